@@ -1,0 +1,3 @@
+from tagctl.cli.main import main
+
+main()

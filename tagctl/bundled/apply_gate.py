@@ -1,0 +1,13 @@
+"""The gate: tagctl writes to a store only while APPLY_ENABLED is True.
+
+This file is parsed, never run. No flag, variable or state file can stand in for it, and it is
+read again before each batch, so closing it stops a run.
+"""
+
+APPLY_ENABLED = False
+
+# Optional: no other target may be written. Name a bank by its URL; * is a wildcard.
+# APPLY_TARGETS = ["http://localhost:8888/v1/default/banks/default"]
+
+# Optional: no other plan may be applied, and no `sweep --apply`. `tagctl show` prints the digest.
+# APPROVED_PLANS = ["sha256:..."]

@@ -1,0 +1,1 @@
+"""Back ends that choose registry values for a text."""

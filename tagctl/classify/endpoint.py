@@ -1,0 +1,148 @@
+"""One OpenAI-compatible server, shared by a run's threads: its dialect, its pace, its health."""
+
+import re
+import threading
+import time
+from typing import Any
+
+import httpx
+
+from tagctl.classify.completion import content_of, error_in
+from tagctl.classify.dialect import Dialect, names_a_field
+from tagctl.classify.prompt import Messages
+from tagctl.classify.reply import BadBatch
+from tagctl.config import ClassifierSettings
+from tagctl.errors import Incomplete, InputError, TagctlError
+from tagctl.http import LONGEST_WAIT_SECONDS, Client, Transient, attempts, requested_wait
+from tagctl.targets import clean_url
+
+# Enough to halve a batch of ten down to single documents when several of them break the server.
+MAX_FAILURES_IN_A_ROW = 8
+
+_BAD_KEY = re.compile(r"(?i)api.?key.{0,12}(not valid|invalid)|(invalid|incorrect).{0,3}api.?key")
+_NO_MODEL = re.compile(r"(?i)model_not_found|not a valid model|invalid model")
+_NO_CREDIT = re.compile(r"(?i)insufficient_quota")
+_MODERATED = re.compile(r"(?i)moderation|flagged")
+
+
+class Busy(Transient):
+    """The server as a whole is away or overloaded, so a smaller batch would not help."""
+
+
+class _Rejected(Exception):
+    """The server would not take the request as it was put."""
+
+
+class ChatEndpoint:
+    def __init__(self, settings: ClassifierSettings) -> None:
+        if not settings.base_url:
+            raise InputError(
+                f'model "{settings.model}" needs a server. Give --base-url or set OPENAI_BASE_URL, '
+                "such as http://localhost:11434/v1 for Ollama."
+            )
+        self._settings = settings
+        base = clean_url(settings.base_url, "the model's base URL")
+        self._url = f"{base.removesuffix('/chat/completions')}/chat/completions"
+        self._client = Client(self._url, settings.api_key_env, settings.timeout_seconds)
+        self.dialect = Dialect()
+        self._proven = False
+        self._lock = threading.Lock()
+        self._quiet_until = 0.0
+        self._failures_in_a_row = 0
+
+    def complete(self, messages: Messages, schema: dict[str, Any]) -> str:
+        """The reply's text. Raises BadBatch or Transient for this request, or else for the run."""
+        try:
+            for attempt in attempts(self._settings.retries):
+                with attempt:
+                    body = self._negotiate(messages, schema)
+        except Transient as error:
+            self._count_failure(error)
+            raise
+        self._failures_in_a_row = 0
+        return content_of(body, messages)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _negotiate(self, messages: Messages, schema: dict[str, Any]) -> Any:
+        """A dialect is kept only once it has worked, so one odd document cannot lower it."""
+        started_with = self.dialect
+        dialect: Dialect | None = started_with
+        while dialect is not None:
+            fields = dialect.fields(schema, self._settings.max_reply_tokens)
+            try:
+                body = self._post({"model": self._settings.model, "messages": messages, **fields})
+            except _Rejected as rejection:
+                complaint = str(rejection)
+                dialect = dialect.after_refusal(complaint, self._proven and dialect == self.dialect)
+                continue
+            with self._lock:
+                self._proven = True
+                if self.dialect == started_with:
+                    self.dialect = dialect
+            return body
+        raise BadBatch(f"the server refused the request ({self._client.quote(complaint)})")
+
+    def _post(self, request: dict[str, Any]) -> Any:
+        while (pause := self._quiet_until - time.monotonic()) > 0:
+            time.sleep(pause)
+        try:
+            response = self._client.send("POST", self._url, request)
+        except Transient as error:
+            unreachable = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+            raise (Busy(str(error)) if unreachable else error) from None
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = None
+        if not response.is_success or error_in(body):
+            raise self._failure(response, error_in(body) or response.text)
+        return body
+
+    def _failure(self, response: httpx.Response, error: Any) -> Exception:
+        details = error if isinstance(error, dict) else {"message": error}
+        named = (details.get(key) for key in ("message", "param", "code", "type"))
+        complaint = " ".join(str(part) for part in named if part)
+        status = response.status_code
+        if response.is_success and str(details.get("code")).isdecimal():
+            status = int(details["code"])
+        words = self._client.quote(str(details.get("message") or complaint))
+        said = f"{self._url} answered {status} ({words})"
+        if fatal := self._fatal(status, complaint, said):
+            return fatal
+        if status in (400, 422) or (status in (404, 500, 501) and names_a_field(complaint)):
+            return _Rejected(complaint)
+        if status in (408, 409, 429) or status >= 500:
+            wait = self._hold_back(requested_wait(response), said)
+            overloaded = response.status_code in (429, 503, 529)
+            return Busy(said, wait) if overloaded else Transient(said, wait)
+        return BadBatch(said)
+
+    def _fatal(self, status: int, complaint: str, said: str) -> TagctlError | None:
+        forbidden = status == 403 and not _MODERATED.search(complaint)
+        if status == 401 or forbidden or _BAD_KEY.search(complaint):
+            return InputError(f"{said}, so the key was refused. {self._client.token_remedy}")
+        if status == 402 or _NO_CREDIT.search(complaint):
+            return Incomplete(f"{said}. Add credit, then run again.")
+        no_route = status in (404, 405) and not names_a_field(complaint)
+        if no_route or 300 <= status < 400 or _NO_MODEL.search(complaint):
+            return InputError(f"{said}. Check --model, and --base-url, which often ends in /v1.")
+        return None
+
+    def _hold_back(self, wait: float | None, said: str) -> float | None:
+        """Make every thread honour Retry-After, not only the one that was told."""
+        if wait is not None and wait > LONGEST_WAIT_SECONDS:
+            raise Incomplete(f"{said}, and asks for a wait of {wait:,.0f} s. Run again after that.")
+        with self._lock:
+            self._quiet_until = max(self._quiet_until, time.monotonic() + (wait or 0))
+        return wait
+
+    def _count_failure(self, error: Transient) -> None:
+        with self._lock:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise Incomplete(
+                    f"stopped after {MAX_FAILURES_IN_A_ROW} failed model calls in a row: {error}. "
+                    "Check the server, then run again."
+                ) from None

@@ -1,0 +1,45 @@
+"""What every classifier offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from tagctl.policy.verdict import Verdict
+from tagctl.registry.model import Namespace
+
+
+@dataclass(frozen=True, slots=True)
+class TransportError:
+    """No usable answer came. It holds no values, so it can never become a tag."""
+
+    message: str
+
+
+Answer = Mapping[str, Verdict] | TransportError
+"""For one text: a verdict for each namespace, or why there is none."""
+
+
+class Classifier(ABC):
+    name: str
+    """Verdicts are cached under it, so it must change whenever the answers might."""
+
+    def can_answer(self, namespace: Namespace) -> bool:
+        return True
+
+    @abstractmethod
+    def prepare(self, namespaces: Sequence[Namespace]) -> None:
+        """Called once before `classify`, and only when there is something to ask."""
+
+    @abstractmethod
+    def classify(self, texts: Sequence[str]) -> Iterator[dict[int, Answer]]:
+        """Answers by position, yielded after each call that it makes, so that none is lost.
+
+        Runs on several threads at once. Raises TagctlError when the whole run should stop.
+        """
+
+    @abstractmethod
+    def notes(self, wanted: Collection[Namespace]) -> list[str]:
+        """What the operator should know of how it went, given the namespaces with gaps."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,79 @@
+"""From a model's words to verdicts. Nothing is ever guessed from a broken reply."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from jsonschema import Draft202012Validator
+
+from tagctl.classify.interface import Answer, TransportError
+from tagctl.classify.prompt import batch_ids, values_schema
+from tagctl.policy.verdict import Abstained, Labelled, Verdict
+from tagctl.registry.model import Namespace
+
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCE = re.compile(r"```[A-Za-z]*(.*)```", re.DOTALL)
+
+
+class BadBatch(Exception):
+    """The whole reply is unusable. A smaller batch may do better."""
+
+
+class ReplyReader:
+    def __init__(self, namespaces: Sequence[Namespace]) -> None:
+        self._validators = {ns: Draft202012Validator(values_schema(ns)) for ns in namespaces}
+
+    def read(self, content: str, count: int) -> list[Answer]:
+        """One answer for each document that was sent, in order."""
+        given: dict[str, list[Any]] = {short_id: [] for short_id in batch_ids(count)}
+        strays = 0
+        for result in _results(content):
+            short_id = result.get("id") if isinstance(result, dict) else None
+            if isinstance(short_id, str) and short_id in given:
+                given[short_id].append(result.get("tags"))
+            else:
+                strays += 1
+        # Ids renumbered from d0 would hand each document its neighbour's tags.
+        if strays and not all(given.values()):
+            raise BadBatch("the reply's ids are not the ones that were sent")
+        return [self._answer(entries) for entries in given.values()]
+
+    def _answer(self, entries: list[Any]) -> Answer:
+        if len(entries) != 1:
+            fault = "repeats this document" if entries else "leaves this document out"
+            return TransportError(f"the reply {fault}")
+        tags = entries[0] if isinstance(entries[0], dict) else {}
+        verdicts: dict[str, Verdict] = {}
+        for namespace, validator in self._validators.items():
+            name = namespace.name
+            if name not in tags:
+                return TransportError(f"the reply says nothing of {name}")
+            if not validator.is_valid(tags[name]):
+                return TransportError(f"the reply's {name} is not a list of its values")
+            values = tuple(dict.fromkeys(tags[name]))
+            if len(values) > (namespace.spec.max or len(values)):
+                return TransportError(f"the reply gives {name} too many values")
+            verdicts[name] = Labelled(values) if values else Abstained()
+        return verdicts
+
+
+def _results(content: str) -> list[Any]:
+    text = _THINKING.sub("", content).strip()
+    if fenced := _FENCE.fullmatch(text):
+        text = fenced[1]
+    try:
+        reply = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        raise BadBatch("the reply is not one whole JSON answer") from None
+    results = reply.get("results") if isinstance(reply, dict) else None
+    if not isinstance(results, list):
+        raise BadBatch('the reply has no "results" list')
+    return results
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise BadBatch("the reply repeats a key")
+    return members

@@ -1,0 +1,117 @@
+"""The built-in learner's arithmetic: kernel ridge regression over TF-IDF.
+
+Ridge gives every example's leave-one-out score in closed form. Those scores, each from a model
+that never saw the example, set the confidence that a value needs before it is proposed.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
+
+Matrix = NDArray[np.float64]
+
+# Chosen by leave-one-out scores on training rows; docs/learner.md has the method.
+RIDGE = 0.3
+VIEW_WEIGHTS = {"words": 0.35, "characters": 0.45, "title": 0.2}
+
+
+class Similarity:
+    """How alike texts are to the examples."""
+
+    def __init__(self, examples: Sequence[str]) -> None:
+        characters = {"analyzer": "char_wb", "ngram_range": (3, 5)}
+        views = [
+            ("words", _tfidf(token_pattern=r"[\w+#]+")),
+            ("characters", _tfidf(**characters)),
+            ("title", _tfidf(preprocessor=_title, **characters)),
+        ]
+        weights = {name: weight**0.5 for name, weight in VIEW_WEIGHTS.items()}
+        self._features = FeatureUnion(views, transformer_weights=weights)
+        vectors = self._features.fit_transform(examples).tocsr()
+        self._examples = vectors.T.tocsr()
+        self.among_examples: Matrix = (vectors @ self._examples).toarray()
+
+    def to_examples(self, texts: Sequence[str]) -> Matrix:
+        similarities: Matrix = (self._features.transform(texts) @ self._examples).toarray()
+        return similarities
+
+
+def _tfidf(**options: object) -> Pipeline:
+    # Hashing keeps unseen words in a text's length, so an unfamiliar text scores low everywhere.
+    counts = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32, **options)
+    return make_pipeline(counts, TfidfTransformer(sublinear_tf=True))
+
+
+def _title(text: str) -> str:
+    return text.lstrip().partition("\n")[0][:200].lower()
+
+
+class NamespaceModel:
+    """Chooses one namespace's values, or declines."""
+
+    def __init__(
+        self,
+        similarity: Matrix,
+        labels: dict[int, tuple[str, ...]],
+        most: int | None,
+        precision: float,
+        z: float,
+    ) -> None:
+        self._rows = list(labels)
+        self._values = sorted({value for values in labels.values() for value in values})
+        self._most = most or len(self._values)
+        self._always_answers = precision == 0
+        # The last column is "none": it competes with the values, and is never proposed.
+        truth = np.array(
+            [[*(v in values for v in self._values), not values] for values in labels.values()],
+            float,
+        )
+        kernel = similarity[np.ix_(self._rows, self._rows)] + RIDGE * np.eye(len(labels))
+        inverse = np.linalg.inv(kernel)
+        self._weights = inverse @ truth
+        held_out = truth - self._weights / np.diag(inverse)[:, None]
+        self._calibration = LogisticRegression(C=100, max_iter=1_000)
+        self._calibration.fit(_evidence(held_out), truth[:, :-1].ravel())
+        self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, z)
+
+    def choose(self, similarity: Matrix) -> list[tuple[str, ...]]:
+        """The values for each text, surest first. Empty where it is unsure."""
+        chosen = []
+        for row in self._confidence(similarity[:, self._rows] @ self._weights):
+            ranked = np.argsort(-row, kind="stable")
+            sure = [at for at in ranked if self.threshold is not None and row[at] >= self.threshold]
+            picks = sure or list(ranked[: self._always_answers])
+            chosen.append(tuple(self._values[at] for at in picks))
+        return chosen
+
+    def _confidence(self, scores: Matrix) -> Matrix:
+        """The chance that each value is right, and zero for those past the namespace's max."""
+        chances = self._calibration.predict_proba(_evidence(scores))[:, 1].reshape(len(scores), -1)
+        places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
+        return np.where(places < self._most, chances, 0.0)
+
+
+def _evidence(scores: Matrix) -> Matrix:
+    """For each text and value: its score, and its lead over the best other."""
+    ranked = np.sort(scores, axis=1)
+    best, second = ranked[:, -1:], ranked[:, -2:-1]
+    lead = scores - np.where(scores == best, second, best)
+    return np.stack([scores[:, :-1].ravel(), lead[:, :-1].ravel()], axis=1)
+
+
+def _threshold(confidence: Matrix, truth: Matrix, precision: float, z: float) -> float | None:
+    """The lowest confidence at which the Wilson lower bound on precision still meets the target."""
+    floor = min(0.5, precision) or 0.5
+    order = np.argsort(-confidence.ravel(), kind="stable")[: int((confidence >= floor).sum())]
+    count = np.arange(1, len(order) + 1)
+    rate = np.cumsum(truth.ravel()[order]) / count
+    spread = z * np.sqrt(rate * (1 - rate) / count + (z / count) ** 2 / 4)
+    lower_bound = (rate + z**2 / (2 * count) - spread) / (1 + z**2 / count)
+    good = np.flatnonzero(lower_bound >= precision)
+    if not len(good):
+        return None
+    return floor if good[-1] == len(order) - 1 else float(confidence.ravel()[order[good[-1]]])

@@ -1,0 +1,119 @@
+"""What every command needs: its deployment, its two streams and its exit code."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import typer
+
+from tagctl.errors import Incomplete, InputError, Refused, TagctlError
+
+if TYPE_CHECKING:
+    from tagctl.ops.deployment import Deployment
+    from tagctl.ops.progress import Progress
+    from tagctl.ops.writing import Receipt
+    from tagctl.report.terminal import Terminal
+
+Result = TypeVar("Result")
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FINDINGS = 1
+    BAD_INPUT = 2
+    REFUSED = 3
+    INCOMPLETE = 4
+    MISMATCH = 5
+    INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Globals:
+    """The options before the command's name."""
+
+    directory: Path | None
+    registry: Path | None
+
+
+class Command:
+    """Modules are imported on use here and in the commands, so that each starts quickly."""
+
+    def __init__(
+        self, context: typer.Context, format: str, registry: Path | None, target: str | None = None
+    ) -> None:
+        given: Globals = context.obj
+        self.format = format
+        self._directory = given.directory
+        self._registry = registry or given.registry
+        self._target = target
+        self._arguments: list[str] = context.meta["arguments"]
+
+    def deployment(self, must_exist: bool = True) -> "Deployment":
+        from tagctl.ops.deployment import Deployment
+
+        if must_exist and self._directory and not self._directory.is_dir():
+            raise InputError(f'-C: there is no folder "{self._directory}".')
+        return Deployment(self._directory or ".", self._registry)
+
+    @contextmanager
+    def progress(self) -> "Iterator[Progress]":
+        from tagctl.report.progress import showing_progress
+        from tagctl.report.terminal import make_console
+
+        with showing_progress(make_console(sys.stderr)) as progress:
+            yield progress
+
+    def terminal(self) -> "Terminal":
+        from tagctl.report.terminal import Invocation, Terminal, make_console
+
+        prefix = ["-C", str(self._directory)] if self._directory else []
+        prefix += ["--registry", str(self._registry)] if self._registry else []
+        root = (self._directory or Path()).resolve()
+        invocation = Invocation(root, tuple(prefix), self._target, tuple(self._arguments))
+        return Terminal(make_console(sys.stdout), invocation)
+
+    def report(
+        self,
+        result: Result,
+        as_json: Callable[[Result], Any],
+        print_text: "Callable[[Terminal, Result], None]",
+    ) -> None:
+        if self.format == "json":
+            print_json(as_json(result))
+        else:
+            print_text(self.terminal(), result)
+
+
+def print_json(data: object) -> None:
+    """ASCII only, so that no id or tag reaches a terminal as a control sequence."""
+    sys.stdout.write(json.dumps(data, indent=2).replace("\x7f", "\\u007f") + "\n")
+
+
+def complain(message: str) -> None:
+    from tagctl.report.terminal import Terminal, make_console
+
+    sys.stdout.flush()
+    Terminal(make_console(sys.stderr)).line(("error: ", "bold red"), message)
+
+
+def exit_code(error: TagctlError) -> Exit:
+    if isinstance(error, Refused):
+        return Exit.REFUSED
+    return Exit.INCOMPLETE if isinstance(error, Incomplete) else Exit.BAD_INPUT
+
+
+def finish_run(receipt: "Receipt | None", incomplete: bool, stopped: TagctlError | None) -> None:
+    """Exit as a run that may have written should. A bad read-back outranks everything."""
+    if stopped:
+        complain(str(stopped))
+    if receipt and receipt.mismatched:
+        raise typer.Exit(Exit.MISMATCH)
+    if stopped:
+        raise typer.Exit(exit_code(stopped))
+    if incomplete or (receipt and receipt.incomplete):
+        raise typer.Exit(Exit.INCOMPLETE)

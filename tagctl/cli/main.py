@@ -1,0 +1,99 @@
+"""The `tagctl` program, and the one place where an error becomes a message and an exit code."""
+
+import errno
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from tagctl import __version__
+from tagctl.cli import checks, demo, repairs, skip
+from tagctl.cli.context import Exit, Globals, complain, exit_code
+from tagctl.cli.options import RegistryOption
+from tagctl.errors import TagctlError
+
+
+class _Program(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        ctx.meta["arguments"] = list(args)
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TagctlError as error:
+            complain(str(error))
+            raise typer.Exit(exit_code(error)) from None
+        except KeyboardInterrupt:
+            complain("interrupted. Progress is saved: run the same command to go on.")
+            raise typer.Exit(Exit.INTERRUPTED) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            place = f"{error.filename}: " if error.filename else ""
+            remedy = "Free some space, then run again." if full else "Check the path and its mode."
+            complain(f"{place}{error.strerror or error}. {remedy}")
+            raise typer.Exit(Exit.INCOMPLETE if full else Exit.BAD_INPUT) from None
+
+
+app = typer.Typer(
+    cls=_Program,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"tagctl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    context: typer.Context,
+    directory: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
+    ] = None,
+    registry: RegistryOption = None,
+    _version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Govern and repair the tags on AI agents' memory.
+
+    Nothing is written to a store until a person opens taxonomy/apply_gate.py.
+    Start with `tagctl demo`.
+    """
+    context.obj = Globals(directory, registry)
+
+
+for command in (
+    checks.init,
+    checks.lint,
+    checks.audit,
+    repairs.sweep,
+    repairs.plan,
+    repairs.show,
+    repairs.apply,
+    checks.status,
+    demo.demo,
+):
+    app.command()(command)
+app.add_typer(skip.app, name="skip")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="tagctl")

@@ -1,0 +1,107 @@
+"""tagctl.toml: named targets and the classifier's settings. It names secrets, and holds none."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from tagctl.errors import InputError, did_you_mean
+from tagctl.files import MEGABYTE, UnreadableFile, read_text
+from tagctl.patterns import field_name
+from tagctl.targets import TOKEN_VARIABLE
+
+BUILTIN_MODEL = "builtin"
+_CLASSIFIER_VARIABLES = {"model": "TAGCTL_MODEL", "base_url": "OPENAI_BASE_URL"}
+
+# Upper case only, so that a key pasted here by mistake is refused before any message can quote it.
+VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_any_key_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        folded = {field_name(key): value for key, value in table.items()}
+        if len(folded) < len(table):
+            raise ValueError("a key is given twice in different spellings")
+        return folded
+
+
+class ClassifierSettings(_Table):
+    model: str = Field(default=BUILTIN_MODEL, min_length=1)
+    base_url: str | None = None
+    api_key_env: VariableName = "OPENAI_API_KEY"
+    batch_size: int = Field(default=10, ge=1, le=500)
+    concurrency: int = Field(default=8, ge=1, le=256)
+    retries: int = Field(default=2, ge=0, le=20)
+    precision: float = Field(default=0.9, ge=0, lt=1)
+    max_document_chars: int = Field(default=4_000, ge=200)
+    max_batch_chars: int = Field(default=16_000, ge=200)
+    max_reply_tokens: int = Field(default=4_096, ge=16)
+    timeout_seconds: float = Field(default=300, gt=0)
+
+    def overridden(self, flags: Mapping[str, object]) -> Self:
+        """These settings under the environment's, under the flags that were given."""
+        variables = {
+            key: os.environ.get(name) or None for key, name in _CLASSIFIER_VARIABLES.items()
+        }
+        merged = self.model_dump()
+        for layer in (variables, flags):
+            merged |= {key: value for key, value in layer.items() if value is not None}
+        try:
+            return self.model_validate(merged)
+        except ValidationError as error:
+            first = error.errors()[0]
+            flag = str(first["loc"][0]).replace("_", "-")
+            raise InputError(f"--{flag}: {first['msg'].lower()}.") from None
+
+
+class NamedTarget(_Table):
+    target: str
+    token_env: VariableName = TOKEN_VARIABLE
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_plain_string(cls, entry: Any) -> Any:
+        return {"target": entry} if isinstance(entry, str) else entry
+
+
+class Config(_Table):
+    version: Literal[1, "1"] = 1
+    default_target: str | None = None
+    targets: dict[str, NamedTarget] = {}
+    classifier: ClassifierSettings = Field(default_factory=ClassifierSettings)
+
+
+def load_config(path: Path) -> Config:
+    if not path.exists():
+        return Config()
+    try:
+        return Config.model_validate(tomllib.loads(read_text(path, MEGABYTE)))
+    except tomllib.TOMLDecodeError as error:
+        raise UnreadableFile(path, f"this is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise UnreadableFile(path, " ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    """Never quotes the value, which may be a secret."""
+    key = ".".join(map(str, error["loc"])) or "top level"
+    if error["type"] == "string_pattern_mismatch":
+        return f"{key}: give the upper-case name of an environment variable, never the secret."
+    if error["type"] != "extra_forbidden":
+        return f"{key}: {error['msg'].removeprefix('Value error, ').lower()}."
+    known = [name for table in _Table.__subclasses__() for name in table.model_fields]
+    name = error["loc"][-1]
+    if name in known:
+        return f"{key}: this key belongs in another table."
+    if name in ("token", "api_key"):
+        return f"{key}: keep secrets out of this file, and name their variable in {name}_env."
+    return f"{key}: there is no such key.{did_you_mean(name, known)}"

@@ -1,0 +1,31 @@
+"""Errors that a user can act on. Each message says what happened, where, and what to do next."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TagctlError(Exception):
+    """Base of every expected failure."""
+
+
+class InputError(TagctlError):
+    """Bad usage, config, registry or input. Running again unchanged will not help."""
+
+
+class Refused(TagctlError):
+    """The gate or a safety limit said no."""
+
+
+class Incomplete(TagctlError):
+    """The work could not be finished now. Running again may finish it."""
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    matches = get_close_matches(word[:200], list(known), n=1, cutoff=0.7)
+    return matches[0] if matches else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known word is close."""
+    match = closest(word, known)
+    return f' Did you mean "{match}"?' if match else ""

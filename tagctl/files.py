@@ -1,0 +1,103 @@
+"""Reading files as people save them, and replacing files without ever leaving half of one."""
+
+import codecs
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tagctl.errors import InputError
+
+MEGABYTE = 1_000_000
+
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+class UnreadableFile(InputError):
+    def __init__(self, path: Path | str, problem: str, line: int | None = None) -> None:
+        super().__init__(f"{shown(path)}{f':{line}' if line else ''}: {problem}")
+        self.problem = problem
+        self.line = line
+
+
+def shown(path: Path | str) -> str:
+    """A path as short as the user would type it."""
+    path, here = Path(path), Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def sniff_encoding(head: bytes) -> tuple[bytes, str]:
+    """The byte-order mark, if any, and the encoding of a file that starts with these bytes."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return mark, encoding
+    # With no mark, a leading ASCII character still gives UTF-16 away by its zero byte.
+    if head[:2].count(0) == 1 and head[2:4].count(0) == 1:
+        return b"", "utf-16-le" if head[0] else "utf-16-be"
+    return b"", "utf-8"
+
+
+def decode(raw: bytes, origin: Path | str) -> str:
+    """The text without its byte-order mark. Line ends are left as they are."""
+    mark, encoding = sniff_encoding(raw[:4])
+    body = raw[len(mark) :]
+    try:
+        return body.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = body[: error.start].decode(encoding, "replace").count("\n") + 1
+        problem = f"this is not valid {encoding.upper()}. Save the file as UTF-8."
+        raise UnreadableFile(origin, problem, line) from None
+
+
+def read_text(path: Path, limit: int | None = None) -> str:
+    """A whole file with `\\n` line ends, refused unread if it holds more than `limit` bytes."""
+    with path.open("rb") as stream:
+        raw = stream.read(-1 if limit is None else limit + 1)
+    if limit is not None and len(raw) > limit:
+        raise UnreadableFile(path, f"the file is over the limit of {limit / MEGABYTE:g} MB.")
+    return plain_line_ends(decode(raw, path))
+
+
+def plain_line_ends(text: str) -> str:
+    return io.StringIO(text, newline=None).read()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream that takes the file's place, with its mode and owner, only if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            if path.exists():
+                _copy_access(path, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def _copy_access(original: Path, draft: Path) -> None:
+    shutil.copymode(original, draft)
+    # Only root can give a file away, and only root would otherwise take one over unnoticed.
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        owner = original.stat()
+        os.chown(draft, owner.st_uid, owner.st_gid)

@@ -1,0 +1,158 @@
+"""The gate: the only source of a Permit, without which no Writer can be built.
+
+The gate file is parsed, never run, and anything unexpected in it keeps it closed.
+"""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import final
+
+from tagctl.errors import InputError, Refused
+from tagctl.files import MEGABYTE, read_text, shown
+from tagctl.patterns import glob_matches
+from tagctl.targets import BankTarget, Target, parse_target
+
+GATE_PATH = Path("taxonomy/apply_gate.py")
+_NAMES = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
+_SEAL = object()
+
+
+@final
+@dataclass(frozen=True)
+class Permit:
+    """Proof that the gate allowed writes to one target when it was last read."""
+
+    root: Path
+    target: Target
+    plan_digest: str | None
+    _seal: object
+
+    def __post_init__(self) -> None:
+        if self._seal is not _SEAL:
+            raise TypeError("a Permit comes only from request_permit()")
+
+    def renew(self) -> None:
+        """Read the gate again, so that closing it stops a run."""
+        request_permit(self.root, self.target, self.plan_digest)
+
+
+def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permit:
+    """Raise Refused unless the gate allows this. A one-pass sweep has no plan digest."""
+    gate = _GateFile(root)
+    gate.require_enabled()
+    gate.require_target(target)
+    gate.require_plan(plan_digest)
+    return Permit(root, target, plan_digest, _SEAL)
+
+
+class _GateFile:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._path = root / GATE_PATH
+        self._values: dict[str, ast.expr] = {}
+        module = self._parse()
+        for statement in module.body[ast.get_docstring(module) is not None :]:
+            self._take(statement)
+
+    def require_enabled(self) -> None:
+        match self._values.get("APPLY_ENABLED"):
+            case ast.Constant(value=True):
+                return
+            case ast.Constant(value=False) as node:
+                raise self._refusal(node, "the gate is closed. To write, set APPLY_ENABLED = True.")
+            case other:
+                raise self._refusal(other, "APPLY_ENABLED must be the literal True or False.")
+
+    def require_target(self, target: Target) -> None:
+        entries = self._strings("APPLY_TARGETS")
+        if entries is None:
+            return
+        # Every entry is judged, so that a bad one is refused wherever it stands in the list.
+        verdicts = [self._names(entry, target) for entry in entries]
+        if not any(verdicts):
+            reason = f'APPLY_TARGETS does not allow this target. To write, add "{target}".'
+            raise self._refusal(self._values["APPLY_TARGETS"], reason)
+
+    def require_plan(self, digest: str | None) -> None:
+        approved = self._strings("APPROVED_PLANS")
+        if approved is None or digest in [entry.lower() for entry in approved]:
+            return
+        if digest is None:
+            reason = (
+                "APPROVED_PLANS rules out `sweep --apply`. Sweep, approve the plan, then apply."
+            )
+        else:
+            reason = f'APPROVED_PLANS does not list this plan. Read it, then add "{digest}".'
+        raise self._refusal(self._values["APPROVED_PLANS"], reason)
+
+    def _parse(self) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(read_text(self._path, MEGABYTE))
+        except FileNotFoundError:
+            raise self._refusal(
+                None, "there is no gate. `tagctl init` makes a closed one."
+            ) from None
+        except InputError as error:
+            raise Refused(str(error)) from None
+        except SyntaxError as error:
+            raise self._refusal(error, f"the gate is not valid Python: {error.msg}.") from None
+        except (OSError, ValueError, RecursionError, MemoryError) as error:
+            raise self._refusal(None, f"the gate cannot be read: {error}.") from None
+
+    def _take(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in _NAMES:
+                pass
+            case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value) if (
+                name in _NAMES and _is_type(statement.annotation)
+            ):
+                pass
+            case _:
+                reason = f"the gate may only assign literals to {', '.join(_NAMES)}. Remove this."
+                raise self._refusal(statement, reason)
+        if name in self._values:
+            raise self._refusal(statement, f"{name} is assigned twice. Keep one.")
+        self._values[name] = value
+
+    def _strings(self, name: str) -> list[str] | None:
+        node = self._values.get(name)
+        if node is None:
+            return None
+        if isinstance(node, ast.List | ast.Tuple):
+            items = [item.value if isinstance(item, ast.Constant) else None for item in node.elts]
+            strings = [item for item in items if isinstance(item, str)]
+            if len(strings) == len(items):
+                return strings
+        raise self._refusal(node, f"{name} must be a literal list of strings.")
+
+    def _names(self, entry: str, target: Target) -> bool:
+        node = self._values["APPLY_TARGETS"]
+        if not re.match(r"(?i)https?://|jsonl:|\*$", entry):
+            reason = (
+                "APPLY_TARGETS names a bank by its URL and a file as jsonl:PATH, so that no "
+                f'variable or setting can choose the store. This target is "{target}".'
+            )
+            raise self._refusal(node, reason)
+        try:
+            allowed = parse_target(entry, self._root)
+        except (InputError, ValueError) as error:
+            if "*" in entry:
+                return glob_matches(entry, str(target))
+            raise self._refusal(node, f"APPLY_TARGETS: {error}") from None
+        if isinstance(allowed, BankTarget) and isinstance(target, BankTarget):
+            same_server = glob_matches(allowed.server, target.server)
+            return same_server and glob_matches(allowed.bank, target.bank)
+        return glob_matches(str(allowed), str(target))
+
+    def _refusal(self, where: ast.stmt | ast.expr | SyntaxError | None, reason: str) -> Refused:
+        line = f":{where.lineno}" if where and where.lineno else ""
+        return Refused(f"{shown(self._path)}{line}: {reason}")
+
+
+def _is_type(annotation: ast.expr) -> bool:
+    """An annotation is an expression, and one with a call in it is code."""
+    return not any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(annotation))

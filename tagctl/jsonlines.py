@@ -1,0 +1,100 @@
+"""JSON Lines as people save it. Corpora, plans and skips are all read through here."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from tagctl.files import MEGABYTE, UnreadableFile, decode, sniff_encoding
+from tagctl.patterns import field_name
+
+MAX_LINE_BYTES = 64 * MEGABYTE
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    offset: int
+    raw: bytes
+    """UTF-8, with its line end."""
+
+
+class LineFile:
+    """An open file seen as UTF-8 lines, whatever its encoding."""
+
+    def __init__(self, stream: BinaryIO, path: Path) -> None:
+        self.path = path
+        self.mark, self.encoding = sniff_encoding(stream.read(4))
+        stream.seek(0)
+        self._start = len(self.mark) if self.encoding == "utf-8" else 0
+        is_utf8 = self.encoding == "utf-8"
+        self._stream = stream if is_utf8 else io.BytesIO(decode(stream.read(), path).encode())
+
+    def lines(self) -> Iterator[Line]:
+        offset, number = self._stream.seek(self._start), 1
+        while raw := self._stream.readline(MAX_LINE_BYTES + 1):
+            if len(raw) > MAX_LINE_BYTES:
+                problem = f"the line is over the limit of {MAX_LINE_BYTES // MEGABYTE} MB."
+                raise UnreadableFile(self.path, problem, number)
+            yield Line(number, offset, raw)
+            offset, number = offset + len(raw), number + 1
+
+    def line_at(self, number: int, offset: int) -> Line:
+        self._stream.seek(offset)
+        return Line(number, offset, self._stream.readline(MAX_LINE_BYTES))
+
+    def rows(self) -> Iterator[tuple[Line, dict[str, Any]]]:
+        for line in self.lines():
+            if (row := self.parse(line)) is not None:
+                yield line, row
+
+    def parse(self, line: Line) -> dict[str, Any] | None:
+        """None for a blank line."""
+        try:
+            row = orjson.loads(line.raw)
+        except orjson.JSONDecodeError:
+            # Joining files with `cat` leaves a byte-order mark at the start of a line.
+            text = self._decode(line).lstrip("\ufeff")
+            if not text.strip():
+                return None
+            row = self._parse_leniently(text, line.number)
+        if not isinstance(row, dict):
+            problem = 'each line must be one JSON object, such as {"id": …}.'
+            raise UnreadableFile(self.path, problem, line.number)
+        return row
+
+    def _decode(self, line: Line) -> str:
+        try:
+            return line.raw.decode()
+        except UnicodeDecodeError:
+            problem = "this is not valid UTF-8. Save the file as UTF-8."
+            raise UnreadableFile(self.path, problem, line.number) from None
+
+    def _parse_leniently(self, text: str, number: int) -> Any:
+        """orjson refuses NaN and half a surrogate pair, which Python and JavaScript both write."""
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
+        except (RecursionError, ValueError):
+            cause = "a value is too long or nested too deeply"
+        problem = f"this is not valid JSON: {cause}. Mend or remove the line."
+        raise UnreadableFile(self.path, problem, number)
+
+
+def actual_key(row: dict[str, Any], name: str) -> str:
+    """How this row spells a key, so that `Tags` is never mistaken for no tags."""
+    if name in row:
+        return name
+    return next((key for key in row if field_name(key) == name), name)
+
+
+def is_text(value: object) -> bool:
+    """A string with no half of a surrogate pair, which no database or URL can carry."""
+    return isinstance(value, str) and (
+        value.isascii() or not any("\ud800" <= char <= "\udfff" for char in value)
+    )

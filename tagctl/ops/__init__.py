@@ -1,0 +1,1 @@
+"""One resumable function for each command. They return values and never print."""

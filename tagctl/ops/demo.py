@@ -1,0 +1,39 @@
+"""`tagctl demo`: a deployment with an invented corpus, on which the real commands can run."""
+
+from itertools import count
+from pathlib import Path
+
+from tagctl.errors import InputError
+from tagctl.files import shown
+from tagctl.gate import GATE_PATH
+from tagctl.ops.deployment import CONFIG_PATH, Deployment
+from tagctl.ops.init import bundled, create_missing
+
+TARGET = "jsonl:memories.jsonl"
+SKIPPED_ID = "file_7c41e09b"
+SKIP_REASON = "A scanned PDF that was stored as noise."
+
+
+def create_demo(root: Path, directory: Path | None) -> Deployment:
+    """Only ever in a new or empty folder, because the demo's gate is open."""
+    if directory is None:
+        names = (f"tagctl-demo-{number}" if number > 1 else "tagctl-demo" for number in count(1))
+        directory = Path(next(name for name in names if not (root / name).exists()))
+    deployment = Deployment(root / directory)
+    folder = deployment.root
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{shown(folder)} is not empty. Give the demo a new or empty folder.")
+    registry = bundled("registry.yaml").partition(b"# Rules add tags")[0] + bundled(
+        "demo/rules.yaml"
+    )
+    create_missing(
+        deployment,
+        {
+            deployment.registry_path: registry,
+            folder / GATE_PATH: bundled("demo/apply_gate.py"),
+            folder / CONFIG_PATH: bundled("demo/tagctl.toml"),
+            folder / "memories.jsonl": bundled("demo/memories.jsonl"),
+            folder / "README.md": bundled("demo/README.md"),
+        },
+    )
+    return deployment

@@ -1,0 +1,64 @@
+"""`tagctl skip`: a person's decision that a document is to be left as it is, for good."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tagctl.errors import InputError, did_you_mean
+from tagctl.ops.deployment import Deployment
+from tagctl.state.folder import StateFolder
+from tagctl.state.skips import Skip, load_skips, save_skips
+from tagctl.stores.connect import open_reader
+from tagctl.targets import Target
+
+
+@dataclass(frozen=True)
+class Skips:
+    target: str
+    path: Path
+    skips: list[Skip]
+    added: Skip | None = None
+    removed: Skip | None = None
+
+
+def list_skips(deployment: Deployment, target: str | None = None) -> Skips:
+    resolved = deployment.target(target)
+    path = deployment.skips_path(resolved)
+    return Skips(str(resolved), path, list(load_skips(path).values()))
+
+
+def add_skip(deployment: Deployment, target: str | None, document_id: str, reason: str) -> Skips:
+    if not reason.strip():
+        raise InputError("--reason is empty. Say why, for whoever reads the skip list later.")
+    resolved = deployment.target(target)
+    with closing(open_reader(resolved)) as reader:
+        ids = [document.id for document in reader.documents()]
+    if document_id not in ids:
+        hint = did_you_mean(document_id, ids[:10_000])
+        raise InputError(f'{resolved} has no document "{document_id}".{hint}')
+    skip = Skip(id=document_id, reason=reason.strip(), date=datetime.now(UTC).date().isoformat())
+    with _editing(deployment, resolved) as skips:
+        skips[document_id] = skip
+    return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)
+
+
+def remove_skip(deployment: Deployment, target: str | None, document_id: str) -> Skips:
+    resolved = deployment.target(target)
+    with _editing(deployment, resolved) as skips:
+        if document_id not in skips:
+            hint = did_you_mean(document_id, skips)
+            raise InputError(f'"{document_id}" is not skipped in {resolved}.{hint}')
+        skip = skips.pop(document_id)
+    return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], removed=skip)
+
+
+@contextmanager
+def _editing(deployment: Deployment, target: Target) -> Iterator[dict[str, Skip]]:
+    """Under the run lock: a running sweep has read the skips, and would not honour a new one."""
+    path = deployment.skips_path(target)
+    with StateFolder(deployment.state_path(target)).lock():
+        skips = load_skips(path)
+        yield skips
+        save_skips(path, skips.values())

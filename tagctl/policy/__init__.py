@@ -1,0 +1,1 @@
+"""Pure decisions: what is wrong with a document's tags, and what should change."""

@@ -1,0 +1,68 @@
+"""The one judge of a set of tags: it makes findings, selects work and vets planned results."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tagctl.patterns import glob_matches
+from tagctl.registry.model import Registry
+
+MISSING_REQUIRED = "missing-required"
+TOO_MANY_VALUES = "too-many-values"
+BROKEN_CONSTRAINT = "broken-constraint"
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    code: str
+    subject: str
+    """The tag, the namespace or the constraint at fault."""
+    tags: frozenset[str] = frozenset()
+    """The tags that make it so. Without one of them it is milder, or gone."""
+
+
+def check(registry: Registry, tags: Iterable[str]) -> list[Violation]:
+    """A misspelt tag is one violation: for every other purpose it counts as what it means."""
+    readings = [registry.read(tag) for tag in dict.fromkeys(tags)]
+    violations = [Violation(r.defect, r.tag, frozenset([r.tag])) for r in readings if r.defect]
+    filled: dict[str, set[str]] = {}
+    for reading in readings:
+        if reading.namespace:
+            filled.setdefault(reading.namespace.name, set()).add(reading.meaning)
+    for namespace in registry.required:
+        if namespace.name not in filled:
+            violations.append(Violation(MISSING_REQUIRED, namespace.name))
+    for name, values in filled.items():
+        if len(values) > (registry.namespaces[name].spec.max or len(values)):
+            violations.append(Violation(TOO_MANY_VALUES, name, frozenset(values)))
+    violations.extend(_broken_constraints(registry, {reading.meaning for reading in readings}))
+    return violations
+
+
+def new_violations(
+    registry: Registry, before: Iterable[str], after: Iterable[str]
+) -> list[Violation]:
+    known = check(registry, before)
+    return [
+        new
+        for new in check(registry, after)
+        if not any(
+            (old.code, old.subject) == (new.code, new.subject) and new.tags <= old.tags
+            for old in known
+        )
+    ]
+
+
+def _broken_constraints(registry: Registry, tags: set[str]) -> Iterator[Violation]:
+    for constraint in registry.spec.constraints:
+        triggers = frozenset(tag for tag in tags if glob_matches(constraint.if_, tag))
+        if not triggers:
+            continue
+        for glob in constraint.requires:
+            if not any(glob_matches(glob, tag) for tag in tags):
+                yield Violation(BROKEN_CONSTRAINT, f"{constraint.if_} requires {glob}", triggers)
+        for glob in constraint.excludes:
+            # A tag does not exclude itself, so "a:x excludes a:*" means that a:x stands alone.
+            excluded = {tag for tag in tags if glob_matches(glob, tag) and triggers != {tag}}
+            if excluded:
+                subject = f"{constraint.if_} excludes {glob}"
+                yield Violation(BROKEN_CONSTRAINT, subject, triggers | excluded)

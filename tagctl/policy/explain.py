@@ -1,0 +1,85 @@
+"""Violations in words, as findings."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tagctl.errors import did_you_mean
+from tagctl.findings import Finding
+from tagctl.policy.check import (
+    BROKEN_CONSTRAINT,
+    MISSING_REQUIRED,
+    TOO_MANY_VALUES,
+    Violation,
+    check,
+)
+from tagctl.policy.document import Document
+from tagctl.registry.model import Defect, Reading, Registry, well_formed
+
+NO_TEXT = "no-text"
+UNREACHABLE_ID = "unreachable-id"
+
+
+def findings_for(registry: Registry, document: Document) -> Iterator[Finding]:
+    for violation in check(registry, document.tags):
+        tag, namespace = _place(registry, violation)
+        message = explain(registry, violation)
+        yield Finding(str(violation.code), "error", message, document.id, tag, namespace)
+    yield from obstacles(document)
+
+
+def obstacles(document: Document) -> Iterator[Finding]:
+    """What keeps tagctl from mending a document, however often it runs."""
+    if not document.reachable:
+        message = "the store cannot address this id, so its tags cannot be written"
+        yield Finding(UNREACHABLE_ID, "warning", message, document.id)
+    if not document.has_text:
+        yield no_text(document)
+
+
+def no_text(document: Document) -> Finding:
+    return Finding(NO_TEXT, "warning", "there is no stored text to classify", document.id)
+
+
+@lru_cache(maxsize=4096)
+def explain(registry: Registry, violation: Violation) -> str:
+    if violation.code == MISSING_REQUIRED:
+        return f"{violation.subject} is required and missing"
+    if violation.code == TOO_MANY_VALUES:
+        most = registry.namespaces[violation.subject].spec.max
+        return f"{violation.subject} allows {most}, and has {', '.join(sorted(violation.tags))}"
+    if violation.code == BROKEN_CONSTRAINT:
+        return violation.subject
+    return _explain_tag(registry, registry.read(violation.subject))
+
+
+def _explain_tag(registry: Registry, reading: Reading) -> str:
+    tag, namespace = f'"{reading.tag}"', reading.namespace
+    owner = " (external, so it must be mended where it is written)" if reading.external else ""
+    match reading.defect:
+        case Defect.ALIASED:
+            return f"{tag} should be {reading.replacement}{owner}"
+        case Defect.DEPRECATED if reading.replacement:
+            return f"{tag} is deprecated in favour of {reading.replacement}{owner}"
+        case Defect.DEPRECATED:
+            return f"{tag} is deprecated, with no replacement"
+        case Defect.UNKNOWN_VALUE if namespace:
+            hint = did_you_mean(reading.tag.partition(":")[2].lower(), namespace.spec.values)
+            return f"{tag} is not a value of {namespace.name}{hint and '.'}{hint}"
+        case Defect.UNKNOWN_NAMESPACE:
+            hint = did_you_mean(reading.tag.partition(":")[0].lower(), registry.namespaces)
+            return f"{tag} is in no registered namespace{hint and '.'}{hint}"
+        case Defect.UNKNOWN_BARE:
+            return f"{tag} has no namespace, and matches no bare pattern"
+    if namespace and well_formed(reading.tag):
+        return f"{tag} does not match the pattern of {namespace.name}, {namespace.spec.pattern}"
+    return f"{tag} has an empty part, a control character or too many characters"
+
+
+def _place(registry: Registry, violation: Violation) -> tuple[str | None, str | None]:
+    """The tag and the namespace that a violation is about, where it has them."""
+    if violation.code in (MISSING_REQUIRED, TOO_MANY_VALUES):
+        return None, violation.subject
+    if violation.code == BROKEN_CONSTRAINT:
+        return None, None
+    namespace = registry.read(violation.subject).namespace
+    return violation.subject, namespace.name if namespace else None

@@ -1,0 +1,21 @@
+"""What a classifier said of one namespace of one text. A failure is not a verdict."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Abstained:
+    """Evaluated, and no value fits. Nothing else can lead to an `unclassified` tag."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    """The classifier could not tell. Remembered, so that the same one is not asked again."""
+
+
+Verdict = Labelled | Abstained | Undecided

@@ -1,0 +1,70 @@
+"""From a file to a Registry, or to the findings that say why not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagctl.errors import InputError
+from tagctl.files import MEGABYTE, UnreadableFile, read_text, shown
+from tagctl.findings import Finding, errors_in
+from tagctl.registry.lint import lint_vocabulary
+from tagctl.registry.lint_logic import lint_logic
+from tagctl.registry.model import Registry
+from tagctl.registry.source import Source, Unparsable, parse_yaml
+from tagctl.registry.validate import validate
+
+MAX_BYTES = 5 * MEGABYTE
+
+
+@dataclass(frozen=True)
+class Inspection:
+    source: Source
+    salvaged: Registry | None = None
+    """Whatever had the right shape. Only good for more linting."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(dict.fromkeys(self.source.findings), key=lambda finding: finding.line or 0)
+
+    def registry(self) -> Registry:
+        errors = errors_in(self.findings)
+        if self.salvaged is not None and not errors:
+            return self.salvaged
+        more = f" Run `tagctl lint` to see all {len(errors)} errors." if len(errors) > 1 else ""
+        raise InputError(f"{errors[0].place}: {errors[0].message}{more}")
+
+
+def load_registry(path: Path) -> Registry:
+    return inspect_file(path).registry()
+
+
+def inspect_file(path: Path) -> Inspection:
+    if not path.exists():
+        raise InputError(
+            f"there is no registry at {shown(path)}. "
+            "Run `tagctl init` to make one, or name another with --registry."
+        )
+    try:
+        return inspect_text(read_text(path, MAX_BYTES), shown(path))
+    except UnreadableFile as error:
+        code = "syntax" if error.line else "too-large"
+        return _unparsable(shown(path), Unparsable(code, error.problem, error.line or 1))
+
+
+def inspect_text(text: str, file: str) -> Inspection:
+    source = Source(file)
+    try:
+        validated = validate(parse_yaml(text, source), source)
+    except Unparsable as error:
+        return _unparsable(file, error)
+    if validated is None:
+        return Inspection(source)
+    spec, dropped = validated
+    registry = Registry(spec)
+    lint_vocabulary(registry, source, dropped)
+    lint_logic(registry, source, dropped)
+    return Inspection(source, registry)
+
+
+def _unparsable(file: str, error: Unparsable) -> Inspection:
+    finding = Finding(error.code, "error", str(error), file=file, line=error.line)
+    return Inspection(Source(file, findings=[finding]))

@@ -1,0 +1,199 @@
+"""The registry resolved for its consumers: ask it what any tag means."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property, lru_cache
+
+from tagctl.patterns import fold
+from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
+
+# Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
+MAX_TAG_BYTES = 2_000
+
+
+class Defect(StrEnum):
+    """What can be wrong with one tag. The values are finding codes."""
+
+    ALIASED = "aliased-tag"
+    DEPRECATED = "deprecated-tag"
+    MALFORMED = "malformed-tag"
+    UNKNOWN_NAMESPACE = "unknown-namespace"
+    UNKNOWN_VALUE = "unknown-value"
+    UNKNOWN_BARE = "unknown-bare-tag"
+
+
+def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
+    """None for a broken pattern, which lint reports."""
+    try:
+        return None if pattern is None else re.compile(pattern)
+    except (re.error, OverflowError, RecursionError):
+        return None
+
+
+def well_formed(part: str) -> bool:
+    """Whether a tag, or a part of one, is text that a store can hold and a person can see."""
+    return (
+        bool(part.strip())
+        and re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", part) is None
+        and len(part.encode()) <= MAX_TAG_BYTES
+    )
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+class _Names:
+    """Finds a registered name by itself, by an alias, or by a loose spelling of either."""
+
+    def __init__(self, specs: Mapping[str, Named]) -> None:
+        self._exact = {alias: name for name, spec in specs.items() for alias in spec.aliases}
+        self._exact |= {name: name for name in specs}
+        self._loose: dict[str, set[str]] = {}
+        for spelling, name in self._exact.items():
+            self._loose.setdefault(fold(spelling), set()).add(name)
+
+    def find(self, spelling: str) -> str | None:
+        if spelling in self._exact:
+            return self._exact[spelling]
+        names = self._loose.get(fold(spelling), ())
+        return next(iter(names)) if len(names) == 1 else None
+
+
+class Namespace:
+    def __init__(self, name: str, spec: NamespaceSpec) -> None:
+        self.name = name
+        self.spec = spec
+        self._values = _Names(spec.values)
+        self._pattern = compile_pattern(spec.pattern)
+
+    def tag(self, value: str) -> str:
+        return f"{self.name}:{value}"
+
+    def find_value(self, spelling: str) -> str | None:
+        if known := self._values.find(spelling):
+            return known
+        if self._pattern is None:
+            return None
+        return next((v for v in (spelling, spelling.strip()) if self._pattern.fullmatch(v)), None)
+
+    @property
+    def unclassified_tag(self) -> str | None:
+        return None if self.spec.unclassified is None else self.tag(self.spec.unclassified)
+
+    @cached_property
+    def offered(self) -> dict[str, str]:
+        """The values that a model may choose, with their descriptions."""
+        if self.spec.set_by != "model" or self.spec.deprecated:
+            return {}
+        return {
+            value: spec.description.strip()
+            for value, spec in self.spec.values.items()
+            if not spec.deprecated and value != self.spec.unclassified
+        }
+
+    @cached_property
+    def question(self) -> str:
+        """A digest of all that a model is told of this namespace. Verdicts last as long as it."""
+        return _digest([self.name, self.spec.description.strip(), self.spec.max, self.offered])[:16]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the registry makes of one tag."""
+
+    tag: str
+    defect: Defect | None = None
+    namespace: Namespace | None = None
+    """The namespace that the tag fills, even with a wrong value."""
+    replacement: str | None = None
+    external: bool = False
+
+    @property
+    def meaning(self) -> str:
+        return self.replacement or self.tag
+
+    @property
+    def repairable(self) -> bool:
+        return self.replacement is not None and not self.external
+
+
+class Registry:
+    def __init__(self, spec: RegistrySpec) -> None:
+        self.spec = spec
+        self.namespaces = {name: Namespace(name, each) for name, each in spec.namespaces.items()}
+        self.required = [ns for ns in self.namespaces.values() if ns.spec.required]
+        self.classifiable = [ns for ns in self.namespaces.values() if ns.offered]
+        self._names = _Names(spec.namespaces)
+        self._bare = [found for found in map(compile_pattern, spec.bare) if found]
+        self.read = lru_cache(maxsize=65_536)(self._read)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the registry's meaning, not with its comments or its encoding."""
+        return f"sha256:{_digest(self.spec.model_dump(exclude_defaults=True))}"
+
+    def find_namespace(self, spelling: str) -> Namespace | None:
+        name = self._names.find(spelling)
+        return None if name is None else self.namespaces[name]
+
+    def listed_tags(self) -> Iterator[str]:
+        """Every current tag that the registry spells out."""
+        for namespace in self.namespaces.values():
+            for value, spec in namespace.spec.values.items():
+                if not (spec.deprecated or namespace.spec.deprecated):
+                    yield namespace.tag(value)
+
+    def successor(self, namespace: Namespace, value: str) -> str | None:
+        """The tag that the registry names in place of a deprecated one."""
+        spec = namespace.spec.values.get(value)
+        if spec and spec.replaced_by:
+            is_tag = ":" in spec.replaced_by and spec.replaced_by not in namespace.spec.values
+            return spec.replaced_by if is_tag else namespace.tag(spec.replaced_by)
+        return f"{namespace.spec.replaced_by}:{value}" if namespace.spec.replaced_by else None
+
+    def _read(self, tag: str, trail: tuple[str, ...] = ()) -> Reading:
+        name, colon, spelling = tag.partition(":")
+        namespace = self.find_namespace(name) if colon else None
+        if namespace is None:
+            return Reading(tag, self._defect_without_namespace(tag))
+        external = namespace.spec.set_by == "external"
+        if not spelling.strip():
+            return Reading(tag, Defect.MALFORMED, external=external)
+        value = namespace.find_value(spelling)
+        if value is None or not well_formed(namespace.tag(value)):
+            closed = namespace.spec.pattern is None and well_formed(tag)
+            defect = Defect.UNKNOWN_VALUE if closed else Defect.MALFORMED
+            return Reading(tag, defect, namespace, external=external)
+        listed = namespace.spec.values.get(value)
+        if namespace.spec.deprecated or (listed and listed.deprecated):
+            return self._read_deprecated(tag, namespace, value, trail)
+        if tag != namespace.tag(value):
+            return Reading(tag, Defect.ALIASED, namespace, namespace.tag(value), external)
+        return Reading(tag, None, namespace, external=external)
+
+    def _read_deprecated(
+        self, tag: str, namespace: Namespace, value: str, trail: tuple[str, ...]
+    ) -> Reading:
+        external = namespace.spec.set_by == "external"
+        successor = self.successor(namespace, value)
+        if successor is not None and successor not in trail:
+            end = self._read(successor, (*trail, successor))
+            if end.defect is None or end.replacement:
+                external = external or end.external
+                return Reading(tag, Defect.DEPRECATED, end.namespace, end.meaning, external)
+        return Reading(tag, Defect.DEPRECATED, namespace, external=external)
+
+    def _defect_without_namespace(self, tag: str) -> Defect | None:
+        if not well_formed(tag):
+            return Defect.MALFORMED
+        if any(pattern.fullmatch(tag) for pattern in self._bare):
+            return None
+        name, colon, value = tag.partition(":")
+        if not colon:
+            return Defect.UNKNOWN_BARE
+        return Defect.UNKNOWN_NAMESPACE if name.strip() and value.strip() else Defect.MALFORMED

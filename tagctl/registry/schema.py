@@ -1,0 +1,95 @@
+"""The registry as people write it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+SetBy = Literal["model", "rule", "external"]
+
+
+def _as_list(given: Any) -> Any:
+    return [] if given is None else [given] if isinstance(given, str) else given
+
+
+def _lower(given: Any) -> Any:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
+Strings = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Named(Spec):
+    """What namespaces and values have in common."""
+
+    description: str = Field("", description="What it means. A model reads this.")
+    aliases: Strings = Field([], description="Other spellings, which a plan repairs to this one.")
+    deprecated: bool = Field(False, description="Report every use as an error.")
+    replaced_by: str | None = Field(None, description="What a plan writes in its place.")
+
+
+class ValueSpec(Named):
+    """One allowed value of a namespace."""
+
+
+def _expand_values(given: Any) -> Any:
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        return {name: {} for name in given}
+    if isinstance(given, dict):
+        return {
+            name: {"description": spec or ""} if spec is None or isinstance(spec, str) else spec
+            for name, spec in given.items()
+        }
+    return given
+
+
+Values = Annotated[
+    dict[str, ValueSpec],
+    BeforeValidator(
+        _expand_values, json_schema_input_type=list[str] | dict[str, ValueSpec | str | None]
+    ),
+]
+
+
+class NamespaceSpec(Named):
+    """The tags that share the part before the first colon."""
+
+    set_by: Annotated[SetBy, BeforeValidator(_lower)] = Field(
+        "rule",
+        description="model: may be classified. rule: never a model. external: never written.",
+    )
+    required: bool = Field(False, description="Every document must have a value.")
+    max: int | None = Field(None, ge=1, description="The most values that a document may have.")
+    unclassified: str | None = Field(None, description='The value for "evaluated, none fits".')
+    values: Values = Field({}, description="The known values.")
+    pattern: str | None = Field(None, description="A regular expression for further whole values.")
+
+
+class ConstraintSpec(Spec):
+    """Tags that need or forbid each other. Each part is a glob."""
+
+    if_: str = Field(alias="if")
+    requires: Strings = Field([], description="Each of these must match a tag too.")
+    excludes: Strings = Field([], description="None of these may match another tag.")
+
+
+class RuleSpec(Spec):
+    """Tags that follow from what a document is, with no model."""
+
+    when: dict[str, Strings] = Field(
+        description="Globs on id, tag or metadata.KEY. All must match."
+    )
+    add: Strings = Field(min_length=1)
+
+
+class RegistrySpec(Spec):
+    """The tags that a tagctl deployment allows."""
+
+    version: int = Field(1, ge=1, le=1, description="The version of this format.")
+    namespaces: dict[str, NamespaceSpec]
+    bare: Strings = Field([], description="Regular expressions for allowed tags with no namespace.")
+    constraints: list[ConstraintSpec] = []
+    rules: list[RuleSpec] = []

@@ -1,0 +1,159 @@
+"""A registry's YAML as plain data, with the line of every part."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from tagctl.findings import Finding, Severity
+from tagctl.patterns import field_name
+
+MAX_NODES = 200_000
+MAX_DEPTH = 20
+
+KeyPath = tuple[str | int, ...]
+
+
+class Unparsable(Exception):
+    def __init__(self, code: str, message: str, line: int) -> None:
+        super().__init__(message)
+        self.code = code
+        self.line = line
+
+
+@dataclass
+class Source:
+    """Where each part of a registry stands, and the findings made about it so far."""
+
+    file: str
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+    def line_of(self, path: KeyPath) -> int:
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path, 1)
+
+    def report(self, code: str, path: KeyPath, message: str, severity: Severity = "error") -> None:
+        self.findings.append(
+            Finding(code, severity, message, file=self.file, line=self.line_of(path))
+        )
+
+
+def parse_yaml(text: str, source: Source) -> Any:
+    """Every scalar stays text, so that `no`, `2026` and `1.10` mean what they say."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = YAML(typ="safe", pure=True).compose(text)
+    except MarkedYAMLError as error:
+        raise _syntax_error(error) from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise Unparsable("syntax", "remove the control character on this line.", line) from None
+    except RecursionError:
+        raise _too_deep(1) from None
+    if root is None:
+        return None
+    _measure(root, {}, 0)
+    return _convert(root, (), source)
+
+
+def _syntax_error(error: MarkedYAMLError) -> Unparsable:
+    mark = error.problem_mark or error.context_mark
+    message = f"this is not valid YAML: {error.problem}"
+    if error.context and error.context_mark:
+        message += f" ({error.context} at line {error.context_mark.line + 1})"
+    remedy = " Indent with spaces, not tabs." if "'\\t'" in message else ""
+    return Unparsable("syntax", f"{message}.{remedy}", mark.line + 1 if mark else 1)
+
+
+def _too_deep(line: int) -> Unparsable:
+    return Unparsable("too-large", f"nesting goes past the limit of {MAX_DEPTH} levels.", line)
+
+
+def _line(node: Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
+    """Size with YAML aliases expanded, found without expanding them."""
+    if depth > MAX_DEPTH:
+        raise _too_deep(_line(node))
+    if isinstance(node, ScalarNode):
+        return 1 + len(node.value) // 100
+    if id(node) not in sizes:
+        is_mapping = isinstance(node, MappingNode)
+        children = [part for pair in node.value for part in pair] if is_mapping else node.value
+        sizes[id(node)] = 1 + sum(_measure(child, sizes, depth + 1) for child in children)
+    if sizes[id(node)] > MAX_NODES:
+        message = f"this expands past the limit of {MAX_NODES:,} entries. Use fewer YAML aliases."
+        raise Unparsable("too-large", message, _line(node))
+    return sizes[id(node)]
+
+
+def _convert(node: Node, path: KeyPath, source: Source) -> Any:
+    if len(path) > MAX_DEPTH:
+        raise _too_deep(_line(node))
+    if isinstance(node, MappingNode):
+        return _convert_mapping(node, path, source)
+    if isinstance(node, SequenceNode):
+        return _convert_list(node, path, source)
+    return node.value
+
+
+def _convert_list(node: SequenceNode, path: KeyPath, source: Source) -> list[Any]:
+    names: set[str] = set()
+    for index, item in enumerate(node.value):
+        source.lines[(*path, index)] = _line(item)
+        if isinstance(item, ScalarNode):
+            # A list of values is short for a mapping, so its items are also found by name.
+            source.lines.setdefault((*path, item.value), _line(item))
+            if item.value in names and _holds_names(path):
+                source.report("duplicate-key", (*path, index), f'"{item.value}" is listed twice.')
+            names.add(item.value)
+    return [_convert(item, (*path, index), source) for index, item in enumerate(node.value)]
+
+
+def _convert_mapping(node: MappingNode, path: KeyPath, source: Source) -> dict[str, Any]:
+    inherited: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key_node, value_node in node.value:
+        if not isinstance(key_node, ScalarNode):
+            message = "a key must be plain text. Put quotes around text that starts with { or [."
+            raise Unparsable("syntax", message, _line(key_node))
+        if str(key_node.tag).endswith(":merge"):
+            inherited = _merged(value_node, path, source) | inherited
+            continue
+        key = key_node.value if _holds_names(path) else field_name(key_node.value)
+        first_line = source.line_of((*path, key))
+        source.lines[(*path, key)] = _line(key_node)
+        if key in own:
+            message = f'"{key}" is already given on line {first_line}. Keep one.'
+            source.report("duplicate-key", (*path, key), message)
+        is_null = str(value_node.tag).endswith(":null")
+        own[key] = None if is_null else _convert(value_node, (*path, key), source)
+    merged = inherited | own
+    if _holds_names(path):
+        return merged
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _merged(node: Node, path: KeyPath, source: Source) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for part in node.value if isinstance(node, SequenceNode) else [node]:
+        if not isinstance(part, MappingNode):
+            raise Unparsable("syntax", "<< takes a mapping or a list of mappings.", _line(part))
+        merged = _convert_mapping(part, path, source) | merged
+    return merged
+
+
+def _holds_names(path: KeyPath) -> bool:
+    """Whether the keys here are the user's own names, rather than fields of the format."""
+    match path:
+        case ("namespaces",) | ("namespaces", _, "values") | ("rules", _, "when"):
+            return True
+    return False

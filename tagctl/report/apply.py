@@ -1,0 +1,60 @@
+from dataclasses import asdict
+from typing import Any
+
+from tagctl.ops.apply import Applied
+from tagctl.ops.writing import Receipt, Result
+from tagctl.report import findings
+from tagctl.report.terminal import Terminal, plural
+
+_TROUBLES = {
+    Result.MISMATCH: ("Did not read back as written", "bold red"),
+    Result.FAILED: ("Not written", "bold red"),
+    Result.STALE: ("Stale, so left alone", "bold yellow"),
+    Result.SKIPPED: ("Skipped", "bold"),
+}
+
+
+def as_json(result: Applied) -> dict[str, Any]:
+    return {
+        "target": result.target,
+        "plan": str(result.plan),
+        "changes": result.changes,
+        **receipt_as_json(result.receipt),
+        "stopped": result.stopped and str(result.stopped),
+    }
+
+
+def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
+    counts = {str(result): receipt.counts[result] for result in Result}
+    return {"run": receipt.run, **counts, "problems": [*map(asdict, receipt.problems)]}
+
+
+def print_text(out: Terminal, result: Applied) -> None:
+    out.line((result.target, "bold"))
+    receipt, call = result.receipt, out.invocation
+    print_receipt(out, receipt)
+    if untried := result.changes - receipt.counts.total():
+        out.line(f"{plural(untried)} not reached.")
+    if result.stopped or receipt.counts[Result.FAILED] or receipt.mismatched:
+        out.suggest(
+            (call.command(*call.again), "go on; what is already there is not written again")
+        )
+    elif receipt.counts[Result.STALE]:
+        out.suggest((call.command("sweep", result.target), "plan again from what is there now"))
+    else:
+        out.suggest((call.command("audit", result.target), "see what is left"))
+
+
+def print_receipt(out: Terminal, receipt: Receipt) -> None:
+    counts = receipt.counts
+    written = f"{plural(counts[Result.VERIFIED])} written and read back"
+    already = f", {counts[Result.ALREADY]:,} already as planned" * (counts[Result.ALREADY] > 0)
+    out.line(
+        f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
+    )
+    for result, title in _TROUBLES.items():
+        if counts[result]:
+            out.line()
+            out.line(title, f": {plural(counts[result])}")
+            problems = (each for each in receipt.problems if each.result is result)
+            findings.print_messages(out, ((each.document, each.message) for each in problems))

@@ -1,0 +1,85 @@
+import math
+from typing import Any
+
+from tagctl.findings import errors_in
+from tagctl.ops.audit import Audit
+from tagctl.report import findings
+from tagctl.report.skip import print_skips
+from tagctl.report.terminal import Part, Terminal, plural
+
+
+def as_json(result: Audit) -> dict[str, Any]:
+    coverage = {
+        name: {
+            "documents": each.documents,
+            "percent": round(result.percent(name), 2),
+            "required": each.required,
+        }
+        for name, each in result.coverage.items()
+    }
+    return {
+        "target": result.target,
+        "documents": result.documents,
+        "untagged": result.untagged,
+        "skipped": len(result.skipped),
+        "coverage": coverage,
+        "tags": dict(sorted(result.tags.items())),
+        "findings": findings.as_json(result.findings),
+    }
+
+
+def print_text(out: Terminal, result: Audit) -> None:
+    out.line((result.target, "bold"))
+    out.line(
+        f"{plural(result.documents)}, {result.untagged:,} untagged, "
+        f"{len(result.skipped):,} skipped, {plural(len(result.tags), 'distinct tag')}"
+    )
+    _print_coverage(out, result)
+    findings.print_grouped(out, result.findings)
+    if result.skipped:
+        out.heading("Skipped")
+        print_skips(out, result.skipped, most=5)
+    out.line()
+    errors = errors_in(result.findings)
+    if not result.findings:
+        out.line(("No findings.", "bold green"))
+    else:
+        affected = len({finding.document for finding in result.findings} - {None})
+        out.line(
+            (findings.tally(result.findings), "bold"), f" in {plural(affected)}" * (affected > 0)
+        )
+    if errors:
+        _suggest(out, result)
+
+
+def _print_coverage(out: Terminal, result: Audit) -> None:
+    out.heading("Coverage")
+    rows: list[list[Part]] = []
+    unused = []
+    for name, coverage in result.coverage.items():
+        if not (coverage.documents or coverage.required):
+            unused.append(name)
+            continue
+        percent = result.percent(name)
+        style = "blue" if not coverage.required else "green" if percent == 100 else "yellow"
+        bar = (out.bar(percent), style)
+        need = ("required" if coverage.required else "", "dim")
+        rows.append([name, bar, f"{math.floor(percent)}%", f"{coverage.documents:,}", need])
+    out.columns(rows, right=(2, 3))
+    if unused:
+        out.paragraph((f"not used: {', '.join(unused)}", "dim"), indent=2)
+
+
+def _suggest(out: Terminal, result: Audit) -> None:
+    call = out.invocation
+    if result.sweepable:
+        purpose = f"classify {plural(result.sweepable)} and plan the repairs"
+        out.suggest((call.command("sweep", call.target), purpose))
+    elif result.repairable:
+        out.suggest((call.command("plan", call.target), f"repair {plural(result.repairable)}"))
+    else:
+        skip = call.command("skip", "add", call.target or result.target, "ID", "--reason", "TEXT")
+        out.suggest(
+            (call.command("lint"), "after adding the values or aliases that the registry lacks"),
+            (skip, "accept a document as it is"),
+        )

@@ -1,0 +1,30 @@
+from collections.abc import Sequence
+from typing import Any
+
+from tagctl.ops.skip import Skips
+from tagctl.report.terminal import Terminal, plural
+from tagctl.state.skips import Skip
+
+
+def as_json(result: Skips) -> dict[str, Any]:
+    return {"target": result.target, "file": str(result.path), "skips": skips_as_json(result.skips)}
+
+
+def skips_as_json(skips: Sequence[Skip]) -> list[dict[str, Any]]:
+    return [skip.model_dump(include={"id", "reason", "date"}) for skip in skips]
+
+
+def print_text(out: Terminal, result: Skips) -> None:
+    if changed := result.added or result.removed:
+        verb = "is skipped" if result.added else "is no longer skipped"
+        out.line(f'"{changed.id}" {verb}. Commit ', out.path(result.path))
+    else:
+        out.line((result.target, "bold"), f": {plural(len(result.skips))} skipped")
+        print_skips(out, result.skips)
+
+
+def print_skips(out: Terminal, skips: Sequence[Skip], most: int | None = None) -> None:
+    listed = skips[:most]
+    out.columns([(skip.id, (skip.date, "dim"), skip.reason) for skip in listed])
+    if len(listed) < len(skips):
+        out.line((f"  and {len(skips) - len(listed):,} more; `tagctl skip list` shows them", "dim"))

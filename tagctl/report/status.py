@@ -1,0 +1,66 @@
+from dataclasses import asdict
+from typing import Any
+
+from tagctl.ops.status import Status
+from tagctl.report import findings
+from tagctl.report.skip import print_skips, skips_as_json
+from tagctl.report.terminal import Terminal, plural
+
+_RECENT_RUNS = 10
+
+
+def as_json(result: Status) -> dict[str, Any]:
+    return {
+        "target": result.target,
+        "state": str(result.folder),
+        "running": result.running,
+        "cursor": result.cursor and result.cursor.model_dump(),
+        "errors": [asdict(error) for error in result.errors],
+        "skips": skips_as_json(result.skips),
+        "runs": [asdict(run) for run in result.runs],
+        "unconfirmed": result.unconfirmed,
+    }
+
+
+def print_text(out: Terminal, result: Status) -> None:
+    out.line((result.target, "bold"))
+    if result.runs:
+        out.line("State: ", out.path(result.folder), ", in use by a run" * result.running)
+    else:
+        out.line("No sweep or apply has run on this target.")
+    if cursor := result.cursor:
+        out.heading(f"Last sweep, with {cursor.model}")
+        bar = out.bar(100 * cursor.done / cursor.total if cursor.total else 100)
+        counts = f"{cursor.done:,}/{cursor.total:,}, {cursor.failed:,} failed"
+        out.line(
+            "  ",
+            (bar, "green" if cursor.finished else "yellow"),
+            f"  {counts}, {cursor.written:,} written",
+        )
+    if result.unconfirmed and not result.running:
+        out.line(f"  {plural(result.unconfirmed, 'write')} not read back yet; the next run checks.")
+    if result.errors:
+        out.heading(f"Awaiting retry: {plural(len(result.errors))}")
+        described = [
+            (e.document, f"{e.message} ({plural(e.attempts, 'sweep')})") for e in result.errors
+        ]
+        findings.print_messages(out, described)
+    if result.skips:
+        out.heading(f"Skipped: {plural(len(result.skips))}")
+        print_skips(out, result.skips, most=10)
+    if result.runs:
+        out.heading("Runs")
+        rows = [
+            (
+                str(run.id),
+                (run.started, "dim"),
+                run.command,
+                run.outcome or "",
+                f"{run.written:,} written",
+            )
+            for run in result.runs[-_RECENT_RUNS:]
+        ]
+        out.columns(rows, right=(0, 4))
+    if not result.running and (result.errors or (cursor and not cursor.finished)):
+        call = out.invocation
+        out.suggest((call.command("sweep", call.target), "with the same model, to go on"))

@@ -1,0 +1,88 @@
+import json
+from typing import Any
+
+from tagctl.ops.sweep import Swept
+from tagctl.report import apply, findings, plan
+from tagctl.report.terminal import Terminal, plural
+
+
+def as_json(result: Swept) -> dict[str, Any]:
+    planned = plan.as_json(result.plan) if result.plan else {}
+    return {
+        **planned,
+        "target": result.target,
+        "model": result.model,
+        "documents": result.documents,
+        "skipped": result.skipped,
+        "classified": result.classified,
+        "undecided": result.undecided,
+        "remaining": result.remaining,
+        "errors": [{"document": d, "message": text} for d, text in sorted(result.failed.items())],
+        "warnings": findings.as_json(result.warnings) + planned.get("warnings", []),
+        "notes": result.notes,
+        "applied": result.receipt and apply.receipt_as_json(result.receipt),
+        "stopped": result.stopped and str(result.stopped),
+    }
+
+
+def print_text(out: Terminal, result: Swept) -> None:
+    out.line((result.target, "bold"))
+    others = {
+        "left undecided": result.undecided,
+        "failed": len(result.failed),
+        "not reached": result.remaining,
+        "skipped": result.skipped,
+    }
+    rest = "".join(f", {count:,} {label}" for label, count in others.items() if count)
+    out.line(
+        f"{result.classified:,} of {plural(result.documents)} classified by {result.model}{rest}."
+    )
+    for note in result.notes:
+        out.paragraph(("note: ", "bold yellow"), note)
+    if result.failed:
+        out.line()
+        out.line(
+            ("No usable answer", "bold red"), f": {plural(len(result.failed))}, to be tried again"
+        )
+        findings.print_messages(out, sorted(result.failed.items()))
+    findings.print_grouped(out, result.warnings)
+    if result.plan:
+        out.line()
+        plan.print_summary(out, result.plan)
+    if result.receipt:
+        out.line()
+        apply.print_receipt(out, result.receipt)
+    out.suggest(*_next_steps(out, result))
+
+
+def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
+    call, receipt = out.invocation, result.receipt
+    steps = []
+    unwritten = receipt and (receipt.incomplete or receipt.mismatched)
+    if result.failed or result.remaining or result.stopped or unwritten:
+        steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
+    if result.plan and not receipt:
+        steps += plan.next_steps(out, result.plan)
+    if result.undecided and result.model.startswith("builtin"):
+        ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
+        steps.append((ask, "ask a model about the undecided"))
+    return steps or [(call.command("audit", call.target), "see what is left")]
+
+
+def prompts_as_json(requests: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"requests": requests}
+
+
+def print_prompts(out: Terminal, requests: list[dict[str, Any]]) -> None:
+    for number, request in enumerate(requests, start=1):
+        system, user = request["messages"]
+        if number == 1:
+            out.line(("System message, the same in every request", "bold"))
+            for line in system["content"].split("\n"):
+                out.line(line)
+            out.heading("Other fields of the first request")
+            fields = {key: value for key, value in request.items() if key != "messages"}
+            out.line(json.dumps(fields, ensure_ascii=False))
+        out.heading(f"User message {number} of {len(requests)}")
+        out.line(user["content"])
+    out.heading(f"{plural(len(requests), 'request')} to make. Nothing was sent.")

@@ -1,0 +1,134 @@
+"""Lines for a person to read. Every string passes through `printable` and is never markup."""
+
+import shlex
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from tagctl.files import shown
+
+Part = str | tuple[str, str]
+"""Text, or text and its style."""
+
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_WIDEST_COLUMN = 64
+
+
+def printable(text: str) -> str:
+    """Control and direction characters as escapes, so that a tag cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char.encode("unicode_escape").decode() if unicodedata.category(char) in _INVISIBLE else char
+        for char in text
+    )
+
+
+def plural(count: int, noun: str = "document") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def examples(ids: Sequence[str], room: int) -> str:
+    """The first id, and up to two more if they fit."""
+    listed = [shortened(printable(each), max(room - 3, 24)) for each in ids[:3]]
+    while len(listed) > 1 and cell_len(", ".join(listed)) + 3 > room:
+        listed.pop()
+    return ", ".join(listed) + (", …" if len(ids) > len(listed) else "")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the user called tagctl, so that a suggested command can be pasted as it is."""
+
+    root: Path
+    prefix: tuple[str, ...] = ()
+    target: str | None = None
+    again: tuple[str, ...] = ()
+    """This command with its arguments."""
+
+    def command(self, *words: str | Path | None) -> str:
+        given = [self._path(word) if isinstance(word, Path) else word for word in words]
+        return shlex.join(["tagctl", *self.prefix, *(word for word in given if word is not None)])
+
+    def _path(self, path: Path) -> str:
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+
+def make_console(stream: TextIO) -> Console:
+    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class Terminal:
+    def __init__(self, console: Console, invocation: Invocation | None = None) -> None:
+        self._console = console
+        self._invocation = invocation
+        self.width = min(console.width, 120) if console.is_terminal else 120
+
+    @property
+    def invocation(self) -> Invocation:
+        return self._invocation or Invocation(Path.cwd())
+
+    def line(self, *parts: Part) -> None:
+        self._console.print(_text(parts))
+
+    def paragraph(self, *parts: Part, indent: int = 0) -> None:
+        """Wrapped in a terminal, and one line in a log so that it can be searched."""
+        text = _text(parts)
+        lines = (
+            text.wrap(self._console, self.width - indent) if self._console.is_terminal else [text]
+        )
+        for line in lines:
+            line.rstrip()
+            self._console.print(Text(" " * indent) + line)
+
+    def heading(self, text: str) -> None:
+        self.line()
+        self.line((text, "bold"))
+
+    def columns(
+        self, rows: Iterable[Sequence[Part]], right: Sequence[int] = (), indent: int = 2
+    ) -> None:
+        cells = [[_text([part]) for part in row] for row in rows]
+        widths = [
+            min(_WIDEST_COLUMN, max(cell.cell_len for cell in column))
+            for column in zip(*cells, strict=True)
+        ]
+        for row in cells:
+            for at, cell in enumerate(row):
+                pad = cell.pad_left if at in right else cell.pad_right
+                pad(max(0, widths[at] - cell.cell_len))
+            line = Text(" " * indent) + Text("  ").join(row)
+            line.rstrip()
+            self._console.print(line)
+
+    def bar(self, percent: float, width: int = 24) -> str:
+        """Full only at 100% and empty only at 0%, since those are what the eye looks for."""
+        filled = min(max(round(width * percent / 100), percent > 0), width - (percent < 100))
+        full, empty = "█░" if self._console.encoding.startswith("utf") else "#."
+        return full * filled + empty * (width - filled)
+
+    def path(self, path: Path) -> Part:
+        return shown(path), "cyan"
+
+    def suggest(self, *steps: tuple[str, str]) -> None:
+        """The commands to run next, each with what it is for. The demo runs its own."""
+        if steps and self._invocation:
+            self.heading("Next")
+            for command, purpose in steps:
+                self.line("  ", (command, "cyan"), (f"  # {purpose}", "dim"))
+
+
+def _text(parts: Iterable[Part]) -> Text:
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((printable(text), style) for text, style in pairs))

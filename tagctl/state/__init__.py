@@ -1,0 +1,1 @@
+"""What tagctl keeps between runs. Every format carries a version."""

@@ -1,0 +1,138 @@
+"""state.db: one SQLite file for each target, shared safely by a run's threads."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tagctl.errors import Incomplete, InputError, TagctlError
+from tagctl.files import shown
+
+VERSION = 1
+
+_SCHEMA = f"""
+CREATE TABLE verdicts (
+    content_hash TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    question TEXT NOT NULL,  -- digest of what the model was told of the namespace
+    model TEXT NOT NULL,
+    answer TEXT NOT NULL,    -- JSON: values, [] for "none fits", null for "undecided"
+    PRIMARY KEY (content_hash, namespace, question, model)
+) WITHOUT ROWID;
+CREATE TABLE models (        -- whose verdicts a plan uses
+    namespace TEXT PRIMARY KEY,
+    model TEXT NOT NULL
+);
+CREATE TABLE errors (
+    document TEXT PRIMARY KEY,
+    attempts INTEGER NOT NULL,
+    message TEXT NOT NULL,
+    at TEXT NOT NULL
+);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    command TEXT NOT NULL,
+    started TEXT NOT NULL,
+    finished TEXT,
+    outcome TEXT,
+    plan_digest TEXT
+);
+CREATE TABLE writes (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES runs,
+    document TEXT NOT NULL,
+    content_hash TEXT NOT NULL,
+    tags_before TEXT NOT NULL,
+    tags_after TEXT NOT NULL,
+    why TEXT NOT NULL,       -- JSON: tag to origin
+    models TEXT NOT NULL,    -- JSON: tag to the classifier that chose it
+    state TEXT NOT NULL,
+    at TEXT NOT NULL
+);
+CREATE INDEX writes_by_document ON writes (document);
+PRAGMA user_version = {VERSION};
+"""
+
+_PASSING_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def damaged(path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{shown(path)} is corrupt ({cause}), and nothing was changed. Restore it from a backup, "
+        f"or move {shown(path.parent)} aside to start afresh without its verdicts and its journal."
+    )
+
+
+class Database:
+    def __init__(self, path: Path | None) -> None:
+        """Open an existing file, or with None an empty database that is never saved."""
+        self._path = path or Path(":memory:")
+        self._lock = threading.RLock()
+        with self._translated():
+            self._connection = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
+            try:
+                if path is None:
+                    self._connection.executescript(_SCHEMA)
+                self._require_sound()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    @staticmethod
+    def create(path: Path) -> None:
+        """Whole or not at all, so that a file without tables can only mean damage."""
+        draft = path.with_suffix(".new")
+        draft.unlink(missing_ok=True)
+        try:
+            with closing(sqlite3.connect(draft)) as connection:
+                connection.executescript(f"BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")
+        except sqlite3.Error as error:
+            raise Incomplete(f"{shown(path)} could not be made: {error}.") from None
+        draft.replace(path)
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._lock, self._translated():
+            return self._connection.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """On disk when the block ends."""
+        with self._lock, self._translated(), self._connection:
+            yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _require_sound(self) -> None:
+        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise InputError(f"{shown(self._path)} was written by a newer tagctl. Upgrade tagctl.")
+        if version < VERSION:
+            raise damaged(self._path, "it is not a tagctl database")
+        (verdict,) = self._connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise damaged(self._path, "it fails SQLite's integrity check")
+        self._connection.execute("PRAGMA synchronous = FULL")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: sqlite3.Error) -> TagctlError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(_PASSING_FAULTS):
+            return Incomplete(f"{shown(self._path)}: {error}. Check the disk, then run again.")
+        if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            return InputError(f"{shown(self._path)}: {error}. Check its folder's permissions.")
+        return damaged(self._path, error)

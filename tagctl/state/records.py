@@ -1,0 +1,29 @@
+"""What the JSON Lines formats that people may edit have in common."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tagctl.errors import did_you_mean
+from tagctl.files import UnreadableFile
+from tagctl.patterns import field_name
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int) -> Record:
+    try:
+        return shape.model_validate({field_name(key): value for key, value in row.items()})
+    except ValidationError as invalid:
+        error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
+    key = str(error["loc"][0]) if error["loc"] else "row"
+    if error["type"] == "extra_forbidden":
+        problem = f'there is no key "{key}".{did_you_mean(key, shape.model_fields)}'
+    elif error["type"] == "missing":
+        problem = f'"{key}" is missing.'
+    elif key == "version":
+        problem = "this version of the format is not one that tagctl reads. Upgrade tagctl."
+    else:
+        problem = f'"{key}": {error["msg"].lower().replace("tuple", "list")}.'
+    raise UnreadableFile(path, problem, line)

@@ -1,0 +1,86 @@
+"""The verdict cache, keyed by text, and the errors that await another try."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from tagctl.config import BUILTIN_MODEL
+from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict
+from tagctl.registry.model import Namespace
+from tagctl.state.database import Database, now
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    document: str
+    attempts: int
+    """The number of sweeps that have failed on it."""
+    message: str
+
+
+class VerdictCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def models(self) -> dict[str, str]:
+        """For each namespace, the classifier that swept it last."""
+        return dict(self._database.rows("SELECT namespace, model FROM models"))
+
+    def adopt(self, model: str, namespaces: Iterable[str]) -> None:
+        """Make later plans use this classifier's verdicts. Paid ones stay cached; others go."""
+        rows = [(namespace, model) for namespace in namespaces]
+        with self._database.transaction() as sql:
+            sql.executemany("REPLACE INTO models VALUES (?, ?)", rows)
+            sql.executemany(
+                "DELETE FROM verdicts WHERE namespace = ? AND model != ? AND model LIKE ?",
+                [(*row, f"{BUILTIN_MODEL}:%") for row in rows],
+            )
+
+    def lookup(self, content_hash: str, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
+        wanted = {(ns.name, ns.question, model) for ns, model in models.items()}
+        query = "SELECT namespace, question, model, answer FROM verdicts WHERE content_hash = ?"
+        rows = self._database.rows(query, content_hash) if wanted else []
+        return {row[0]: _decode(row[3]) for row in rows if row[:3] in wanted}
+
+    def save(self, model: str, verdicts: Iterable[tuple[str, Namespace, Verdict]]) -> None:
+        rows = [(text, ns.name, ns.question, model, _encode(said)) for text, ns, said in verdicts]
+        with self._database.transaction() as sql:
+            sql.executemany("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", rows)
+
+
+class FailureLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Failure]:
+        rows = self._database.rows("SELECT document, attempts, message FROM errors ORDER BY 1")
+        return [Failure(*row) for row in rows]
+
+    def record(self, messages: Mapping[str, str]) -> None:
+        with self._database.transaction() as sql:
+            sql.executemany(
+                "INSERT INTO errors VALUES (?, 1, ?, ?) ON CONFLICT (document) DO UPDATE "
+                "SET attempts = attempts + 1, message = excluded.message, at = excluded.at",
+                [(document, message, now()) for document, message in messages.items()],
+            )
+
+    def clear(self, documents: Collection[str]) -> None:
+        with self._database.transaction() as sql:
+            sql.executemany("DELETE FROM errors WHERE document = ?", [(d,) for d in documents])
+
+
+def _encode(verdict: Verdict) -> str:
+    match verdict:
+        case Labelled(values):
+            return json.dumps(values)
+        case Abstained():
+            return "[]"
+        case Undecided():
+            return "null"
+
+
+def _decode(answer: str) -> Verdict:
+    values = json.loads(answer)
+    if values is None:
+        return Undecided()
+    return Labelled(tuple(values)) if values else Abstained()

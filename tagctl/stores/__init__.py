@@ -1,0 +1,1 @@
+"""Where documents live. Every store passes the contract suite in tests/stores."""

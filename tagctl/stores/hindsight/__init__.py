@@ -1,0 +1,1 @@
+"""A bank on a Hindsight server."""

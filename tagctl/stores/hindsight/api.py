@@ -1,0 +1,101 @@
+"""Requests to one bank, with each kind of failure turned into the right error."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from tagctl.errors import Incomplete, InputError, did_you_mean
+from tagctl.http import Client, Transient, attempts, requested_wait
+from tagctl.targets import BANKS_PATH, BankTarget
+
+# Some 500s are permanent, such as a tag too long for the index.
+RETRIES = 3
+TIMEOUT_SECONDS = 60
+
+Json = dict[str, Any]
+
+
+class NotFound(Incomplete):
+    """Hindsight itself says so. A proxy's 404 page is never taken for this."""
+
+
+def escape(name: str) -> str:
+    """Dots too: left as they are, `..` and `x/../y` address another resource."""
+    return quote(name, safe="").replace(".", "%2E")
+
+
+class BankApi:
+    def __init__(self, target: BankTarget) -> None:
+        self.target = target
+        self._client = Client(target.server, target.token_variable, TIMEOUT_SECONDS)
+        self._url = f"{target.server}{BANKS_PATH}/{escape(target.bank)}"
+
+    def get(self, path: str, **params: str | int) -> Json:
+        """A GET below the bank, with bounded retries."""
+        query = f"?{urlencode(params)}" if params else ""
+        for attempt in attempts(RETRIES):
+            with attempt:
+                body = self._send("GET", f"{self._url}{path}{query}")
+        return body
+
+    def patch_once(self, path: str, body: Json) -> Json:
+        """Not retried here: only the caller can tell whether a lost reply had committed."""
+        return self._send("PATCH", f"{self._url}{path}", body)
+
+    def get_from_bank(self, path: str, **params: str | int) -> Json:
+        """A GET of something that every bank has, so that a 404 is the target's fault."""
+        try:
+            return self.get(path, **params)
+        except NotFound:
+            raise self._unknown_bank() from None
+        except Transient as error:
+            raise Incomplete(f"{error}. Check that Hindsight is up, then run again.") from None
+        except Incomplete as error:
+            raise InputError(
+                f"{error}. Check that {self.target.server} is Hindsight's API."
+            ) from None
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, method: str, url: str, body: Json | None = None) -> Json:
+        response = self._client.send(method, url, body)
+        try:
+            reply = response.json()
+        except ValueError:
+            reply = None
+        if not response.is_success or not isinstance(reply, dict):
+            raise self._failure(response, reply)
+        ignored = response.headers.get("x-ignored-params")
+        if ignored and method != "GET":
+            raise InputError(f"{self.target.server} ignored {ignored} in a write. Upgrade it.")
+        return reply
+
+    def _failure(self, response: httpx.Response, reply: object) -> Exception:
+        status, server = response.status_code, self.target.server
+        detail = self._client.quote(str(reply.get("detail", ""))) if isinstance(reply, dict) else ""
+        said = f"{server} answered {status}" + (f" ({detail})" if detail else "")
+        if status in (401, 403):
+            return InputError(f"{said}, so the token was refused. {self._client.token_remedy}")
+        if status == 404 and detail.lower().endswith(" not found"):
+            return NotFound(said)
+        if status in (408, 409, 429) or status >= 500:
+            return Transient(said, requested_wait(response))
+        return Incomplete(
+            f"{said} with something other than Hindsight's JSON" if not detail else said
+        )
+
+    def _unknown_bank(self) -> InputError:
+        banks: list[str] = []
+        with suppress(Incomplete, InputError, KeyError, TypeError):
+            reply = self._send("GET", f"{self.target.server}{BANKS_PATH}?limit=100000")
+            banks = [str(bank["bank_id"]) for bank in reply["banks"]]
+        hint = did_you_mean(self.target.bank, banks)
+        if not hint and banks:
+            hint = f" It has {', '.join(sorted(banks)[:5])}{' and more' * (len(banks) > 5)}."
+        return InputError(
+            f'bank "{self.target.bank}" is not on {self.target.server}, '
+            f"so nothing was checked.{hint}"
+        )

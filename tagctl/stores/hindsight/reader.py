@@ -1,0 +1,106 @@
+"""Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
+
+from collections.abc import Collection, Iterator
+
+from tagctl.errors import Incomplete, InputError
+from tagctl.policy.document import Document
+from tagctl.stores.hindsight.api import BankApi, Json, NotFound, escape
+from tagctl.stores.hindsight.listing import Page, list_all
+from tagctl.stores.interface import Content, Reader
+from tagctl.targets import BankTarget
+
+EVERYTHING = 1_000_000
+MAX_CHUNKS = 1_000
+# A GET of such an id reaches another route, however it is escaped. A PATCH works.
+SHADOWED_ENDINGS = ("/chunks", "/history")
+
+
+class HindsightReader(Reader):
+    def __init__(self, target: BankTarget) -> None:
+        self.api = BankApi(target)
+
+    def confirm(self) -> None:
+        self._page(0, limit=1)
+
+    def documents(self) -> Iterator[Document]:
+        rows = list_all(self._page, f"the documents in {self.api.target}")
+        return (_document(row, bool(row.get("text_length", True))) for row in rows)
+
+    def read(self, ids: Collection[str]) -> dict[str, Document]:
+        listed = {each for each in ids if not _can_get(each)}
+        found = [doc for doc in self.documents() if doc.id in listed] if listed else []
+        contents = (self._get(each) for each in ids if each not in listed)
+        found += [content.document for content in contents if content]
+        return {document.id: document for document in found}
+
+    def content(self, document_id: str) -> Content | None:
+        if _can_get(document_id):
+            return self._get(document_id)
+        document = self.read([document_id]).get(document_id)
+        if document is None:
+            return None
+        readable = document.reachable and document.has_text
+        return Content(document, self._text_from_chunks(document_id) if readable else None)
+
+    def close(self) -> None:
+        self.api.close()
+
+    def _page(self, offset: int, limit: int = EVERYTHING) -> Page:
+        # The default order is by updated_at, which every writer's PATCH or append reshuffles.
+        page = self.api.get_from_bank(
+            "/documents", limit=limit, offset=offset, time_field="created_at"
+        )
+        items, total = page.get("items"), page.get("total")
+        if not isinstance(items, list) or not all(map(_is_document, items)):
+            raise InputError(f"{self.api.target} did not list documents as Hindsight does.")
+        return items, total if isinstance(total, int) and not page.get(
+            "total_is_estimate"
+        ) else None
+
+    def _get(self, document_id: str) -> Content | None:
+        try:
+            row = self.api.get(f"/documents/{escape(document_id)}")
+        except NotFound:
+            return None
+        if not _is_document(row) or row["id"] != document_id:
+            raise Incomplete("another document came back. A proxy may be rewriting the URL")
+        text = row.get("original_text")
+        has_text = bool(text and text.strip())
+        return Content(_document(row, has_text), text if has_text else None)
+
+    def _text_from_chunks(self, document_id: str) -> str | None:
+        """Read-only, unlike an export, which is the other way to the text of a shadowed id."""
+        page = self.api.get(f"/documents/{escape(document_id)}/chunks", limit=MAX_CHUNKS)
+        chunks = [chunk for chunk in page.get("items", []) if chunk["document_id"] == document_id]
+        chunks.sort(key=lambda chunk: chunk["chunk_index"])
+        return "\n".join(chunk["chunk_text"] for chunk in chunks).strip() or None
+
+
+def _is_document(row: object) -> bool:
+    # A row without its tags must not pass for an untagged one: a write would erase them.
+    return (
+        isinstance(row, dict)
+        and isinstance(row.get("id"), str)
+        and "tags" in row
+        and isinstance(row["tags"], list | None)
+    )
+
+
+def _document(row: Json, has_text: bool) -> Document:
+    return Document(
+        id=row["id"],
+        tags=tuple(row["tags"] or ()),
+        content_hash=row.get("content_hash") or f"unhashed:{row['id']}",
+        has_text=has_text,
+        reachable=_reachable(row["id"]),
+        metadata=row.get("document_metadata") or {},
+    )
+
+
+def _reachable(document_id: str) -> bool:
+    """The server's routes match no newline, and HTTP stacks refuse very long URLs."""
+    return "\n" not in document_id and len(escape(document_id)) < 60_000
+
+
+def _can_get(document_id: str) -> bool:
+    return _reachable(document_id) and not document_id.endswith(SHADOWED_ENDINGS)

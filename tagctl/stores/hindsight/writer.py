@@ -1,0 +1,48 @@
+"""Tags to a bank, by PATCH. Re-ingesting would cost the owner a new extraction."""
+
+from collections.abc import Sequence
+
+from tagctl.errors import Incomplete
+from tagctl.gate import Permit
+from tagctl.http import attempts
+from tagctl.stores.hindsight.api import RETRIES, NotFound, escape
+from tagctl.stores.hindsight.reader import HindsightReader
+from tagctl.stores.interface import Edit, Writer
+from tagctl.targets import BankTarget
+
+
+class HindsightWriter(Writer):
+    # There is no ETag, so each document is read just before its own PATCH.
+    group_size = 1
+
+    def __init__(self, target: BankTarget, permit: Permit) -> None:
+        super().__init__(permit)
+        self._reader = HindsightReader(target)
+
+    def _write(self, edits: Sequence[Edit]) -> set[str]:
+        # Hindsight deadlocks on parallel PATCHes when an observation cites several documents.
+        return {edit.seen.id for edit in edits if not self._patch(edit)}
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _patch(self, edit: Edit) -> bool:
+        """False if the document moved or went away, and was left alone."""
+        seen = edit.seen
+        if not seen.reachable:
+            return False
+        for attempt in attempts(RETRIES):
+            if attempt.num > 1:
+                # The failed PATCH may have committed, or another writer may have come since.
+                live = self._reader.read([seen.id]).get(seen.id)
+                if live is None or set(live.tags) != set(seen.tags):
+                    return live is not None and set(live.tags) == set(edit.tags)
+            with attempt:
+                try:
+                    path = f"/documents/{escape(seen.id)}"
+                    reply = self._reader.api.patch_once(path, {"tags": list(edit.tags)})
+                except NotFound:
+                    return False
+        if reply.get("success") is not True:
+            raise Incomplete("the PATCH was answered, but not by the document's own route")
+        return True

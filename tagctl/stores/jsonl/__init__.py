@@ -1,0 +1,1 @@
+"""A JSON Lines file with rows of `id`, `text` and `tags`."""

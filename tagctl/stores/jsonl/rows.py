@@ -1,0 +1,76 @@
+"""One row of a corpus: read it, or change its tags and no other byte."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from tagctl.files import UnreadableFile
+from tagctl.jsonlines import Line, LineFile, actual_key, is_text
+from tagctl.policy.document import Document
+from tagctl.stores.interface import Content
+
+_DECODER = json.JSONDecoder()
+_BETWEEN_TOKENS = re.compile(r"[\s:,]*")
+
+
+def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> Content:
+    document_id = row.get(actual_key(row, "id"))
+    text = row.get(actual_key(row, "text"))
+    tags = row.get(actual_key(row, "tags"))
+    metadata = row.get(actual_key(row, "metadata"))
+    if type(document_id) is int:
+        document_id = str(document_id)
+    if problem := _problem(document_id, text, tags):
+        raise UnreadableFile(file.path, problem, line.number)
+    has_text = bool(text and not text.isspace())
+    document = Document(
+        id=str(document_id),
+        tags=tuple(tags or ()),
+        content_hash=hashlib.sha256((text or "").encode(errors="surrogatepass")).hexdigest(),
+        has_text=has_text,
+        metadata=metadata if isinstance(metadata, dict) else {},
+        line=line.number,
+    )
+    return Content(document, text if has_text else None)
+
+
+def _problem(document_id: object, text: object, tags: object) -> str | None:
+    if not document_id or not is_text(document_id):
+        return 'the row needs an "id" that is a string or a whole number, and not empty.'
+    if not isinstance(text, str | None):
+        return '"text" must be a string or null.'
+    if tags is not None and not (isinstance(tags, list) and all(map(is_text, tags))):
+        return '"tags" must be a list of strings, such as ["scope:global"].'
+    return None
+
+
+def with_tags(line: str, row: dict[str, Any], tags: tuple[str, ...]) -> str:
+    key = actual_key(row, "tags")
+    spans = _value_spans(line)
+    first_value = min(start for start, _ in spans.values())
+    space = " " if line[first_value - 1] == " " else ""
+    encoded = json.dumps(tags, ensure_ascii=False, separators=(f",{space}", ":"))
+    if key in spans:
+        start, end = spans[key]
+        return line[:start] + encoded + line[end:]
+    end = max(end for _, end in spans.values())
+    return f'{line[:end]},{space}"tags":{space}{encoded}{line[end:]}'
+
+
+def _value_spans(line: str) -> dict[str, tuple[int, int]]:
+    """Where each top-level value stands in a line that is known to be one JSON object."""
+
+    def next_token(position: int) -> int:
+        gap = _BETWEEN_TOKENS.match(line, position)
+        return gap.end() if gap else position
+
+    spans = {}
+    position = next_token(line.index("{") + 1)
+    while line[position] != "}":
+        key, position = _DECODER.raw_decode(line, position)
+        start = next_token(position)
+        _, end = _DECODER.raw_decode(line, start)
+        spans[key] = (start, end)
+        position = next_token(end)
+    return spans

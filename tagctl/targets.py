@@ -1,0 +1,107 @@
+"""Which store a command works on, resolved so that two spellings of one store compare equal."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from tagctl.errors import InputError
+
+BANKS_PATH = "/v1/default/banks"
+URL_VARIABLE = "HINDSIGHT_API_URL"
+TOKEN_VARIABLE = "HINDSIGHT_API_TOKEN"
+FORMS = f"http(s)://HOST{BANKS_PATH}/BANK, hindsight:BANK or jsonl:FILE"
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class BankTarget:
+    server: str
+    bank: str
+    token_variable: str = TOKEN_VARIABLE
+
+    def __str__(self) -> str:
+        return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='')}"
+
+
+@dataclass(frozen=True)
+class JsonlTarget:
+    path: Path
+
+    def __str__(self) -> str:
+        return f"jsonl:{self.path}"
+
+
+Target = BankTarget | JsonlTarget
+
+
+def parse_target(spelling: str, root: Path) -> Target:
+    """Resolve a target. A relative path is taken from `root`."""
+    kind, _, rest = spelling.strip().partition(":")
+    match kind.lower():
+        case "http" | "https":
+            return _bank_at(spelling)
+        case "hindsight" if rest:
+            return _bank_named(rest)
+        case "jsonl" if rest:
+            return JsonlTarget((root / Path(rest).expanduser()).resolve())
+    hint = f' Did you mean "jsonl:{spelling}"?' if spelling.lower().endswith(".jsonl") else ""
+    raise InputError(
+        f'"{spelling}" is not a target. Give {FORMS}, or a name from tagctl.toml.{hint}'
+    )
+
+
+def clean_url(url: str, what: str) -> str:
+    """One spelling of an HTTP URL. A URL that may hold a secret is refused without quoting it."""
+    try:
+        parts = urlsplit(url.strip())
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        raise InputError(f"{what} has a bad host or port. Check the URL.") from None
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise InputError(
+            f"{what} must not hold a user, a password, a query or a fragment. "
+            "Pass secrets in an environment variable."
+        )
+    if parts.scheme not in ("http", "https") or not host:
+        raise InputError(f"{what} must start with http:// or https:// and name a host.")
+    authority = f"[{host}]" if ":" in host else host
+    if port not in (None, 80 if parts.scheme == "http" else 443):
+        authority += f":{port}"
+    return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
+
+
+def storage_name(target: Target, root: Path) -> str:
+    """The name of a target's state folder and skips file. It survives moving the deployment."""
+    if isinstance(target, BankTarget):
+        label = f"hindsight-{target.bank}"
+        identity = re.sub(
+            r"://(127\.0\.0\.1|\[::1\])(?=[:/])", "://localhost", str(target), count=1
+        )
+    else:
+        label = f"jsonl-{target.path.stem}"
+        inside = target.path.is_relative_to(root)
+        identity = (target.path.relative_to(root) if inside else target.path).as_posix()
+    digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', label)[:48]}-{digest}"
+
+
+def _bank_at(url: str) -> BankTarget:
+    cleaned = clean_url(url, "the target")
+    server, found, bank = cleaned.rpartition(f"{BANKS_PATH}/")
+    if not found or "/" in bank:
+        raise InputError(f'"{cleaned}" is not the URL of a bank. It must end in {BANKS_PATH}/BANK.')
+    return BankTarget(server, unquote(bank))
+
+
+def _bank_named(bank: str) -> BankTarget:
+    url = os.environ.get(URL_VARIABLE)
+    if not url:
+        raise InputError(
+            f'"hindsight:{bank}" needs the server\'s address. Set {URL_VARIABLE}, '
+            f"or give the bank's URL: http://HOST{BANKS_PATH}/{bank}"
+        )
+    # The server's routes bring their own /v1, and people often add one to the variable.
+    return BankTarget(clean_url(url, URL_VARIABLE).removesuffix("/v1"), bank)
