@@ -14,6 +14,7 @@ from tagctl import __version__
 from tagctl.errors import Incomplete, InputError
 from tagctl.targets import LOOPBACK_HOSTS
 
+FIRST_WAIT_SECONDS = 0.3
 LONGEST_WAIT_SECONDS = 120
 
 # tagctl reports failures in its own words, so stamina's log must not fall through to stderr.
@@ -79,8 +80,8 @@ def attempts(retries: int) -> Iterable[stamina.Attempt]:
         on=_backoff,
         attempts=retries + 1,
         timeout=None,
-        wait_initial=0.3,
-        wait_jitter=0.3,
+        wait_initial=FIRST_WAIT_SECONDS,
+        wait_jitter=FIRST_WAIT_SECONDS,
         wait_max=20,
     )
 

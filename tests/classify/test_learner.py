@@ -1,0 +1,95 @@
+import random
+
+import pytest
+
+from tests.support.corpora import row
+
+WORDS = {
+    "global": "always never policy standing every host lasting rule permanent baseline",
+    "session": "today now briefly remind afternoon once meanwhile tonight quickly later",
+}
+FILLER = "the a of disk server note about with for backup container network"
+
+
+def note(id, scope, *tags, extra=""):
+    chance = random.Random(id)
+    words = chance.sample(WORDS[scope].split(), 5) + chance.sample(FILLER.split(), 5)
+    return row(id, *tags, text=" ".join([*chance.sample(words, 10), extra]))
+
+
+def examples(count):
+    return [
+        note(f"{scope}{n}", scope, f"scope:{scope}") for scope in WORDS for n in range(count // 2)
+    ]
+
+
+@pytest.fixture
+def sweep(project, corpus):
+    project.open_gate()
+    return lambda *flags: project.json("sweep", corpus.target, "--apply", *flags)
+
+
+def test_fills_what_it_is_sure_of_and_leaves_the_rest_undecided(sweep, corpus):
+    strange = row("strange", text="Quarzo xilofono zucchero")
+    corpus.put(*examples(60), note("a", "global"), note("b", "session"), strange)
+    assert sweep()["undecided"] == 1
+    tags = corpus.tags()
+    assert (tags["a"], tags["b"], tags["strange"]) == ({"scope:global"}, {"scope:session"}, set())
+
+
+def test_second_run_asks_and_writes_nothing(sweep, corpus):
+    corpus.put(*examples(60), note("a", "global"), row("strange", text="Quarzo xilofono"))
+    first, before = sweep(), corpus.path.read_bytes()
+    second = sweep()
+    assert (second["classified"], second["undecided"], second["model"]) == (0, 1, first["model"])
+    assert corpus.path.read_bytes() == before
+
+
+def test_never_learns_from_its_own_tags(sweep, corpus):
+    corpus.put(*examples(12), *(note(f"x{n}", s) for n, s in enumerate([*WORDS] * 20)))
+    assert sweep("--precision", "0")["applied"]["verified"] == 40
+    corpus.put(note("late", "global"))
+    assert "too few examples for scope (12)" in sweep()["notes"][0]
+
+
+def test_learns_from_what_a_chat_model_wrote(sweep, corpus, model):
+    model.tags_for = lambda text: [
+        f"scope:{s}" for s in WORDS if set(text.split()) & set(WORDS[s].split())
+    ]
+    corpus.put(*(note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 30)))
+    sweep(*model.flags)
+    corpus.put(note("late", "session"))
+    sweep()
+    assert corpus.tags()["late"] == {"scope:session"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[], examples(6), [note(f"g{n}", "global", "scope:global") for n in range(50)]],
+    ids=["none", "few", "all alike"],
+)
+def test_with_too_few_examples_it_says_how_to_set_a_model(sweep, corpus, rows):
+    corpus.put(*rows, note("a", "global"))
+    result = sweep()
+    assert "--model NAME --base-url URL" in result["notes"][0]
+    assert (result["undecided"], corpus.tags()["a"]) == (1, set())
+
+
+def test_tags_that_the_text_does_not_predict_are_not_guessed_unless_asked(sweep, corpus):
+    chance = random.Random(1)
+    noise = [note(f"n{n}", "global", f"scope:{chance.choice([*WORDS])}") for n in range(120)]
+    corpus.put(*noise, *(note(f"x{n}", "global") for n in range(20)))
+    result = sweep()
+    assert (result["undecided"], "cannot reach 90% precision" in result["notes"][0]) == (20, True)
+    assert sweep("--precision", "0")["applied"]["verified"] == 20
+
+
+def test_optional_namespace_is_not_stamped_on_documents_that_it_does_not_fit(sweep, corpus):
+    zfs = "zpool scrub zfs resilver vdev"
+    tagged = [
+        note(f"z{n}", "global", "scope:global", "platform:openzfs", extra=zfs) for n in range(30)
+    ]
+    corpus.put(*examples(60), *tagged, note("plain", "global"), note("pool", "global", extra=zfs))
+    sweep()
+    assert corpus.tags()["plain"] == {"scope:global"}
+    assert corpus.tags()["pool"] == {"scope:global", "platform:openzfs"}

@@ -1,0 +1,93 @@
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from tests.support.corpora import Bank, JsonlCorpus
+from tests.support.fake_hindsight import FakeHindsight
+from tests.support.project import Project
+from tests.support.real_hindsight import TOKEN, VERSIONS, real_hindsight
+from tests.support.scripted_model import ScriptedModel, tags_in_brackets
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+LIVE = [pytest.param(version, marks=pytest.mark.live) for version in VERSIONS]
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test may reach the developer's own server or model."""
+    for name in list(os.environ):
+        if name.startswith(("HINDSIGHT_", "OPENAI_", "TAGCTL_", "FORCE_COLOR", "GITHUB_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
+    monkeypatch.setattr("tagctl.http.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def live_server():
+    """Starts each version on first use, and keeps it for the session."""
+    started = {}
+    with ExitStack() as stack:
+
+        def start(version):
+            if version not in started:
+                started[version] = stack.enter_context(real_hindsight(version))
+            return started[version]
+
+        yield start
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(tags_in_brackets) as server:
+        yield server
+
+
+@pytest.fixture
+def fake():
+    with FakeHindsight(TOKEN) as server:
+        yield server
+
+
+@pytest.fixture
+def fake_bank(fake):
+    with closing(Bank(fake)) as bank:
+        yield bank
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return JsonlCorpus(tmp_path / "memories.jsonl")
+
+
+def _store(request):
+    if request.param in VERSIONS:
+        bank = Bank(request.getfixturevalue("live_server")(request.param))
+        request.addfinalizer(bank.close)
+        return bank
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["corpus", "fake_bank", *LIVE])
+def store(request):
+    """Every kind of store."""
+    return _store(request)
+
+
+@pytest.fixture(params=["fake_bank", *LIVE])
+def bank(request):
+    return _store(request)
+
+
+@pytest.fixture(params=LIVE)
+def live_bank(request):
+    return _store(request)

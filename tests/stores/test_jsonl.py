@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from tagctl.stores.jsonl import store
+from tests.support.corpora import row
+
+LINES = [
+    '{"id": "a", "n": 1.10, "big": 123456789012345678901234567890, "tags": ["Scope:Global"] , "x": {"tags": []}}',  # noqa: E501
+    '{"text":"caf\\u00e9 \u00e9 \\"tags\\": [] \u2028","id":"openclaw:b","tags":["scope:session"]}',
+    "",
+    '  {"ID": 7, "Text": "x", "Tags": ["SCOPE:global"], "score": NaN}  ',
+    '{"id": "openclaw:c", "text": "half a pair \\ud83d"}',
+]
+REPAIRS = [
+    ('["Scope:Global"]', '["scope:global"]'),
+    ('["scope:session"]', '["scope:session","source:chat"]'),
+    ('["SCOPE:global"]', '["scope:global"]'),
+    ('\\ud83d"}', '\\ud83d", "tags": ["source:chat"]}'),
+]
+
+
+def repair(project, corpus, expect=0):
+    project.open_gate()
+    project.run("plan", corpus.target, "--out", project.plan, expect=0)
+    return project.run("apply", project.plan, expect=expect)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
+def test_only_the_tags_bytes_change(project, corpus, mark, encoding, newline):
+    with project.registry.open("a") as registry:
+        registry.write('rules: [{when: {id: "openclaw:*"}, add: ["source:chat"]}]\n')
+    text = mark + newline.join(LINES)
+    corpus.path.write_bytes(text.encode(encoding))
+    repair(project, corpus)
+    for old, new in REPAIRS:
+        text = text.replace(old, new)
+    assert corpus.path.read_bytes() == text.encode(encoding)
+
+
+def test_mode_and_symlink_survive_a_write(project, corpus, tmp_path):
+    corpus.put(row("a", "Scope:Global"))
+    real = corpus.path.rename(tmp_path / "real.jsonl")
+    real.chmod(0o640)
+    corpus.path.symlink_to(real)
+    repair(project, corpus)
+    assert corpus.path.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert corpus.tags() == {"a": {"scope:global"}}
+
+
+def test_row_appended_during_a_write_is_not_lost(project, corpus, monkeypatch):
+    corpus.put(row("a", "Scope:Global"))
+    with_tags = store.with_tags
+
+    def append_first(*arguments):
+        with corpus.path.open("a") as other:
+            other.write(json.dumps(row("late")) + "\n")
+        return with_tags(*arguments)
+
+    monkeypatch.setattr(store, "with_tags", append_first)
+    assert "another program is writing" in repair(project, corpus, expect=4).out
+    assert corpus.tags() == {"a": {"Scope:Global"}, "late": set()}
+    assert not list(corpus.path.parent.glob(".*.tmp"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"id": "b", "text": "cut', "not valid JSON"),
+        (b'["b"]', "one JSON object"),
+        (b'{"text": "x"}', 'needs an "id"'),
+        (b'{"id": true}', 'needs an "id"'),
+        (b'{"id": "\\ud83d"}', 'needs an "id"'),
+        (b'{"id": "b", "tags": "x,y"}', "list of strings"),
+        (b'{"id": "b", "tags": [1]}', "list of strings"),
+        (b'{"id": "b", "text": 3}', "string or null"),
+        (b'{"id": "a"}', "already on line 1"),
+        (b'{"id": "caf\xe9"}', "not valid UTF-8"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_bad_row_is_named_by_line_and_nothing_is_written(project, corpus, line, cause):
+    content = b'{"id": "a", "tags": ["Scope:Global"]}\n\n' + line + b"\n"
+    corpus.path.write_bytes(content)
+    project.open_gate()
+    result = project.run("sweep", corpus.target, "--apply", expect=2)
+    assert result.err.startswith("error: memories.jsonl:3: ")
+    assert cause in result.err
+    assert corpus.path.read_bytes() == content
+
+
+def test_line_over_the_limit_is_refused(project, corpus, monkeypatch):
+    monkeypatch.setattr("tagctl.jsonlines.MAX_LINE_BYTES", 100)
+    corpus.put(row("a", text="x" * 200))
+    assert "over the limit" in project.run("audit", corpus.target, expect=2).err

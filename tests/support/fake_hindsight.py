@@ -1,0 +1,112 @@
+"""Hindsight in memory, for speed and for faults. It passes the same contract as the real one."""
+
+import hashlib
+import threading
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.support.loopback import Loopback, Reply
+
+BANKS = "/v1/default/banks"
+NO_ROUTE = Reply({"detail": "Not Found"}, 404)
+NO_DOCUMENT = Reply({"detail": "Document not found"}, 404)
+
+
+def now():
+    return datetime.now(UTC).isoformat()
+
+
+@dataclass
+class FakeBank:
+    documents: dict = field(default_factory=dict)
+    config: dict = field(default_factory=dict)
+
+
+class FakeHindsight(Loopback):
+    """Set `intercept(request, proceed)` to bend any exchange."""
+
+    def __init__(self, token=None):
+        super().__init__()
+        self.token = token
+        self.banks = {}
+        self.page_cap = None
+        self.intercept = lambda request, proceed: proceed()
+        self._lock = threading.RLock()
+
+    def patches(self):
+        return [r for r in self.requests if r.method == "PATCH" and "/documents/" in r.path]
+
+    def answer(self, request):
+        def proceed():
+            with self._lock:
+                return self._route(request)
+
+        return self.intercept(request, proceed)
+
+    def _route(self, request):
+        if self.token and request.headers.get("Authorization") != f"Bearer {self.token}":
+            return Reply({"detail": "Authentication failed: Invalid API key"}, 401)
+        if request.path == BANKS:
+            return Reply({"banks": [{"bank_id": name} for name in self.banks]})
+        if not request.path.startswith(f"{BANKS}/") or "\n" in request.path:
+            return NO_ROUTE
+        name, _, rest = request.path.removeprefix(f"{BANKS}/").partition("/")
+        if request.method == "PUT":
+            self.banks.setdefault(name, FakeBank())
+            return Reply({})
+        if name not in self.banks:
+            return Reply({"detail": f"Bank '{name}' not found"}, 404)
+        resource, slash, item = rest.partition("/")
+        handler = getattr(self, f"_{request.method}_{resource}".lower().replace("-", "_"), None)
+        return handler(self.banks[name], request, item if slash else None) if handler else NO_ROUTE
+
+    def _patch_config(self, bank, request, _):
+        bank.config |= request.body["updates"]
+        return Reply({"config": bank.config})
+
+    def _post_memories(self, bank, request, _):
+        for item in request.body["items"]:
+            text = item["content"]
+            stored = bank.config.get("store_document_text", True)
+            bank.documents[item["document_id"]] = {
+                "id": item["document_id"],
+                "original_text": text if stored else None,
+                "content_hash": hashlib.sha256(text.encode()).hexdigest(),
+                "tags": item.get("tags", []),
+                "document_metadata": item.get("metadata"),
+                "updated_at": now(),
+            }
+        return Reply({"success": True})
+
+    def _get_documents(self, bank, request, item):
+        if item is None:
+            return self._listing(bank, request)
+        owner, slash, ending = item.rpartition("/")
+        if slash and ending == "history":
+            return Reply({"document_id": owner, "items": []})
+        if slash and ending == "chunks":
+            if owner not in bank.documents:
+                return NO_DOCUMENT
+            text = bank.documents[owner]["original_text"] or ""
+            return Reply({"items": [{"document_id": owner, "chunk_index": 0, "chunk_text": text}]})
+        return Reply(dict(bank.documents[item])) if item in bank.documents else NO_DOCUMENT
+
+    def _listing(self, bank, request):
+        rows = list(reversed(bank.documents.values()))
+        if request.query.get("time_field") != "created_at":
+            rows.sort(key=lambda row: row["updated_at"], reverse=True)
+        offset, limit = int(request.query.get("offset", 0)), int(request.query.get("limit", 100))
+        page = [dict(row) for row in rows[offset : offset + min(limit, self.page_cap or limit)]]
+        for row in page:
+            row["text_length"] = len(row.pop("original_text") or "")
+        return Reply({"items": page, "total": len(rows)})
+
+    def _patch_documents(self, bank, request, item):
+        if item not in bank.documents:
+            return NO_DOCUMENT
+        bank.documents[item] |= {**request.body, "updated_at": now()}
+        return Reply({"success": True})
+
+    def _delete_documents(self, bank, request, item):
+        del bank.documents[item]
+        return Reply({"success": True})

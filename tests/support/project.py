@@ -1,0 +1,70 @@
+"""A deployment in a temporary folder, driven through the command line."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from typer.testing import CliRunner
+
+from tagctl.cli.main import app
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.gate = root / "taxonomy/apply_gate.py"
+        self.registry = root / "taxonomy/registry.yaml"
+        self.plan = root / "plan.jsonl"
+        self.run("init", expect=0)
+
+    def run(self, *arguments, expect=None):
+        words = ["-C", str(self.root), *map(str, arguments)]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert expect in (None, result.exit_code), f"exit {result.exit_code}:\n{result.output}"
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    def json(self, *arguments, expect=0):
+        return self.run(*arguments, "--format", "json", expect=expect).json
+
+    def spawn(self, *arguments):
+        command = [sys.executable, "-m", "tagctl", "-C", self.root, *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        # A shell that starts the tests in the background has them ignore Ctrl-C.
+        return subprocess.Popen(command, preexec_fn=_heed_ctrl_c, **pipes)
+
+    def open_gate(self, *more):
+        self.gate.write_text("\n".join(["APPLY_ENABLED = True", *more]))
+
+    def close_gate(self):
+        self.gate.write_text("APPLY_ENABLED = False")
+
+    def planned(self):
+        """The plan's changes by document."""
+        return {
+            each["id"]: each for each in map(json.loads, self.plan.read_bytes().splitlines()[1:])
+        }
+
+    def edit_plan(self, *rows):
+        header = self.plan.read_text().partition("\n")[0]
+        self.plan.write_text("\n".join([header, *map(json.dumps, rows)]) + "\n")
+
+    def state_file(self, name):
+        (path,) = self.root.glob(f"state/*/{name}")
+        return path
