@@ -15,6 +15,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from tagctl.classify.excerpt import excerpt
 from tagctl.config import ClassifierSettings
 from tests.support.corpora import Bank
@@ -35,6 +37,15 @@ def deployment(folder: Path, registry: Path) -> Project:
     shutil.copy(registry, project.registry)
     project.open_gate()
     return project
+
+
+def allow_unclassified(project: Project) -> str:
+    """Give the first namespace an `unclassified` value, which a failure must never give."""
+    registry = YAML().load(project.registry)
+    name, spec = next(iter(registry["namespaces"].items()))
+    spec["unclassified"] = spec["values"]["unclassified"] = "unclassified"
+    YAML().dump(registry, project.registry)
+    return name
 
 
 def timed(project: Project, *arguments: str) -> tuple[dict, float]:
@@ -64,9 +75,13 @@ def with_learner(
 
 
 def with_failing_model(project: Project, bank: Bank, rows: list[dict], hidden: set[str]) -> None:
+    name = allow_unclassified(project)
     limit = ClassifierSettings().max_document_chars
     answers = {excerpt(row["text"], limit).strip(): row["tags"] for row in rows}
-    expected = {row["id"]: set(row["tags"]) for row in rows} | {min(hidden): set()}
+    expected = {row["id"]: set(row["tags"]) for row in rows}
+    none_fits = {id for id, tags in expected.items() if name not in map(namespace, tags)}
+    expected |= {id: expected[id] | {f"{name}:unclassified"} for id in none_fits}
+    expected[min(hidden)] = set()
     project.run("skip", "add", bank.target, min(hidden), "--reason", "benchmark", expect=0)
     chance, faults, exits = random.Random(2), Counter(), []
 
@@ -93,7 +108,8 @@ def with_failing_model(project: Project, bank: Bank, rows: list[dict], hidden: s
     print(
         f"  {sum(tags[id] != expected[id] for id in expected)} documents with wrong or missing tags"
     )
-    print(f"  {sum('unclassified' in tag for each in tags.values() for tag in each)} unclassified")
+    stamped = {id for id in tags if f"{name}:unclassified" in tags[id]}
+    print(f"  unclassified: {len(stamped & none_fits)} rightly, {len(stamped - none_fits)} wrongly")
     print(f"  untagged: {[id for id in tags if not tags[id]]}, skipped: {min(hidden)}")
 
 

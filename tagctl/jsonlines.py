@@ -82,8 +82,18 @@ class LineFile:
             cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
         except (RecursionError, ValueError):
             cause = "a value is too long or nested too deeply"
-        problem = f"this is not valid JSON: {cause}. Mend or remove the line."
+        problem = f"this is not valid JSON: {cause}. {_remedy(text)}"
         raise UnreadableFile(self.path, problem, number)
+
+
+def _remedy(line: str) -> str:
+    if "\r" in line.strip():
+        return "Its lines end in a bare CR: save the file with LF or CRLF."
+    if line.lstrip().startswith("["):
+        return "JSON Lines has one object on each line, and `jq -c '.[]'` makes it from an array."
+    if line.lstrip().startswith(("#", "//", "```")):
+        return "JSON Lines has no comments or code fences, so remove the line."
+    return "Mend or remove the line."
 
 
 def actual_key(row: dict[str, Any], name: str) -> str:

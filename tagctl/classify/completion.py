@@ -15,7 +15,7 @@ _BAD_FINISHES = (
     "error",
     "abort",
 )
-_CONTEXT_WINDOWS = {2**power for power in range(11, 18)}
+_CONTEXT_WINDOWS = {2**power for power in range(8, 18)}
 
 
 def error_in(body: Any) -> Any:
@@ -59,7 +59,8 @@ def _require_whole_prompt(usage: Any, sent: Messages) -> None:
     text = " ".join(message["content"] for message in sent)
     # Tokenisers spend at least one token on a word, and far more than one on six characters.
     too_few = read < 0.8 * min(len(re.findall(r"\w+", text)), len(text) / 5)
-    fills_a_window = read in _CONTEXT_WINDOWS and read < len(text) / 3
+    # A count that is exactly a window is suspect. A short prompt can hit a small one by chance.
+    fills_a_window = read in _CONTEXT_WINDOWS and read < len(text) / (3 if read > 1024 else 4.5)
     if too_few or fills_a_window:
         raise BadBatch(
             f"the server read only {read:,} tokens of a {len(text):,}-character prompt. "

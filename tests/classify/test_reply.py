@@ -65,6 +65,13 @@ def test_bad_result_fails_its_own_document_only(tags):
     assert isinstance(second, TransportError)
 
 
+def test_short_prompt_cut_to_a_small_window_is_noticed_and_one_that_fits_exactly_is_not():
+    body = completion("{}", usage={"prompt_tokens": 512}).body
+    assert content_of(body, [{"content": "some word " * 210}]) == "{}"
+    with pytest.raises(BadBatch, match="read only 512"):
+        content_of(body, [{"content": "some word " * 300}])
+
+
 def test_namespace_that_was_not_asked_is_never_taken():
     result = {"id": "d1", "tags": {**GOOD["tags"], "source": ["chat"]}}
     assert READER.read(json.dumps({"results": [result]}), 1) == [VERDICTS]

@@ -72,6 +72,8 @@ def test_row_appended_during_a_write_is_not_lost(project, corpus, monkeypatch):
     ("line", "cause"),
     [
         (b'{"id": "b", "text": "cut', "not valid JSON"),
+        (b"# A note", "no comments"),
+        (b'{"id": "b"}\r{"id": "c"}', "bare CR"),
         (b'["b"]', "one JSON object"),
         (b'{"text": "x"}', 'needs an "id"'),
         (b'{"id": true}', 'needs an "id"'),
