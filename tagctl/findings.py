@@ -6,6 +6,23 @@ from typing import Literal
 
 Severity = Literal["error", "warning"]
 
+# Each has a folder in tests/registry/cases and a line in docs/lint.md. A code is never reused.
+LintCode = Literal[
+    # The registry
+    "syntax", "too-large", "duplicate-key", "unknown-key", "missing-key", "invalid-value",
+    "invalid-name", "empty-namespace", "alias-collision", "bad-replacement",
+    "circular-replacement", "bad-pattern", "bad-unclassified", "bad-rule", "rule-unknown-tag",
+    "rule-external-tag", "constraint-unknown-tag", "unsatisfiable-constraint",
+    "nothing-to-offer", "missing-description", "near-duplicate", "mixed-separators",
+    # Its changes since a base
+    "namespace-removed", "value-removed", "pattern-removed", "max-tightened",
+    "required-tightened", "alias-removed", "pattern-changed", "constraint-added",
+    "unreadable-base",
+    # An agent's config, which can also have an audit's codes
+    "bad-config", "bad-include", "no-stamps", "unset-variable", "template-in-closed-list",
+    "per-conversation-tag",
+]  # fmt: skip
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -23,6 +40,11 @@ class Finding:
         if self.file is None:
             return self.document or ""
         return self.file if self.line is None else f"{self.file}:{self.line}"
+
+    @property
+    def sentence(self) -> str:
+        """The message for formats that have no place of their own for a document."""
+        return self.message if self.document is None else f"{self.document}: {self.message}"
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

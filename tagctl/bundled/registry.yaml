@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=registry.schema.json
+#
 # The tags that this deployment allows. This starter describes a shared Hindsight bank fed by
 # OpenClaw: change it to fit yours, then run `tagctl lint`.
 #
@@ -102,6 +104,7 @@ namespaces:
 
   source:
     description: How the memory reached the bank.
+    lint_ignore: [mixed-separators] # Agents already write sleep_consolidation this way.
     values:
       chat: Retained from a conversation.
       session-reflection: Written by the agent when it looked back on a session.

@@ -1,57 +1,92 @@
-"""The commands that set up and look: init, lint, audit and status."""
+"""The commands that look and write nothing: lint, audit and status."""
+
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
-from tagctl.cli.context import Command, Exit
+from tagctl.cli.context import Command, Exit, print_json
 from tagctl.cli.options import (
+    FORMAT,
     AllowEmptyOption,
     Format,
     FormatOption,
     RegistryOption,
     TargetArgument,
 )
-from tagctl.findings import errors_in
+from tagctl.errors import InputError
+from tagctl.findings import Finding, errors_in
 
-
-def init(
-    context: typer.Context, registry: RegistryOption = None, format: FormatOption = Format.TEXT
-) -> None:
-    """Make a deployment here: a starter registry and a closed gate."""
-    from tagctl.ops.init import init
-    from tagctl.report import init as view
-
-    command = Command(context, format, registry)
-    command.report(init(command.deployment(must_exist=False)), view.as_json, view.print_text)
+LintFormat = StrEnum("LintFormat", ["text", "json", "github", "sarif"])
+AuditFormat = StrEnum("AuditFormat", ["text", "json", "github", "sarif", "html"])
 
 
 def lint(
-    context: typer.Context, registry: RegistryOption = None, format: FormatOption = Format.TEXT
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE]...", help="Agent configs whose retainTags to check."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        Option(metavar="REF_OR_FILE", help="Also check what changed since this commit or file."),
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
+    registry: RegistryOption = None,
+    format: Annotated[LintFormat, FORMAT] = LintFormat.text,
 ) -> None:
-    """Check that the registry loads and agrees with itself."""
+    """Check the registry, and the tags in agents' configs. Offline."""
     from tagctl.ops.lint import lint
     from tagctl.report import lint as view
 
     command = Command(context, format, registry)
-    result = lint(command.deployment())
-    command.report(result, view.as_json, view.print_text)
-    if errors_in(result.findings):
+    result = lint(command.deployment(), files or (), base=base)
+    if not _print_for_ci(format, result.findings, result.registry):
+        command.report(result, view.as_json, view.print_text)
+    if result.findings if strict else errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
 
 
 def audit(
     context: typer.Context,
     target: TargetArgument = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Leave out the findings that this file holds.")
+    ] = None,
+    write_baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Accept today's findings by saving them here.")
+    ] = None,
+    min_coverage: Annotated[
+        list[str] | None,
+        Option(metavar="NS=PERCENT", help="Fail if fewer documents have NS. Repeatable."),
+    ] = None,
     allow_empty: AllowEmptyOption = False,
     registry: RegistryOption = None,
-    format: FormatOption = Format.TEXT,
+    format: Annotated[AuditFormat, FORMAT] = AuditFormat.text,
 ) -> None:
-    """Report what is wrong with a store's tags. Writes nothing."""
+    """Report what is wrong with a store's tags. Never writes the store."""
     from tagctl.ops.audit import audit
     from tagctl.report import audit as view
 
     command = Command(context, format, registry, target)
-    result = audit(command.deployment(), target, allow_empty=allow_empty)
-    command.report(result, view.as_json, view.print_text)
+    result = audit(
+        command.deployment(),
+        target,
+        baseline=baseline,
+        write_baseline=write_baseline,
+        min_coverage=dict(map(_parse_floor, min_coverage or ())),
+        allow_empty=allow_empty,
+    )
+    if format is AuditFormat.html:
+        from tagctl.report.html import page
+
+        sys.stdout.write(page("audit.html", audit=result))
+    elif not _print_for_ci(format, result.findings, result.registry_file):
+        command.report(result, view.as_json, view.print_text)
     if errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
 
@@ -68,3 +103,29 @@ def status(
 
     command = Command(context, format, registry, target)
     command.report(status(command.deployment(), target), view.as_json, view.print_text)
+
+
+def _parse_floor(given: str) -> tuple[str, float]:
+    name, _, percent = given.rpartition("=")
+    try:
+        return name, float(percent.strip().removesuffix("%"))
+    except ValueError:
+        raise InputError(
+            f'--min-coverage takes NS=PERCENT, such as scope=95, not "{given}".'
+        ) from None
+
+
+def _print_for_ci(format: str, findings: Sequence[Finding], registry_file: str) -> bool:
+    """False when the format is not one of CI's."""
+    from tagctl.report.findings import tally
+
+    if format == "github":
+        from tagctl.report.github import annotations
+
+        sys.stdout.write(annotations(findings))
+        sys.stderr.write(f"{tally(findings)}\n")
+    elif format == "sarif":
+        from tagctl.report.sarif import sarif
+
+        print_json(sarif(findings, registry_file))
+    return format in ("github", "sarif")

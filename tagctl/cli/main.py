@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, demo, repairs, skip
+from tagctl.cli import checks, demo, repairs, skip, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import TagctlError
@@ -78,7 +78,7 @@ def _program(
 
 
 for command in (
-    checks.init,
+    taxonomy.init,
     checks.lint,
     checks.audit,
     repairs.sweep,
@@ -86,6 +86,8 @@ for command in (
     repairs.show,
     repairs.apply,
     checks.status,
+    taxonomy.describe,
+    taxonomy.schema,
     demo.demo,
 ):
     app.command()(command)

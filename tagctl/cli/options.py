@@ -12,7 +12,8 @@ class Format(StrEnum):
     JSON = "json"
 
 
-FormatOption = Annotated[Format, Option("--format", case_sensitive=False, help="Output format.")]
+FORMAT = Option("--format", case_sensitive=False, help="Output format.")
+FormatOption = Annotated[Format, FORMAT]
 RegistryOption = Annotated[
     Path | None,
     Option("--registry", metavar="PATH", help="The registry, if not taxonomy/registry.yaml."),

@@ -1,18 +1,27 @@
 """`tagctl audit`: what is wrong with a corpus's tags. It reads one listing and writes nothing."""
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
+from tagctl.errors import InputError, did_you_mean
+from tagctl.files import shown
 from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.outputs import output_path
 from tagctl.ops.session import require_some
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
 from tagctl.policy.plan import Draft, open_namespaces
+from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
+from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
+from tagctl.targets import JsonlTarget
 
 
 @dataclass(slots=True)
@@ -25,12 +34,20 @@ class Coverage:
 @dataclass
 class Audit:
     target: str
+    registry: Registry
+    registry_file: str
     coverage: dict[str, Coverage]
     documents: int = 0
     untagged: int = 0
+    tag_sets: int = 0
     tags: Counter[str] = field(default_factory=Counter)
     findings: list[Finding] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    baselined: int = 0
+    """Findings left out because the baseline has them."""
+    fixed: int = 0
+    """Entries of the baseline that no longer occur."""
+    wrote_baseline: Path | None = None
     repairable: int = 0
     """Documents with findings that a plan would change with no model."""
     sweepable: int = 0
@@ -40,37 +57,94 @@ class Audit:
     def checked(self) -> int:
         return self.documents - len(self.skipped)
 
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return survey(self.registry, self.tags)
+
     def percent(self, namespace: str) -> float:
         return 100 * self.coverage[namespace].documents / self.checked if self.checked else 100.0
 
 
-def audit(deployment: Deployment, target: str | None = None, *, allow_empty: bool = False) -> Audit:
+def audit(
+    deployment: Deployment,
+    target: str | None = None,
+    *,
+    baseline: Path | str | None = None,
+    write_baseline: Path | str | None = None,
+    min_coverage: Mapping[str, float] | None = None,
+    allow_empty: bool = False,
+) -> Audit:
+    floors = _floors(deployment.registry, min_coverage or {})
+    if baseline is not None and write_baseline is not None:
+        raise InputError("--write-baseline accepts every finding, so it cannot go with --baseline.")
+    known = set() if baseline is None else load_baseline(deployment.root / baseline)
+    out = write_baseline and output_path(deployment, write_baseline, "baseline", is_baseline)
+    result = _scan(deployment, target, allow_empty)
+    if out:
+        save_baseline(out, result.findings)
+        result.wrote_baseline, known = out, load_baseline(out)
+    if known:
+        _subtract(known, result)
+    for name, floor in floors.items():
+        if result.percent(name) < floor:
+            have = f"{result.coverage[name].documents:,} of {result.checked:,} documents"
+            message = f"{name} is on {have}, below the minimum of {floor:g}%"
+            result.findings.append(Finding("low-coverage", "error", message, namespace=name))
+    return result
+
+
+def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
+    floors = {}
+    for name, percent in given.items():
+        namespace = registry.find_namespace(name)
+        if namespace is None:
+            hint = did_you_mean(name, registry.namespaces)
+            raise InputError(f'--min-coverage: the registry has no namespace "{name}".{hint}')
+        if not 0 <= percent <= 100:
+            raise InputError(f"--min-coverage: {name} needs a percentage from 0 to 100.")
+        floors[namespace.name] = percent
+    return floors
+
+
+def _scan(deployment: Deployment, target: str | None, allow_empty: bool) -> Audit:
     registry, resolved = deployment.registry, deployment.target(target)
     skips = load_skips(deployment.skips_path(resolved))
     coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
-    result = Audit(str(resolved), coverage)
+    result = Audit(str(resolved), registry, shown(deployment.registry_path), coverage)
+    file = shown(resolved.path) if isinstance(resolved, JsonlTarget) else None
+    tag_sets = set()
     with closing(open_reader(resolved)) as reader:
         for document in require_some(reader.documents(), resolved, allow_empty):
+            tags = frozenset(document.tags)
             result.documents += 1
-            result.untagged += not document.tags
-            result.tags.update(set(document.tags))
+            result.untagged += not tags
+            result.tags.update(tags)
+            tag_sets.add(hash(tags))
             if document.id in skips:
                 result.skipped.append(skips[document.id])
             else:
-                _examine(registry, document, result)
+                _examine(document, file, result)
+    result.tag_sets = len(tag_sets)
     result.findings.sort(key=lambda finding: finding.document or "")
     return result
 
 
-def _examine(registry: Registry, document: Document, result: Audit) -> None:
+def _examine(document: Document, file: str | None, result: Audit) -> None:
+    registry = result.registry
     readings = map(registry.read, document.tags)
-    for name in {
-        r.namespace.name for r in readings if r.namespace and (r.replacement or not r.defect)
-    }:
+    known = {r.namespace.name for r in readings if r.namespace and (r.replacement or not r.defect)}
+    for name in known:
         result.coverage[name].documents += 1
-    findings = list(findings_for(registry, document))
+    findings = [replace(f, file=file, line=document.line) for f in findings_for(registry, document)]
     result.findings += findings
     if findings and document.reachable:
         draft = Draft(registry, document)
         result.repairable += draft.change() is not None
         result.sweepable += document.has_text and bool(open_namespaces(registry, draft.tags))
+
+
+def _subtract(known: set[Identity], result: Audit) -> None:
+    new = [finding for finding in result.findings if identity(finding) not in known]
+    result.baselined = len(result.findings) - len(new)
+    result.fixed = len(known - set(map(identity, result.findings)))
+    result.findings = new

@@ -1,23 +1,44 @@
 """`tagctl init`: make a deployment, and never replace a file that is there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
-from tagctl.files import write_atomically
+from tagctl.errors import InputError
+from tagctl.files import shown, write_atomically
 from tagctl.gate import GATE_PATH
 from tagctl.ops.deployment import CONFIG_PATH, Deployment
+from tagctl.ops.schema import schema_text
+from tagctl.registry.draft_yaml import draft_yaml
+from tagctl.registry.infer import RegistryDraft, infer
+from tagctl.stores.connect import open_reader
 
 
 @dataclass(frozen=True)
 class Initialised:
     created: list[Path]
     kept: list[Path]
+    draft: RegistryDraft | None = None
 
 
-def init(deployment: Deployment) -> Initialised:
-    return create_missing(deployment, {})
+def init(deployment: Deployment, *, source: str | None = None) -> Initialised:
+    """With a `source` target, the registry is drafted from its tags."""
+    if source is None:
+        return create_missing(deployment, {})
+    if deployment.registry_path.exists():
+        raise InputError(
+            f"{shown(deployment.registry_path)} exists, and init never replaces a file. "
+            "Move it away, or draft beside it with --registry taxonomy/draft.yaml."
+        )
+    target = deployment.target(source)
+    with closing(open_reader(target)) as reader:
+        draft = infer((document.tags for document in reader.documents()), reader.label_groups())
+    if not draft.namespaces and not draft.bare:
+        raise InputError(f"{target} has no tags to draft from. `tagctl init` makes a starter.")
+    made = create_missing(deployment, {deployment.registry_path: draft_yaml(draft).encode()})
+    return replace(made, draft=draft)
 
 
 def bundled(name: str) -> bytes:
@@ -26,14 +47,15 @@ def bundled(name: str) -> bytes:
 
 def create_missing(deployment: Deployment, instead: Mapping[Path, bytes]) -> Initialised:
     """Write the starter files, or what `instead` gives for their paths."""
-    starter = {
-        deployment.registry_path: "registry.yaml",
-        deployment.root / GATE_PATH: "apply_gate.py",
-        deployment.root / CONFIG_PATH: "tagctl.toml",
-        deployment.root / "state/README.md": "state-readme.md",
-        deployment.root / "state/.gitignore": "state-gitignore",
+    contents = {
+        deployment.registry_path: bundled("registry.yaml"),
+        deployment.registry_path.with_name("registry.schema.json"): schema_text().encode(),
+        deployment.root / GATE_PATH: bundled("apply_gate.py"),
+        deployment.root / CONFIG_PATH: bundled("tagctl.toml"),
+        deployment.root / "state/README.md": bundled("state-readme.md"),
+        deployment.root / "state/.gitignore": bundled("state-gitignore"),
+        **instead,
     }
-    contents = {path: bundled(name) for path, name in starter.items()} | dict(instead)
     kept = [path for path in contents if path.exists() or path.is_symlink()]
     created = [path for path in contents if path not in kept]
     for path in created:

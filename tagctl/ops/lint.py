@@ -1,22 +1,82 @@
-"""`tagctl lint`: check the registry, offline."""
+"""`tagctl lint`: check the registry, its changes, and the tags in agents' configs. Offline."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from tagctl.findings import Finding
+from tagctl.errors import InputError
+from tagctl.files import shown
+from tagctl.findings import Finding, errors_in
 from tagctl.ops.deployment import Deployment
-from tagctl.registry.load import inspect_file
+from tagctl.policy.stamps import check_stamps
+from tagctl.registry.diff import Difference, differences, lint_changes
+from tagctl.registry.load import Inspection, inspect_file
+from tagctl.registry.model import Registry
+from tagctl.stores.agent_config.stamps import read_stamps
 
 
-@dataclass(frozen=True)
+@dataclass
 class Linted:
     registry: str
-    namespaces: int
-    findings: list[Finding]
+    namespaces: int = 0
+    configs: list[str] = field(default_factory=list)
+    base: str | None = None
+    changes: list[Difference] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
 
-def lint(deployment: Deployment) -> Linted:
+def lint(
+    deployment: Deployment, files: Sequence[Path | str] = (), *, base: str | None = None
+) -> Linted:
     """A registry that does not load is findings here, and an error everywhere else."""
     _ = deployment.config  # A broken tagctl.toml should fail in CI, not in tonight's sweep.
+    configs = _config_paths(deployment, files)
     inspection = inspect_file(deployment.registry_path)
-    namespaces = len(inspection.salvaged.namespaces) if inspection.salvaged else 0
-    return Linted(inspection.source.file, namespaces, inspection.findings)
+    registry = inspection.salvaged
+    result = Linted(inspection.source.file, configs=[*map(shown, configs)], base=base)
+    result.namespaces = len(registry.namespaces) if registry else 0
+    if base is not None:
+        result.changes = _compare(deployment, inspection, base)
+    result.findings = inspection.findings
+    for path in configs:
+        found = dict.fromkeys(_check_config(registry, path, deployment.root))
+        result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
+    return result
+
+
+def _config_paths(deployment: Deployment, files: Sequence[Path | str]) -> list[Path]:
+    paths = []
+    for path in dict.fromkeys(deployment.root / Path(file).expanduser() for file in files):
+        if not path.is_file():
+            raise InputError(f"there is no file {shown(path)}, so nothing was checked.")
+        if path.resolve() == deployment.registry_path.resolve():
+            continue
+        if path.suffix.lower() in (".yaml", ".yml"):
+            raise InputError(f"{shown(path)} is not JSON. To lint a registry, give --registry.")
+        paths.append(path)
+    return paths
+
+
+def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[Difference]:
+    from tagctl.ops.base import inspect_base
+
+    before, new = inspect_base(deployment, base), inspection.salvaged
+    if new is None:
+        return []
+    if before is None or before.salvaged is None:
+        # Not an error, or the commit that adds or mends the registry could never pass.
+        cause = (
+            f"does not load ({errors_in(before.findings)[0].place})" if before else "is not there"
+        )
+        message = f"at {base} the registry {cause}, so nothing was compared."
+        inspection.source.report("unreadable-base", (), message, "warning")
+        return []
+    lint_changes(before.salvaged, new, inspection.source)
+    return differences(before.salvaged, new)
+
+
+def _check_config(registry: Registry | None, path: Path, cwd: Path) -> Iterator[Finding]:
+    groups, findings = read_stamps(path, cwd)
+    yield from findings
+    for stamps in groups:
+        yield from check_stamps(registry, stamps) if registry else ()

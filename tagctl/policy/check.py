@@ -1,9 +1,9 @@
 """The one judge of a set of tags: it makes findings, selects work and vets planned results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tagctl.patterns import glob_matches
+from tagctl.registry.constraints import breaches
 from tagctl.registry.model import Registry
 
 MISSING_REQUIRED = "missing-required"
@@ -34,7 +34,8 @@ def check(registry: Registry, tags: Iterable[str]) -> list[Violation]:
     for name, values in filled.items():
         if len(values) > (registry.namespaces[name].spec.max or len(values)):
             violations.append(Violation(TOO_MANY_VALUES, name, frozenset(values)))
-    violations.extend(_broken_constraints(registry, {reading.meaning for reading in readings}))
+    for breach in breaches(registry, {reading.meaning for reading in readings}):
+        violations.append(Violation(BROKEN_CONSTRAINT, breach.rule, breach.tags))
     return violations
 
 
@@ -50,19 +51,3 @@ def new_violations(
             for old in known
         )
     ]
-
-
-def _broken_constraints(registry: Registry, tags: set[str]) -> Iterator[Violation]:
-    for constraint in registry.spec.constraints:
-        triggers = frozenset(tag for tag in tags if glob_matches(constraint.if_, tag))
-        if not triggers:
-            continue
-        for glob in constraint.requires:
-            if not any(glob_matches(glob, tag) for tag in tags):
-                yield Violation(BROKEN_CONSTRAINT, f"{constraint.if_} requires {glob}", triggers)
-        for glob in constraint.excludes:
-            # A tag does not exclude itself, so "a:x excludes a:*" means that a:x stands alone.
-            excluded = {tag for tag in tags if glob_matches(glob, tag) and triggers != {tag}}
-            if excluded:
-                subject = f"{constraint.if_} excludes {glob}"
-                yield Violation(BROKEN_CONSTRAINT, subject, triggers | excluded)

@@ -12,7 +12,7 @@ from tagctl.registry.source import KeyPath, Source
 
 
 def lint_vocabulary(registry: Registry, source: Source, dropped: set[KeyPath]) -> None:
-    if not registry.namespaces:
+    if not registry.namespaces and not registry.spec.bare:
         message = "there are no namespaces, so nothing would be checked. Add one."
         source.report("empty-namespace", ("namespaces",), message)
     _check_names(registry.spec.namespaces, ("namespaces",), "namespace", source)
@@ -61,7 +61,7 @@ def _check_pattern(pattern: str, path: KeyPath, label: str, source: Source) -> N
 
 def _check_namespace(namespace: Namespace, path: KeyPath, source: Source) -> None:
     name, spec = namespace.name, namespace.spec
-    if not spec.values and not spec.pattern:
+    if not (spec.values or spec.pattern or spec.deprecated):
         message = f'{name}: no value is allowed. Give it "values" or a "pattern".'
         source.report("empty-namespace", path, message)
     elif spec.set_by == "model" and not spec.deprecated and not namespace.offered:

@@ -2,6 +2,7 @@
 
 from tagctl.errors import did_you_mean
 from tagctl.patterns import glob_matches
+from tagctl.registry.constraints import can_never_hold
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import ConstraintSpec, RuleSpec
 from tagctl.registry.source import KeyPath, Source
@@ -17,6 +18,24 @@ def lint_logic(registry: Registry, source: Source, dropped: set[KeyPath]) -> Non
     for index, constraint in enumerate(registry.spec.constraints):
         if ("constraints", index) not in broken:
             _check_constraint(registry, constraint, ("constraints", index), unsure, source)
+    if not dropped:
+        _check_satisfiable(registry, source)
+
+
+def _check_satisfiable(registry: Registry, source: Source) -> None:
+    reported = set()
+    # Last first, since the later of two clashing constraints is likely the new one.
+    for index, constraint in reversed(list(enumerate(registry.spec.constraints))):
+        if any(not _can_match(registry, glob) for glob in [constraint.if_, *constraint.requires]):
+            continue
+        tag = can_never_hold(registry, constraint.if_)
+        if tag is not None and tag not in reported:
+            reported.add(tag)
+            message = (
+                f"no document with {tag} can meet every constraint, max and required namespace "
+                "at once. Loosen one of them."
+            )
+            source.report("unsatisfiable-constraint", ("constraints", index), message)
 
 
 def _check_rule(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from tagctl.errors import InputError
 from tagctl.files import MEGABYTE, UnreadableFile, read_text, shown
-from tagctl.findings import Finding, errors_in
+from tagctl.findings import Finding, LintCode, errors_in
 from tagctl.registry.lint import lint_vocabulary
 from tagctl.registry.lint_logic import lint_logic
+from tagctl.registry.lint_style import lint_style
 from tagctl.registry.model import Registry
 from tagctl.registry.source import Source, Unparsable, parse_yaml
 from tagctl.registry.validate import validate
@@ -46,7 +47,7 @@ def inspect_file(path: Path) -> Inspection:
     try:
         return inspect_text(read_text(path, MAX_BYTES), shown(path))
     except UnreadableFile as error:
-        code = "syntax" if error.line else "too-large"
+        code: LintCode = "syntax" if error.line else "too-large"
         return _unparsable(shown(path), Unparsable(code, error.problem, error.line or 1))
 
 
@@ -60,7 +61,9 @@ def inspect_text(text: str, file: str) -> Inspection:
         return Inspection(source)
     spec, dropped = validated
     registry = Registry(spec)
+    source.accepted = {("namespaces", n): [*ns.lint_ignore] for n, ns in spec.namespaces.items()}
     lint_vocabulary(registry, source, dropped)
+    lint_style(registry, source)
     lint_logic(registry, source, dropped)
     return Inspection(source, registry)
 

@@ -165,6 +165,8 @@ class Registry:
         if not spelling.strip():
             return Reading(tag, Defect.MALFORMED, external=external)
         value = namespace.find_value(spelling)
+        if value is None and namespace.spec.deprecated:
+            value = spelling.strip()
         if value is None or not well_formed(namespace.tag(value)):
             closed = namespace.spec.pattern is None and well_formed(tag)
             defect = Defect.UNKNOWN_VALUE if closed else Defect.MALFORMED

@@ -15,7 +15,16 @@ def _lower(given: Any) -> Any:
     return given.strip().lower() if isinstance(given, str) else given
 
 
-Strings = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+# tagctl reads every scalar as text, but an editor sees an unquoted 2026 or true as what YAML says.
+_Scalar = str | float | bool
+Strings = Annotated[
+    list[str], BeforeValidator(_as_list, json_schema_input_type=list[_Scalar] | _Scalar)
+]
+
+Waivable = Literal[
+    "nothing-to-offer", "missing-description", "near-duplicate", "mixed-separators",
+    "max-tightened", "required-tightened", "alias-removed", "pattern-changed", "pattern-removed",
+]  # fmt: skip
 
 
 class Spec(BaseModel):
@@ -49,7 +58,7 @@ def _expand_values(given: Any) -> Any:
 Values = Annotated[
     dict[str, ValueSpec],
     BeforeValidator(
-        _expand_values, json_schema_input_type=list[str] | dict[str, ValueSpec | str | None]
+        _expand_values, json_schema_input_type=list[_Scalar] | dict[str, ValueSpec | _Scalar | None]
     ),
 ]
 
@@ -66,12 +75,15 @@ class NamespaceSpec(Named):
     unclassified: str | None = Field(None, description='The value for "evaluated, none fits".')
     values: Values = Field({}, description="The known values.")
     pattern: str | None = Field(None, description="A regular expression for further whole values.")
+    lint_ignore: Annotated[list[Waivable], BeforeValidator(_as_list)] = Field(
+        [], description="Lint codes that are intended here."
+    )
 
 
 class ConstraintSpec(Spec):
     """Tags that need or forbid each other. Each part is a glob."""
 
-    if_: str = Field(alias="if")
+    if_: str = Field(alias="if", description="Applies where this matches a tag.")
     requires: Strings = Field([], description="Each of these must match a tag too.")
     excludes: Strings = Field([], description="None of these may match another tag.")
 
@@ -82,7 +94,7 @@ class RuleSpec(Spec):
     when: dict[str, Strings] = Field(
         description="Globs on id, tag or metadata.KEY. All must match."
     )
-    add: Strings = Field(min_length=1)
+    add: Strings = Field(min_length=1, description="The tags to add.")
 
 
 class RegistrySpec(Spec):

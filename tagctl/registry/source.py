@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from tagctl.findings import Finding, Severity
+from tagctl.findings import Finding, LintCode, Severity
 from tagctl.patterns import field_name
 
 MAX_NODES = 200_000
@@ -19,7 +19,7 @@ KeyPath = tuple[str | int, ...]
 
 
 class Unparsable(Exception):
-    def __init__(self, code: str, message: str, line: int) -> None:
+    def __init__(self, code: LintCode, message: str, line: int) -> None:
         super().__init__(message)
         self.code = code
         self.line = line
@@ -32,13 +32,19 @@ class Source:
     file: str
     lines: dict[KeyPath, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    accepted: dict[KeyPath, list[str]] = field(default_factory=dict)
+    """The codes that each namespace waives with `lint_ignore`."""
 
     def line_of(self, path: KeyPath) -> int:
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path, 1)
 
-    def report(self, code: str, path: KeyPath, message: str, severity: Severity = "error") -> None:
+    def report(
+        self, code: LintCode, path: KeyPath, message: str, severity: Severity = "error"
+    ) -> None:
+        if code in self.accepted.get(path[:2], ()):
+            return
         self.findings.append(
             Finding(code, severity, message, file=self.file, line=self.line_of(path))
         )

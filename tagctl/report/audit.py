@@ -1,11 +1,12 @@
 import math
+from dataclasses import asdict
 from typing import Any
 
 from tagctl.findings import errors_in
 from tagctl.ops.audit import Audit
 from tagctl.report import findings
 from tagctl.report.skip import print_skips
-from tagctl.report.terminal import Part, Terminal, plural
+from tagctl.report.terminal import Part, Terminal, examples, plural
 
 
 def as_json(result: Audit) -> dict[str, Any]:
@@ -22,7 +23,11 @@ def as_json(result: Audit) -> dict[str, Any]:
         "documents": result.documents,
         "untagged": result.untagged,
         "skipped": len(result.skipped),
+        "baselined": result.baselined,
+        "fixed": result.fixed,
         "coverage": coverage,
+        "tag_sets": result.tag_sets,
+        **asdict(result.vocabulary),
         "tags": dict(sorted(result.tags.items())),
         "findings": findings.as_json(result.findings),
     }
@@ -31,10 +36,10 @@ def as_json(result: Audit) -> dict[str, Any]:
 def print_text(out: Terminal, result: Audit) -> None:
     out.line((result.target, "bold"))
     out.line(
-        f"{plural(result.documents)}, {result.untagged:,} untagged, "
-        f"{len(result.skipped):,} skipped, {plural(len(result.tags), 'distinct tag')}"
+        f"{plural(result.documents)}, {result.untagged:,} untagged, {len(result.skipped):,} skipped"
     )
     _print_coverage(out, result)
+    _print_vocabulary(out, result)
     findings.print_grouped(out, result.findings)
     if result.skipped:
         out.heading("Skipped")
@@ -42,11 +47,19 @@ def print_text(out: Terminal, result: Audit) -> None:
     out.line()
     errors = errors_in(result.findings)
     if not result.findings:
-        out.line(("No findings.", "bold green"))
+        out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
         affected = len({finding.document for finding in result.findings} - {None})
         out.line(
             (findings.tally(result.findings), "bold"), f" in {plural(affected)}" * (affected > 0)
+        )
+    if result.wrote_baseline:
+        out.line(
+            f"Accepted {plural(result.baselined, 'finding')} in ", out.path(result.wrote_baseline)
+        )
+    elif result.baselined or result.fixed:
+        out.line(
+            f"The baseline hides {result.baselined:,}, and {result.fixed:,} more in it are fixed."
         )
     if errors:
         _suggest(out, result)
@@ -68,6 +81,24 @@ def _print_coverage(out: Terminal, result: Audit) -> None:
     out.columns(rows, right=(2, 3))
     if unused:
         out.paragraph((f"not used: {', '.join(unused)}", "dim"), indent=2)
+
+
+def _print_vocabulary(out: Terminal, result: Audit) -> None:
+    vocabulary = result.vocabulary
+    out.heading("Vocabulary")
+    out.line(
+        f"  {plural(len(result.tags), 'distinct tag')} in {plural(result.tag_sets, 'distinct set')}"
+    )
+    if once := vocabulary.singletons:
+        out.line(f"  {len(once):,} used once: ", (examples(once, out.width - 22), "dim"))
+    for rare, common in vocabulary.synonyms[: findings.MOST_CAUSES]:
+        out.line(f"  likely synonyms: {rare} and {common}")
+    if (more := len(vocabulary.synonyms) - findings.MOST_CAUSES) > 0:
+        out.line((f"  and {more:,} more pairs; --format json lists them all", "dim"))
+    if names := ", ".join(name or "bare tags" for name in vocabulary.per_document):
+        out.paragraph(
+            f"nearly one value per document, which splits observations: {names}", indent=2
+        )
 
 
 def _suggest(out: Terminal, result: Audit) -> None:

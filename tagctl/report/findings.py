@@ -46,7 +46,7 @@ def print_causes(out: Terminal, causes: Mapping[str, list[str]]) -> None:
             out.paragraph(message, indent=2)
             continue
         out.paragraph((f"{len(ids):,} × ", "bold"), shortened(message, 400), indent=2)
-        out.line((f"      {examples(ids, out.width - 6)}", "dim"))
+        out.line((f"      in {examples(ids, out.width - 9)}", "dim"))
     if len(ranked) > MOST_CAUSES:
         out.line((f"  and {len(ranked) - MOST_CAUSES:,} more; --format json lists them all", "dim"))
 

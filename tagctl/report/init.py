@@ -1,16 +1,32 @@
+from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.init import Initialised
-from tagctl.report.terminal import Terminal
+from tagctl.report.terminal import Terminal, plural
 
 
 def as_json(result: Initialised) -> dict[str, Any]:
-    return {"created": [*map(str, result.created)], "kept": [*map(str, result.kept)]}
+    suspects = [asdict(each) for each in result.draft.suspects] if result.draft else []
+    return {
+        "created": [*map(str, result.created)],
+        "kept": [*map(str, result.kept)],
+        "suspects": suspects,
+    }
 
 
 def print_text(out: Terminal, result: Initialised) -> None:
     rows = [(("created", "green"), out.path(path)) for path in result.created]
     out.columns([*rows, *((("kept", "dim"), out.path(path)) for path in result.kept)], indent=0)
+    if draft := result.draft:
+        external = [name for name, each in draft.namespaces.items() if each.set_by == "external"]
+        out.line()
+        out.paragraph(
+            f"Drafted {plural(len(draft.namespaces), 'namespace')} ",
+            f"from {plural(draft.documents)}. ",
+            f"Integrations own {', '.join(external)}. " * bool(external),
+            f"Left out as likely mistakes: {plural(len(draft.suspects), 'tag')}. ",
+            'Read the draft, and give "set_by: model" to what a classifier should fill.',
+        )
     call = out.invocation
     out.suggest(
         (call.command("lint"), "after each edit of the registry"),

@@ -1,18 +1,34 @@
+from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.lint import Linted
 from tagctl.report import findings
 from tagctl.report.terminal import Terminal, plural
 
+_STYLES = {"added": "green", "removed": "red"}
+
 
 def as_json(result: Linted) -> dict[str, Any]:
-    return {"registry": result.registry, "findings": findings.as_json(result.findings)}
+    return {
+        "registry": result.registry,
+        "configs": result.configs,
+        "changes": [asdict(change) for change in result.changes],
+        "findings": findings.as_json(result.findings),
+    }
 
 
 def print_text(out: Terminal, result: Linted) -> None:
+    if result.changes:
+        out.line((f"Changes since {result.base}", "bold"))
+        out.columns(
+            [((c.kind, _STYLES.get(c.kind, "yellow")), c.name, c.detail) for c in result.changes]
+        )
+        out.line()
     findings.print_listed(out, result.findings)
     if result.findings:
         out.line((findings.tally(result.findings), "bold"))
-    else:
-        namespaces = plural(result.namespaces, "namespace")
-        out.line(f"{result.registry}: {namespaces}, ", ("no findings", "green"))
+        return
+    checked = [plural(result.namespaces, "namespace")]
+    checked += [plural(len(result.configs), "agent config")] if result.configs else []
+    checked += [f"no change since {result.base}"] if result.base and not result.changes else []
+    out.line(f"{result.registry}: {', '.join(checked)}, ", ("no findings", "green"))

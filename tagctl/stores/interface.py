@@ -7,6 +7,7 @@ from typing import final
 
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
+from tagctl.registry.labels import LabelGroup
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,10 @@ class Reader(ABC):
     @abstractmethod
     def content(self, document_id: str) -> Content | None:
         """None when the document does not exist."""
+
+    def label_groups(self) -> list[LabelGroup]:
+        """The store's own vocabulary, if it keeps one."""
+        return []
 
     @abstractmethod
     def close(self) -> None: ...

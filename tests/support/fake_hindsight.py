@@ -60,6 +60,9 @@ class FakeHindsight(Loopback):
         handler = getattr(self, f"_{request.method}_{resource}".lower().replace("-", "_"), None)
         return handler(self.banks[name], request, item if slash else None) if handler else NO_ROUTE
 
+    def _get_config(self, bank, request, _):
+        return Reply({"config": bank.config})
+
     def _patch_config(self, bank, request, _):
         bank.config |= request.body["updates"]
         return Reply({"config": bank.config})

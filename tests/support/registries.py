@@ -29,7 +29,7 @@ namespaces:
     set_by: model
     pattern: "[a-z0-9][a-z0-9._-]*"
     values: {openclaw: The agent.}
-  repo: {deprecated: true, replaced_by: project, pattern: ".+"}
+  repo: {deprecated: true, replaced_by: project}
   project_scope: {values: [none]}
   authority: {values: [cis, cisa]}
   source: {max: 1, values: [chat, upload]}

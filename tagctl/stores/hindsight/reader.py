@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from tagctl.errors import Incomplete, InputError
 from tagctl.policy.document import Document
+from tagctl.registry.labels import LabelGroup, parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json, NotFound, escape
 from tagctl.stores.hindsight.listing import Page, list_all
 from tagctl.stores.interface import Content, Reader
@@ -41,6 +42,10 @@ class HindsightReader(Reader):
             return None
         readable = document.reachable and document.has_text
         return Content(document, self._text_from_chunks(document_id) if readable else None)
+
+    def label_groups(self) -> list[LabelGroup]:
+        config = self.api.get_from_bank("/config").get("config") or {}
+        return parse_label_groups(config.get("entity_labels"))
 
     def close(self) -> None:
         self.api.close()

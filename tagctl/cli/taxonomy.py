@@ -1,0 +1,44 @@
+"""The commands that make and publish a registry: init, describe and schema."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tagctl.cli.context import Command
+from tagctl.cli.options import Format, FormatOption, RegistryOption
+
+
+def init(
+    context: typer.Context,
+    source: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TARGET", help="Draft the registry from this store's tags."),
+    ] = None,
+    registry: RegistryOption = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Make a deployment here: a registry and a closed gate."""
+    from tagctl.ops.init import init
+    from tagctl.report import init as view
+
+    command = Command(context, format, registry, source)
+    result = init(command.deployment(must_exist=False), source=source)
+    command.report(result, view.as_json, view.print_text)
+
+
+def describe(
+    context: typer.Context, registry: RegistryOption = None, format: FormatOption = Format.TEXT
+) -> None:
+    """Print the registry as Markdown, for people and for an agent's prompt."""
+    from tagctl.report import describe as view
+
+    command = Command(context, format, registry)
+    command.report(command.deployment().registry, view.as_json, view.print_text)
+
+
+def schema(format: FormatOption = Format.JSON) -> None:
+    """Print the registry's JSON Schema, for editors. It is JSON in either format."""
+    from tagctl.ops.schema import schema_text
+
+    sys.stdout.write(schema_text())

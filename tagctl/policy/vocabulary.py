@@ -1,0 +1,55 @@
+"""Signs that a vocabulary is drifting. They are for a person to judge, so they are not findings."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tagctl.registry.model import Registry
+from tagctl.registry.presets import SHAPES
+from tagctl.registry.similar import abbreviations, lookalikes
+
+# A namespace with more values than this holds ids, and comparing them says nothing.
+_MOST_COMPARED = 5_000
+_FEWEST_TO_JUDGE = 20
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    singletons: list[str]
+    synonyms: list[tuple[str, str]]
+    """The rarer tag of each pair comes first."""
+    per_document: list[str]
+    """Namespaces with nearly one value for each document. Bare tags count as one, named ""."""
+
+
+def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
+    """Aliases count as what they mean, since an audit reports them already."""
+    counts: Counter[str] = Counter()
+    for tag, count in tags.items():
+        counts[registry.read(tag).meaning] += count
+    by_namespace: dict[str, dict[str, str]] = {}
+    for tag in counts:
+        name, colon, value = tag.partition(":")
+        by_namespace.setdefault(name if colon else "", {})[value if colon else tag] = tag
+    per_document = [
+        name
+        for name, values in by_namespace.items()
+        if len(values) >= max(_FEWEST_TO_JUDGE, 0.8 * sum(counts[tag] for tag in values.values()))
+    ]
+    synonyms = []
+    for name, values in by_namespace.items():
+        for pair in _synonyms(registry, name, values):
+            rare, common = sorted((values[value] for value in pair), key=counts.__getitem__)
+            synonyms.append((rare, common))
+    singletons = sorted(tag for tag, count in tags.items() if count == 1)
+    return Vocabulary(singletons, sorted(synonyms), sorted(per_document))
+
+
+def _synonyms(registry: Registry, name: str, values: Mapping[str, str]) -> list[tuple[str, str]]:
+    spec = registry.spec.namespaces.get(name)
+    if (spec and spec.set_by == "external") or len(values) > _MOST_COMPARED:
+        return []
+    words = [value for value in values if not any(shape.fits(value) for shape in SHAPES)]
+    pairs = {(min(pair), max(pair)) for pair in lookalikes(words) + abbreviations(words)}
+    # Listing both says that they differ.
+    return [pair for pair in pairs if not (spec and spec.values.keys() >= set(pair))]

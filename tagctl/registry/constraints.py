@@ -1,0 +1,76 @@
+"""What constraints mean: which ones a set of tags breaks, and whether any set can meet them."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+from tagctl.patterns import glob_matches
+from tagctl.registry.model import Registry
+
+# Past this many tries a constraint is given the benefit of the doubt.
+_MAX_TRIES = 2_000
+_ANYTHING = "…"
+
+
+@dataclass(frozen=True, slots=True)
+class Breach:
+    rule: str
+    tags: frozenset[str]
+    wanted: str | None = None
+    """The glob that one more tag could match to mend it. None when a tag has to go."""
+
+
+def breaches(registry: Registry, tags: Set[str]) -> Iterator[Breach]:
+    for constraint in registry.spec.constraints:
+        triggers = frozenset(tag for tag in tags if glob_matches(constraint.if_, tag))
+        if not triggers:
+            continue
+        for glob in constraint.requires:
+            if not any(glob_matches(glob, tag) for tag in tags):
+                yield Breach(f"{constraint.if_} requires {glob}", triggers, glob)
+        for glob in constraint.excludes:
+            # A tag does not exclude itself, so "a:x excludes a:*" means that a:x stands alone.
+            excluded = {tag for tag in tags if glob_matches(glob, tag) and triggers != {tag}}
+            if excluded:
+                yield Breach(f"{constraint.if_} excludes {glob}", triggers | excluded)
+
+
+def can_never_hold(registry: Registry, glob: str) -> str | None:
+    """A tag that matches the glob and that no valid document could have, if there is one."""
+    search = _Search(registry)
+    return next((tag for tag in search.matching(glob) if not search.completes({tag})), None)
+
+
+class _Search:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._tries = 0
+        self._tags = dict.fromkeys(registry.listed_tags())
+        # What a pattern allows cannot be listed, so one made-up tag stands for each glob's share.
+        globs = [f"{ns.name}:*" for ns in registry.namespaces.values()]
+        globs += [g for each in registry.spec.constraints for g in (each.if_, *each.requires)]
+        for glob in globs:
+            owner = registry.namespaces.get(glob.partition(":")[0])
+            is_open = owner.spec.pattern if owner else registry.spec.bare
+            if is_open:
+                self._tags[glob.replace("*", _ANYTHING)] = None
+
+    def matching(self, glob: str) -> list[str]:
+        return [tag for tag in self._tags if glob_matches(glob, tag)]
+
+    def completes(self, tags: set[str]) -> bool:
+        """Whether adding tags can make this set valid."""
+        self._tries += 1
+        if self._tries > _MAX_TRIES or len(tags) > 200:
+            return True
+        specs = self._registry.spec.namespaces
+        counts = Counter(tag.partition(":")[0] for tag in tags)
+        if any(n in specs and count > (specs[n].max or count) for n, count in counts.items()):
+            return False
+        wanted = [breach.wanted for breach in breaches(self._registry, tags)]
+        if None in wanted:
+            return False
+        wanted += [f"{ns.name}:*" for ns in self._registry.required if ns.name not in counts]
+        # A glob that nothing can match is another finding, and not a reason for this one.
+        options = [found for glob in wanted if glob and (found := self.matching(glob))]
+        return not options or any(self.completes(tags | {tag}) for tag in min(options, key=len))

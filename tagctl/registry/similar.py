@@ -1,0 +1,71 @@
+"""Names that are probably the same thing. Only ever a suggestion: near misses can both be real."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from tagctl.patterns import fold
+
+# Below this, one letter tells real names apart: cis and cisa, test and text.
+_SHORTEST_TYPO = 5
+_LONGEST_NAME = 60
+
+
+def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs that differ by form, word order, a plural or one slip of the keyboard."""
+    buckets: dict[str, list[str]] = {}
+    for name in sorted(set(names)):
+        for key in set(_keys(name)) if len(name) <= _LONGEST_NAME else ():
+            buckets.setdefault(key, []).append(name)
+    pairs = {pair for bucket in buckets.values() for pair in combinations(bucket[:20], 2)}
+    return sorted(pair for pair in pairs if _same_words(*pair) or _one_slip(*pair))
+
+
+def abbreviations(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs such as infra and infrastructure, or k8s and kubernetes, which no typo explains."""
+    words = {name.lower(): name for name in sorted(names) if len(name) <= _LONGEST_NAME}
+    pairs = []
+    for word in (word for word in words if word.isalpha()):
+        shorter = [word[:end] for end in range(4, len(word) - 1)]
+        shorter.append(f"{word[0]}{len(word) - 2}{word[-1]}")
+        pairs += [(words[short], words[word]) for short in shorter if short in words]
+    return pairs
+
+
+def _keys(name: str) -> Iterator[str]:
+    yield from _word_keys(name)
+    text = fold(name)
+    yield text
+    yield from (text[:at] + text[at + 1 :] for at in range(len(text)))
+
+
+def _word_keys(name: str) -> set[str]:
+    words = [_singular(word) for word in re.split(r"[-\s]+", fold(name))]
+    if any(word.isdigit() for word in words):
+        return {"-".join(words)}
+    return {"".join(words), " ".join(sorted(words))}
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies") and len(word) > 5:
+        return f"{word[:-3]}y"
+    return word[:-1] if len(word) > 3 and word.endswith("s") and word[-2] != "s" else word
+
+
+def _same_words(first: str, second: str) -> bool:
+    return bool(_word_keys(first) & _word_keys(second))
+
+
+def _one_slip(first: str, second: str) -> bool:
+    short, long = sorted((fold(first), fold(second)), key=len)
+    # web1 and web2 are a series, and so are team-a and team-b.
+    series = re.compile(r"\d+|\b\w\b")
+    if series.findall(short) != series.findall(long):
+        return False
+    at = next((i for i, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    if len(short) < len(long):
+        return len(long) >= _SHORTEST_TYPO and short[at:] == long[at + 1 :]
+    if short[at + 1 :] == long[at + 1 :]:
+        return len(long) >= _SHORTEST_TYPO
+    swapped = long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
+    return len(long) >= 4 and short == swapped

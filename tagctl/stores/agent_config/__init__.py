@@ -1,0 +1,1 @@
+"""Agents' config files, which tagctl reads and never writes."""

@@ -1,0 +1,136 @@
+"""JSON5 with OpenClaw's `$include`, where every string remembers its file and line."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from tagctl.files import MEGABYTE, UnreadableFile, read_text, shown
+from tagctl.findings import Finding, LintCode
+
+# OpenClaw's own limits, and one of ours against a file that includes the next one many times.
+MAX_BYTES = 2 * MEGABYTE
+MAX_DEPTH = 10
+MAX_INCLUDES = 200
+
+_TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?P<mark>[:,\]}])""",
+    re.DOTALL,
+)
+
+
+class Placed(str):
+    file: str
+    line: int
+
+    @classmethod
+    def at(cls, text: str, file: str, line: int) -> Self:
+        placed = cls(text)
+        placed.file, placed.line = file, line
+        return placed
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object's members in order, repeated keys and all, so that each string can be placed."""
+
+
+class ConfigLoader:
+    def __init__(self, path: Path) -> None:
+        self.findings: list[Finding] = []
+        self._includes = 0
+        extra = filter(None, os.environ.get("OPENCLAW_INCLUDE_ROOTS", "").split(os.pathsep))
+        self._roots = [Path(root).expanduser().resolve() for root in (str(path.parent), *extra)]
+        self.data = self._load(path, ())
+
+    def _load(self, path: Path, trail: tuple[Path, ...]) -> Any:
+        try:
+            text = read_text(path, MAX_BYTES)
+            data = _place(_parse(text, path), shown(path), _value_lines(text))
+            return self._expand(data, path, (*trail, path.resolve()))
+        except UnreadableFile as error:
+            self._report("bad-config", error.problem, shown(path), error.line or 1)
+        except RecursionError:
+            self._report("bad-config", "it is nested too deeply.", shown(path), 1)
+        return {}
+
+    def _expand(self, data: Any, path: Path, trail: tuple[Path, ...]) -> Any:
+        if isinstance(data, list):
+            return [self._expand(item, path, trail) for item in data]
+        if not isinstance(data, dict):
+            return data
+        own = {key: self._expand(v, path, trail) for key, v in data.items() if key != "$include"}
+        names = data.get("$include", [])
+        merged: Any = {}
+        for name in names if isinstance(names, list) else [names]:
+            merged = _merge(merged, self._include(name, path, trail))
+        return _merge(merged, own) if own else merged
+
+    def _include(self, name: object, parent: Path, trail: tuple[Path, ...]) -> Any:
+        if not isinstance(name, Placed):
+            self._report(
+                "bad-include", "$include takes a path or a list of paths.", shown(parent), 1
+            )
+            return {}
+        self._includes += 1
+        path = (parent.parent / name.replace("\0", "")).resolve()
+        if not any(path.is_relative_to(root) for root in self._roots):
+            problem = "is outside the config's folder and OPENCLAW_INCLUDE_ROOTS"
+        elif path in trail:
+            problem = "includes itself in the end"
+        elif len(trail) > MAX_DEPTH or self._includes > MAX_INCLUDES:
+            problem = f"is past the limit of {MAX_DEPTH} levels or {MAX_INCLUDES} files"
+        elif not path.is_file():
+            problem = "is not a file"
+        else:
+            return self._load(path, trail)
+        self._report("bad-include", f'$include "{name}" {problem}.', name.file, name.line)
+        return {}
+
+    def _report(self, code: LintCode, message: str, file: str, line: int) -> None:
+        self.findings.append(Finding(code, "error", message, file=file, line=line))
+
+
+def _parse(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_Pairs)
+    except ValueError:
+        import json5  # Hundreds of times slower, so only for what needs it.
+    try:
+        return json5.loads(text, object_pairs_hook=_Pairs)
+    except ValueError as error:
+        place = re.match(r"<string>:(\d+) (.*)", str(error), re.DOTALL)
+        line, cause = (int(place[1]), place[2]) if place else (1, str(error))
+        raise UnreadableFile(path, f"this is not valid JSON5: {cause}.", line) from None
+
+
+def _value_lines(text: str) -> Iterator[int]:
+    """The line of each string that is a value, not a key. No JSON5 library reports positions."""
+    line, counted = 1, 0
+    waiting = None
+    for token in _TOKEN.finditer(text):
+        if token["string"]:
+            line, counted = line + text.count("\n", counted, token.start()), token.start()
+            waiting = line
+        elif token["mark"]:
+            if waiting is not None and token["mark"] != ":":
+                yield waiting
+            waiting = None
+
+
+def _place(data: Any, file: str, lines: Iterator[int]) -> Any:
+    if isinstance(data, _Pairs):
+        return {key: _place(value, file, lines) for key, value in data}
+    if isinstance(data, list):
+        return [_place(item, file, lines) for item in data]
+    return Placed.at(data, file, next(lines, 1)) if isinstance(data, str) else data
+
+
+def _merge(base: Any, over: Any) -> Any:
+    """As OpenClaw merges: objects deeply, and arrays end to end."""
+    if isinstance(base, list) and isinstance(over, list):
+        return base + over
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+    return over

@@ -1,0 +1,6 @@
+namespaces:
+  scope:
+    values:
+      repository: {aliases: [repo]}
+      session: {aliases: [Repo]}
+      global: {aliases: [session]}

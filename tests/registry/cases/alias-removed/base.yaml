@@ -1,0 +1,4 @@
+namespaces:
+  scope:
+    values:
+      repository: {aliases: [repo]}

@@ -1,0 +1,5 @@
+namespaces:
+  project:
+    pattern: "[a-z"
+bare:
+  - "*"

@@ -1,0 +1,5 @@
+namespaces:
+  scope:
+    values: [global, session]
+constraints:
+  - {if: "scope:global", excludes: "scope:session"}

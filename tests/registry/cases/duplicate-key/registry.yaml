@@ -1,0 +1,7 @@
+namespaces:
+  scope:
+    values: [global]
+  scope:
+    values:
+      - session
+      - session

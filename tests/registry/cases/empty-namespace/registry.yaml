@@ -1,0 +1,3 @@
+namespaces:
+  scope:
+    description: How widely it applies.

@@ -1,0 +1,3 @@
+namespaces:
+  "scope:x":
+    values: ["global "]

@@ -1,0 +1,6 @@
+namespaces:
+  scope:
+    values: [global, session]
+    max: 0
+    set_by: llm
+    required: maybe

@@ -1,0 +1,4 @@
+namespaces:
+  scope:
+    values: [global, session]
+  domain: {max: 1, values: [disks]}

@@ -1,0 +1,6 @@
+namespaces:
+  scope:
+    set_by: model
+    values:
+      global: Holds everywhere.
+      session:

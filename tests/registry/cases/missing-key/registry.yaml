@@ -1,0 +1,7 @@
+namespaces:
+  scope:
+    values: [global, session]
+constraints:
+  - {if: "scope:global"}
+rules:
+  - {when: {id: "*"}}

@@ -1,0 +1,7 @@
+namespaces:
+  scope:
+    values: [global, session]
+  topic:
+    values: [disks]
+  area:
+    values: [keys]

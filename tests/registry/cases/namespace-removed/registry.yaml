@@ -1,0 +1,6 @@
+namespaces:
+  scope:
+    values: [global, session]
+  domain:
+    aliases: [area]
+    values: [keys]

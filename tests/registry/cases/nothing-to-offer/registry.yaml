@@ -1,0 +1,4 @@
+namespaces:
+  project:
+    set_by: model
+    pattern: "[a-z]+"

@@ -1,0 +1,3 @@
+namespaces:
+  project: {pattern: ".+"}
+bare: ["[0-9]+"]

@@ -1,0 +1,4 @@
+namespaces:
+  scope:
+    values: [global, session]
+    pattern: ".+"

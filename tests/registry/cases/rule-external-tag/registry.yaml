@@ -1,0 +1,5 @@
+namespaces:
+  user: {set_by: external, pattern: ".+"}
+rules:
+  - when: {id: "*"}
+    add: ["user:admin"]

@@ -1,0 +1,6 @@
+namespaces:
+  scope:
+    values: [global, session]
+rules:
+  - when: {id: "runbook:*"}
+    add: ["scope:globl"]

@@ -1,0 +1,2 @@
+namespaces:
+  project: {values: [openclaw]}

@@ -1,0 +1,2 @@
+namespaces: &loop
+  scope: *loop

@@ -1,0 +1,5 @@
+namespaces:
+  scope:
+    values: [global, session]
+    requierd: true
+    colour: red

@@ -1,0 +1,2 @@
+namespaces:
+  host: {pattern: "[a-z]+"}

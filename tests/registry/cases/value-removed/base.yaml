@@ -1,0 +1,8 @@
+namespaces:
+  scope:
+    values:
+      global:
+      repositry:
+      chat:
+      team:
+      old: {deprecated: true}

@@ -1,0 +1,7 @@
+namespaces:
+  scope:
+    values:
+      global:
+      repository:
+      session: {aliases: [chat]}
+      team: {deprecated: true}
