@@ -69,13 +69,13 @@ class Command:
             yield progress
 
     def terminal(self) -> "Terminal":
-        from tagctl.report.terminal import Invocation, Terminal, make_console
+        from tagctl.report.terminal import Invocation, Terminal
 
         prefix = ["-C", str(self._directory)] if self._directory else []
         prefix += ["--registry", str(self._registry)] if self._registry else []
         root = (self._directory or Path()).resolve()
         invocation = Invocation(root, tuple(prefix), self._target, tuple(self._arguments))
-        return Terminal(make_console(sys.stdout), invocation)
+        return Terminal(sys.stdout, invocation)
 
     def report(
         self,
@@ -95,10 +95,10 @@ def print_json(data: object) -> None:
 
 
 def complain(message: str) -> None:
-    from tagctl.report.terminal import Terminal, make_console
+    from tagctl.report.terminal import Terminal
 
     sys.stdout.flush()
-    Terminal(make_console(sys.stderr)).line(("error: ", "bold red"), message)
+    Terminal(sys.stderr).line(("error: ", "bold red"), message)
 
 
 def exit_code(error: TagctlError) -> Exit:

@@ -31,11 +31,11 @@ def demo(
     from tagctl.report import plan as plan_view
     from tagctl.report import skip as skip_view
     from tagctl.report import sweep as sweep_view
-    from tagctl.report.terminal import Terminal, make_console
+    from tagctl.report.terminal import Terminal
 
     command = Command(context, format, None)
     deployment = create_demo(command.deployment().root, directory)
-    out = Terminal(make_console(sys.stdout))
+    out = Terminal(sys.stdout)
     steps: list[dict[str, Any]] = []
 
     def tell(title: str, words: list[str], view: ModuleType, result: object) -> None:

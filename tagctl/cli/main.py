@@ -1,8 +1,6 @@
 """The `tagctl` program, and the one place where an error becomes a message and an exit code."""
 
 import errno
-import io
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -92,10 +90,3 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(skip.app, name="skip")
-
-
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    app(prog_name="tagctl")

@@ -128,13 +128,17 @@ def _merge_namespaces(census: _Census, draft: RegistryDraft) -> dict[str, Counte
     used: dict[str, Counter[str]] = {}
     for name, values in census.namespaced.items():
         right = meant.get(name, name)
-        if fold(right) == fold(name):
-            used.setdefault(right, Counter()).update(values)
-        if right != name:
+        if right == name:
+            used.setdefault(name, Counter()).update(values)
+        else:
             for value, count in values.items():
                 draft.suspects.append(
                     Suspect(f"{name}:{value}", count, f"probably {right}:{value}")
                 )
+            if fold(right) == fold(name):
+                usual = {fold(value): value for value in census.namespaced.get(right, ())}
+                for value, count in values.items():
+                    used.setdefault(right, Counter())[usual.get(fold(value), value)] += count
     return used
 
 

@@ -1,17 +1,18 @@
 """Lines for a person to read. Every string passes through `printable` and is never markup."""
 
+import os
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
-
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
+from typing import TYPE_CHECKING, TextIO
 
 from tagctl.files import shown
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
@@ -42,7 +43,7 @@ def shortened(text: str, most: int) -> str:
 def examples(ids: Sequence[str], room: int) -> str:
     """The first id, and up to two more if they fit."""
     listed = [shortened(printable(each), max(room - 3, 24)) for each in ids[:3]]
-    while len(listed) > 1 and cell_len(", ".join(listed)) + 3 > room:
+    while len(listed) > 1 and _width(", ".join(listed)) + 3 > room:
         listed.pop()
     return ", ".join(listed) + (", …" if len(ids) > len(listed) else "")
 
@@ -65,32 +66,40 @@ class Invocation:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
 
-def make_console(stream: TextIO) -> Console:
+def make_console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
     return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 class Terminal:
-    def __init__(self, console: Console, invocation: Invocation | None = None) -> None:
-        self._console = console
+    def __init__(self, stream: TextIO, invocation: Invocation | None = None) -> None:
+        self._stream = stream
         self._invocation = invocation
-        self.width = min(console.width, 120) if console.is_terminal else 120
+        # A pipe gets no colour, and importing Rich would be a tenth of a lint's time in CI.
+        styled = stream.isatty() or os.environ.get("FORCE_COLOR")
+        self._console = make_console(stream) if styled else None
+        self.width = min(self._console.width, 120) if self._console else 120
 
     @property
     def invocation(self) -> Invocation:
         return self._invocation or Invocation(Path.cwd())
 
     def line(self, *parts: Part) -> None:
-        self._console.print(_text(parts))
+        if self._console:
+            self._console.print(_styled(parts))
+        else:
+            self._stream.write("".join(text for text, _ in map(_escaped, parts)) + "\n")
 
     def paragraph(self, *parts: Part, indent: int = 0) -> None:
         """Wrapped in a terminal, and one line in a log so that it can be searched."""
-        text = _text(parts)
-        lines = (
-            text.wrap(self._console, self.width - indent) if self._console.is_terminal else [text]
-        )
-        for line in lines:
+        if self._console is None:
+            self.line(" " * indent, *parts)
+            return
+        for line in _styled(parts).wrap(self._console, self.width - indent):
             line.rstrip()
-            self._console.print(Text(" " * indent) + line)
+            line.pad_left(indent)
+            self._console.print(line)
 
     def heading(self, text: str) -> None:
         self.line()
@@ -99,23 +108,26 @@ class Terminal:
     def columns(
         self, rows: Iterable[Sequence[Part]], right: Sequence[int] = (), indent: int = 2
     ) -> None:
-        cells = [[_text([part]) for part in row] for row in rows]
+        cells = [[_escaped(part) for part in row] for row in rows]
         widths = [
-            min(_WIDEST_COLUMN, max(cell.cell_len for cell in column))
+            min(_WIDEST_COLUMN, max(_width(text) for text, _ in column))
             for column in zip(*cells, strict=True)
         ]
         for row in cells:
-            for at, cell in enumerate(row):
-                pad = cell.pad_left if at in right else cell.pad_right
-                pad(max(0, widths[at] - cell.cell_len))
-            line = Text(" " * indent) + Text("  ").join(row)
-            line.rstrip()
-            self._console.print(line)
+            parts: list[Part] = []
+            gap = indent
+            for at, (text, style) in enumerate(row):
+                spare = max(0, widths[at] - _width(text))
+                before, after = (spare, 0) if at in right else (0, spare)
+                if text:
+                    parts += [" " * (gap + before), (text, style)]
+                gap = (after if text else gap + spare) + 2
+            self.line(*parts)
 
     def bar(self, percent: float, width: int = 24) -> str:
         """Full only at 100% and empty only at 0%, since those are what the eye looks for."""
         filled = min(max(round(width * percent / 100), percent > 0), width - (percent < 100))
-        full, empty = "█░" if self._console.encoding.startswith("utf") else "#."
+        full, empty = "█░" if str(self._stream.encoding).lower().startswith("utf") else "#."
         return full * filled + empty * (width - filled)
 
     def path(self, path: Path) -> Part:
@@ -129,6 +141,20 @@ class Terminal:
                 self.line("  ", (command, "cyan"), (f"  # {purpose}", "dim"))
 
 
-def _text(parts: Iterable[Part]) -> Text:
-    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((printable(text), style) for text, style in pairs))
+def _escaped(part: Part) -> tuple[str, str]:
+    text, style = (part, "") if isinstance(part, str) else part
+    return printable(text), style
+
+
+def _styled(parts: Iterable[Part]) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*map(_escaped, parts))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -114,6 +114,16 @@ def test_progress_is_plain_lines_on_stderr_when_not_a_terminal(project, corpus, 
     assert result.err == "Classifying: 0/1\nClassifying: 1/1\n"
 
 
+def test_terminal_gets_colour_and_still_no_escape_from_a_tag(project, corpus, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    corpus.put(row(HOSTILE, HOSTILE))
+    out = project.run("audit", corpus.target, expect=1).out
+    assert "\x1b[1m" in out
+    assert "[bold red]x[/] :smile: \\x1b]0;title" in out
+    assert not set(out) & set("\x07\x9b\u202e\r")
+
+
 def test_version(project):
     assert project.run("--version", expect=0).out == f"tagctl {__version__}\n"
 
