@@ -1,12 +1,14 @@
-"""tagctl.toml: named targets and the classifier's settings. It names secrets, and holds none."""
+"""tagctl.toml: targets, the classifier, limits and recall filters. It holds no secret."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from tagctl.errors import InputError, did_you_mean
 from tagctl.files import MEGABYTE, UnreadableFile, read_text
@@ -14,14 +16,26 @@ from tagctl.patterns import field_name
 from tagctl.targets import TOKEN_VARIABLE
 
 BUILTIN_MODEL = "builtin"
-_CLASSIFIER_VARIABLES = {"model": "TAGCTL_MODEL", "base_url": "OPENAI_BASE_URL"}
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
+
+def _duration(given: Any) -> Any:
+    if isinstance(given, timedelta):
+        return given
+    if match := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])|0", str(given).strip().lower()):
+        return timedelta(seconds=float(match[1]) * _SECONDS[match[2]] if match[1] else 0)
+    raise ValueError("give a time such as 90s, 30m, 24h or 7d")
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
 # Upper case only, so that a key pasted here by mistake is refused before any message can quote it.
 VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    variables: ClassVar[Mapping[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -33,8 +47,27 @@ class _Table(BaseModel):
             raise ValueError("a key is given twice in different spellings")
         return folded
 
+    def overridden(self, flags: Mapping[str, object]) -> Self:
+        """These settings under the environment's, under the flags that were given."""
+        variables = {key: os.environ.get(name) or None for key, name in self.variables.items()}
+        merged = self.model_dump()
+        for layer in (variables, flags):
+            merged |= {key: value for key, value in layer.items() if value is not None}
+        try:
+            return self.model_validate(merged)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"--{str(first['loc'][0]).replace('_', '-')}: {_cause(first)}"
+            ) from None
+
 
 class ClassifierSettings(_Table):
+    variables: ClassVar[Mapping[str, str]] = {
+        "model": "TAGCTL_MODEL",
+        "base_url": "OPENAI_BASE_URL",
+    }
+
     model: str = Field(default=BUILTIN_MODEL, min_length=1)
     base_url: str | None = None
     api_key_env: VariableName = "OPENAI_API_KEY"
@@ -45,22 +78,21 @@ class ClassifierSettings(_Table):
     max_document_chars: int = Field(default=4_000, ge=200)
     max_batch_chars: int = Field(default=16_000, ge=200)
     max_reply_tokens: int = Field(default=4_096, ge=16)
-    timeout_seconds: float = Field(default=300, gt=0)
+    timeout_seconds: float = Field(default=300, gt=0, le=86_400)
 
-    def overridden(self, flags: Mapping[str, object]) -> Self:
-        """These settings under the environment's, under the flags that were given."""
-        variables = {
-            key: os.environ.get(name) or None for key, name in _CLASSIFIER_VARIABLES.items()
-        }
-        merged = self.model_dump()
-        for layer in (variables, flags):
-            merged |= {key: value for key, value in layer.items() if value is not None}
-        try:
-            return self.model_validate(merged)
-        except ValidationError as error:
-            first = error.errors()[0]
-            flag = str(first["loc"][0]).replace("_", "-")
-            raise InputError(f"--{flag}: {first['msg'].lower()}.") from None
+
+class Limits(_Table):
+    max_removals: int = Field(default=50, ge=0)
+    idle: Duration | None = None
+    max_backlog: int | None = Field(default=None, ge=0)
+    max_wait: Duration = timedelta(minutes=30)
+
+
+class RecallFilter(_Table):
+    """The `tags` and `tags_match` of a recall that some agent makes."""
+
+    tags: list[str] = Field(min_length=1)
+    match: Match = "any"
 
 
 class NamedTarget(_Table):
@@ -78,6 +110,8 @@ class Config(_Table):
     default_target: str | None = None
     targets: dict[str, NamedTarget] = {}
     classifier: ClassifierSettings = Field(default_factory=ClassifierSettings)
+    limits: Limits = Field(default_factory=Limits)
+    recall: dict[str, RecallFilter] = {}
 
 
 def load_config(path: Path) -> Config:
@@ -85,10 +119,14 @@ def load_config(path: Path) -> Config:
         return Config()
     try:
         return Config.model_validate(tomllib.loads(read_text(path, MEGABYTE)))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UnreadableFile(path, f"this is not valid TOML: {error}.") from None
     except ValidationError as error:
         raise UnreadableFile(path, " ".join(map(_explain, error.errors()))) from None
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    return f"{error['msg'].removeprefix('Value error, ').lower()}."
 
 
 def _explain(error: Mapping[str, Any]) -> str:
@@ -97,7 +135,7 @@ def _explain(error: Mapping[str, Any]) -> str:
     if error["type"] == "string_pattern_mismatch":
         return f"{key}: give the upper-case name of an environment variable, never the secret."
     if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg'].removeprefix('Value error, ').lower()}."
+        return f"{key}: {_cause(error)}"
     known = [name for table in _Table.__subclasses__() for name in table.model_fields]
     name = error["loc"][-1]
     if name in known:

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import ssl
 import time
 from collections.abc import Iterable
 from email.utils import parsedate_to_datetime
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx
@@ -32,9 +34,9 @@ class Transient(Incomplete):
 class Client:
     """JSON over HTTP with an optional bearer token, read from the named variable."""
 
-    def __init__(self, url: str, token_variable: str, timeout: float) -> None:
+    def __init__(self, url: str, token_variable: str | None, timeout: float) -> None:
         self._token_variable = token_variable
-        self._token = os.environ.get(token_variable, "").strip()
+        self._token = os.environ.get(token_variable, "").strip() if token_variable else ""
         if not (self._token.isascii() and self._token.isprintable()):
             raise InputError(
                 f"{token_variable} holds characters that a token cannot. Set it again."
@@ -44,6 +46,7 @@ class Client:
             headers["Authorization"] = f"Bearer {self._token}"
         self._client = httpx.Client(
             headers=headers,
+            verify=_certificates(urlsplit(url).scheme),
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             limits=httpx.Limits(max_connections=None),
             # A proxy would look for "localhost" on its own machine.
@@ -68,10 +71,20 @@ class Client:
 
     @property
     def token_remedy(self) -> str:
+        if self._token_variable is None:
+            return "No token is sent to a server that only a plan names: add it to tagctl.toml."
         return f"{'Check' if self._token else 'Set'} {self._token_variable}."
 
     def close(self) -> None:
         self._client.close()
+
+
+@cache
+def _certificates(scheme: str) -> ssl.SSLContext:
+    """Loading them is slow, so plain HTTP gets a context that trusts nothing."""
+    return (
+        httpx.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
 
 
 def attempts(retries: int) -> Iterable[stamina.Attempt]:

@@ -20,7 +20,7 @@ LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 class BankTarget:
     server: str
     bank: str
-    token_variable: str = TOKEN_VARIABLE
+    token_variable: str | None = TOKEN_VARIABLE
 
     def __str__(self) -> str:
         return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='')}"

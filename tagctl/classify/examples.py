@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
-from tagctl.policy.plan import Draft, open_namespaces
+from tagctl.policy.draft import Draft
+from tagctl.policy.plan import open_namespaces
+from tagctl.policy.verdict import family
 from tagctl.registry.model import Namespace, Registry
 
 # Training inverts a matrix of this many rows: about 70 MB, and seconds.
@@ -21,17 +23,17 @@ class Example:
     """Values by namespace. An empty tuple: tagged by someone, who left this namespace out."""
 
 
-def is_learner(model: str) -> bool:
-    return model.partition(":")[0] == BUILTIN_MODEL
-
-
 def example_from(
     registry: Registry, document: Document, written: Mapping[str, str], chosen: Sequence[Namespace]
 ) -> Example | None:
     """Leaves out what the learner wrote, which would teach it its own mistakes."""
     if not (document.has_text and document.reachable):
         return None
-    own = {registry.read(tag).meaning for tag, model in written.items() if is_learner(model)}
+    own = {
+        registry.read(tag).meaning
+        for tag, model in written.items()
+        if family(model) == BUILTIN_MODEL
+    }
     trusted = tuple(tag for tag in document.tags if registry.read(tag).meaning not in own)
     tags = Draft(registry, replace(document, tags=trusted)).tags
     filled = {registry.read(tag).namespace for tag in tags}

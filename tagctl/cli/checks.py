@@ -1,4 +1,4 @@
-"""The commands that look and write nothing: lint, audit and status."""
+"""The commands that look and write nothing: lint, audit, verify and status."""
 
 import sys
 from collections.abc import Sequence
@@ -64,6 +64,9 @@ def audit(
         list[str] | None,
         Option(metavar="NS=PERCENT", help="Fail if fewer documents have NS. Repeatable."),
     ] = None,
+    facts: Annotated[
+        bool, Option("--facts", help="Check the tags on Hindsight's facts too.")
+    ] = False,
     allow_empty: AllowEmptyOption = False,
     registry: RegistryOption = None,
     format: Annotated[AuditFormat, FORMAT] = AuditFormat.text,
@@ -79,6 +82,7 @@ def audit(
         baseline=baseline,
         write_baseline=write_baseline,
         min_coverage=dict(map(_parse_floor, min_coverage or ())),
+        facts=facts,
         allow_empty=allow_empty,
     )
     if format is AuditFormat.html:
@@ -88,6 +92,24 @@ def audit(
     elif not _print_for_ci(format, result.findings, result.registry_file):
         command.report(result, view.as_json, view.print_text)
     if errors_in(result.findings):
+        raise typer.Exit(Exit.FINDINGS)
+
+
+def verify(
+    context: typer.Context,
+    target: TargetArgument = None,
+    allow_empty: AllowEmptyOption = False,
+    registry: RegistryOption = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Check that the tags that tagctl wrote are still there."""
+    from tagctl.ops.verify import verify
+    from tagctl.report import verify as view
+
+    command = Command(context, format, registry, target)
+    result = verify(command.deployment(), target, allow_empty=allow_empty)
+    command.report(result, view.as_json, view.print_text)
+    if result.erased:
         raise typer.Exit(Exit.FINDINGS)
 
 

@@ -16,7 +16,7 @@ from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 if TYPE_CHECKING:
     from tagctl.ops.deployment import Deployment
     from tagctl.ops.progress import Progress
-    from tagctl.ops.writing import Receipt
+    from tagctl.ops.receipt import Receipt
     from tagctl.report.terminal import Terminal
 
 Result = TypeVar("Result")

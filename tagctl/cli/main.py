@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, demo, repairs, skip, taxonomy
+from tagctl.cli import checks, demo, repairs, skip, sweep, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import TagctlError
@@ -79,10 +79,12 @@ for command in (
     taxonomy.init,
     checks.lint,
     checks.audit,
-    repairs.sweep,
+    sweep.sweep,
     repairs.plan,
     repairs.show,
     repairs.apply,
+    checks.verify,
+    repairs.revert,
     checks.status,
     taxonomy.describe,
     taxonomy.schema,

@@ -2,9 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import Argument, Option
+
+from tagctl.errors import InputError
+
+if TYPE_CHECKING:
+    from tagctl.config import RecallFilter
 
 
 class Format(StrEnum):
@@ -34,3 +39,45 @@ OutOption = Annotated[
 AllowEmptyOption = Annotated[
     bool, Option("--allow-empty", help="Accept a store with no documents.")
 ]
+RedoOption = Annotated[
+    bool, Option("--redo", help="Propose again what was reverted or removed on request.")
+]
+RecallOption = Annotated[
+    list[str] | None,
+    Option(
+        "--recall",
+        metavar="[MATCH=]TAG,…",
+        help="Show which documents this recall filter gains and loses. Repeatable.",
+    ),
+]
+IdleOption = Annotated[
+    str | None,
+    Option("--idle", metavar="TIME", help="Defer what another writer touched within, say, 24h."),
+]
+MaxRemovalsOption = Annotated[
+    int | None,
+    Option("--max-removals", metavar="N", help="How many documents may lose a tag (default 50)."),
+]
+MaxBacklogOption = Annotated[
+    int | None,
+    Option("--max-backlog", metavar="N", help="Wait while more facts await consolidation."),
+]
+
+
+def recall_filters(given: list[str] | None) -> "dict[str, RecallFilter]":
+    from tagctl.config import Match, RecallFilter
+
+    filters = {}
+    for text in given or ():
+        mode, equals, rest = text.partition("=")
+        has_mode = bool(equals) and ":" not in mode
+        tags = [tag.strip() for tag in (rest if has_mode else text).split(",") if tag.strip()]
+        if not tags or (has_mode and mode not in get_args(Match)):
+            modes = ", ".join(get_args(Match))
+            raise InputError(
+                f'--recall takes tags with commas, after one of {modes} and "=" if you like.'
+            )
+        filters[text] = RecallFilter.model_validate(
+            {"tags": tags, "match": mode if has_mode else "any"}
+        )
+    return filters

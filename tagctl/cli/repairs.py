@@ -1,132 +1,126 @@
-"""The commands that mend tags: sweep, plan, show and apply."""
+"""The commands that make, read and write plans: plan, revert, show and apply."""
 
+import sys
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from tagctl.cli import options
 from tagctl.cli.context import Command, finish_run
-from tagctl.cli.options import (
-    AllowEmptyOption,
-    Format,
-    FormatOption,
-    OutOption,
-    PlanArgument,
-    RegistryOption,
-    TargetArgument,
-)
+from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
-
-def sweep(
-    context: typer.Context,
-    target: TargetArgument = None,
-    out: OutOption = None,
-    apply: Annotated[
-        bool, Option("--apply", help="Write each batch as it is classified. Needs an open gate.")
-    ] = False,
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME", help='A chat model, or "builtin" (the default) for the learner.'),
-    ] = None,
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL).")
-    ] = None,
-    namespace: Annotated[
-        list[str] | None, Option(metavar="NS", help="Fill only this namespace. Repeatable.")
-    ] = None,
-    batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
-    concurrency: Annotated[int | None, Option(help="Requests at once (default 8).")] = None,
-    limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
-    retries: Annotated[
-        int | None, Option(help="Further tries after a failure (default 2).")
-    ] = None,
-    precision: Annotated[
-        float | None, Option(help="The learner's aim (default 0.9). At 0 it always guesses.")
-    ] = None,
-    show_prompt: Annotated[
-        bool, Option("--show-prompt", help="Print what a model would be sent, and send nothing.")
-    ] = False,
-    allow_empty: AllowEmptyOption = False,
-    registry: RegistryOption = None,
-    format: FormatOption = Format.TEXT,
-) -> None:
-    """Classify what is missing, then make a plan. Safe to kill and run again."""
-    from tagctl.config import BUILTIN_MODEL
-    from tagctl.ops.prompts import prompts
-    from tagctl.ops.sweep import sweep
-    from tagctl.report import sweep as view
-
-    command = Command(context, format, registry, target)
-    deployment = command.deployment()
-    flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
-    tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
-    settings = deployment.config.classifier.overridden(flags | tuning)
-    if show_prompt:
-        requests = prompts(deployment, target, settings, namespace or (), limit, allow_empty)
-        command.report(requests, view.prompts_as_json, view.print_prompts)
-        return
-    if base_url and not model and settings.model == BUILTIN_MODEL:
-        raise InputError("--base-url needs --model: name the model that the server should run.")
-    with command.progress() as progress:
-        result = sweep(
-            deployment,
-            target,
-            settings=settings,
-            namespaces=namespace or (),
-            limit=limit,
-            apply=apply,
-            out=out,
-            allow_empty=allow_empty,
-            progress=progress,
-        )
-    command.report(result, view.as_json, view.print_text)
-    finish_run(result.receipt, bool(result.failed), result.stopped)
+ShowFormat = StrEnum("ShowFormat", ["text", "json", "html"])
 
 
 def plan(
     context: typer.Context,
-    target: TargetArgument = None,
-    out: OutOption = None,
-    allow_empty: AllowEmptyOption = False,
-    registry: RegistryOption = None,
-    format: FormatOption = Format.TEXT,
+    target: options.TargetArgument = None,
+    out: options.OutOption = None,
+    rename: Annotated[
+        list[str] | None,
+        Option(
+            metavar="OLD=NEW", help="Rename a tag, or with old:*=new:* a namespace. Repeatable."
+        ),
+    ] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Remove a tag, or a glob. Repeatable.")
+    ] = None,
+    redo: options.RedoOption = False,
+    recall: options.RecallOption = None,
+    allow_empty: options.AllowEmptyOption = False,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Plan repairs from aliases, rules and cached verdicts. Asks no model."""
+    """Plan repairs, renames and restores, with their impact. Asks no model."""
     from tagctl.ops.plan import plan
     from tagctl.report import plan as view
 
     command = Command(context, format, registry, target)
-    result = plan(command.deployment(), target, out=out, allow_empty=allow_empty)
+    result = plan(
+        command.deployment(),
+        target,
+        rename=[_parse_rename(each) for each in rename or ()],
+        remove=remove or (),
+        redo=redo,
+        recall=options.recall_filters(recall),
+        out=out,
+        allow_empty=allow_empty,
+    )
+    command.report(result, view.as_json, view.print_brief)
+
+
+def revert(
+    context: typer.Context,
+    target: options.TargetArgument = None,
+    run: Annotated[
+        int | None, Option(metavar="ID", help="The run to undo, if not the last that wrote.")
+    ] = None,
+    out: options.OutOption = None,
+    recall: options.RecallOption = None,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
+) -> None:
+    """Plan the undoing of one run, keeping what people changed since."""
+    from tagctl.ops.revert import revert
+    from tagctl.report import plan as view
+
+    command = Command(context, format, registry, target)
+    filters = options.recall_filters(recall)
+    result = revert(command.deployment(), target, run=run, out=out, recall=filters)
     command.report(result, view.as_json, view.print_brief)
 
 
 def show(
     context: typer.Context,
-    plan: PlanArgument,
-    registry: RegistryOption = None,
-    format: FormatOption = Format.TEXT,
+    plan: options.PlanArgument,
+    recall: options.RecallOption = None,
+    registry: options.RegistryOption = None,
+    format: Annotated[ShowFormat, options.FORMAT] = ShowFormat.text,
 ) -> None:
-    """Print a plan, grouped by change, with its digest."""
+    """Print a plan, grouped by change, with its impact and its digest."""
     from tagctl.ops.show import show
     from tagctl.report import plan as view
 
     command = Command(context, format, registry)
-    command.report(show(command.deployment(), plan), view.as_json, view.print_text)
+    result = show(command.deployment(), plan, recall=options.recall_filters(recall))
+    if format is ShowFormat.html:
+        from tagctl.report.html import page
+
+        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT))
+    else:
+        command.report(result, view.as_json, view.print_text)
 
 
 def apply(
     context: typer.Context,
-    plan: PlanArgument,
-    registry: RegistryOption = None,
-    format: FormatOption = Format.TEXT,
+    plan: options.PlanArgument,
+    limit: Annotated[int | None, Option(min=0, help="Write at most this many changes.")] = None,
+    idle: options.IdleOption = None,
+    max_removals: options.MaxRemovalsOption = None,
+    max_backlog: options.MaxBacklogOption = None,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
 ) -> None:
     """Write a plan, reading every write back. Needs an open gate."""
     from tagctl.ops.apply import apply
     from tagctl.report import apply as view
 
     command = Command(context, format, registry)
+    deployment = command.deployment()
+    flags = {"idle": idle, "max_removals": max_removals, "max_backlog": max_backlog}
+    limits = deployment.config.limits.overridden(flags)
     with command.progress() as progress:
-        result = apply(command.deployment(), plan, progress=progress)
+        result = apply(deployment, plan, limit=limit, limits=limits, progress=progress)
     command.report(result, view.as_json, view.print_text)
     finish_run(result.receipt, False, result.stopped)
+
+
+def _parse_rename(given: str) -> tuple[str, str]:
+    # An old tag can be any mess, so it is the one that may hold an equals sign.
+    old, _, new = given.rpartition("=")
+    if not old or not new:
+        raise InputError(f'--rename takes OLD=NEW, such as project:old=project:new, not "{given}".')
+    return old, new

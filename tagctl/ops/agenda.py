@@ -79,7 +79,7 @@ def draw_up(
 ) -> Agenda:
     pending, blocked = [], []
     wanted: set[Namespace] = set()
-    for document in documents:
+    for document in (each for each in documents if each.id not in session.skips):
         questions = questions_for(session.registry, document, session.known(document), chosen)
         if questions and (found := list(obstacles(document))):
             blocked += found
@@ -103,10 +103,8 @@ def open_classifier(
         from tagctl.classify.llm import LlmClassifier
 
         return LlmClassifier(settings)
-    written = session.state.journal.classifier_tags
-    examples = (
-        example_from(session.registry, d, written(d.id), chosen) for d in documents.values()
-    )
+    usable = (each for each in documents.values() if each.id not in session.skips)
+    examples = (example_from(session.registry, d, session.known(d).written, chosen) for d in usable)
     load_texts = partial(_load_excerpts, session, settings.max_document_chars, progress)
     return Learner(filter(None, examples), load_texts, settings.precision)
 

@@ -14,8 +14,11 @@ from tagctl.ops.deployment import Deployment
 from tagctl.ops.outputs import output_path
 from tagctl.ops.session import require_some
 from tagctl.policy.document import Document
+from tagctl.policy.draft import Draft
 from tagctl.policy.explain import findings_for
-from tagctl.policy.plan import Draft, open_namespaces
+from tagctl.policy.facts import fact_findings
+from tagctl.policy.memory import Fact
+from tagctl.policy.plan import open_namespaces
 from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
@@ -72,6 +75,7 @@ def audit(
     baseline: Path | str | None = None,
     write_baseline: Path | str | None = None,
     min_coverage: Mapping[str, float] | None = None,
+    facts: bool = False,
     allow_empty: bool = False,
 ) -> Audit:
     floors = _floors(deployment.registry, min_coverage or {})
@@ -79,7 +83,7 @@ def audit(
         raise InputError("--write-baseline accepts every finding, so it cannot go with --baseline.")
     known = set() if baseline is None else load_baseline(deployment.root / baseline)
     out = write_baseline and output_path(deployment, write_baseline, "baseline", is_baseline)
-    result = _scan(deployment, target, allow_empty)
+    result = _scan(deployment, target, facts, allow_empty)
     if out:
         save_baseline(out, result.findings)
         result.wrote_baseline, known = out, load_baseline(out)
@@ -106,7 +110,7 @@ def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
     return floors
 
 
-def _scan(deployment: Deployment, target: str | None, allow_empty: bool) -> Audit:
+def _scan(deployment: Deployment, target: str | None, facts: bool, allow_empty: bool) -> Audit:
     registry, resolved = deployment.registry, deployment.target(target)
     skips = load_skips(deployment.skips_path(resolved))
     coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
@@ -114,6 +118,12 @@ def _scan(deployment: Deployment, target: str | None, allow_empty: bool) -> Audi
     file = shown(resolved.path) if isinstance(resolved, JsonlTarget) else None
     tag_sets = set()
     with closing(open_reader(resolved)) as reader:
+        memory = reader.memory() if facts else None
+        if facts and memory is None:
+            raise InputError(f"--facts: {resolved} keeps no facts, so there are none to check.")
+        facts_of: dict[str | None, list[Fact]] = {}
+        for fact in memory.facts if memory else ():
+            facts_of.setdefault(fact.document, []).append(fact)
         for document in require_some(reader.documents(), resolved, allow_empty):
             tags = frozenset(document.tags)
             result.documents += 1
@@ -124,6 +134,10 @@ def _scan(deployment: Deployment, target: str | None, allow_empty: bool) -> Audi
                 result.skipped.append(skips[document.id])
             else:
                 _examine(document, file, result)
+                if memory and document.id in facts_of:
+                    result.findings += fact_findings(
+                        registry, memory, document, facts_of[document.id]
+                    )
     result.tag_sets = len(tag_sets)
     result.findings.sort(key=lambda finding: finding.document or "")
     return result

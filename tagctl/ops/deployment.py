@@ -48,6 +48,19 @@ class Deployment:
                     return self._named(entry)
         return target
 
+    def has_met(self, target: BankTarget) -> bool:
+        """Whether the operator has named this bank or its server, here or in the environment."""
+        spellings = [
+            f"hindsight:{target.bank}",
+            *(each.target for each in self.config.targets.values()),
+        ]
+        for spelling in spellings:
+            with suppress(InputError):
+                named = parse_target(spelling, self.root)
+                if isinstance(named, BankTarget) and named.server == target.server:
+                    return True
+        return self.state_path(target).exists()
+
     def state_path(self, target: Target) -> Path:
         return self.root / "state" / storage_name(target, self.root)
 

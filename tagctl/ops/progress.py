@@ -10,5 +10,8 @@ class Progress:
     def advance(self, count: int) -> None:
         """That many more documents of the present phase are done."""
 
+    def waiting(self, reason: str) -> None:
+        """Nothing will advance for a while."""
+
 
 SILENT = Progress()

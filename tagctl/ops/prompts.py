@@ -26,9 +26,7 @@ def prompts(
     requests = []
     with open_session(deployment, deployment.target(target), lock=False) as session:
         session.models = dict.fromkeys(askable, settings.model)
-        documents = (
-            each for each in session.documents(allow_empty) if each.id not in session.skips
-        )
+        documents = session.documents(allow_empty)
         batches = draw_up(session, documents, chosen, askable).batches(settings.batch_size, limit)
         prompt = Prompt(asked_in(registry, batches))
         for batch in batches:

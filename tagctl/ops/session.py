@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from tagctl.errors import InputError
+from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
-from tagctl.policy.plan import Known, plan_document
+from tagctl.policy.draft import NO_REQUESTS, Known
+from tagctl.policy.history import replay
+from tagctl.policy.plan import plan_document
+from tagctl.policy.requests import Requests
 from tagctl.registry.model import Namespace, Registry
 from tagctl.state.folder import State, StateFolder
-from tagctl.state.journal import WriteState
+from tagctl.state.journal import WROTE, WriteState
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Reader
@@ -28,26 +33,43 @@ class Session:
     skips: dict[str, Skip]
     models: dict[Namespace, str]
     """Whose verdicts count, for each namespace."""
+    redo: bool = False
+    """Propose again what a person reverted or removed."""
+    withheld: dict[str, Finding] = field(default_factory=dict)
 
     def documents(self, allow_empty: bool) -> Iterator[Document]:
         return require_some(self.reader.documents(), self.target, allow_empty)
 
     def known(self, document: Document) -> Known:
         verdicts = self.state.verdicts.lookup(document.content_hash, self.models)
-        written = self.state.journal.classifier_tags(document.id)
-        return Known(verdicts if document.has_text else {}, written)
+        entries = self.state.journal.of_subject(document.key)
+        # Even an intent that seemed to fail may have landed, so every one marks its tags as ours.
+        written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
+        history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
+        known = Known(verdicts if document.has_text else {}, written, history, self.models)
+        return known.without_objections() if self.redo else known
 
-    def change_for(self, document: Document) -> Change | None:
+    def change_for(self, document: Document, requests: Requests = NO_REQUESTS) -> Change | None:
         if document.id in self.skips or not document.reachable:
             return None
-        return plan_document(self.registry, document, self.known(document))
+        known = self.known(document)
+        change = plan_document(self.registry, document, known, requests)
+        has_objections = known.history.taken_off or known.history.put_back
+        if has_objections and change != plan_document(
+            self.registry, document, known.without_objections(), requests
+        ):
+            message = "a change that was reverted or removed is left out; --redo proposes it again"
+            self.withheld[document.id] = Finding("withheld", "warning", message, document.id)
+        return change
 
     def model_names(self) -> dict[str, str]:
         return {namespace.name: model for namespace, model in self.models.items()}
 
 
 @contextmanager
-def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -> Iterator[Session]:
+def open_session(
+    deployment: Deployment, target: Target, *, lock: bool = True, redo: bool = False
+) -> Iterator[Session]:
     """Without the lock, the state is only for looking at."""
     registry = deployment.registry
     skips = load_skips(deployment.skips_path(target))
@@ -60,7 +82,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
                 _settle_interrupted_writes(reader, state)
             names = state.verdicts.models()
             models = {ns: names[ns.name] for ns in registry.classifiable if ns.name in names}
-            yield Session(target, registry, reader, folder, state, skips, models)
+            yield Session(target, registry, reader, folder, state, skips, models, redo)
 
 
 def require_some(
@@ -82,10 +104,20 @@ def _settle_interrupted_writes(reader: Reader, state: State) -> None:
     entries = state.journal.unsettled()
     if not entries:
         return
-    ids = {entry.change.id for entry in entries}
-    live = {document.id: document.tags for document in reader.documents() if document.id in ids}
-    states = {}
-    for entry in entries:
-        arrived = entry.change.id in live and entry.change.holds_in(live[entry.change.id])
-        states[entry.id] = WriteState.VERIFIED if arrived else WriteState.UNWRITTEN
-    state.journal.settle(states)
+    keys = {entry.change.key for entry in entries}
+    live = {document.key: document for document in reader.documents() if document.key in keys}
+    live |= reader.subjects([key for key in keys if key[0] != "document"])
+    state.journal.settle({e.id: _fate(e.change, live.get(e.change.key)) for e in entries})
+
+
+def _fate(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:
+    if live is None:
+        return WriteState.UNWRITTEN, None
+    if change.holds_in(live.tags):
+        return (
+            WriteState.VERIFIED,
+            live.updated if live.content_hash == change.content_hash else None,
+        )
+    # Only we could have added these, so the write landed and someone has changed it since.
+    landed = any(tag in live.tags for tag in change.add)
+    return WriteState.MISMATCH if landed else WriteState.UNWRITTEN, None

@@ -1,12 +1,13 @@
-"""One document's change: what it does, whether it is allowed, and whether it still applies."""
+"""One change: what it does, whether it is allowed, and whether it still applies."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import pairwise
 
 from tagctl.errors import did_you_mean
-from tagctl.policy.check import new_violations
-from tagctl.policy.document import Document
+from tagctl.policy.check import MISSING_REQUIRED, new_violations
+from tagctl.policy.document import Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
 
@@ -18,6 +19,10 @@ class Origin(StrEnum):
     DEPRECATED = "deprecated"
     RULE = "rule"
     MODEL = "model"
+    RENAME = "rename"
+    REMOVE = "remove"
+    RESTORE = "restore"
+    REVERT = "revert"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,47 +34,141 @@ class Change:
     # The document when the change was planned. A line that a person wrote may lack both.
     was: tuple[str, ...] | None = None
     content_hash: str | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)
+    """Each removed tag that lives on under another name."""
+    scopes: Scopes | None = None
+    """The document's explicit observation scopes afterwards, if they change."""
+    kind: Kind = "document"
+    name: str | None = None
+    becomes: tuple[str, ...] | None = None
+    """The exact result, for a tag group, where each tag's position is its meaning."""
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.id
 
     def applied_to(self, tags: Iterable[str]) -> tuple[str, ...]:
         """Other tags keep their order, and even their duplicates."""
+        if self.becomes is not None:
+            return self.becomes
         kept = [tag for tag in tags if tag not in self.remove]
         return (*kept, *(tag for tag in self.add if tag not in kept))
 
-    def holds_in(self, tags: Collection[str]) -> bool:
+    def holds_in(self, tags: Sequence[str]) -> bool:
+        if self.becomes is not None:
+            return tuple(tags) == self.becomes
         return all(tag in tags for tag in self.add) and not any(tag in tags for tag in self.remove)
+
+    def only(self, origin: Origin) -> "Change":
+        add, remove = (
+            [t for t in ts if self.why.get(t) == origin] for ts in (self.add, self.remove)
+        )
+        return replace(self, add=tuple(add), remove=tuple(remove))
+
+
+def change_to(
+    subject: Document, tags: Sequence[str], why: Mapping[str, str], renames: Mapping[str, str]
+) -> Change | None:
+    """The change that gives the subject these tags, or None if it has them."""
+    add = tuple(sorted(set(tags) - set(subject.tags)))
+    remove = tuple(sorted(set(subject.tags) - set(tags)))
+    becomes = tuple(tags) if subject.kind == "tag_group" else None
+    if not add and not remove and becomes in (None, subject.tags):
+        return None
+    return Change(
+        id=subject.id,
+        add=add,
+        remove=remove,
+        why={tag: str(why[tag]) for tag in (*add, *remove) if tag in why},
+        was=subject.tags,
+        content_hash=subject.content_hash,
+        renames={old: new for old, new in renames.items() if old in subject.tags and new in tags},
+        kind=subject.kind,
+        name=subject.name,
+        becomes=becomes,
+    )
+
+
+def slot(registry: Registry, tag: str) -> str:
+    """The namespace that a tag competes in, registered or not."""
+    namespace = registry.read(tag).namespace
+    return namespace.name if namespace else tag.partition(":")[0]
 
 
 def objection(registry: Registry, change: Change, tags: Collection[str] | None) -> str | None:
-    """Why the registry forbids this change to a document with these tags, if it does."""
+    """Why the registry forbids this change to a subject with these tags, if it does.
+
+    What a revert puts back is the journal's to vouch for, not the registry's.
+    """
     if both := set(change.add) & set(change.remove):
         return f"{min(both)} is both added and removed."
     for tag in (*change.add, *change.remove):
         if registry.read(tag).external:
             return f"{tag} is in an external namespace, which tagctl never changes."
-    for tag in change.add:
+    reverted = change.only(Origin.REVERT)
+    for tag in (tag for tag in change.add if tag not in reverted.add):
         reading = registry.read(tag)
         if reading.defect:
             hint = did_you_mean(reading.meaning, registry.listed_tags())
             return f'"{tag}" is not a current tag of the registry.{hint}'
         if change.why.get(tag) == Origin.MODEL and reading.namespace not in registry.classifiable:
             return f"{tag} is not a tag that a model may set."
-    if tags is not None and (added := new_violations(registry, tags, change.applied_to(tags))):
-        return f"the result would break the registry: {explain(registry, added[0])}."
+    if tags is None or change.kind != "document":
+        return None
+    # Emptying a required namespace on request is how a wrong stamp is handed back to a sweep.
+    emptied = change.only(Origin.REMOVE).remove + change.only(Origin.RESTORE).remove
+    allowed = {(MISSING_REQUIRED, slot(registry, tag)) for tag in emptied}
+    for violation in new_violations(registry, reverted.applied_to(tags), change.applied_to(tags)):
+        if (violation.code, violation.subject) not in allowed:
+            return f"the result would break the registry: {explain(registry, violation)}."
     return None
 
 
 def staleness(registry: Registry, change: Change, live: Document) -> str | None:
-    """How the document has moved since planning, if in a way that matters to this change."""
+    """How the subject has moved since planning, if in a way that matters to this change."""
     if change.content_hash not in (None, live.content_hash):
-        return "its text has changed since the plan was made"
+        return "its content has changed since the plan was made"
+    if change.becomes is not None and change.was != live.tags:
+        return "its tags have changed since the plan was made"
     if change.was is not None:
-        touched = {_slot(registry, tag) for tag in (*change.add, *change.remove)}
-        moved = {_slot(registry, tag) for tag in set(change.was) ^ set(live.tags)}
+        touched = {slot(registry, tag) for tag in (*change.add, *change.remove)}
+        moved = {slot(registry, tag) for tag in set(change.was) ^ set(live.tags)}
         if clash := touched & moved:
             return f"its {min(clash)} tags have changed since the plan was made"
     return objection(registry, change, live.tags)
 
 
-def _slot(registry: Registry, tag: str) -> str:
-    namespace = registry.read(tag).namespace
-    return namespace.name if namespace else tag.partition(":")[0]
+def scopes_after(change: Change, live: Document) -> Scopes | None:
+    """The explicit scopes to write with the tags, or None to leave them as they are."""
+    scopes = live.explicit_scopes
+    # Renaming what is there now keeps any change that was made to the scopes since planning.
+    is_revert = Origin.REVERT in change.why.values()
+    after = change.scopes if is_revert else renamed_scopes(scopes, change.renames)
+    return after if scopes and change.scopes and after != scopes else None
+
+
+def loses_a_tag(registry: Registry, change: Change) -> bool:
+    """Whether a document loses a tag with nothing in its place, other than by a revert."""
+    after = change.applied_to(change.was or ())
+    refilled = {slot(registry, tag) for tag in change.add}
+    return change.kind == "document" and any(
+        change.why.get(tag) != Origin.REVERT
+        and change.renames.get(tag, registry.read(tag).replacement) not in after
+        and slot(registry, tag) not in refilled
+        for tag in change.remove
+    )
+
+
+def single_renames(change: Change, live: Document) -> list[tuple[str, ...]]:
+    """The tags after each of several writes, in which every rename stands alone.
+
+    A server that cannot be told new observation scopes carries a rename into them only when a
+    write takes one tag out and puts one in.
+    """
+    steps = [live.tags]
+    for old, new in change.renames.items():
+        if old in steps[-1] and old in change.remove and new not in change.remove:
+            steps.append(tuple(tag for tag in steps[-1] if tag != new))
+            steps.append(tuple(new if tag == old else tag for tag in steps[-1]))
+    steps.append(change.applied_to(steps[-1]))
+    return [after for before, after in pairwise(steps) if set(before) != set(after)]

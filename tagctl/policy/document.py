@@ -1,7 +1,16 @@
-"""A stored document, as much of it as tags depend on."""
+"""Something in a store that carries tags, as much of it as tags depend on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Kind = Literal["document", "directive", "mental_model", "tag_group"]
+"""All but the first are dependants: they choose documents by tag. A tag group is a mental model's
+filter, and its tags are those of its leaves, in order."""
+
+Key = tuple[Kind, str]
+Scopes = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +23,21 @@ class Document:
     """False when the store lists the document but cannot address it by its id."""
     metadata: Mapping[str, object] = field(default_factory=dict)
     line: int | None = field(default=None, compare=False)
+    updated: datetime | None = None
+    scopes: Scopes | str | None = None
+    """The tag sets under which Hindsight consolidates its facts, or the name of a mode."""
+    kind: Kind = "document"
+    name: str | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.id
+
+    @property
+    def explicit_scopes(self) -> Scopes:
+        return self.scopes if isinstance(self.scopes, tuple) else ()
+
+
+def renamed_scopes(scopes: Scopes, renames: Mapping[str, str]) -> Scopes:
+    renamed = (tuple(dict.fromkeys(renames.get(tag, tag) for tag in scope)) for scope in scopes)
+    return tuple(dict.fromkeys(renamed))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tagctl.config import BUILTIN_MODEL
+
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
@@ -19,3 +21,8 @@ class Undecided:
 
 
 Verdict = Labelled | Abstained | Undecided
+
+
+def family(model: str) -> str:
+    """The built-in learner is renamed whenever its examples change, and is still the learner."""
+    return BUILTIN_MODEL if model.startswith(f"{BUILTIN_MODEL}:") else model

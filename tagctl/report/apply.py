@@ -2,7 +2,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.apply import Applied
-from tagctl.ops.writing import Receipt, Result
+from tagctl.ops.receipt import Receipt, Result
 from tagctl.report import findings
 from tagctl.report.terminal import Terminal, plural
 
@@ -10,6 +10,7 @@ _TROUBLES = {
     Result.MISMATCH: ("Did not read back as written", "bold red"),
     Result.FAILED: ("Not written", "bold red"),
     Result.STALE: ("Stale, so left alone", "bold yellow"),
+    Result.DEFERRED: ("Deferred", "bold yellow"),
     Result.SKIPPED: ("Skipped", "bold"),
 }
 
@@ -33,21 +34,28 @@ def print_text(out: Terminal, result: Applied) -> None:
     out.line((result.target, "bold"))
     receipt, call = result.receipt, out.invocation
     print_receipt(out, receipt)
-    if untried := result.changes - receipt.counts.total():
-        out.line(f"{plural(untried)} not reached.")
-    if result.stopped or receipt.counts[Result.FAILED] or receipt.mismatched:
+    if untried := result.changes - len(receipt.outcomes):
+        out.line(f"{plural(untried, 'change')} not reached.")
+    if (
+        result.stopped
+        or untried
+        or receipt.with_result(Result.FAILED, Result.DEFERRED, Result.MISMATCH)
+    ):
         out.suggest(
             (call.command(*call.again), "go on; what is already there is not written again")
         )
     elif receipt.counts[Result.STALE]:
         out.suggest((call.command("sweep", result.target), "plan again from what is there now"))
     else:
-        out.suggest((call.command("audit", result.target), "see what is left"))
+        out.suggest(
+            (call.command("audit", result.target), "see what is left"),
+            (call.command("verify", result.target), "later, to see that the writes have lasted"),
+        )
 
 
 def print_receipt(out: Terminal, receipt: Receipt) -> None:
     counts = receipt.counts
-    written = f"{plural(counts[Result.VERIFIED])} written and read back"
+    written = f"{plural(counts[Result.VERIFIED], 'change')} written and read back"
     already = f", {counts[Result.ALREADY]:,} already as planned" * (counts[Result.ALREADY] > 0)
     out.line(
         f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
@@ -55,6 +63,6 @@ def print_receipt(out: Terminal, receipt: Receipt) -> None:
     for result, title in _TROUBLES.items():
         if counts[result]:
             out.line()
-            out.line(title, f": {plural(counts[result])}")
+            out.line(title, f": {counts[result]:,}")
             problems = (each for each in receipt.problems if each.result is result)
             findings.print_messages(out, ((each.document, each.message) for each in problems))

@@ -1,74 +1,92 @@
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.ops.show import PlanSummary
-from tagctl.report import findings
+from tagctl.ops.show import Group, PlanSummary
+from tagctl.report import findings, impact
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 
-_SIGNS = {"add": ("+", "green"), "remove": ("-", "red")}
+_SIGNS = {"add": ("+", "green"), "remove": ("-", "red"), "rename": ("~", "yellow")}
 _GROUPS_IN_BRIEF = 12
+REBUILT = (
+    "Observations are rebuilt, not restored: the server's LLM writes new ones, at the same cost."
+)
 
 
-def as_json(plan: PlanSummary) -> dict[str, Any]:
+def as_json(summary: PlanSummary) -> dict[str, Any]:
+    header = summary.plan.header
     return {
-        "plan": str(plan.path),
-        "digest": plan.digest,
-        "target": plan.target,
-        "models": plan.models,
-        "changes": plan.changes,
-        "groups": [asdict(group) for group in plan.groups],
-        "impact": {"first_tagged": plan.first_tagged},
-        "warnings": findings.as_json(plan.warnings),
+        "plan": str(summary.path),
+        "digest": summary.plan.digest,
+        "target": header.target,
+        "models": sorted(set(header.models.values())),
+        "reverts": header.reverts,
+        "changes": summary.changes,
+        "removals": summary.removals,
+        "groups": [asdict(group) for group in summary.groups],
+        "impact": impact.as_json(summary.impact),
+        "warnings": findings.as_json(summary.warnings),
     }
 
 
-def print_text(out: Terminal, plan: PlanSummary) -> None:
+def print_text(out: Terminal, summary: PlanSummary) -> None:
     """The whole plan, for a reviewer."""
-    out.line((plan.target, "bold"))
-    print_summary(out, plan, most=None)
-    if plan.changes:
-        out.suggest(apply_step(out, plan))
+    out.line((summary.plan.header.target, "bold"))
+    print_summary(out, summary, most=None)
+    out.suggest(*next_steps(out, summary)[1:])
 
 
-def print_brief(out: Terminal, plan: PlanSummary) -> None:
-    out.line((plan.target, "bold"))
-    print_summary(out, plan)
-    out.suggest(*next_steps(out, plan))
+def print_brief(out: Terminal, summary: PlanSummary) -> None:
+    out.line((summary.plan.header.target, "bold"))
+    print_summary(out, summary)
+    out.suggest(*next_steps(out, summary))
 
 
-def print_summary(out: Terminal, plan: PlanSummary, most: int | None = _GROUPS_IN_BRIEF) -> None:
-    if not plan.changes:
-        out.line("Nothing to change. The plan is empty: ", out.path(plan.path))
-        return
-    out.line(f"A plan to change {plural(plan.changes)}: ", out.path(plan.path))
-    out.line((plan.digest, "dim"))
-    out.line()
-    groups = plan.groups[:most]
-    room = out.width - 26 - min(48, max((len(group.tag) for group in groups), default=0))
-    rows: list[list[Part]] = []
-    for group in groups:
-        sign, style = _SIGNS[group.action]
-        tag = shortened(group.tag if group.tag == group.tag.strip() else f'"{group.tag}"', 200)
-        count, ids = f"{len(group.documents):,}", examples(group.documents, room)
-        rows.append([(f"{sign} {tag}", style), count, group.why, (ids, "dim")])
-    out.columns(rows, right=(1,))
-    if len(groups) < len(plan.groups):
+def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUPS_IN_BRIEF) -> None:
+    reverts = summary.plan.header.reverts
+    if summary.changes:
+        purpose = "" if reverts is None else f" that revert run {reverts}"
         out.line(
-            (f"  and {len(plan.groups) - len(groups):,} more; `tagctl show` lists them", "dim")
+            f"A plan of {plural(summary.changes, 'change')}{purpose}: ", out.path(summary.path)
         )
-    if plan.first_tagged:
+        out.line((summary.plan.digest, "dim"))
         out.line()
-        out.paragraph(
-            f"First tag for {plural(plan.first_tagged)}. An untagged document passes Hindsight's "
-            "default tag filter; a tagged one must match it."
-        )
-    findings.print_grouped(out, plan.warnings)
+        _print_groups(out, summary.groups, most)
+        impact.print_impact(out, summary.impact, summary.removals)
+        if reverts is not None and not summary.plan.header.target.startswith("jsonl:"):
+            out.line()
+            out.paragraph(REBUILT)
+    else:
+        out.line("Nothing to change. The plan is empty: ", out.path(summary.path))
+    findings.print_grouped(out, summary.warnings)
 
 
-def next_steps(out: Terminal, plan: PlanSummary) -> list[tuple[str, str]]:
-    show = (out.invocation.command("show", plan.path), "read it")
-    return [show, apply_step(out, plan)] if plan.changes else []
+def next_steps(out: Terminal, summary: PlanSummary) -> list[tuple[str, str]]:
+    call = out.invocation
+    apply = call.command("apply", summary.path)
+    if summary.changes:
+        return [(call.command("show", summary.path), "read it"), (apply, "once the gate is open")]
+    if summary.plan.header.reverts is not None:
+        return [(apply, "record the revert, so that no plan restores what the run wrote")]
+    return []
 
 
-def apply_step(out: Terminal, plan: PlanSummary) -> tuple[str, str]:
-    return out.invocation.command("apply", plan.path), "once taxonomy/apply_gate.py is open"
+def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
+    listed = groups[:most]
+    labels = [_label(group) for group in listed]
+    room = out.width - 24 - min(56, max(map(len, labels), default=0))
+    rows: list[list[Part]] = []
+    for group, label in zip(listed, labels, strict=True):
+        kind = "" if group.kind == "document" else f"{group.kind.replace('_', ' ')}: "
+        ids = kind + examples(group.documents, room - len(kind))
+        style = _SIGNS[group.action][1]
+        rows.append([(label, style), f"{len(group.documents):,}", group.why, (ids, "dim")])
+    out.columns(rows, right=(1,))
+    if len(listed) < len(groups):
+        out.line((f"  and {len(groups) - len(listed):,} more; `tagctl show` lists them", "dim"))
+
+
+def _label(group: Group) -> str:
+    tag = group.tag if group.tag and group.tag == group.tag.strip() else f'"{group.tag}"'
+    return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + (
+        f" → {group.to}" if group.to else ""
+    )

@@ -39,11 +39,15 @@ class _Bar(Progress):
     def start(self, label: str, total: int | None = None) -> None:
         for task in self._live.task_ids:
             self._live.remove_task(task)
+        self._label = label
         self._task = self._live.add_task(label, total=total)
         self._live.advance(self._task, 0)
 
     def advance(self, count: int) -> None:
-        self._live.advance(self._task, count)
+        self._live.update(self._task, advance=count, description=self._label)
+
+    def waiting(self, reason: str) -> None:
+        self._live.update(self._task, description=f"Waiting: {reason}")
 
 
 class _Lines(Progress):
@@ -54,6 +58,9 @@ class _Lines(Progress):
         self._label, self._total, self._done = label, total or 0, 0
         self._started = self._last_line = time.monotonic()
         self._console.print(label if total is None else f"{label}: 0/{total}")
+
+    def waiting(self, reason: str) -> None:
+        self._console.print(f"Waiting: {reason}")
 
     def advance(self, count: int) -> None:
         self._done += count

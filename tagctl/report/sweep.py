@@ -1,13 +1,15 @@
 import json
 from typing import Any
 
-from tagctl.ops.sweep import Swept
-from tagctl.report import apply, findings, plan
+from tagctl.ops.sweeping import Swept
+from tagctl.report import apply, findings, impact, plan
 from tagctl.report.terminal import Terminal, plural
 
 
 def as_json(result: Swept) -> dict[str, Any]:
-    planned = plan.as_json(result.plan) if result.plan else {}
+    planned: dict[str, Any] = (
+        plan.as_json(result.plan) if result.plan else {"impact": impact.as_json(result.impact)}
+    )
     return {
         **planned,
         "target": result.target,
@@ -52,6 +54,7 @@ def print_text(out: Terminal, result: Swept) -> None:
     if result.receipt:
         out.line()
         apply.print_receipt(out, result.receipt)
+        impact.print_impact(out, result.impact if result.receipt.outcomes else None)
     out.suggest(*_next_steps(out, result))
 
 

@@ -43,16 +43,18 @@ CREATE TABLE runs (
 CREATE TABLE writes (
     id INTEGER PRIMARY KEY,
     run INTEGER NOT NULL REFERENCES runs,
-    document TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
     content_hash TEXT NOT NULL,
     tags_before TEXT NOT NULL,
     tags_after TEXT NOT NULL,
-    why TEXT NOT NULL,       -- JSON: tag to origin
-    models TEXT NOT NULL,    -- JSON: tag to the classifier that chose it
+    details TEXT NOT NULL,   -- JSON: why, models, renames, scopes_before, scopes_after
     state TEXT NOT NULL,
-    at TEXT NOT NULL
+    at TEXT NOT NULL,
+    store_time TEXT
 );
-CREATE INDEX writes_by_document ON writes (document);
+CREATE INDEX writes_by_subject ON writes (subject);
+CREATE INDEX writes_by_run ON writes (run);
 PRAGMA user_version = {VERSION};
 """
 

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from tagctl.policy.change import Change
+from tagctl.policy.document import Key, Scopes
 from tagctl.state.database import Database, now
 
 
@@ -18,21 +21,34 @@ class WriteState(StrEnum):
     MISMATCH = "mismatch"
     LOST = "lost"
     """Read back, but gone by the end of the run."""
+    NOTED = "noted"
+    """A revert that found its work already done. Nothing was sent, and the decision stands."""
+
+
+WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
 
 
 @dataclass(frozen=True, slots=True)
 class Intent:
     change: Change
-    """With `was` and `content_hash` as read just before writing, and only what really changes."""
-    models: Mapping[str, str]
+    """With `was` and `content_hash` as read just before writing."""
+    models: Mapping[str, str] = field(default_factory=dict)
+    """For each tag that a classifier chose, its name."""
+    scopes_before: Scopes | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     id: int
     run: int
-    change: Change
     state: WriteState
+    intent: Intent
+    store_time: datetime | None
+    """The store's own time of the write, which tells it from another writer's."""
+
+    @property
+    def change(self) -> Change:
+        return self.intent.change
 
 
 @dataclass
@@ -43,6 +59,7 @@ class Run:
     finished: str | None = None
     outcome: str | None = None
     """None while it runs, and for good if it was killed."""
+    plan_digest: str | None = None
     written: int = 0
 
 
@@ -57,7 +74,7 @@ class Journal:
         with self._database.transaction() as sql:
             query = "INSERT INTO runs (command, started, plan_digest) VALUES (?, ?, ?)"
             number = sql.execute(query, (command, started, plan_digest)).lastrowid
-        run = Run(number or 0, command, started)
+        run = Run(number or 0, command, started, plan_digest=plan_digest)
         try:
             yield run
         except KeyboardInterrupt:
@@ -69,32 +86,35 @@ class Journal:
                 sql.execute(query, (now(), run.outcome or "stopped", run.id))
 
     def runs(self) -> list[Run]:
-        query = "SELECT run, count(*) FROM writes WHERE state = ? GROUP BY run"
-        written = dict(self._database.rows(query, WriteState.VERIFIED))
-        query = "SELECT id, command, started, finished, outcome FROM runs ORDER BY id"
+        query = (
+            "SELECT run, count(DISTINCT kind || ' ' || subject) FROM writes "
+            "WHERE state IN (?, ?, ?) GROUP BY run"
+        )
+        written = dict(self._database.rows(query, *WROTE))
+        query = "SELECT id, command, started, finished, outcome, plan_digest FROM runs ORDER BY id"
         runs = [Run(*row) for row in self._database.rows(query)]
         for run in runs:
             run.written = written.get(run.id, 0)
         return runs
 
-    def intend(self, run: int, intents: Sequence[Intent]) -> list[int]:
+    def enter(
+        self, run: int, intents: Sequence[Intent], state: WriteState = WriteState.INTENDED
+    ) -> list[int]:
         """Returns the new entries' ids."""
-        query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
         ids = []
         with self._database.transaction() as sql:
             for intent in intents:
                 change, before = intent.change, intent.change.was or ()
-                details = map(
-                    json.dumps, (before, change.applied_to(before), change.why, intent.models)
-                )
-                row = (run, change.id, change.content_hash, *details, WriteState.INTENDED, now())
+                parts = map(json.dumps, (before, change.applied_to(before), _details(intent)))
+                row = (run, change.kind, change.id, change.content_hash, *parts, state, now())
                 ids.append(sql.execute(query, row).lastrowid or 0)
         return ids
 
-    def settle(self, states: Mapping[int, WriteState]) -> None:
+    def settle(self, outcomes: Mapping[int, tuple[WriteState, datetime | None]]) -> None:
+        rows = [(state, time and time.isoformat(), id) for id, (state, time) in outcomes.items()]
         with self._database.transaction() as sql:
-            rows = [(state, entry) for entry, state in states.items()]
-            sql.executemany("UPDATE writes SET state = ? WHERE id = ?", rows)
+            sql.executemany("UPDATE writes SET state = ?, store_time = ? WHERE id = ?", rows)
 
     def unsettled(self) -> list[Entry]:
         return self._entries("state = ?", WriteState.INTENDED)
@@ -102,23 +122,48 @@ class Journal:
     def of_run(self, run: int) -> list[Entry]:
         return self._entries("run = ?", run)
 
-    def classifier_tags(self, document: str) -> dict[str, str]:
-        """Each tag that tagctl ever set out to write there for a classifier, with its name."""
-        query = "SELECT models FROM writes WHERE document = ? ORDER BY id"
-        rows = self._database.rows(query, document)
-        return {tag: model for (models,) in rows for tag, model in json.loads(models).items()}
+    def of_subject(self, key: Key) -> list[Entry]:
+        return self._entries("kind = ? AND subject = ?", *key)
+
+    def written_documents(self) -> set[str]:
+        query = "SELECT DISTINCT subject FROM writes WHERE kind = 'document' AND state IN (?, ?, ?)"
+        return {document for (document,) in self._database.rows(query, *WROTE)}
 
     def _entries(self, condition: str, *parameters: object) -> list[Entry]:
         rows = self._database.rows(
-            "SELECT id, run, state, document, content_hash, tags_before, tags_after, why "
-            f"FROM writes WHERE {condition} ORDER BY id",
+            "SELECT id, run, state, store_time, kind, subject, content_hash, tags_before, "
+            f"tags_after, details FROM writes WHERE {condition} ORDER BY id",
             *parameters,
         )
-        return [Entry(row[0], row[1], _change(*row[3:]), WriteState(row[2])) for row in rows]
+        return [
+            Entry(id, run, WriteState(state), _intent(*rest), time and datetime.fromisoformat(time))
+            for id, run, state, time, *rest in rows
+        ]
 
 
-def _change(document: str, content_hash: str, before: str, after: str, why: str) -> Change:
-    was, now_has = json.loads(before), json.loads(after)
-    add = tuple(tag for tag in now_has if tag not in was)
-    remove = tuple(dict.fromkeys(tag for tag in was if tag not in now_has))
-    return Change(document, add, remove, json.loads(why), tuple(was), content_hash)
+def _details(intent: Intent) -> dict[str, object]:
+    change = intent.change
+    details = {"why": change.why, "models": intent.models, "renames": change.renames}
+    scopes = {"scopes_before": intent.scopes_before, "scopes_after": change.scopes}
+    return {key: value for key, value in (details | scopes).items() if value}
+
+
+def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent:
+    before, after, details = map(json.loads, encoded)
+    scopes_before, scopes_after = (
+        tuple(map(tuple, details[key])) if key in details else None
+        for key in ("scopes_before", "scopes_after")
+    )
+    change = Change(
+        id=subject,
+        add=tuple(dict.fromkeys(tag for tag in after if tag not in before)),
+        remove=tuple(dict.fromkeys(tag for tag in before if tag not in after)),
+        why=details.get("why", {}),
+        was=tuple(before),
+        content_hash=content_hash,
+        renames=details.get("renames", {}),
+        scopes=scopes_after,
+        kind=kind,
+        becomes=tuple(after) if kind == "tag_group" else None,
+    )
+    return Intent(change, details.get("models", {}), scopes_before)

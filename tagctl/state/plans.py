@@ -14,6 +14,7 @@ from tagctl.errors import InputError
 from tagctl.files import UnreadableFile, shown, write_atomically
 from tagctl.jsonlines import LineFile, actual_key
 from tagctl.policy.change import Change
+from tagctl.policy.document import Key, Kind, Scopes
 from tagctl.state.records import parse_record
 
 
@@ -28,16 +29,23 @@ class Header(BaseModel):
     registry: str
     models: dict[str, str] = {}
     """For each namespace, the classifier behind the tags whose origin is "model"."""
+    reverts: int | None = None
+    """The run that this plan undoes."""
 
 
-class _DocumentLine(BaseModel):
+class _Line(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+    kind: Kind = "document"
     id: str = Field(min_length=1)
+    name: str | None = None
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
     why: dict[str, str] = {}
+    renames: dict[str, str] = {}
+    scopes: Scopes | None = None
     was: tuple[str, ...] | None = None
+    becomes: tuple[str, ...] | None = None
     hash: str | None = None
 
 
@@ -47,16 +55,16 @@ class Plan:
     digest: str
     header: Header
     changes: list[Change]
-    lines: Mapping[str, int]
-    """The line of each document's change."""
+    lines: Mapping[Key, int]
 
 
 def save_plan(path: Path, header: Header, changes: Iterable[Change]) -> Plan:
-    ordered = sorted(changes, key=lambda change: change.id)
-    rows = [header.model_dump(), *map(_row, ordered)]
+    """Documents come first, so that a filter moves to a new tag only once it can find something."""
+    ordered = sorted(changes, key=lambda change: (change.kind != "document", change.key))
+    rows = [header.model_dump(exclude_none=True), *map(_row, ordered)]
     content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()
     write_atomically(path, content)
-    lines = {change.id: number for number, change in enumerate(ordered, start=2)}
+    lines = {change.key: number for number, change in enumerate(ordered, start=2)}
     return Plan(path, _digest(content), header, ordered, lines)
 
 
@@ -72,15 +80,19 @@ def load_plan(path: Path) -> Plan:
         raise UnreadableFile(path, problem, 1)
     header = parse_record(Header, row, path, line.number)
     changes = []
-    lines: dict[str, int] = {}
+    lines: dict[Key, int] = {}
     for line, row in rows:
-        given = parse_record(_DocumentLine, row, path, line.number)
-        if given.id in lines:
-            problem = f'"{given.id}" already has a change on line {lines[given.id]}. Keep one.'
+        change = _change(parse_record(_Line, row, path, line.number))
+        if change.key in lines:
+            problem = f'"{change.id}" already has a change on line {lines[change.key]}. Keep one.'
             raise UnreadableFile(path, problem, line.number)
-        lines[given.id] = line.number
-        add, remove = tuple(dict.fromkeys(given.add)), tuple(dict.fromkeys(given.remove))
-        changes.append(Change(given.id, add, remove, given.why, given.was, given.hash))
+        if not _is_coherent(change):
+            problem = (
+                'only a tag_group has "becomes", and it must agree with "was", "add" and "remove".'
+            )
+            raise UnreadableFile(path, problem, line.number)
+        lines[change.key] = line.number
+        changes.append(change)
     return Plan(path, _digest(content), header, changes, lines)
 
 
@@ -96,15 +108,32 @@ def _is_header(row: dict[str, object]) -> bool:
     return row.get(actual_key(row, "kind")) == "plan"
 
 
+def _change(line: _Line) -> Change:
+    fields = line.model_dump(exclude={"add", "remove", "hash"})
+    add, remove = tuple(dict.fromkeys(line.add)), tuple(dict.fromkeys(line.remove))
+    return Change(add=add, remove=remove, content_hash=line.hash, **fields)
+
+
+def _is_coherent(change: Change) -> bool:
+    """`add` and `remove` are what is shown and vetted, so `becomes` must hide nothing from them."""
+    if change.kind != "tag_group" or change.becomes is None or change.was is None:
+        return change.kind != "tag_group" and change.becomes is None
+    was, becomes = set(change.was), set(change.becomes)
+    same_shape = len(change.was) == len(change.becomes)
+    return same_shape and (becomes - was, was - becomes) == (set(change.add), set(change.remove))
+
+
 def _row(change: Change) -> dict[str, object]:
-    return {
-        "id": change.id,
-        "add": change.add,
-        "remove": change.remove,
-        "why": change.why,
-        "was": change.was,
-        "hash": change.content_hash,
+    row: dict[str, object] = {} if change.kind == "document" else {"kind": change.kind}
+    row |= {"id": change.id, "add": change.add, "remove": change.remove, "why": change.why}
+    extras = {
+        "name": change.name,
+        "renames": change.renames,
+        "scopes": change.scopes,
+        "becomes": change.becomes,
     }
+    row |= {key: value for key, value in extras.items() if value}
+    return row | {"was": change.was, "hash": change.content_hash}
 
 
 def _digest(content: bytes) -> str:

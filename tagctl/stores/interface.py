@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import final
 
 from tagctl.gate import Permit
-from tagctl.policy.document import Document
+from tagctl.policy.document import Document, Key, Scopes
+from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup
 
 
@@ -23,10 +24,30 @@ class Edit:
     seen: Document
     """The document as it was last read."""
     tags: tuple[str, ...]
+    scopes: Scopes | None = None
+
+    def shows_in(self, after: Document) -> bool:
+        if self.seen.kind == "tag_group":
+            return (after.tags, after.content_hash) == (self.tags, self.seen.content_hash)
+        return set(after.tags) == set(self.tags) and self.scopes in (None, after.scopes)
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    """The documents that the store is about to ingest again, which will replace their tags."""
+
+    ids: frozenset[str] = frozenset()
+    unnamed: bool = False
+    """Something is queued that could be any document."""
+
+    def may_hold(self, document_id: str) -> bool:
+        return self.unnamed or document_id in self.ids
 
 
 class Reader(ABC):
-    """Safe to share between threads."""
+    """Safe to share between threads. The methods with a body suit a store of plain documents."""
+
+    keeps_times = False
 
     @abstractmethod
     def confirm(self) -> None:
@@ -48,6 +69,30 @@ class Reader(ABC):
         """The store's own vocabulary, if it keeps one."""
         return []
 
+    def dependants(self) -> list[Document]:
+        """Whatever else in the store chooses documents by tag."""
+        return []
+
+    def memory(self) -> Memory | None:
+        """What the store has derived from its documents, if it derives anything."""
+        return None
+
+    def queue(self) -> Queue:
+        return Queue()
+
+    def backlog(self) -> int:
+        """How many facts await the store's own model."""
+        return 0
+
+    @final
+    def subjects(self, keys: Collection[Key]) -> dict[Key, Document]:
+        """Like `read`, for documents and dependants alike."""
+        ids = [id for kind, id in keys if kind == "document"]
+        found = list(self.read(ids).values()) if ids else []
+        if len(ids) < len(keys):
+            found += [each for each in self.dependants() if each.key in keys]
+        return {each.key: each for each in found}
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -58,6 +103,10 @@ class Writer(ABC):
 
     def __init__(self, permit: Permit) -> None:
         self.permit = permit
+
+    def sets_scopes(self) -> bool:
+        """Whether an edit's `scopes` can be written."""
+        return False
 
     @final
     def write(self, edits: Sequence[Edit]) -> set[str]:

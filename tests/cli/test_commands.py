@@ -41,7 +41,7 @@ def test_missing_text_alone_is_a_warning(project, corpus):
     assert [f["severity"] for f in project.json("audit", corpus.target)["findings"]] == ["warning"]
 
 
-@pytest.mark.parametrize("command", ["audit", "sweep", "plan"])
+@pytest.mark.parametrize("command", ["audit", "sweep", "plan", "verify"])
 def test_checking_nothing_is_never_exit_0(project, store, command):
     project.run(command, store.missing_target, "--allow-empty", expect=2)
     assert not list(project.root.glob("state/*/"))

@@ -85,6 +85,19 @@ def test_audit_page_is_self_contained_and_keeps_ids_and_tags_as_text(project, ho
     assert page.text.count(HOSTILE.replace("\n", "\\n")) == 3
 
 
+def test_plan_page_has_the_digest_and_keeps_ids_and_tags_as_text(project, fake_bank):
+    fake_bank.put(row(HOSTILE[:-11], "project:old", f"x:{HOSTILE[:-11]}"))
+    fake_bank.call("POST", "/directives", {"name": HOSTILE, "tags": ["project:old"]})
+    flags = ("--rename", "project:old=project:new", "--remove", "x:*", "--out", project.plan)
+    digest = project.json("plan", fake_bank.target, *flags)["digest"]
+    html = project.run(
+        "show", project.plan, "--recall", "project:old", "--format", "html", expect=0
+    ).out
+    page = Page(html)
+    assert (page.elements.count("script"), page.elements.count("img")) == (1, 0)
+    assert all(text in page.text for text in (digest, "renamed too", f"- x:{HOSTILE[:-11]}"))
+
+
 def test_page_for_an_empty_store(project, corpus):
     page = Page(
         project.run("audit", corpus.target, "--allow-empty", "--format", "html", expect=0).out

@@ -1,6 +1,7 @@
 """The other writer: sets up and inspects a store without any of tagctl's code."""
 
 import json
+import time
 import uuid
 from urllib.parse import quote
 
@@ -86,6 +87,22 @@ class Bank:
 
     def tags(self):
         return {id: set(each["tags"]) for id, each in self.rows().items()}
+
+    def memories(self):
+        return self.call("GET", "/memories/list", limit=10**6)["items"]
+
+    def settle(self):
+        """Wait until the server has nothing queued or running."""
+        deadline = time.monotonic() + 180
+        while any(
+            self.call("GET", "/operations", status=s)["total"] for s in ("pending", "processing")
+        ):
+            assert time.monotonic() < deadline, "the server's queue did not drain"
+            time.sleep(0.2)
+
+    def consolidate(self):
+        self.call("POST", "/consolidate")
+        self.settle()
 
     def close(self):
         self._client.close()

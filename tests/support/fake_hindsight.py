@@ -16,10 +16,25 @@ def now():
     return datetime.now(UTC).isoformat()
 
 
+def _page(rows):
+    return Reply({"items": rows, "total": len(rows)})
+
+
+def _put(table, id, fields):
+    id = id or f"id-{len(table)}"
+    table[id] = {**table.get(id, {"id": id}), **fields}
+    return Reply(table[id])
+
+
 @dataclass
 class FakeBank:
     documents: dict = field(default_factory=dict)
     config: dict = field(default_factory=dict)
+    directives: dict = field(default_factory=dict)
+    mental_models: dict = field(default_factory=dict)
+    # Tests fill these in. Only the real server can say what they would hold.
+    memories: list = field(default_factory=list)
+    operations: list = field(default_factory=list)
 
 
 class FakeHindsight(Loopback):
@@ -28,6 +43,7 @@ class FakeHindsight(Loopback):
     def __init__(self, token=None):
         super().__init__()
         self.token = token
+        self.version = "1.2.0"
         self.banks = {}
         self.page_cap = None
         self.intercept = lambda request, proceed: proceed()
@@ -46,6 +62,8 @@ class FakeHindsight(Loopback):
     def _route(self, request):
         if self.token and request.headers.get("Authorization") != f"Bearer {self.token}":
             return Reply({"detail": "Authentication failed: Invalid API key"}, 401)
+        if request.path == "/version":
+            return Reply({"api_version": self.version})
         if request.path == BANKS:
             return Reply({"banks": [{"bank_id": name} for name in self.banks]})
         if not request.path.startswith(f"{BANKS}/") or "\n" in request.path:
@@ -78,6 +96,7 @@ class FakeHindsight(Loopback):
                 "tags": item.get("tags", []),
                 "document_metadata": item.get("metadata"),
                 "updated_at": now(),
+                "retain_params": {"observation_scopes": item.get("observation_scopes")},
             }
         return Reply({"success": True})
 
@@ -107,8 +126,41 @@ class FakeHindsight(Loopback):
     def _patch_documents(self, bank, request, item):
         if item not in bank.documents:
             return NO_DOCUMENT
-        bank.documents[item] |= {**request.body, "updated_at": now()}
+        bank.documents[item] |= {"tags": request.body["tags"], "updated_at": now()}
+        if scopes := request.body.get("observation_scopes"):
+            bank.documents[item]["retain_params"] = {"observation_scopes": scopes}
         return Reply({"success": True})
+
+    def _get_memories(self, bank, request, _):
+        pending = request.query.get("consolidation_state") == "pending"
+        return _page([row for row in bank.memories if not (pending and row.get("consolidated_at"))])
+
+    def _get_operations(self, bank, request, item):
+        if item:
+            return Reply(next(row for row in bank.operations if row["id"] == item))
+        query = request.query
+        rows = [row for row in bank.operations if row["status"] == query["status"]]
+        rows = [row for row in rows if query.get("type") in (None, row["task_type"])]
+        offset = int(query.get("offset", 0))
+        return Reply({"operations": rows[offset : offset + 100], "total": len(rows)})
+
+    def _get_directives(self, bank, request, _):
+        hidden = request.query.get("active_only") != "false"
+        return _page(
+            [row for row in bank.directives.values() if row.get("is_active", True) or not hidden]
+        )
+
+    def _get_mental_models(self, bank, request, _):
+        return _page([*bank.mental_models.values()])
+
+    def _post_directives(self, bank, request, item):
+        return _put(bank.directives, item, request.body)
+
+    def _post_mental_models(self, bank, request, item):
+        return _put(bank.mental_models, item, request.body)
+
+    _patch_directives = _post_directives
+    _patch_mental_models = _post_mental_models
 
     def _delete_documents(self, bank, request, item):
         del bank.documents[item]

@@ -55,6 +55,13 @@ class Project:
     def close_gate(self):
         self.gate.write_text("APPLY_ENABLED = False")
 
+    def mend(self, command, target, *flags):
+        """Make a plan and apply it. Returns the plan's summary."""
+        self.open_gate()
+        summary = self.json(command, target, "--out", self.plan, *flags)
+        self.run("apply", self.plan, expect=0)
+        return summary
+
     def planned(self):
         """The plan's changes by document."""
         return {

@@ -1,6 +1,7 @@
 """Requests to one bank, with each kind of failure turned into the right error."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -32,13 +33,20 @@ class BankApi:
         self._client = Client(target.server, target.token_variable, TIMEOUT_SECONDS)
         self._url = f"{target.server}{BANKS_PATH}/{escape(target.bank)}"
 
+    @cached_property
+    def version(self) -> object:
+        """None when a proxy does not pass the route on."""
+        try:
+            return self._get(f"{self.target.server}/version").get("api_version")
+        except Transient:
+            raise
+        except Incomplete:
+            return None
+
     def get(self, path: str, **params: str | int) -> Json:
         """A GET below the bank, with bounded retries."""
         query = f"?{urlencode(params)}" if params else ""
-        for attempt in attempts(RETRIES):
-            with attempt:
-                body = self._send("GET", f"{self._url}{path}{query}")
-        return body
+        return self._get(f"{self._url}{path}{query}")
 
     def patch_once(self, path: str, body: Json) -> Json:
         """Not retried here: only the caller can tell whether a lost reply had committed."""
@@ -59,6 +67,12 @@ class BankApi:
 
     def close(self) -> None:
         self._client.close()
+
+    def _get(self, url: str) -> Json:
+        for attempt in attempts(RETRIES):
+            with attempt:
+                body = self._send("GET", url)
+        return body
 
     def _send(self, method: str, url: str, body: Json | None = None) -> Json:
         response = self._client.send(method, url, body)

@@ -1,24 +1,31 @@
 """Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
 
 from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
 
 from tagctl.errors import Incomplete, InputError
 from tagctl.policy.document import Document
+from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup, parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json, NotFound, escape
-from tagctl.stores.hindsight.listing import Page, list_all
-from tagctl.stores.interface import Content, Reader
+from tagctl.stores.hindsight.dependants import list_dependants
+from tagctl.stores.hindsight.listing import EVERYTHING, Page, list_all, total_of
+from tagctl.stores.hindsight.memory import parse_scopes, read_memory
+from tagctl.stores.hindsight.queue import RetainQueue
+from tagctl.stores.interface import Content, Queue, Reader
 from tagctl.targets import BankTarget
 
-EVERYTHING = 1_000_000
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.
 SHADOWED_ENDINGS = ("/chunks", "/history")
 
 
 class HindsightReader(Reader):
+    keeps_times = True
+
     def __init__(self, target: BankTarget) -> None:
         self.api = BankApi(target)
+        self._queue = RetainQueue(self.api)
 
     def confirm(self) -> None:
         self._page(0, limit=1)
@@ -44,23 +51,36 @@ class HindsightReader(Reader):
         return Content(document, self._text_from_chunks(document_id) if readable else None)
 
     def label_groups(self) -> list[LabelGroup]:
-        config = self.api.get_from_bank("/config").get("config") or {}
-        return parse_label_groups(config.get("entity_labels"))
+        return parse_label_groups(self._config().get("entity_labels"))
+
+    def dependants(self) -> list[Document]:
+        return list(list_dependants(self.api))
+
+    def memory(self) -> Memory:
+        return read_memory(self.api, self._config())
+
+    def queue(self) -> Queue:
+        return self._queue.read()
+
+    def backlog(self) -> int:
+        page = self.api.get("/memories/list", consolidation_state="pending", limit=1)
+        return total_of(page) or 0
 
     def close(self) -> None:
         self.api.close()
+
+    def _config(self) -> Json:
+        return self.api.get_from_bank("/config").get("config") or {}
 
     def _page(self, offset: int, limit: int = EVERYTHING) -> Page:
         # The default order is by updated_at, which every writer's PATCH or append reshuffles.
         page = self.api.get_from_bank(
             "/documents", limit=limit, offset=offset, time_field="created_at"
         )
-        items, total = page.get("items"), page.get("total")
+        items = page.get("items")
         if not isinstance(items, list) or not all(map(_is_document, items)):
             raise InputError(f"{self.api.target} did not list documents as Hindsight does.")
-        return items, total if isinstance(total, int) and not page.get(
-            "total_is_estimate"
-        ) else None
+        return items, total_of(page)
 
     def _get(self, document_id: str) -> Content | None:
         try:
@@ -99,7 +119,20 @@ def _document(row: Json, has_text: bool) -> Document:
         has_text=has_text,
         reachable=_reachable(row["id"]),
         metadata=row.get("document_metadata") or {},
+        updated=_time(row.get("updated_at")),
+        scopes=parse_scopes(
+            (row.get("retain_params") or {}).get("observation_scopes")
+            or row.get("observation_scopes")
+        ),
     )
+
+
+def _time(text: object) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _reachable(document_id: str) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from tagctl.errors import Incomplete
 from tagctl.gate import Permit
 from tagctl.http import attempts
-from tagctl.stores.hindsight.api import RETRIES, NotFound, escape
+from tagctl.stores.hindsight.api import RETRIES, Json, NotFound, escape
+from tagctl.stores.hindsight.dependants import patch_for
+from tagctl.stores.hindsight.memory import follows_scopes
 from tagctl.stores.hindsight.reader import HindsightReader
 from tagctl.stores.interface import Edit, Writer
 from tagctl.targets import BankTarget
@@ -19,6 +21,9 @@ class HindsightWriter(Writer):
         super().__init__(permit)
         self._reader = HindsightReader(target)
 
+    def sets_scopes(self) -> bool:
+        return follows_scopes(self._reader.api)
+
     def _write(self, edits: Sequence[Edit]) -> set[str]:
         # Hindsight deadlocks on parallel PATCHes when an observation cites several documents.
         return {edit.seen.id for edit in edits if not self._patch(edit)}
@@ -27,22 +32,28 @@ class HindsightWriter(Writer):
         self._reader.close()
 
     def _patch(self, edit: Edit) -> bool:
-        """False if the document moved or went away, and was left alone."""
+        """False if the subject moved or went away, and was left alone."""
         seen = edit.seen
         if not seen.reachable:
             return False
         for attempt in attempts(RETRIES):
             if attempt.num > 1:
                 # The failed PATCH may have committed, or another writer may have come since.
-                live = self._reader.read([seen.id]).get(seen.id)
-                if live is None or set(live.tags) != set(seen.tags):
-                    return live is not None and set(live.tags) == set(edit.tags)
+                live = self._reader.subjects([seen.key]).get(seen.key)
+                if live is None or live.tags != seen.tags or live.content_hash != seen.content_hash:
+                    return live is not None and edit.shows_in(live)
             with attempt:
                 try:
-                    path = f"/documents/{escape(seen.id)}"
-                    reply = self._reader.api.patch_once(path, {"tags": list(edit.tags)})
+                    reply = self._reader.api.patch_once(*_request(edit))
                 except NotFound:
                     return False
-        if reply.get("success") is not True:
+        if seen.kind == "document" and reply.get("success") is not True:
             raise Incomplete("the PATCH was answered, but not by the document's own route")
         return True
+
+
+def _request(edit: Edit) -> tuple[str, Json]:
+    if edit.seen.kind != "document":
+        return patch_for(edit.seen, edit.tags)
+    scopes = {} if edit.scopes is None else {"observation_scopes": edit.scopes}
+    return f"/documents/{escape(edit.seen.id)}", {"tags": edit.tags, **scopes}

@@ -1,0 +1,86 @@
+"""`tagctl sweep`, the one command that asks a classifier."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tagctl.cli import options
+from tagctl.cli.context import Command, finish_run
+from tagctl.cli.options import Format
+from tagctl.errors import InputError
+
+
+def sweep(
+    context: typer.Context,
+    target: options.TargetArgument = None,
+    out: options.OutOption = None,
+    apply: Annotated[
+        bool, Option("--apply", help="Write each batch as it is classified. Needs an open gate.")
+    ] = False,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help='A chat model, or "builtin" (the default) for the learner.'),
+    ] = None,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL).")
+    ] = None,
+    namespace: Annotated[
+        list[str] | None, Option(metavar="NS", help="Fill only this namespace. Repeatable.")
+    ] = None,
+    batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
+    concurrency: Annotated[int | None, Option(help="Requests at once (default 8).")] = None,
+    limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
+    retries: Annotated[
+        int | None, Option(help="Further tries after a failure (default 2).")
+    ] = None,
+    precision: Annotated[
+        float | None, Option(help="The learner's aim (default 0.9). At 0 it always guesses.")
+    ] = None,
+    show_prompt: Annotated[
+        bool, Option("--show-prompt", help="Print what a model would be sent, and send nothing.")
+    ] = False,
+    redo: options.RedoOption = False,
+    recall: options.RecallOption = None,
+    idle: options.IdleOption = None,
+    max_removals: options.MaxRemovalsOption = None,
+    max_backlog: options.MaxBacklogOption = None,
+    allow_empty: options.AllowEmptyOption = False,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
+) -> None:
+    """Classify what is missing, then make a plan. Safe to kill and run again."""
+    from tagctl.config import BUILTIN_MODEL
+    from tagctl.ops.prompts import prompts
+    from tagctl.ops.sweep import sweep
+    from tagctl.report import sweep as view
+
+    command = Command(context, format, registry, target)
+    deployment = command.deployment()
+    flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
+    tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
+    settings = deployment.config.classifier.overridden(flags | tuning)
+    if show_prompt:
+        requests = prompts(deployment, target, settings, namespace or (), limit, allow_empty)
+        command.report(requests, view.prompts_as_json, view.print_prompts)
+        return
+    if base_url and not model and settings.model == BUILTIN_MODEL:
+        raise InputError("--base-url needs --model: name the model that the server should run.")
+    limits = {"idle": idle, "max_removals": max_removals, "max_backlog": max_backlog}
+    with command.progress() as progress:
+        result = sweep(
+            deployment,
+            target,
+            settings=settings,
+            namespaces=namespace or (),
+            limit=limit,
+            apply=apply,
+            limits=deployment.config.limits.overridden(limits),
+            redo=redo,
+            recall=options.recall_filters(recall),
+            out=out,
+            allow_empty=allow_empty,
+            progress=progress,
+        )
+    command.report(result, view.as_json, view.print_text)
+    finish_run(result.receipt, bool(result.failed), result.stopped)

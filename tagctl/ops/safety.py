@@ -1,0 +1,80 @@
+"""When not to write: too many removals, a retain on its way, a busy document, a busy server."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from time import monotonic, sleep
+
+from tagctl.config import Limits
+from tagctl.errors import Incomplete, InputError, Refused
+from tagctl.gate import Permit
+from tagctl.ops.progress import Progress
+from tagctl.ops.session import Session
+from tagctl.policy.change import Change, loses_a_tag
+from tagctl.policy.document import Document
+from tagctl.registry.model import Registry
+from tagctl.stores.interface import Queue
+
+# Looking before every write would double its cost. The run's closing check covers the gap.
+WRITES_BETWEEN_LOOKS = 10
+POLL_SECONDS = 5
+
+
+def refuse_mass_removal(registry: Registry, changes: Iterable[Change], limits: Limits) -> None:
+    count = sum(loses_a_tag(registry, change) for change in changes)
+    if count > limits.max_removals:
+        raise Refused(
+            f"{count:,} documents would lose a tag with nothing in its place, above the limit of "
+            f"{limits.max_removals:,}. Nothing was written. "
+            f"If you mean it, pass --max-removals {count}."
+        )
+
+
+class Pacer:
+    def __init__(
+        self, session: Session, permit: Permit, limits: Limits, progress: Progress
+    ) -> None:
+        self._session = session
+        self._permit = permit
+        self._limits = limits
+        self._progress = progress
+        self._queue = Queue()
+        self._writes_left = 0
+        if limits.idle and not session.reader.keeps_times:
+            raise InputError(f"--idle: {session.target} does not record when documents change.")
+
+    def look_again(self) -> None:
+        self._writes_left = 0
+
+    def wait_for_turn(self) -> None:
+        """Comes before a subject is read, so that what is written is never older than a wait."""
+        self._permit.renew()
+        if self._writes_left <= 0:
+            self._wait_for_backlog()
+            self._queue = self._session.reader.queue()
+            self._writes_left = WRITES_BETWEEN_LOOKS
+        self._writes_left -= 1
+
+    def reason_to_defer(self, live: Document) -> str | None:
+        if live.kind != "document":
+            return None
+        if self._queue.may_hold(live.id):
+            return "a queued retain would replace its tags"
+        idle = self._limits.idle
+        if idle and live.updated and datetime.now(UTC) - live.updated < idle:
+            entries = self._session.state.journal.of_subject(live.key)
+            if live.updated not in [entry.store_time for entry in entries]:
+                return "another writer touched it within the --idle time"
+        return None
+
+    def _wait_for_backlog(self) -> None:
+        bound = self._limits.max_backlog
+        deadline = monotonic() + self._limits.max_wait.total_seconds()
+        while bound is not None and (backlog := self._session.reader.backlog()) > bound:
+            if monotonic() >= deadline:
+                raise Incomplete(
+                    f"{backlog:,} facts still await consolidation, above --max-backlog {bound}. "
+                    "Check that the server is consolidating, then run again."
+                )
+            self._progress.waiting(f"{backlog:,} facts await consolidation")
+            sleep(min(POLL_SECONDS, max(0, deadline - monotonic())))
+            self._permit.renew()

@@ -1,0 +1,195 @@
+"""One document's tags on their way to what they should be."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.check import MISSING_REQUIRED, new_violations
+from tagctl.policy.document import Document, renamed_scopes
+from tagctl.policy.history import History, losses
+from tagctl.policy.requests import Requests
+from tagctl.policy.rules import rule_matches
+from tagctl.policy.verdict import Abstained, Labelled, Verdict, family
+from tagctl.registry.model import Defect, Namespace, Registry
+
+
+@dataclass(frozen=True)
+class Known:
+    """What earlier work says of one document."""
+
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    """By namespace, for the document's present text."""
+    written: Mapping[str, str] = field(default_factory=dict)
+    """The tags that tagctl wrote for a classifier, each with that classifier's name."""
+    history: History = field(default_factory=History)
+    models: Mapping[Namespace, str] = field(default_factory=dict)
+    """Who gave the verdicts."""
+
+    def placeholders(self, namespaces: Iterable[Namespace]) -> set[str]:
+        """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""
+        return self.written.keys() & {namespace.unclassified_tag for namespace in namespaces}
+
+    def without_objections(self) -> "Known":
+        return replace(self, history=replace(self.history, taken_off={}, put_back=set()))
+
+
+NOTHING_KNOWN = Known()
+NO_REQUESTS = Requests()
+
+
+class Draft:
+    """Restores, requests, repairs and rules come at once, in that order. Verdicts on demand."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        document: Document,
+        known: Known = NOTHING_KNOWN,
+        requests: Requests = NO_REQUESTS,
+    ) -> None:
+        self._registry = registry
+        self._document = document
+        self._known = known
+        self._requests = requests
+        self._why: dict[str, str] = {}
+        self._renames: dict[str, str] = {}
+        self.tags = list(dict.fromkeys(document.tags))
+        self.losses = losses(registry, document, known.history, known.verdicts)
+        if self.losses.erased:
+            self._restore()
+        if requests:
+            self._obey()
+        self._repair()
+        self._follow_rules()
+
+    def take_verdicts(self) -> None:
+        while self._fill_namespaces():
+            self._follow_rules()
+
+    def change(self) -> Change | None:
+        change = change_to(self._document, self.tags, self._why, self._renames)
+        if change and (scopes := self._document.explicit_scopes):
+            renamed = renamed_scopes(scopes, change.renames)
+            return replace(change, scopes=renamed if renamed != scopes else None)
+        return change
+
+    def _restore(self) -> None:
+        add = [self._registry.read(tag).meaning for tag in self.losses.missing]
+        remove = self.losses.returned
+        heirs = {tag: self._known.history.removed[tag].renames.get(tag) for tag in remove}
+        if not self._try(add, remove, Origin.RESTORE):
+            for old, new in heirs.items():
+                self._try(
+                    [new] if new in add else [], [old], Origin.RESTORE, required=new is not None
+                )
+            for tag in add:
+                self._try([tag], [], Origin.RESTORE)
+        self._renames |= {old: new for old, new in heirs.items() if new}
+
+    def _obey(self) -> None:
+        registry, requests = self._registry, self._requests
+        names = {
+            tag: requests.new_name(registry, tag)
+            for tag in self.tags
+            if requests.naming(registry, tag)
+        }
+        removed = [tag for tag, new in names.items() if new is None]
+        renames = {old: new for old, new in names.items() if new and not registry.read(new).defect}
+        if not self._try([], removed, Origin.REMOVE):
+            for tag in removed:
+                self._try([], [tag], Origin.REMOVE)
+        # Together first: two tags that need each other can only move at once.
+        for part in (renames, *({old: new} for old, new in renames.items())):
+            if self._try([*part.values()], [*part], Origin.RENAME):
+                self._note_renames(part)
+
+    def _repair(self) -> None:
+        for reading in [self._registry.read(tag) for tag in self.tags]:
+            if reading.repairable and reading.tag not in self._known.history.put_back:
+                origin = Origin.ALIAS if reading.defect is Defect.ALIASED else Origin.DEPRECATED
+                self._edit([reading.meaning], [reading.tag], origin)
+                self._note_renames({reading.tag: reading.meaning})
+
+    def _follow_rules(self) -> None:
+        """One rule's tag can set off another, so go round until none adds anything."""
+        count = -1
+        while count != len(self.tags):
+            count = len(self.tags)
+            for rule in self._registry.spec.rules:
+                if not rule_matches(rule, self._document, self.tags):
+                    continue
+                add = [tag for tag in rule.add if tag not in self.tags and not self._unwanted(tag)]
+                if add and not self._try(add, [], Origin.RULE):
+                    for tag in add:
+                        self._try([tag], [], Origin.RULE)
+
+    def _fill_namespaces(self) -> bool:
+        """Fill empty namespaces, but for those whose values break a constraint."""
+        proposals = self._proposals()
+        while proposals:
+            add = [tag for tags in proposals.values() for tag in tags]
+            remove = [tag for namespace in proposals for tag in self._tags_in(namespace)]
+            violations = new_violations(self._registry, self.tags, self._after(add, remove))
+            if not violations:
+                self._edit(add, remove, Origin.MODEL)
+                return True
+            blamed = [ns for ns, tags in proposals.items() if violations[0].tags & set(tags)]
+            # Of two values that exclude each other, the one in a required namespace stays.
+            del proposals[min(reversed(blamed or [*proposals]), key=lambda ns: ns.spec.required)]
+        return False
+
+    def _proposals(self) -> dict[Namespace, list[str]]:
+        proposals = {}
+        placeholders = self._known.placeholders(self._registry.classifiable)
+        for namespace in self._registry.classifiable:
+            present = self._tags_in(namespace)
+            match self._known.verdicts.get(namespace.name):
+                case Labelled(values) if placeholders.issuperset(present):
+                    tags = [namespace.tag(value) for value in values]
+                case Abstained() if namespace.unclassified_tag and not present:
+                    tags = [namespace.unclassified_tag]
+                case _:
+                    continue
+            if wanted := [tag for tag in tags if not self._rejected(tag, namespace)]:
+                proposals[namespace] = wanted
+        return proposals
+
+    def _unwanted(self, tag: str) -> bool:
+        """Whether a person took this tag off the document, or is doing so now."""
+        taken_off = tag in self._known.history.taken_off or tag in self.losses.replaced
+        return taken_off or self._requests.naming(self._registry, tag) is not None
+
+    def _rejected(self, tag: str, namespace: Namespace) -> bool:
+        """A rejection stands, but another classifier or a new text gets a fresh hearing."""
+        write = self._known.history.taken_off.get(tag)
+        if write is None or self._requests.naming(self._registry, tag):
+            return self._unwanted(tag)
+        chooser = self._known.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
+        if chooser is None or write.content_hash != self._document.content_hash:
+            return False
+        return family(chooser) in ("", family(self._known.models.get(namespace, "")))
+
+    def _try(
+        self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False
+    ) -> bool:
+        """Make an edit unless it adds a violation. Only a plain removal may leave a gap."""
+        may_empty = origin in (Origin.REMOVE, Origin.RESTORE) and not required
+        violations = new_violations(self._registry, self.tags, self._after(add, remove))
+        if any(each.code != MISSING_REQUIRED or not may_empty for each in violations):
+            return False
+        self._edit(add, remove, origin)
+        return True
+
+    def _note_renames(self, renames: Mapping[str, str]) -> None:
+        earlier = {old: renames.get(new, new) for old, new in self._renames.items()}
+        self._renames = earlier | {old: new for old, new in renames.items() if old != new}
+
+    def _tags_in(self, namespace: Namespace) -> list[str]:
+        return [tag for tag in self.tags if self._registry.read(tag).namespace is namespace]
+
+    def _after(self, add: Iterable[str], remove: Collection[str]) -> list[str]:
+        return list(dict.fromkeys([*(tag for tag in self.tags if tag not in remove), *add]))
+
+    def _edit(self, add: Sequence[str], remove: Sequence[str], origin: Origin) -> None:
+        self._why |= dict.fromkeys([*(tag for tag in add if tag not in self.tags), *remove], origin)
+        self.tags = self._after(add, remove)

@@ -1,0 +1,98 @@
+"""What tagctl's past writes to one document mean today: what should hold, and what not to redo."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tagctl.policy.change import Change, Origin, slot
+from tagctl.policy.document import Document
+from tagctl.policy.verdict import Abstained, Verdict
+from tagctl.registry.model import Namespace, Registry
+
+_AUTOMATIC = (Origin.ALIAS, Origin.DEPRECATED, Origin.RULE, Origin.MODEL, Origin.RESTORE)
+
+
+@dataclass
+class History:
+    added: dict[str, Change] = field(default_factory=dict)
+    removed: dict[str, Change] = field(default_factory=dict)
+    """Like `added`: each tag whose last write still stands, with that write."""
+    taken_off: dict[str, Change] = field(default_factory=dict)
+    """Tags that a person had removed, by a revert or on request, with that write."""
+    put_back: set[str] = field(default_factory=set)
+    """Tags that a revert returned."""
+    erasures: int = 0
+    """How often a write found an earlier one undone."""
+
+
+def replay(writes: Iterable[Change]) -> History:
+    history = History()
+    for write in writes:
+        before = write.was or ()
+        missing = [tag for tag in history.added if tag not in before]
+        history.erasures += bool(missing or history.removed.keys() & before)
+        # A new value in a namespace takes over from one that had gone missing there.
+        refilled = {tag.partition(":")[0] for tag in write.add}
+        superseded = [tag for tag in missing if tag.partition(":")[0] in refilled]
+        for tag in (*superseded, *write.add, *write.remove):
+            history.added.pop(tag, None)
+            history.removed.pop(tag, None)
+        for tag in write.add:
+            history.taken_off.pop(tag, None)
+            if write.why.get(tag) == Origin.REVERT:
+                history.put_back.add(tag)
+            else:
+                history.added[tag] = write
+        for tag in write.remove:
+            history.put_back.discard(tag)
+            if write.why.get(tag) not in _AUTOMATIC:
+                history.taken_off[tag] = write
+            if write.why.get(tag) != Origin.REVERT:
+                history.removed[tag] = write
+    return history
+
+
+@dataclass
+class Losses:
+    missing: list[str] = field(default_factory=list)
+    """Added by tagctl and gone. These can be restored as they were."""
+    returned: list[str] = field(default_factory=list)
+    """Removed by tagctl and back."""
+    outdated: list[str] = field(default_factory=list)
+    """Gone, and chosen for a text that has changed, so they must be classified again."""
+    replaced: list[str] = field(default_factory=list)
+    """Gone, with someone else's value in their place. That is a decision, not a loss."""
+
+    @property
+    def erased(self) -> bool:
+        return bool(self.missing or self.returned or self.outdated)
+
+
+def losses(
+    registry: Registry, document: Document, history: History, verdicts: Mapping[str, Verdict]
+) -> Losses:
+    found = Losses()
+    meanings = {registry.read(tag).meaning for tag in document.tags if tag not in history.removed}
+    returned = [t for t in history.removed if t in document.tags and not registry.read(t).external]
+    heirs = {history.removed[tag].renames.get(tag) for tag in returned}
+    for tag, write in history.added.items():
+        reading = registry.read(tag)
+        obsolete = reading.external or (reading.defect and not reading.replacement)
+        if tag in document.tags or reading.meaning in meanings or obsolete:
+            continue
+        rivals = [each for each in document.tags if slot(registry, each) == slot(registry, tag)]
+        if any(_is_newcomer(each, write, history) for each in rivals):
+            found.replaced.append(tag)
+        elif tag in heirs or not _depends_on_old_text(reading.namespace, write, document):
+            found.missing.append(tag)
+        elif not rivals and verdicts.get(slot(registry, tag)) != Abstained():
+            found.outdated.append(tag)
+    found.returned = returned
+    return found
+
+
+def _is_newcomer(tag: str, write: Change, history: History) -> bool:
+    return tag not in (write.was or ()) and tag not in history.added and tag not in history.removed
+
+
+def _depends_on_old_text(namespace: Namespace | None, write: Change, document: Document) -> bool:
+    return bool(namespace and namespace.offered) and write.content_hash != document.content_hash

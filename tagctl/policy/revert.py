@@ -1,0 +1,68 @@
+"""The inverse of a run's writes, less whatever people have changed since."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tagctl.policy.change import Change, Origin, change_to, slot
+from tagctl.policy.check import TOO_MANY_VALUES, new_violations
+from tagctl.policy.document import Document, Scopes
+from tagctl.registry.model import Registry
+
+
+@dataclass(frozen=True)
+class NetWrite:
+    """All that one run did to one subject, which can take several writes."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    renames: dict[str, str]
+    scopes_before: Scopes | None = None
+    scopes_after: Scopes | None = None
+
+    @property
+    def added(self) -> set[str]:
+        return set(self.after) - set(self.before)
+
+    @property
+    def removed(self) -> set[str]:
+        return set(self.before) - set(self.after)
+
+
+def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrite:
+    before = after = writes[0].was or ()
+    for write in writes:
+        after = write.applied_to(after)
+    renames = {old: new for write in writes for old, new in write.renames.items()}
+    return NetWrite(before, after, renames, scopes_before, writes[-1].scopes)
+
+
+def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
+    why = dict.fromkeys([*net.before, *net.after], Origin.REVERT)
+    if live.kind == "tag_group":
+        return change_to(live, net.before, why, {}) if live.tags == net.after else None
+    tags = [tag for tag in live.tags if tag not in net.added or registry.read(tag).external]
+    for tag in sorted(net.removed - set(tags)):
+        if _may_return(registry, tag, net, live, tags):
+            tags.append(tag)
+    renames = {new: old for old, new in net.renames.items() if new in net.added}
+    change = change_to(live, tags, why, renames)
+    if change and net.scopes_after is not None and live.scopes == net.scopes_after:
+        return replace(change, scopes=net.scopes_before)
+    return change
+
+
+def _may_return(
+    registry: Registry, tag: str, net: NetWrite, live: Document, others: list[str]
+) -> bool:
+    """Not if what replaced it has been taken off since, or if a newer value leaves it no room."""
+    same_slot = {each for each in net.added if slot(registry, each) == slot(registry, tag)}
+    heirs = {net.renames[tag]} if tag in net.renames else same_slot
+    if registry.read(tag).external or not heirs <= set(live.tags):
+        return False
+    crowding = new_violations(registry, net.before, [*others, tag])
+    return not any((v.code, v.subject) == (TOO_MANY_VALUES, slot(registry, tag)) for v in crowding)
+
+
+def is_part_of_inverse(change: Change, net: NetWrite) -> bool:
+    claimed = change.only(Origin.REVERT)
+    return set(claimed.add) <= net.removed and set(claimed.remove) <= net.added

@@ -1,0 +1,32 @@
+"""Who keeps erasing a document's tags, judged by the marks that each integration leaves."""
+
+from dataclasses import dataclass
+
+from tagctl.policy.document import Document
+
+_WAIT = "or apply with --idle 24h, to wait until the session is over"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    writer: str
+    remedy: str
+
+
+def likely_writer(document: Document) -> Suspect:
+    source = document.metadata.get("source")
+    namespaces = {tag.partition(":")[0] for tag in document.tags}
+    if document.id.startswith("openclaw:") or source == "openclaw":
+        writer = "OpenClaw's Hindsight plugin, which sends its retainTags again on every turn"
+        return Suspect(writer, f"Put the tags in retainTags in openclaw.json, {_WAIT}.")
+    if "vault" in namespaces:
+        writer = "the Obsidian integration, which sends a note's own tags whenever it syncs"
+        return Suspect(writer, "Put the tags in the note's front matter.")
+    prefixes = ("conversation:", "chat:", "git:", "gitlog:")
+    if document.id.startswith(prefixes) or namespaces & {"harness", "session"}:
+        writer = "an agent's integration, which retains the session again as it grows"
+        return Suspect(writer, f"Put the tags in its retainTags, {_WAIT}.")
+    writer = (
+        f'the client that retains it with source "{source}"' if source else "whatever retains it"
+    )
+    return Suspect(writer, "Have it send these tags, or the ones already stored, with each retain.")

@@ -1,0 +1,34 @@
+from typing import Any
+
+from tagctl.ops.verify import Verified
+from tagctl.report import findings
+from tagctl.report.terminal import Terminal, plural
+
+
+def as_json(result: Verified) -> dict[str, Any]:
+    return {
+        "target": result.target,
+        "checked": result.checked,
+        "erased": result.erased,
+        "deleted": result.deleted,
+        "findings": findings.as_json(result.findings),
+    }
+
+
+def print_text(out: Terminal, result: Verified) -> None:
+    out.line((result.target, "bold"))
+    if not result.checked and not result.deleted:
+        out.line("The journal here has no write to this target, so there is nothing to verify.")
+        return
+    verdict = (
+        (f"{result.erased:,} erased", "bold red") if result.erased else ("none erased", "green")
+    )
+    deleted = f" {result.deleted:,} more no longer exist." if result.deleted else ""
+    out.line(f"tagctl has written {plural(result.checked)}: ", verdict, f".{deleted}")
+    findings.print_grouped(out, result.findings)
+    call = out.invocation
+    if result.to_classify:
+        purpose = f"restore them, and classify {result.to_classify:,} whose text has changed"
+        out.suggest((call.command("sweep", call.target), purpose))
+    elif result.erased:
+        out.suggest((call.command("plan", call.target), "restore them, with no model call"))

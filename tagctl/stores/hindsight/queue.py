@@ -1,0 +1,57 @@
+"""Retains that are queued or running. Each will replace its document's tags when it lands."""
+
+from tagctl.errors import Incomplete
+from tagctl.stores.hindsight.api import BankApi, Json, NotFound
+from tagctl.stores.hindsight.listing import list_route
+from tagctl.stores.interface import Queue
+
+_PAGE = 100
+_RETAINS = ("retain", "batch_retain", "file_convert_retain")
+
+
+class RetainQueue:
+    def __init__(self, api: BankApi) -> None:
+        self._api = api
+        self._documents: dict[str, set[str] | None] = {}
+
+    def read(self) -> Queue:
+        # Pending first: an operation that starts between the two requests shows in the second.
+        operations = [row for status in ("pending", "processing") for row in self._retains(status)]
+        named = [self._documents_of(row) for row in operations]
+        return Queue(frozenset(id for ids in named for id in ids or ()), unnamed=None in named)
+
+    def _retains(self, status: str) -> list[Json]:
+        try:
+            page = self._api.get("/operations", status=status, limit=_PAGE)
+        except NotFound:
+            return []  # A server without the route has no queue to show.
+        rows = page.get("operations") or []
+        if len(rows) >= _PAGE:  # Often consolidations that our own writes queued.
+            rows = [
+                row
+                for kind in _RETAINS
+                for row in list_route(
+                    self._api, "/operations", "operations", status=status, type=kind, limit=_PAGE
+                )
+            ]
+        return [row for row in rows if row.get("task_type") in _RETAINS]
+
+    def _documents_of(self, row: Json) -> set[str] | None:
+        """None when the server will not say. A row names its document only if it has just one."""
+        if row.get("document_id"):
+            return {row["document_id"]}
+        if row["id"] not in self._documents:
+            self._documents[row["id"]] = self._from_payload(row["id"])
+        return self._documents[row["id"]]
+
+    def _from_payload(self, operation: str) -> set[str] | None:
+        try:
+            detail = self._api.get(f"/operations/{operation}", include_payload="true")
+        except Incomplete:
+            return None
+        # A parent's children are listed beside it, and one that is over has nothing left to land.
+        if detail.get("child_operations") or detail.get("status") in ("completed", "failed"):
+            return set()
+        payload = detail.get("task_payload") or {}
+        items = payload.get("contents", [payload] if "document_id" in payload else None)
+        return None if items is None else {i["document_id"] for i in items if i.get("document_id")}
