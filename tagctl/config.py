@@ -34,7 +34,9 @@ Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True
+    )
     variables: ClassVar[Mapping[str, str]] = {}
 
     @model_validator(mode="before")

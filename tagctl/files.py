@@ -36,6 +36,14 @@ def shown(path: Path | str) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
+def resolve(root: Path, given: Path | str) -> Path:
+    """A path as a user gave it, made absolute, with `~` and links followed."""
+    try:
+        return (root / Path(given).expanduser()).resolve()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f'"{given}" is not a path that can be used: {error}') from None
+
+
 def sniff_encoding(head: bytes) -> tuple[bytes, str]:
     """The byte-order mark, if any, and the encoding of a file that starts with these bytes."""
     for mark, encoding in _MARKS:

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
+from tagctl.files import resolve
 
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
@@ -46,11 +47,16 @@ def parse_target(spelling: str, root: Path) -> Target:
         case "hindsight" if rest:
             return _bank_named(rest)
         case "jsonl" if rest:
-            return JsonlTarget((root / Path(rest).expanduser()).resolve())
+            return JsonlTarget(resolve(root, rest))
     hint = f' Did you mean "jsonl:{spelling}"?' if spelling.lower().endswith(".jsonl") else ""
     raise InputError(
         f'"{spelling}" is not a target. Give {FORMS}, or a name from tagctl.toml.{hint}'
     )
+
+
+def is_target(spelling: str) -> bool:
+    """Judged by its form alone, which needs no variable and no file."""
+    return re.match(r"(?i)\s*(https?://|hindsight:|jsonl:).", spelling) is not None
 
 
 def clean_url(url: str, what: str) -> str:
@@ -82,8 +88,9 @@ def storage_name(target: Target, root: Path) -> str:
         )
     else:
         label = f"jsonl-{target.path.stem}"
-        inside = target.path.is_relative_to(root)
-        identity = (target.path.relative_to(root) if inside else target.path).as_posix()
+        # Near the deployment it is likely in the same repository, and is cloned along with it.
+        near = target.path.parts[:2] == root.parts[:2]
+        identity = Path(os.path.relpath(target.path, root) if near else target.path).as_posix()
     digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', label)[:48]}-{digest}"
 

@@ -20,15 +20,18 @@ def test_different_targets_never_share_state(tmp_path):
     assert len({storage_name(each, tmp_path).lower() for each in targets}) == len(targets)
 
 
-def test_skips_of_a_file_in_the_deployment_survive_a_clone_elsewhere(tmp_path):
-    roots = [tmp_path / "here", tmp_path / "there"]
-    assert len({storage_name(parse_target("jsonl:a.jsonl", root), root) for root in roots}) == 1
+@pytest.mark.parametrize("target", ["jsonl:a.jsonl", "jsonl:../data/a.jsonl"])
+def test_skips_of_a_file_near_the_deployment_survive_a_clone_elsewhere(tmp_path, target):
+    roots = [tmp_path / "here/tags", tmp_path / "there/tags"]
+    assert len({storage_name(parse_target(target, root), root) for root in roots}) == 1
 
 
 @pytest.mark.parametrize(
     ("spelling", "remedy"),
     [
         ("notes.jsonl", 'Did you mean "jsonl:notes.jsonl"'),
+        ("jsonl:~no-such-user/a", "not a path"),
+        ("jsonl:\0", "not a path"),
         ("hindsight:main", "Set HINDSIGHT_API_URL"),
         ("http://host:8888", "must end in /v1/default/banks/BANK"),
         ("http://host/v1/default/banks/a/documents", "must end in"),

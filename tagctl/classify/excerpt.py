@@ -15,6 +15,8 @@ _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 _ROLE_MARK = re.compile(r"^\[role: ?(\w+)\]", re.MULTILINE)
 _END_MARK = re.compile(r"\[\w+:end\]\s*\Z")
+_SPEAKERS = ("user", "human", "assistant", "ai", "model")
+_STARTS_AS_JSON = re.compile(r"[\[\s]*[{\]]")
 _NOT_CONVERSATION = ("tool", "toolresult", "tool_result", "function", "system", "developer")
 
 Turn = tuple[str, str]
@@ -23,7 +25,7 @@ Turn = tuple[str, str]
 def excerpt(text: str, limit: int) -> str:
     """At most `limit` characters, from across the whole text. Empty if nothing was said."""
     turns = _json_turns(text) or _marked_turns(text)
-    if turns:
+    if any(role.lower() in _SPEAKERS for role, _ in turns):
         said = [
             f"{role}: {words.strip()}"
             for role, words in turns
@@ -51,7 +53,7 @@ def _json_turns(text: str) -> list[Turn]:
                 return []
             messages, end = [], text.find("\n", position) + 1 or len(text)
         is_transcript = is_transcript or bool(messages)
-        if not messages and text[position] not in "[{":
+        if not messages and not _STARTS_AS_JSON.match(text, position):
             messages = [("note", text[position:end])]
         turns += messages
         position = end

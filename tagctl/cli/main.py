@@ -11,11 +11,13 @@ from tagctl import __version__
 from tagctl.cli import checks, demo, repairs, skip, sweep, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
-from tagctl.errors import TagctlError
+from tagctl.errors import InputError, TagctlError
 
 
 class _Program(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if not all(word.encode(errors="replace").decode() == word for word in args):
+            raise InputError("an argument is not valid UTF-8. Check the shell's encoding.")
         ctx.meta["arguments"] = list(args)
         return super().resolve_command(ctx, args)
 

@@ -85,23 +85,26 @@ class Asker:
 
     def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[str]]:
         jobs, texts = [], []
-        for job in batch:
+        waiting = deque(batch)
+        while waiting and not self._stop.is_set():
+            job = waiting.popleft()
             first, *twins = job.documents
-            if self._stop.is_set():
-                break
             try:
                 content = self._session.reader.content(first.id)
             except Incomplete as error:
                 self._fail(job, f"its text could not be read: {error}", outcome)
                 continue
+            # If it has gone or changed since the listing, it no longer speaks for its twins.
+            if twins and (content is None or content.document.content_hash != first.content_hash):
+                waiting.append(Job(twins, job.namespaces))
+                twins = []
             if content is None:
                 outcome.gone.append(first.id)
             elif text := excerpt(content.text or "", self._settings.max_document_chars):
-                twins = [t for t in twins if t.content_hash == content.document.content_hash]
                 jobs.append(Job([content.document, *twins], job.namespaces))
                 texts.append(text)
             else:
-                outcome.textless += job.documents
+                outcome.textless += [first, *twins]
         return jobs, texts
 
     def _classify(self, jobs: list[Job], texts: list[str], outcome: BatchOutcome) -> None:

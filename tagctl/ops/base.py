@@ -13,7 +13,7 @@ def inspect_base(deployment: Deployment, base: str) -> Inspection | None:
     """None when the ref exists and the registry is new since."""
     if (deployment.root / base).is_file():
         inspection = inspect_file(deployment.root / base)
-        if inspection.salvaged is None:
+        if not inspection.whole:
             inspection.registry()  # Raises, with the place.
         return inspection
     path = deployment.registry_path.resolve()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
-from tagctl.errors import InputError
+from tagctl.errors import InputError, TagctlError
 from tagctl.files import shown, write_atomically
 from tagctl.gate import GATE_PATH
 from tagctl.ops.deployment import CONFIG_PATH, Deployment
@@ -25,6 +25,8 @@ class Initialised:
 
 def init(deployment: Deployment, *, source: str | None = None) -> Initialised:
     """With a `source` target, the registry is drafted from its tags."""
+    if deployment.registry_path.suffix.lower() in (".py", ".toml"):
+        raise InputError(f"--registry: {shown(deployment.registry_path)} is no place for YAML.")
     if source is None:
         return create_missing(deployment, {})
     if deployment.registry_path.exists():
@@ -34,7 +36,13 @@ def init(deployment: Deployment, *, source: str | None = None) -> Initialised:
         )
     target = deployment.target(source)
     with closing(open_reader(target)) as reader:
-        draft = infer((document.tags for document in reader.documents()), reader.label_groups())
+        reader.confirm()
+        try:
+            labels, remarks = reader.label_groups(), []
+        except TagctlError as error:
+            labels, remarks = [], [f"The bank's entity_labels could not be read: {error}"]
+        draft = infer((document.tags for document in reader.documents()), labels)
+    draft.remarks += remarks
     if not draft.namespaces and not draft.bare:
         raise InputError(f"{target} has no tags to draft from. `tagctl init` makes a starter.")
     made = create_missing(deployment, {deployment.registry_path: draft_yaml(draft).encode()})

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagctl.errors import InputError
-from tagctl.files import shown
+from tagctl.config import Config
+from tagctl.errors import InputError, did_you_mean
+from tagctl.files import resolve, shown
 from tagctl.findings import Finding, errors_in
 from tagctl.ops.deployment import Deployment
 from tagctl.policy.stamps import check_stamps
@@ -13,6 +14,7 @@ from tagctl.registry.diff import Difference, differences, lint_changes
 from tagctl.registry.load import Inspection, inspect_file
 from tagctl.registry.model import Registry
 from tagctl.stores.agent_config.stamps import read_stamps
+from tagctl.targets import FORMS, is_target
 
 
 @dataclass
@@ -29,7 +31,7 @@ def lint(
     deployment: Deployment, files: Sequence[Path | str] = (), *, base: str | None = None
 ) -> Linted:
     """A registry that does not load is findings here, and an error everywhere else."""
-    _ = deployment.config  # A broken tagctl.toml should fail in CI, not in tonight's sweep.
+    _check_targets(deployment.config)
     configs = _config_paths(deployment, files)
     inspection = inspect_file(deployment.registry_path)
     registry = inspection.salvaged
@@ -44,9 +46,20 @@ def lint(
     return result
 
 
+def _check_targets(config: Config) -> None:
+    """A broken tagctl.toml should fail in CI, not in tonight's sweep."""
+    for name, entry in config.targets.items():
+        if not is_target(entry.target):
+            raise InputError(f"tagctl.toml: targets.{name} is not a target. Give {FORMS}.")
+    default = config.default_target
+    if default is not None and default not in config.targets and not is_target(default):
+        hint = did_you_mean(default, config.targets)
+        raise InputError(f"tagctl.toml: default_target names no target.{hint}")
+
+
 def _config_paths(deployment: Deployment, files: Sequence[Path | str]) -> list[Path]:
     paths = []
-    for path in dict.fromkeys(deployment.root / Path(file).expanduser() for file in files):
+    for path in dict.fromkeys(resolve(deployment.root, file) for file in files):
         if not path.is_file():
             raise InputError(f"there is no file {shown(path)}, so nothing was checked.")
         if path.resolve() == deployment.registry_path.resolve():
@@ -61,9 +74,10 @@ def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[
     from tagctl.ops.base import inspect_base
 
     before, new = inspect_base(deployment, base), inspection.salvaged
-    if new is None:
+    # A part dropped for its shape would be taken for a change.
+    if new is None or not inspection.whole:
         return []
-    if before is None or before.salvaged is None:
+    if before is None or before.salvaged is None or not before.whole:
         # Not an error, or the commit that adds or mends the registry could never pass.
         cause = (
             f"does not load ({errors_in(before.findings)[0].place})" if before else "is not there"

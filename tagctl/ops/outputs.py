@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tagctl.errors import InputError
-from tagctl.files import shown
+from tagctl.files import resolve, shown
 from tagctl.gate import GATE_PATH
 from tagctl.ops.deployment import CONFIG_PATH, Deployment
 
@@ -16,7 +16,7 @@ def output_path(
 ) -> Path:
     """Checked before the work begins, so that a bad path costs nothing."""
     root = deployment.root
-    path = (root / given).resolve()
+    path = resolve(root, given)
     reserved = (root / GATE_PATH, root / CONFIG_PATH, deployment.registry_path)
     if (
         path in [each.resolve() for each in reserved]

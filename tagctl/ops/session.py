@@ -85,6 +85,13 @@ def open_session(
             yield Session(target, registry, reader, folder, state, skips, models, redo)
 
 
+def require_known(deployment: Deployment, target: Target) -> None:
+    """For commands that read only what is recorded: with no record, the name may be misspelt."""
+    if not (deployment.state_path(target).exists() or deployment.skips_path(target).exists()):
+        with closing(open_reader(target)) as reader:
+            reader.confirm()
+
+
 def require_some(
     documents: Iterable[Document], target: Target, allow_empty: bool
 ) -> Iterator[Document]:

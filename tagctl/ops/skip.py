@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tagctl.errors import InputError, did_you_mean
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.session import require_known
 from tagctl.state.folder import StateFolder
 from tagctl.state.skips import Skip, load_skips, save_skips
 from tagctl.stores.connect import open_reader
@@ -25,6 +26,7 @@ class Skips:
 
 def list_skips(deployment: Deployment, target: str | None = None) -> Skips:
     resolved = deployment.target(target)
+    require_known(deployment, resolved)
     path = deployment.skips_path(resolved)
     return Skips(str(resolved), path, list(load_skips(path).values()))
 

@@ -1,9 +1,10 @@
-"""`tagctl status`: what tagctl has recorded of a target. It does not contact the store."""
+"""`tagctl status`: what tagctl has recorded of a target."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.session import require_known
 from tagctl.state.cursor import Cursor, load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.state.journal import Run
@@ -26,6 +27,7 @@ class Status:
 
 def status(deployment: Deployment, target: str | None = None) -> Status:
     resolved = deployment.target(target)
+    require_known(deployment, resolved)
     folder = StateFolder(deployment.state_path(resolved))
     skips = load_skips(deployment.skips_path(resolved))
     running = folder.is_busy()

@@ -13,6 +13,7 @@ from tagctl.registry.model import Defect, Namespace, Registry
 _PLACEHOLDER = re.compile(r"\$?\{\{?\s*[\w.]+\s*\}\}?|\$[A-Z_][A-Z0-9_]*")
 _PER_CONVERSATION = re.compile(r"(?i)session|conversation|thread|task.?id|timestamp|run.?id|uuid")
 # What a placeholder may turn out to be. A template passes if the registry allows any of them.
+_NAMES = ("name", "NAME", "1", "1.2.3")
 _TIMES = ("2026-03-01T09:00:06Z", "2026-03-01", "1772355606")
 _IDS = ("3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c", "1772355606000", "ses_3f2b8c1e7a4d4e9b")
 
@@ -51,8 +52,9 @@ def check_stamps(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Findin
 def _check_template(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
     for name in stamp.unset:
         message = (
-            f'{name} is not set here, so "{stamp.tag}" was only partly checked. '
-            "Where the agent lacks it too, the tag is stamped as written."
+            f'{name} is unset here or named like a secret, so "{stamp.tag}" was only partly '
+            "checked. "
+            "Where the agent lacks it, the tag is stamped as written."
         )
         yield stamp.finding("unset-variable", message, "warning")
     if any(map(_PER_CONVERSATION.search, stamp.placeholders)):
@@ -96,10 +98,13 @@ def _check_template_value(
 
 
 def _may_be_valid(registry: Registry, stamp: Stamp) -> bool:
-    """Only times and session ids have known shapes. Any other placeholder could be anything."""
-    if not all(map(_PER_CONVERSATION.search, stamp.placeholders)):
-        return True
-    samples = _TIMES if "timestamp" in stamp.tag.lower() else _IDS
+    samples: tuple[str, ...]
+    if all(map(_PER_CONVERSATION.search, stamp.placeholders)):
+        samples = _TIMES if "timestamp" in stamp.tag.lower() else _IDS
+    elif _PLACEHOLDER.fullmatch(stamp.tag.rpartition(":")[2]):
+        return True  # Nothing in it is fixed.
+    else:
+        samples = _NAMES + _TIMES + _IDS
     return any(registry.read(_PLACEHOLDER.sub(each, stamp.tag)).defect is None for each in samples)
 
 

@@ -17,7 +17,8 @@ _HEADER = """\
 #   - For a namespace that a classifier should fill, write "set_by: model" and describe its values.
 #   - Add "required: true" and "max: 1" where they should hold.
 #   - Suspected mistakes are comments, so an audit reports them. To have one repaired, add it to the
-#     "aliases" of the right value. If it is real, list it."""
+#     "aliases" of the right value. If it is real, list it, and take it out of any pattern that
+#     shuts it out."""
 
 
 def draft_yaml(draft: RegistryDraft) -> str:

@@ -15,6 +15,7 @@ MOST_LISTED = 30
 MOST_BARE_LISTED = 200
 # A lookalike is a suspected typo when the other spelling is this many times as common.
 TYPO_RATIO = 3
+_LONGEST_TAG = 500
 _SLUG = Shape("slugs", r"[a-z0-9][a-z0-9._/-]*")
 _TEMPLATE = re.compile(r"\{\w+\}|\$[A-Z_]{2,}")
 _JOINED_TAGS = re.compile(r",\s*[\w-]+:\S")
@@ -63,6 +64,7 @@ def infer(tag_sets: Iterable[Collection[str]], labels: Collection[LabelGroup]) -
         namespace.documents, namespace.counts = census.documents_with[fold(name)], counts
         _describe_values(draft, namespace, presets.get(name))
     _describe_bare(draft, census)
+    _shut_out_suspects(draft)
     return draft
 
 
@@ -92,6 +94,8 @@ class _Census:
         is_prose = tag in self.from_notes and (" " in name.strip() or value.startswith(" "))
         if not well_formed(tag) or (colon and not (name.strip() and value.strip())):
             self.suspects.append(Suspect(tag, count, "malformed"))
+        elif len(tag) > _LONGEST_TAG:
+            self.suspects.append(Suspect(tag, count, "too long to be meant as a tag"))
         elif _TEMPLATE.search(tag):
             self.suspects.append(Suspect(tag, count, "a template that was never filled in"))
         elif colon and _JOINED_TAGS.search(value):
@@ -113,7 +117,8 @@ def _import_labels(draft: RegistryDraft, group: LabelGroup) -> None:
         name=name,
         description=group.description,
         set_by="rule" if is_free else "model",
-        required=group.required,
+        # A label that never becomes a tag cannot be asked of every document.
+        required=group.required and group.tags_facts,
         max=None if group.type.startswith("multi") else 1,
         pattern=".+" if is_free else None,
         values=values,
@@ -221,4 +226,25 @@ def _describe_bare(draft: RegistryDraft, census: _Census) -> None:
         draft.bare["[^:]+"] = f"{len(words):,} free keywords, too many to list"
         words = {tag: count for tag, count in words.items() if ":" in tag}
     for tag, count in words.items():
-        draft.bare[re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", tag)] = f"{count:,}"
+        draft.bare[_literal(tag)] = f"{count:,}"
+
+
+def _shut_out_suspects(draft: RegistryDraft) -> None:
+    """An open pattern would let them through, and an audit would never report them."""
+
+    def excluding(pattern: str, texts: Iterable[str]) -> str:
+        let_in = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
+        return f"(?!(?:{'|'.join(let_in)})$)(?:{pattern})" if let_in else pattern
+
+    parts = [suspect.tag.partition(":") for suspect in draft.suspects]
+    for name, namespace in draft.namespaces.items():
+        if namespace.pattern:
+            own = (value for owner, _, value in parts if owner == name)
+            namespace.pattern = excluding(namespace.pattern, own)
+    bare = [suspect.tag for suspect in draft.suspects]
+    draft.bare = {excluding(pattern, bare): remark for pattern, remark in draft.bare.items()}
+
+
+def _literal(text: str) -> str:
+    """Like re.escape, which also escapes spaces and hyphens and is harder to read for it."""
+    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)

@@ -54,7 +54,7 @@ def _check_pattern(pattern: str, path: KeyPath, label: str, source: Source) -> N
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
         message = f'{label}: "{pattern}" is not a regular expression: {error}.'
         source.report("bad-pattern", path, message)
 
@@ -91,6 +91,14 @@ def _check_namespace_replacement(
         )
     elif loop := _loop(namespace.name, lambda n: specs[n].replaced_by if n in specs else None):
         source.report("circular-replacement", (*path, "replaced_by"), loop)
+    elif namespace.spec.deprecated:
+        for value, spec in namespace.spec.values.items():
+            if not spec.deprecated and not registry.read(namespace.tag(value)).replacement:
+                message = (
+                    f'{namespace.tag(value)} has nowhere to go: {heir} has no "{value}". '
+                    "Add it there, or deprecate it here."
+                )
+                source.report("bad-replacement", (*path, "values", value), message)
 
 
 def _check_value_replacements(

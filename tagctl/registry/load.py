@@ -21,6 +21,8 @@ class Inspection:
     source: Source
     salvaged: Registry | None = None
     """Whatever had the right shape. Only good for more linting."""
+    whole: bool = False
+    """Whether nothing had to be dropped to salvage it."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -65,7 +67,7 @@ def inspect_text(text: str, file: str) -> Inspection:
     lint_vocabulary(registry, source, dropped)
     lint_style(registry, source)
     lint_logic(registry, source, dropped)
-    return Inspection(source, registry)
+    return Inspection(source, registry, whole=not dropped)
 
 
 def _unparsable(file: str, error: Unparsable) -> Inspection:

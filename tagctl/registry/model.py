@@ -30,7 +30,7 @@ def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
     """None for a broken pattern, which lint reports."""
     try:
         return None if pattern is None else re.compile(pattern)
-    except (re.error, OverflowError, RecursionError):
+    except (re.error, OverflowError, RecursionError, ValueError):
         return None
 
 

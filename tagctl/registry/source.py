@@ -1,5 +1,6 @@
 """A registry's YAML as plain data, with the line of every part."""
 
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -52,6 +53,7 @@ class Source:
 
 def parse_yaml(text: str, source: Source) -> Any:
     """Every scalar stays text, so that `no`, `2026` and `1.10` mean what they say."""
+    _refuse_at_a_glance(text)
     try:
         with warnings.catch_warnings(action="ignore"):
             root = YAML(typ="safe", pure=True).compose(text)
@@ -62,10 +64,20 @@ def parse_yaml(text: str, source: Source) -> Any:
         raise Unparsable("syntax", "remove the control character on this line.", line) from None
     except RecursionError:
         raise _too_deep(1) from None
+    except (AssertionError, OverflowError, ValueError) as error:
+        raise Unparsable("syntax", f"this is not valid YAML 1.2: {error}.", 1) from None
     if root is None:
         return None
     _measure(root, {}, 0)
     return _convert(root, (), source)
+
+
+def _refuse_at_a_glance(text: str) -> None:
+    """Parsing something far past a limit would take minutes, only to refuse it."""
+    if deep := re.search(r"(?:[\[{][ \n]*){100}", text):
+        raise _too_deep(text.count("\n", 0, deep.start()) + 1)
+    if text.count(",") + len(re.findall(r"(?m)^ *[^\s#]", text)) > MAX_NODES:
+        raise Unparsable("too-large", f"it is past the limit of {MAX_NODES:,} entries.", 1)
 
 
 def _syntax_error(error: MarkedYAMLError) -> Unparsable:
@@ -90,6 +102,9 @@ def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
     if depth > MAX_DEPTH:
         raise _too_deep(_line(node))
     if isinstance(node, ScalarNode):
+        if not node.value.isascii() and re.search("[\ud800-\udfff]", node.value):
+            message = "write a character above U+FFFF as itself, not as surrogate escapes."
+            raise Unparsable("syntax", message, _line(node))
         return 1 + len(node.value) // 100
     if id(node) not in sizes:
         is_mapping = isinstance(node, MappingNode)

@@ -70,7 +70,9 @@ def _drop_invalid(
         source.report("missing-key", path, f'{_label(path[:-1])}"{path[-1]}" is missing.')
     dropped.add(path)
     match path:
-        case ("namespaces",) | ("version",):
+        case ("namespaces",):
+            return False
+        case ("version",) if error["type"] == "less_than_equal":
             return False
         case ("namespaces", name):
             data["namespaces"][name] = {}

@@ -27,6 +27,8 @@ def print_text(out: Terminal, result: Initialised) -> None:
             f"Left out as likely mistakes: {plural(len(draft.suspects), 'tag')}. ",
             'Read the draft, and give "set_by: model" to what a classifier should fill.',
         )
+        for remark in draft.remarks:
+            out.paragraph(("note: ", "bold yellow"), remark)
     call = out.invocation
     out.suggest(
         (call.command("lint"), "after each edit of the registry"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from tagctl.errors import InputError
 from tagctl.files import UnreadableFile, read_text, shown, write_atomically
 from tagctl.findings import Finding
+from tagctl.policy.check import TOO_MANY_VALUES
 
 VERSION = 1
 _KEYS = ("document", "code", "tag", "namespace", "message")
@@ -48,11 +49,12 @@ def load_baseline(path: Path) -> set[Identity]:
 
 
 def is_baseline(path: Path) -> bool:
+    """One that tagctl wrote, and not just any report with findings in it."""
     try:
         load_baseline(path)
     except InputError:
         return False
-    return True
+    return set(json.loads(read_text(path))) == {"version", "findings"}
 
 
 def _identity_of(row: object, number: int, path: Path) -> Identity:
@@ -65,4 +67,7 @@ def _identity_of(row: object, number: int, path: Path) -> Identity:
 def _subject(finding: Finding) -> tuple[str, str]:
     if finding.tag is not None:
         return "tag", finding.tag
-    return ("namespace", finding.namespace) if finding.namespace else ("message", finding.message)
+    # The message of too many values lists them, so one more value is a new finding.
+    if finding.namespace and finding.code != TOO_MANY_VALUES:
+        return "namespace", finding.namespace
+    return "message", finding.message

@@ -37,9 +37,24 @@ def test_transcript_is_reduced_to_its_conversation(text):
     assert excerpt(text, 4000) == "user: When do backups run?\nassistant: At 02:00."
 
 
-@pytest.mark.parametrize("text", ["A note.", '{"pool": "tank"}', "[draft] A note", "[1, 2]"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A note.",
+        '{"pool": "tank"}',
+        "[draft] A note",
+        "[1, 2]",
+        '{"role": "developer", "content": "Writes Go."}',
+    ],
+)
 def test_short_text_that_is_no_transcript_is_unchanged(text):
     assert excerpt(text, 4000) == text
+
+
+def test_prose_appended_to_a_transcript_is_kept():
+    assert excerpt(f"{json.dumps([ANSWER])}\n[Decision] Mirrors.", 4000).endswith(
+        "[Decision] Mirrors."
+    )
 
 
 def test_long_conversation_is_drawn_from_start_middle_and_end():

@@ -151,3 +151,13 @@ def test_demo_ends_clean_but_for_one_skip_whatever_the_environment(project, mode
 def test_demo_never_opens_the_gate_of_a_folder_in_use(project):
     assert "not empty" in project.run("demo", ".", expect=2).err
     assert "APPLY_ENABLED = False" in project.gate.read_text()
+
+
+@pytest.mark.parametrize("command", [("status",), ("skip", "list")])
+def test_misspelt_target_is_not_reported_as_untouched(project, corpus, command):
+    project.run(*command, corpus.missing_target, expect=2)
+    project.run(*command, corpus.target, expect=0)
+
+
+def test_argument_that_is_not_text_is_bad_usage(project):
+    assert "UTF-8" in project.run("plan", "jsonl:caf\udce9.jsonl", expect=2).err

@@ -36,9 +36,10 @@ def test_bad_baseline_is_an_error(project, corpus, content):
     )
 
 
-@pytest.mark.parametrize("path", ["taxonomy/apply_gate.py", "memories.jsonl"])
+@pytest.mark.parametrize("path", ["taxonomy/apply_gate.py", "memories.jsonl", "scan.json"])
 def test_baseline_is_not_written_over_another_file(project, corpus, path):
     corpus.put(row("a"))
+    (project.root / "scan.json").write_text('{"tool": "other", "findings": []}')
     before = (project.root / path).read_bytes()
     project.run("audit", corpus.target, "--write-baseline", path, expect=2)
     assert (project.root / path).read_bytes() == before
@@ -93,3 +94,10 @@ def test_vocabulary_shows_drift_without_failing(project, corpus):
         21,
         ["host"],
     )
+
+
+def test_one_more_value_is_a_new_finding(project, corpus):
+    corpus.put(row("a", "scope:global", "host:a", "host:b"))
+    project.run("audit", corpus.target, "--write-baseline", "known.json", expect=0)
+    corpus.retag("a", "scope:global", "host:a", "host:b", "host:c")
+    project.run("audit", corpus.target, "--baseline", "known.json", expect=1)

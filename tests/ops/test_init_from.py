@@ -10,6 +10,7 @@ from tagctl.registry.infer import infer
 from tagctl.registry.labels import parse_label_groups
 from tagctl.registry.load import load_registry
 from tests.support.corpora import row
+from tests.support.loopback import Reply
 from tests.support.registries import registry_from
 
 MESS = {
@@ -112,9 +113,10 @@ def test_entity_labels_are_imported(bank, draft):
             "description": "Area",
             "type": "value",
             "optional": False,
+            "tag": True,
             "values": values,
         },
-        {"key": "kind", "type": "multi-values", "values": [{"value": "no"}]},
+        {"key": "kind", "optional": False, "type": "multi-values", "values": [{"value": "no"}]},
         {"key": "topic", "type": "text"},
     ]
     bank.configure(entity_labels=groups)
@@ -130,7 +132,12 @@ def test_entity_labels_are_imported(bank, draft):
         "security": "",
         "network": "",
     }
-    assert (kind.max, list(kind.values), topic.pattern) == (None, ["no"], ".+")
+    assert (kind.max, kind.required, list(kind.values), topic.pattern) == (
+        None,
+        False,
+        ["no"],
+        ".+",
+    )
 
 
 def test_older_shapes_of_entity_labels():
@@ -165,3 +172,23 @@ def test_any_tags_give_a_draft_that_loads_and_allows_all_but_its_suspects(tag_se
         assert (
             registry.read(tag).defect in (None, "aliased-tag") or tag.replace(" ", "") in suspects
         )
+
+
+def test_suspects_are_reported_even_where_a_pattern_would_allow_them(project, corpus, draft):
+    suspects = {"user:{user_id}", "project:opneclaw", "note:" + "x" * 1100}
+    corpus.put(
+        *(row(f"n{n}", "user:u1", "project:openclaw", f"project:repo{n}") for n in range(40))
+    )
+    corpus.put(row("mess", *suspects))
+    draft(corpus)
+    assert {
+        f["tag"] for f in project.json("audit", corpus.target, expect=1)["findings"]
+    } == suspects
+
+
+def test_bank_whose_config_cannot_be_read_is_drafted_without_it(project, fake, fake_bank, draft):
+    fake_bank.put(row("a", "scope:global"))
+    closed = Reply({"detail": "disabled"}, 404)
+    fake.intercept = lambda request, proceed: closed if "config" in request.path else proceed()
+    assert list(draft(fake_bank).namespaces) == ["scope"]
+    assert "entity_labels could not be read" in project.registry.read_text()

@@ -84,6 +84,9 @@ def test_openclaw_config_with_includes_and_variables(project, lint, monkeypatch,
         (["repo:$REPO_NAME"], ["deprecated-tag"]),
         (["Project:{gitProject}"], ["aliased-tag"]),
         (["user:{user_id}"], ["unknown-namespace"]),
+        (["project:My Proj {gitProject}"], ["malformed-tag"]),
+        (["project:team-{gitProject}"], []),
+        (["team-{gitProject}"], ["unknown-bare-tag"]),
         (["scope:x-{name}"], ["unknown-value"]),
         (["project:$${LITERAL}"], ["malformed-tag"]),
         (["project:{timestamp}"], ["per-conversation-tag"]),
@@ -174,3 +177,19 @@ def test_describe_lists_what_may_be_used_and_what_to_use_instead(project):
     assert "repo-local" not in allowed
     assert "- `scope:repo-local`: use `scope:repository`." in retired
     assert "- `repo:*`: use `project:*`." in retired
+
+
+def test_part_with_the_wrong_shape_is_never_taken_for_a_change(project, lint):
+    broken = SAMPLE_TEXT.replace("[cis, cisa]", "[cis, {cisa: x}]")
+    (project.root / "good.yaml").write_text(SAMPLE_TEXT)
+    project.registry.write_text(broken)
+    assert [code for _, _, code, _ in lint("--base", "good.yaml")] == ["invalid-value"]
+    commit_all(project.root)
+    project.registry.write_text(SAMPLE_TEXT)
+    assert [code for _, _, code, _ in lint("--base", "HEAD")] == ["unreadable-base"]
+
+
+@pytest.mark.parametrize("text", ['default_target = "typo"', 'targets = {main = "jsnol:c"}'])
+def test_target_that_could_never_resolve_fails_lint(project, text):
+    (project.root / "tagctl.toml").write_text(text)
+    project.run("lint", expect=2)

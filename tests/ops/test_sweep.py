@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.corpora import row
 from tests.support.real_hindsight import TOKEN
-from tests.support.scripted_model import namespaces_in
+from tests.support.scripted_model import namespaces_in, refusal
 
 
 def notes(count):
@@ -169,3 +169,24 @@ def test_no_secret_reaches_output_state_or_plan(project, fake_bank, model, monke
     everything = files + (result.out + result.err).encode()
     assert TOKEN.encode() not in everything
     assert b"sk-model-key" not in everything
+
+
+def test_model_that_never_answered_does_not_displace_paid_verdicts(project, corpus, model):
+    corpus.put(*notes(3))
+    project.run("sweep", corpus.target, *model.flags, expect=0)
+    model.bend = lambda request, good: refusal("no such model", 404)
+    project.run("sweep", corpus.target, *model.flags, "--model", "typo", expect=2)
+    assert project.json("plan", corpus.target)["changes"] == 3
+
+
+def test_twins_are_classified_when_the_first_of_them_is_deleted(project, fake, fake_bank, model):
+    fake_bank.put(*(row(id, text="Same [scope:global]") for id in "abc"))
+
+    def delete_first(request, proceed):
+        if request.path.endswith("/documents/a"):
+            fake.banks[fake_bank.name].documents.pop("a", None)
+        return proceed()
+
+    fake.intercept = delete_first
+    result = project.json("sweep", fake_bank.target, *model.flags)
+    assert (result["changes"], result["remaining"]) == (2, 0)

@@ -91,3 +91,22 @@ def test_no_damage_to_a_registry_causes_a_crash(data):
     inspection = inspect_text(text, "r")
     assert inspection.salvaged or inspection.findings
     assert all(1 <= finding.line <= text.count("\n") + 1 for finding in inspection.findings)
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("%YAML 1.3\n---\nnamespaces: {}", ["syntax"]),
+        ('namespaces: {a: {values: ["\\U99999999"]}}', ["syntax"]),
+        ('namespaces: {a: {values: {"\\ud800": {bogus: 1}}}}', ["syntax"]),
+        ('version: one\nnamespaces: {a: {pattern: "(?a)(?u)x"}}', ["invalid-value", "bad-pattern"]),
+        ("version: 2\nnamespaces: {a: {future: x}}", ["invalid-value", "unknown-key"]),
+        (
+            "namespaces: {a: {deprecated: true, replaced_by: b, values: [x, y]}, b: {values: [x]}}",
+            ["bad-replacement"],
+        ),
+        pytest.param("namespaces: {a: {values: [" + "v," * 300_000, ["too-large"], id="many"),
+    ],
+)
+def test_odd_registry_is_findings(text, codes):
+    assert [code for _, code in found(text)] == codes

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from tagctl.files import MEGABYTE, UnreadableFile, read_text, shown
+from tagctl.errors import InputError
+from tagctl.files import MEGABYTE, UnreadableFile, read_text, resolve, shown
 from tagctl.findings import Finding, LintCode
 
 # OpenClaw's own limits, and one of ours against a file that includes the next one many times.
@@ -41,7 +42,7 @@ class ConfigLoader:
         self.findings: list[Finding] = []
         self._includes = 0
         extra = filter(None, os.environ.get("OPENCLAW_INCLUDE_ROOTS", "").split(os.pathsep))
-        self._roots = [Path(root).expanduser().resolve() for root in (str(path.parent), *extra)]
+        self._roots = [resolve(Path(), root) for root in (str(path.parent), *extra)]
         self.data = self._load(path, ())
 
     def _load(self, path: Path, trail: tuple[Path, ...]) -> Any:
@@ -74,7 +75,11 @@ class ConfigLoader:
             )
             return {}
         self._includes += 1
-        path = (parent.parent / name.replace("\0", "")).resolve()
+        try:
+            path = resolve(parent.parent, name)
+        except InputError as error:
+            self._report("bad-include", f"$include {error}", name.file, name.line)
+            return {}
         if not any(path.is_relative_to(root) for root in self._roots):
             problem = "is outside the config's folder and OPENCLAW_INCLUDE_ROOTS"
         elif path in trail:

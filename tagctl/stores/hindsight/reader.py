@@ -70,7 +70,7 @@ class HindsightReader(Reader):
         self.api.close()
 
     def _config(self) -> Json:
-        return self.api.get_from_bank("/config").get("config") or {}
+        return self.api.get("/config").get("config") or {}
 
     def _page(self, offset: int, limit: int = EVERYTHING) -> Page:
         # The default order is by updated_at, which every writer's PATCH or append reshuffles.
@@ -108,6 +108,7 @@ def _is_document(row: object) -> bool:
         and isinstance(row.get("id"), str)
         and "tags" in row
         and isinstance(row["tags"], list | None)
+        and all(isinstance(tag, str) for tag in row["tags"] or ())
     )
 
 
