@@ -1,10 +1,11 @@
 """Predictions, held against what a real server then does."""
 
 import json
+from contextlib import closing
 
 import pytest
 
-from tests.support.corpora import row
+from tests.support.corpora import Bank, row
 from tests.support.real_hindsight import TOKEN
 
 RENAME = ("--rename", "project:old=project:new")
@@ -39,9 +40,22 @@ def test_predicted_deletions_and_requeues_are_the_real_ones(project, live_bank):
     assert 0 < impact["observations_deleted"] == len(before - observations(bank)) < len(before)
     assert impact["facts_requeued"] == pending
     bank.consolidate()
-    rebuilt = {tag for each in bank.memories() for tag in each["tags"]}
-    assert "project:new" in rebuilt
-    assert "project:old" not in rebuilt
+    # One document names the old tag in its scopes without carrying it, so no write moves it.
+    assert [each["name"] for each in impact["dependants"] if not each["carried"]] == ["d25"]
+    assert [each["text"][:7] for each in bank.memories() if "project:old" in each["tags"]] == [
+        "Pool 25"
+    ]
+
+
+@pytest.mark.live
+def test_prediction_follows_a_banks_default_scopes(project, live_server):
+    config = {"enable_auto_consolidation": False, "default_observation_scopes": "shared"}
+    with closing(Bank(live_server("1.2.0"), enable_observations=True, **config)) as bank:
+        bank.put(row("a", "Scope:Global"), row("b", "Scope:Global", observation_scopes="combined"))
+        bank.consolidate()
+        before = observations(bank)
+        impact = project.mend("plan", bank.target)["impact"]
+        assert impact["observations_deleted"] == len(before - observations(bank)) == 1
 
 
 def test_predicted_visibility_is_what_the_servers_filters_return(project, live_bank, model):
