@@ -1,7 +1,6 @@
 """tagctl.toml: targets, the classifier, limits and recall filters. It holds no secret."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
@@ -14,17 +13,17 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.files import MEGABYTE, UnreadableFile, read_text
 from tagctl.patterns import field_name
 from tagctl.targets import TOKEN_VARIABLE
+from tagctl.times import DURATION_HINT, parse_duration
 
 BUILTIN_MODEL = "builtin"
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 
 def _duration(given: Any) -> Any:
     if isinstance(given, timedelta):
         return given
-    if match := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])|0", str(given).strip().lower()):
-        return timedelta(seconds=float(match[1]) * _SECONDS[match[2]] if match[1] else 0)
-    raise ValueError("give a time such as 90s, 30m, 24h or 7d")
+    if (duration := parse_duration(str(given))) is None:
+        raise ValueError(DURATION_HINT)
+    return duration
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
@@ -73,6 +72,9 @@ class ClassifierSettings(_Table):
     model: str = Field(default=BUILTIN_MODEL, min_length=1)
     base_url: str | None = None
     api_key_env: VariableName = "OPENAI_API_KEY"
+    gateway_url: str | None = None
+    gateway_token_env: VariableName = "OPENCLAW_GATEWAY_TOKEN"
+    dedicated_agent: bool = False
     batch_size: int = Field(default=10, ge=1, le=500)
     concurrency: int = Field(default=8, ge=1, le=256)
     retries: int = Field(default=2, ge=0, le=20)
@@ -81,6 +83,10 @@ class ClassifierSettings(_Table):
     max_batch_chars: int = Field(default=16_000, ge=200)
     max_reply_tokens: int = Field(default=4_096, ge=16)
     timeout_seconds: float = Field(default=300, gt=0, le=86_400)
+
+    @property
+    def uses_gateway(self) -> bool:
+        return self.model.partition("/")[0] == "llm-task"
 
 
 class Limits(_Table):

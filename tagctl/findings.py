@@ -34,6 +34,8 @@ class Finding:
     namespace: str | None = None
     file: str | None = None
     line: int | None = None
+    target: str | None = None
+    """Its name, in a report that covers several."""
 
     @property
     def place(self) -> str:
@@ -44,7 +46,7 @@ class Finding:
     @property
     def sentence(self) -> str:
         """The message for formats that have no place of their own for a document."""
-        return self.message if self.document is None else f"{self.document}: {self.message}"
+        return ": ".join(filter(None, (self.target, self.document, self.message)))
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

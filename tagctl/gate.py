@@ -4,7 +4,6 @@ The gate file is parsed, never run, and anything unexpected in it keeps it close
 """
 
 import ast
-import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import final
 from tagctl.errors import InputError, Refused
 from tagctl.files import MEGABYTE, read_text, shown
 from tagctl.patterns import glob_matches
-from tagctl.targets import BankTarget, Target, parse_target
+from tagctl.targets import BankTarget, Target, is_target, parse_target
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
 _NAMES = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
@@ -131,9 +130,11 @@ class _GateFile:
 
     def _names(self, entry: str, target: Target) -> bool:
         node = self._values["APPLY_TARGETS"]
-        if not re.match(r"(?i)https?://|jsonl:|\*$", entry):
+        if entry != "*" and (
+            not is_target(entry) or entry.strip().lower().startswith("hindsight:")
+        ):
             reason = (
-                "APPLY_TARGETS names a bank by its URL and a file as jsonl:PATH, so that no "
+                "APPLY_TARGETS names a bank by its URL and files as KIND:PATH, so that no "
                 f'variable or setting can choose the store. This target is "{target}".'
             )
             raise self._refusal(node, reason)

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
@@ -13,7 +14,13 @@ from tagctl.files import resolve
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
 TOKEN_VARIABLE = "HINDSIGHT_API_TOKEN"
-FORMS = f"http(s)://HOST{BANKS_PATH}/BANK, hindsight:BANK or jsonl:FILE"
+FORMS = (
+    f"http(s)://HOST{BANKS_PATH}/BANK, hindsight:BANK, jsonl:FILE, markdown:DIR, omg:WORKSPACE, "
+    "hippocampus:WORKSPACE or ragzoom:FILE"
+)
+OMG_FOLDER = "memory/omg"
+PathKind = Literal["jsonl", "markdown", "omg", "hippocampus", "ragzoom"]
+PATH_KINDS: tuple[PathKind, ...] = get_args(PathKind)
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
@@ -28,14 +35,24 @@ class BankTarget:
 
 
 @dataclass(frozen=True)
-class JsonlTarget:
+class PathTarget:
+    kind: PathKind
     path: Path
+    root: Path
+    """The deployment, which keeps the tags of a store that has no place for them."""
 
     def __str__(self) -> str:
-        return f"jsonl:{self.path}"
+        return f"{self.kind}:{self.path}"
+
+    @property
+    def sidecar(self) -> Path:
+        return self.root / "taxonomy" / "sidecars" / f"{storage_name(self, self.root)}.jsonl"
+
+    def file_of(self, document_id: str) -> Path:
+        return self.path if self.kind in ("jsonl", "ragzoom") else self.path / document_id
 
 
-Target = BankTarget | JsonlTarget
+Target = BankTarget | PathTarget
 
 
 def parse_target(spelling: str, root: Path) -> Target:
@@ -46,8 +63,11 @@ def parse_target(spelling: str, root: Path) -> Target:
             return _bank_at(spelling)
         case "hindsight" if rest:
             return _bank_named(rest)
-        case "jsonl" if rest:
-            return JsonlTarget(resolve(root, rest))
+    for known in PATH_KINDS:
+        if rest and kind.lower() == known:
+            path = resolve(root, rest)
+            names_omg_folder = known == "omg" and path.as_posix().endswith(f"/{OMG_FOLDER}")
+            return PathTarget(known, path.parents[1] if names_omg_folder else path, root)
     hint = f' Did you mean "jsonl:{spelling}"?' if spelling.lower().endswith(".jsonl") else ""
     raise InputError(
         f'"{spelling}" is not a target. Give {FORMS}, or a name from tagctl.toml.{hint}'
@@ -56,7 +76,9 @@ def parse_target(spelling: str, root: Path) -> Target:
 
 def is_target(spelling: str) -> bool:
     """Judged by its form alone, which needs no variable and no file."""
-    return re.match(r"(?i)\s*(https?://|hindsight:|jsonl:).", spelling) is not None
+    return (
+        re.match(rf"(?i)\s*(https?://|(hindsight|{'|'.join(PATH_KINDS)}):).", spelling) is not None
+    )
 
 
 def clean_url(url: str, what: str) -> str:
@@ -87,7 +109,7 @@ def storage_name(target: Target, root: Path) -> str:
             r"://(127\.0\.0\.1|\[::1\])(?=[:/])", "://localhost", str(target), count=1
         )
     else:
-        label = f"jsonl-{target.path.stem}"
+        label = f"{target.kind}-{target.path.stem}"
         # Near the deployment it is likely in the same repository, and is cloned along with it.
         near = target.path.parts[:2] == root.parts[:2]
         identity = Path(os.path.relpath(target.path, root) if near else target.path).as_posix()

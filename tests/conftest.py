@@ -9,6 +9,7 @@ from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN, VERSIONS, real_hindsight
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
+from tests.support.workspaces import FILE_STORES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,7 +21,9 @@ LIVE = [pytest.param(version, marks=pytest.mark.live) for version in VERSIONS]
 def _isolated(monkeypatch, tmp_path):
     """No test may reach the developer's own server or model."""
     for name in list(os.environ):
-        if name.startswith(("HINDSIGHT_", "OPENAI_", "TAGCTL_", "FORCE_COLOR", "GITHUB_")):
+        if name.startswith(
+            ("HINDSIGHT_", "OPENAI_", "TAGCTL_", "FORCE_COLOR", "GITHUB_", "OPENCLAW_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
     monkeypatch.setattr("tagctl.http.FIRST_WAIT_SECONDS", 0.001)
@@ -74,12 +77,20 @@ def _store(request):
         bank = Bank(request.getfixturevalue("live_server")(request.param))
         request.addfinalizer(bank.close)
         return bank
+    if request.param in FILE_STORES:
+        return FILE_STORES[request.param](request.getfixturevalue("tmp_path"))
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["corpus", "fake_bank", *FILE_STORES, *LIVE])
+def any_store(request):
+    """Every kind of store."""
+    return _store(request)
 
 
 @pytest.fixture(params=["corpus", "fake_bank", *LIVE])
 def store(request):
-    """Every kind of store."""
+    """The stores that take any id and any tag."""
     return _store(request)
 
 

@@ -1,20 +1,20 @@
-"""One OpenAI-compatible server, shared by a run's threads: its dialect, its pace, its health."""
+"""A model's server, shared by a run's threads: its pace, its health and what its errors mean."""
 
 import re
 import threading
 import time
+from abc import ABC, abstractmethod
 from typing import Any
 
 import httpx
 
-from tagctl.classify.completion import content_of, error_in
-from tagctl.classify.dialect import Dialect, names_a_field
+from tagctl.classify.completion import error_in
+from tagctl.classify.dialect import names_a_field
 from tagctl.classify.prompt import Messages
 from tagctl.classify.reply import BadBatch
 from tagctl.config import ClassifierSettings
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.http import LONGEST_WAIT_SECONDS, Client, Transient, attempts, requested_wait
-from tagctl.targets import clean_url
 
 # Enough to halve a batch of ten down to single documents when several of them break the server.
 MAX_FAILURES_IN_A_ROW = 8
@@ -29,23 +29,15 @@ class Busy(Transient):
     """The server as a whole is away or overloaded, so a smaller batch would not help."""
 
 
-class _Rejected(Exception):
+class Rejected(BadBatch):
     """The server would not take the request as it was put."""
 
 
-class ChatEndpoint:
-    def __init__(self, settings: ClassifierSettings) -> None:
-        if not settings.base_url:
-            raise InputError(
-                f'model "{settings.model}" needs a server. Give --base-url or set OPENAI_BASE_URL, '
-                "such as http://localhost:11434/v1 for Ollama."
-            )
+class Endpoint(ABC):
+    def __init__(self, settings: ClassifierSettings, url: str, token_variable: str) -> None:
         self._settings = settings
-        base = clean_url(settings.base_url, "the model's base URL")
-        self._url = f"{base.removesuffix('/chat/completions')}/chat/completions"
-        self._client = Client(self._url, settings.api_key_env, settings.timeout_seconds)
-        self.dialect = Dialect()
-        self._proven = False
+        self._url = url
+        self._client = Client(url, token_variable, settings.timeout_seconds)
         self._lock = threading.Lock()
         self._quiet_until = 0.0
         self._failures_in_a_row = 0
@@ -55,34 +47,21 @@ class ChatEndpoint:
         try:
             for attempt in attempts(self._settings.retries):
                 with attempt:
-                    body = self._negotiate(messages, schema)
+                    content = self._exchange(messages, schema)
         except Transient as error:
             self._count_failure(error)
             raise
-        self._failures_in_a_row = 0
-        return content_of(body, messages)
+        return content
 
     def close(self) -> None:
         self._client.close()
 
-    def _negotiate(self, messages: Messages, schema: dict[str, Any]) -> Any:
-        """A dialect is kept only once it has worked, so one odd document cannot lower it."""
-        started_with = self.dialect
-        dialect: Dialect | None = started_with
-        while dialect is not None:
-            fields = dialect.fields(schema, self._settings.max_reply_tokens)
-            try:
-                body = self._post({"model": self._settings.model, "messages": messages, **fields})
-            except _Rejected as rejection:
-                complaint = str(rejection)
-                dialect = dialect.after_refusal(complaint, self._proven and dialect == self.dialect)
-                continue
-            with self._lock:
-                self._proven = True
-                if self.dialect == started_with:
-                    self.dialect = dialect
-            return body
-        raise BadBatch(f"the server refused the request ({self._client.quote(complaint)})")
+    def notes(self) -> list[str]:
+        return []
+
+    @abstractmethod
+    def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
+        """One try, in this server's own form."""
 
     def _post(self, request: dict[str, Any]) -> Any:
         while (pause := self._quiet_until - time.monotonic()) > 0:
@@ -98,6 +77,7 @@ class ChatEndpoint:
             body = None
         if not response.is_success or error_in(body):
             raise self._failure(response, error_in(body) or response.text)
+        self._failures_in_a_row = 0
         return body
 
     def _failure(self, response: httpx.Response, error: Any) -> Exception:
@@ -112,7 +92,7 @@ class ChatEndpoint:
         if fatal := self._fatal(status, complaint, said):
             return fatal
         if status in (400, 422) or (status in (404, 500, 501) and names_a_field(complaint)):
-            return _Rejected(complaint)
+            return Rejected(complaint)
         if status in (408, 409, 429) or status >= 500:
             wait = self._hold_back(requested_wait(response), said)
             overloaded = response.status_code in (429, 503, 529)

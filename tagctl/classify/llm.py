@@ -3,7 +3,9 @@
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 
-from tagctl.classify.endpoint import Busy, ChatEndpoint
+from tagctl.classify.chat import ChatEndpoint
+from tagctl.classify.endpoint import Busy
+from tagctl.classify.gateway import GatewayEndpoint, refuse_agent_turns
 from tagctl.classify.interface import Answer, Classifier, TransportError
 from tagctl.classify.prompt import Prompt, split_by_size
 from tagctl.classify.reply import BadBatch, ReplyReader
@@ -16,7 +18,8 @@ class LlmClassifier(Classifier):
     def __init__(self, settings: ClassifierSettings) -> None:
         self.name = settings.model
         self._settings = settings
-        self._endpoint = ChatEndpoint(settings)
+        refuse_agent_turns(settings)
+        self._endpoint = (GatewayEndpoint if settings.uses_gateway else ChatEndpoint)(settings)
 
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
         self._prompt = Prompt(namespaces)
@@ -48,10 +51,7 @@ class LlmClassifier(Classifier):
             yield {at: answer for at, answer in settled.items() if at not in again}
 
     def notes(self, wanted: Collection[Namespace]) -> list[str]:
-        concessions = ", ".join(self._endpoint.dialect.concessions())
-        return (
-            [f"The server refused a field, so requests used {concessions}."] if concessions else []
-        )
+        return self._endpoint.notes()
 
     def close(self) -> None:
         self._endpoint.close()

@@ -1,4 +1,4 @@
-"""The commands that look and write nothing: lint, audit, verify and status."""
+"""The commands that look and write nothing: lint, audit, find, verify and status."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tagctl.cli.context import Command, Exit, print_json
+from tagctl.cli.context import Command, Exit, fail_for, print_json
 from tagctl.cli.options import (
     FORMAT,
     AllowEmptyOption,
@@ -54,6 +54,9 @@ def lint(
 def audit(
     context: typer.Context,
     target: TargetArgument = None,
+    all_targets: Annotated[
+        bool, Option("--all", help="Audit every target in tagctl.toml.")
+    ] = False,
     baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Leave out the findings that this file holds.")
     ] = None,
@@ -79,6 +82,7 @@ def audit(
     result = audit(
         command.deployment(),
         target,
+        all_targets=all_targets,
         baseline=baseline,
         write_baseline=write_baseline,
         min_coverage=dict(map(_parse_floor, min_coverage or ())),
@@ -91,8 +95,50 @@ def audit(
         sys.stdout.write(page("audit.html", audit=result))
     elif not _print_for_ci(format, result.findings, result.registry_file):
         command.report(result, view.as_json, view.print_text)
+    fail_for(result.failures)
     if errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
+
+
+def find(
+    context: typer.Context,
+    targets: Annotated[
+        list[str] | None, Argument(metavar="[TARGET]...", help="The stores to search.")
+    ] = None,
+    tag: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="A tag or glob to have, or !TAG to lack. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="TAG", help="A tag or glob to lack. Repeatable.")
+    ] = None,
+    any_tag: Annotated[bool, Option("--any", help="One --tag is enough, not all.")] = False,
+    all_targets: Annotated[
+        bool, Option("--all", help="Search every target in tagctl.toml.")
+    ] = False,
+    allow_empty: AllowEmptyOption = False,
+    registry: RegistryOption = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """List documents by tag, across stores."""
+    from tagctl.ops.find import find
+    from tagctl.report import find as view
+    from tagctl.report.terminal import Terminal
+
+    command = Command(context, format, registry)
+    deployment = command.deployment()
+    result = find(
+        deployment,
+        [*(targets or ()), *(deployment.config.targets if all_targets else ())],
+        tags=[each for each in tag or () if not each.startswith("!")],
+        exclude=[*(exclude or ()), *(each[1:] for each in tag or () if each.startswith("!"))],
+        any_tag=any_tag,
+        allow_empty=allow_empty,
+    )
+    command.report(result, view.as_json, view.print_text)
+    for warning in result.warnings:
+        Terminal(sys.stderr).line(("warning: ", "bold yellow"), warning.sentence)
+    fail_for(result.failures)
 
 
 def verify(

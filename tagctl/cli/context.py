@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -105,6 +105,14 @@ def exit_code(error: TagctlError) -> Exit:
     if isinstance(error, Refused):
         return Exit.REFUSED
     return Exit.INCOMPLETE if isinstance(error, Incomplete) else Exit.BAD_INPUT
+
+
+def fail_for(failures: Mapping[str, TagctlError]) -> None:
+    """After a report on several targets, name each that was left out of it."""
+    for name, error in failures.items():
+        complain(f"{name}: {error}")
+    if failures:
+        raise typer.Exit(min(map(exit_code, failures.values())))
 
 
 def finish_run(receipt: "Receipt | None", incomplete: bool, stopped: TagctlError | None) -> None:

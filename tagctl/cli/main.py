@@ -87,6 +87,7 @@ for command in (
     repairs.apply,
     checks.verify,
     repairs.revert,
+    checks.find,
     checks.status,
     taxonomy.describe,
     taxonomy.schema,

@@ -27,7 +27,7 @@ TargetArgument = Annotated[
     str | None,
     Argument(
         metavar="[TARGET]",
-        help="A bank's URL, hindsight:BANK, jsonl:FILE, or a name from tagctl.toml.",
+        help="A bank's URL, KIND:PLACE such as jsonl:FILE, or a name from tagctl.toml.",
         show_default=False,
     ),
 ]

@@ -20,11 +20,14 @@ def sweep(
     ] = False,
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help='A chat model, or "builtin" (the default) for the learner.'),
+        Option(metavar="NAME", help='A chat model, "llm-task" (OpenClaw) or "builtin" (default).'),
     ] = None,
     base_url: Annotated[
         str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL).")
     ] = None,
+    dedicated_agent: Annotated[
+        bool, Option("--dedicated-agent", help="The OpenClaw agent in --model has no tools.")
+    ] = False,
     namespace: Annotated[
         list[str] | None, Option(metavar="NS", help="Fill only this namespace. Repeatable.")
     ] = None,
@@ -59,7 +62,8 @@ def sweep(
     deployment = command.deployment()
     flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
     tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
-    settings = deployment.config.classifier.overridden(flags | tuning)
+    openclaw = {"gateway_url": base_url, "dedicated_agent": dedicated_agent or None}
+    settings = deployment.config.classifier.overridden(flags | tuning | openclaw)
     if show_prompt:
         requests = prompts(deployment, target, settings, namespace or (), limit, allow_empty)
         command.report(requests, view.prompts_as_json, view.print_prompts)

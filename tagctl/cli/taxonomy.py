@@ -1,6 +1,7 @@
 """The commands that make and publish a registry: init, describe and schema."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,10 @@ def init(
         str | None,
         typer.Option("--from", metavar="TARGET", help="Draft the registry from this store's tags."),
     ] = None,
+    openclaw: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Name the stores that this openclaw.json uses."),
+    ] = None,
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -23,7 +28,7 @@ def init(
     from tagctl.report import init as view
 
     command = Command(context, format, registry, source)
-    result = init(command.deployment(must_exist=False), source=source)
+    result = init(command.deployment(must_exist=False), source=source, openclaw=openclaw)
     command.report(result, view.as_json, view.print_text)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tagctl.errors import InputError, did_you_mean
+from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.files import shown
 from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
@@ -24,7 +24,7 @@ from tagctl.registry.model import Registry
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
-from tagctl.targets import JsonlTarget
+from tagctl.targets import PathTarget, Target
 
 
 @dataclass(slots=True)
@@ -42,7 +42,11 @@ class Audit:
     coverage: dict[str, Coverage]
     documents: int = 0
     untagged: int = 0
-    tag_sets: int = 0
+    set_hashes: set[int] = field(default_factory=set)
+    has_facts: bool = False
+    parts: dict[str, "Audit"] = field(default_factory=dict)
+    """By name, when the audit covers several targets."""
+    failures: dict[str, TagctlError] = field(default_factory=dict)
     tags: Counter[str] = field(default_factory=Counter)
     findings: list[Finding] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -60,6 +64,10 @@ class Audit:
     def checked(self) -> int:
         return self.documents - len(self.skipped)
 
+    @property
+    def tag_sets(self) -> int:
+        return len(self.set_hashes)
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return survey(self.registry, self.tags)
@@ -72,29 +80,69 @@ def audit(
     deployment: Deployment,
     target: str | None = None,
     *,
+    all_targets: bool = False,
     baseline: Path | str | None = None,
     write_baseline: Path | str | None = None,
     min_coverage: Mapping[str, float] | None = None,
     facts: bool = False,
     allow_empty: bool = False,
 ) -> Audit:
+    """`all_targets` covers every target in tagctl.toml, and each must meet `min_coverage`."""
     floors = _floors(deployment.registry, min_coverage or {})
     if baseline is not None and write_baseline is not None:
         raise InputError("--write-baseline accepts every finding, so it cannot go with --baseline.")
+    if all_targets and (target or not deployment.config.targets):
+        raise InputError("--all takes no target: it audits those that tagctl.toml names, if any.")
     known = set() if baseline is None else load_baseline(deployment.root / baseline)
     out = write_baseline and output_path(deployment, write_baseline, "baseline", is_baseline)
-    result = _scan(deployment, target, facts, allow_empty)
-    if out:
+    if all_targets:
+        result = _scan_all(deployment, facts, allow_empty)
+    else:
+        result = _scan(deployment, target, facts, allow_empty)
+        if facts and not result.has_facts:
+            raise InputError(
+                f"--facts: {result.target} keeps no facts, so there are none to check."
+            )
+    # A baseline that lacked a target would fail on all of that target's old findings.
+    if out and not result.failures:
         save_baseline(out, result.findings)
         result.wrote_baseline, known = out, load_baseline(out)
     if known:
         _subtract(known, result)
-    for name, floor in floors.items():
-        if result.percent(name) < floor:
-            have = f"{result.coverage[name].documents:,} of {result.checked:,} documents"
-            message = f"{name} is on {have}, below the minimum of {floor:g}%"
-            result.findings.append(Finding("low-coverage", "error", message, namespace=name))
+    for label, part in result.parts.items() if all_targets else [(None, result)]:
+        for name in (name for name, floor in floors.items() if part.percent(name) < floor):
+            have = f"{part.coverage[name].documents:,} of {part.checked:,} documents"
+            message = f"{name} is on {have}, below the minimum of {floors[name]:g}%"
+            result.findings.append(
+                Finding("low-coverage", "error", message, namespace=name, target=label)
+            )
     return result
+
+
+def _blank(deployment: Deployment, target: str) -> Audit:
+    registry = deployment.registry
+    coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
+    return Audit(target, registry, shown(deployment.registry_path), coverage)
+
+
+def _scan_all(deployment: Deployment, facts: bool, allow_empty: bool) -> Audit:
+    """One target that cannot be read does not stop the rest."""
+    whole = _blank(deployment, "every target in tagctl.toml")
+    for name in deployment.config.targets:
+        try:
+            part = whole.parts[name] = _scan(deployment, name, facts, allow_empty)
+        except TagctlError as error:
+            whole.failures[name] = error
+            continue
+        whole.documents += part.documents
+        whole.untagged += part.untagged
+        whole.set_hashes |= part.set_hashes
+        whole.tags += part.tags
+        whole.skipped += part.skipped
+        whole.findings += [replace(finding, target=name) for finding in part.findings]
+        for namespace, coverage in part.coverage.items():
+            whole.coverage[namespace].documents += coverage.documents
+    return whole
 
 
 def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
@@ -111,45 +159,43 @@ def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
 
 
 def _scan(deployment: Deployment, target: str | None, facts: bool, allow_empty: bool) -> Audit:
-    registry, resolved = deployment.registry, deployment.target(target)
+    resolved = deployment.target(target)
     skips = load_skips(deployment.skips_path(resolved))
-    coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
-    result = Audit(str(resolved), registry, shown(deployment.registry_path), coverage)
-    file = shown(resolved.path) if isinstance(resolved, JsonlTarget) else None
-    tag_sets = set()
+    result = _blank(deployment, str(resolved))
     with closing(open_reader(resolved)) as reader:
         memory = reader.memory() if facts else None
-        if facts and memory is None:
-            raise InputError(f"--facts: {resolved} keeps no facts, so there are none to check.")
+        result.has_facts = memory is not None
         facts_of: dict[str | None, list[Fact]] = {}
         for fact in memory.facts if memory else ():
             facts_of.setdefault(fact.document, []).append(fact)
         for document in require_some(reader.documents(), resolved, allow_empty):
             tags = frozenset(document.tags)
             result.documents += 1
-            result.untagged += not tags
+            result.untagged += document.readable and not tags
             result.tags.update(tags)
-            tag_sets.add(hash(tags))
+            result.set_hashes.add(hash(tags))
             if document.id in skips:
                 result.skipped.append(skips[document.id])
-            else:
-                _examine(document, file, result)
-                if memory and document.id in facts_of:
-                    result.findings += fact_findings(
-                        registry, memory, document, facts_of[document.id]
-                    )
-    result.tag_sets = len(tag_sets)
+                continue
+            _examine(document, resolved, result)
+            if memory and document.id in facts_of:
+                result.findings += fact_findings(
+                    result.registry, memory, document, facts_of[document.id]
+                )
     result.findings.sort(key=lambda finding: finding.document or "")
     return result
 
 
-def _examine(document: Document, file: str | None, result: Audit) -> None:
+def _examine(document: Document, target: Target, result: Audit) -> None:
     registry = result.registry
     readings = map(registry.read, document.tags)
     known = {r.namespace.name for r in readings if r.namespace and (r.replacement or not r.defect)}
     for name in known:
         result.coverage[name].documents += 1
-    findings = [replace(f, file=file, line=document.line) for f in findings_for(registry, document)]
+    findings = list(findings_for(registry, document))
+    if findings and isinstance(target, PathTarget):
+        file = shown(target.file_of(document.id))
+        findings = [replace(finding, file=file, line=document.line) for finding in findings]
     result.findings += findings
     if findings and document.reachable:
         draft = Draft(registry, document)

@@ -10,6 +10,7 @@ from tagctl.errors import InputError, TagctlError
 from tagctl.files import shown, write_atomically
 from tagctl.gate import GATE_PATH
 from tagctl.ops.deployment import CONFIG_PATH, Deployment
+from tagctl.ops.discover import Discovery, add_targets, discover
 from tagctl.ops.schema import schema_text
 from tagctl.registry.draft_yaml import draft_yaml
 from tagctl.registry.infer import RegistryDraft, infer
@@ -21,14 +22,23 @@ class Initialised:
     created: list[Path]
     kept: list[Path]
     draft: RegistryDraft | None = None
+    discovery: Discovery | None = None
 
 
-def init(deployment: Deployment, *, source: str | None = None) -> Initialised:
+def init(
+    deployment: Deployment, *, source: str | None = None, openclaw: Path | str | None = None
+) -> Initialised:
     """With a `source` target, the registry is drafted from its tags."""
     if deployment.registry_path.suffix.lower() in (".py", ".toml"):
         raise InputError(f"--registry: {shown(deployment.registry_path)} is no place for YAML.")
-    if source is None:
-        return create_missing(deployment, {})
+    found = None if openclaw is None else discover(deployment, openclaw)
+    made = create_missing(deployment, {}) if source is None else _draft(deployment, source)
+    if found:
+        add_targets(deployment, found)
+    return replace(made, discovery=found)
+
+
+def _draft(deployment: Deployment, source: str) -> Initialised:
     if deployment.registry_path.exists():
         raise InputError(
             f"{shown(deployment.registry_path)} exists, and init never replaces a file. "

@@ -21,7 +21,10 @@ def output_path(
     if (
         path in [each.resolve() for each in reserved]
         or path.name.lower() == GATE_PATH.name
-        or path.is_relative_to((root / "taxonomy/skips").resolve())
+        or any(
+            path.is_relative_to((root / "taxonomy" / name).resolve())
+            for name in ("skips", "sidecars")
+        )
         or (path.is_relative_to((root / "state").resolve()) and path.name in _STATE_FILES)
     ):
         raise InputError(

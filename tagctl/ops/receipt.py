@@ -29,6 +29,7 @@ class Problem:
 @dataclass
 class Receipt:
     run: int
+    caution: str | None = None
     outcomes: dict[Key, tuple[Result, str | None]] = field(default_factory=dict)
     """The last word on each subject: the closing check can take back a `verified`."""
     counts: Counter[Result] = field(default_factory=Counter)

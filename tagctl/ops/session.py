@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from tagctl.errors import InputError
@@ -11,9 +11,11 @@ from tagctl.ops.deployment import Deployment
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.draft import NO_REQUESTS, Known
+from tagctl.policy.front_matter import Unreadable, read_front_matter
 from tagctl.policy.history import replay
 from tagctl.policy.plan import plan_document
 from tagctl.policy.requests import Requests
+from tagctl.policy.rules import reads_front_matter
 from tagctl.registry.model import Namespace, Registry
 from tagctl.state.folder import State, StateFolder
 from tagctl.state.journal import WROTE, WriteState
@@ -38,7 +40,12 @@ class Session:
     withheld: dict[str, Finding] = field(default_factory=dict)
 
     def documents(self, allow_empty: bool) -> Iterator[Document]:
-        return require_some(self.reader.documents(), self.target, allow_empty)
+        documents = require_some(self.reader.documents(), self.target, allow_empty)
+        return (
+            map(self._with_front_matter, documents)
+            if reads_front_matter(self.registry)
+            else documents
+        )
 
     def known(self, document: Document) -> Known:
         verdicts = self.state.verdicts.lookup(document.content_hash, self.models)
@@ -61,6 +68,20 @@ class Session:
             message = "a change that was reverted or removed is left out; --redo proposes it again"
             self.withheld[document.id] = Finding("withheld", "warning", message, document.id)
         return change
+
+    def _with_front_matter(self, document: Document) -> Document:
+        """Costs a read of each text, unless the store has parsed it already."""
+        wanted = (
+            document.front_matter is None and document.has_text and document.id not in self.skips
+        )
+        content = self.reader.content(document.id) if wanted else None
+        if content is None or content.text is None:
+            return document
+        try:
+            front = read_front_matter(content.text.removeprefix("\ufeff"))
+        except Unreadable:
+            return document
+        return replace(content.document, front_matter={**front.fields, "tags": list(front.tags)})
 
     def model_names(self) -> dict[str, str]:
         return {namespace.name: model for namespace, model in self.models.items()}
@@ -120,6 +141,8 @@ def _settle_interrupted_writes(reader: Reader, state: State) -> None:
 def _fate(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:
     if live is None:
         return WriteState.UNWRITTEN, None
+    if not live.readable:
+        return WriteState.INTENDED, None
     if change.holds_in(live.tags):
         return (
             WriteState.VERIFIED,

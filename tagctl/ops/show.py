@@ -73,7 +73,7 @@ def take_snapshot(
             documents = {document.id: document for document in reader.documents()}
         if not has_changes:
             return Snapshot(documents)
-        return Snapshot(documents, reader.dependants(), reader.memory())
+        return Snapshot(documents, reader.dependants(), reader.memory(), reader.caution)
     except TagctlError as error:
         return error
 
@@ -106,7 +106,8 @@ def impact_of(
 ) -> tuple[Impact | None, list[Finding]]:
     if isinstance(snapshot, TagctlError):
         return None, [Finding("impact-unknown", "warning", f"the impact is unknown: {snapshot}")]
-    impact, warnings = assess(snapshot, changes, filters), []
+    impact = assess(snapshot, changes, filters)
+    warnings = [Finding("caution", "warning", snapshot.caution)] if snapshot.caution else []
     for name, documents in impact.irreversible.items():
         message = (
             f"the bank's entity_labels tag facts in {name}, where a write can add a tag to facts "

@@ -175,7 +175,10 @@ class Sweeper:
     ) -> None:
         if outcome.answered and not self.result.classified:
             self._adopt_verdicts()
-        self._documents |= {document.id: document for document in outcome.answered}
+        for fresh in outcome.answered:
+            # The listed one may have its front matter read, so it stays unless it is out of date.
+            if fresh != self._documents[fresh.id]:
+                self._documents[fresh.id] = fresh
         for document_id in outcome.gone:
             del self._documents[document_id]
         self.result.classified += len(outcome.answered)

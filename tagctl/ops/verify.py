@@ -6,6 +6,7 @@ from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.session import open_session
 from tagctl.policy.document import Document
+from tagctl.policy.explain import obstacles
 from tagctl.policy.history import Losses, losses
 from tagctl.policy.writers import likely_writer
 
@@ -31,6 +32,9 @@ def verify(
             if document.id not in unseen:
                 continue
             unseen.remove(document.id)
+            if not document.readable:
+                result.findings += obstacles(document)
+                continue
             known = session.known(document)
             lost = losses(session.registry, document, known.history, known.verdicts)
             result.checked += 1

@@ -10,6 +10,7 @@ from tagctl.ops.safety import Pacer
 from tagctl.ops.session import Session
 from tagctl.policy.change import Change, Origin, change_to, scopes_after, single_renames, staleness
 from tagctl.policy.document import Document, Key
+from tagctl.policy.explain import obstacles
 from tagctl.state.journal import Intent, Run, WriteState
 from tagctl.stores.interface import Edit, Writer
 
@@ -22,7 +23,7 @@ class Applier:
     def __init__(
         self, session: Session, writer: Writer, pacer: Pacer, run: Run, models: Mapping[str, str]
     ) -> None:
-        self.receipt = Receipt(run.id)
+        self.receipt = Receipt(run.id, session.reader.caution)
         self.group_size = writer.group_size
         self._session = session
         self._journal = session.state.journal
@@ -115,10 +116,12 @@ class Applier:
             self._note(change.key, Result.SKIPPED, "it is on the skip list")
         elif live is None:
             self._note(change.key, Result.STALE, "it is no longer in the store")
+        elif not live.readable:
+            self._note(change.key, Result.STALE, next(obstacles(live)).message)
         elif change.holds_in(live.tags):
             self._note(change.key, Result.ALREADY)
         elif not live.reachable:
-            self._note(change.key, Result.SKIPPED, "the store cannot address this id")
+            self._note(change.key, Result.SKIPPED, next(obstacles(live)).message)
         elif reason := staleness(self._session.registry, self._resumed(change, live), live):
             self._note(change.key, Result.STALE, reason)
         elif reason := self._pacer.reason_to_defer(live):

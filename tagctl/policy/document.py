@@ -14,13 +14,21 @@ Scopes = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
+class Notice:
+    """What a store has to say of one of its documents. It becomes a warning."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class Document:
     id: str
     tags: tuple[str, ...]
     content_hash: str
     has_text: bool = True
     reachable: bool = True
-    """False when the store lists the document but cannot address it by its id."""
+    """False when the store lists the document but cannot write its tags."""
     metadata: Mapping[str, object] = field(default_factory=dict)
     line: int | None = field(default=None, compare=False)
     updated: datetime | None = None
@@ -28,6 +36,13 @@ class Document:
     """The tag sets under which Hindsight consolidates its facts, or the name of a mode."""
     kind: Kind = "document"
     name: str | None = None
+    date: datetime | None = None
+    """What its age is counted from."""
+    front_matter: Mapping[str, object] | None = field(default=None, compare=False)
+    """None until its text has been read."""
+    readable: bool = True
+    """False when even its tags are unknown."""
+    notices: tuple[Notice, ...] = ()
 
     @property
     def key(self) -> Key:

@@ -8,7 +8,7 @@ from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import Document, renamed_scopes
 from tagctl.policy.history import History, losses
 from tagctl.policy.requests import Requests
-from tagctl.policy.rules import rule_matches
+from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled, Verdict, family
 from tagctl.registry.model import Defect, Namespace, Registry
 
@@ -116,9 +116,8 @@ class Draft:
         while count != len(self.tags):
             count = len(self.tags)
             for rule in self._registry.spec.rules:
-                if not rule_matches(rule, self._document, self.tags):
-                    continue
-                add = [tag for tag in rule.add if tag not in self.tags and not self._unwanted(tag)]
+                given = tags_from(self._registry, rule, self._document, self.tags)
+                add = [tag for tag in given if tag not in self.tags and not self._unwanted(tag)]
                 if add and not self._try(add, [], Origin.RULE):
                     for tag in add:
                         self._try([tag], [], Origin.RULE)

@@ -20,20 +20,27 @@ UNREACHABLE_ID = "unreachable-id"
 
 
 def findings_for(registry: Registry, document: Document) -> Iterator[Finding]:
-    for violation in check(registry, document.tags):
+    for violation in check(registry, document.tags) if document.readable else ():
         tag, namespace = _place(registry, violation)
         message = explain(registry, violation)
         yield Finding(str(violation.code), "error", message, document.id, tag, namespace)
     yield from obstacles(document)
+    yield from _notices(document) if document.reachable else ()
 
 
 def obstacles(document: Document) -> Iterator[Finding]:
     """What keeps tagctl from mending a document, however often it runs."""
-    if not document.reachable:
+    if not document.reachable and document.notices:
+        yield from _notices(document)
+    elif not document.reachable:
         message = "the store cannot address this id, so its tags cannot be written"
         yield Finding(UNREACHABLE_ID, "warning", message, document.id)
-    if not document.has_text:
+    if document.readable and not document.has_text:
         yield no_text(document)
+
+
+def _notices(document: Document) -> Iterator[Finding]:
+    return (Finding(each.code, "warning", each.message, document.id) for each in document.notices)
 
 
 def no_text(document: Document) -> Finding:

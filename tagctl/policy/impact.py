@@ -14,6 +14,7 @@ class Snapshot:
     documents: Mapping[str, Document]
     dependants: Sequence[Document] = ()
     memory: Memory | None = None
+    caution: str | None = None
 
 
 @dataclass(frozen=True)

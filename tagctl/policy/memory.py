@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tagctl.patterns import glob_matches
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Scopes, renamed_scopes
 
@@ -17,11 +18,16 @@ class Fact:
     consolidated: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Observation:
+    tags: frozenset[str]
+    cites: frozenset[str]
+
+
 @dataclass(frozen=True)
 class Memory:
     facts: Sequence[Fact]
-    observations: Sequence[frozenset[str]]
-    """Each as the ids of the facts that it cites."""
+    observations: Sequence[Observation]
     label_keys: frozenset[str] = frozenset()
     """Namespaces in which `entity_labels` tags facts. A write can add there, and never remove."""
     follows_scopes: bool = False
@@ -47,9 +53,13 @@ def rebuild(
     """A deleted observation requeues every fact that it cites, from any document."""
     scopes: dict[str, object] = {}
     moved: list[Fact] = []
+    observed = {(fact, each.tags) for each in memory.observations for fact in each.cites}
     for fact in memory.facts:
         document, change = documents.get(fact.document or ""), changes.get(fact.document or "")
-        spec = (document.scopes if document else None) or memory.default_scopes
+        # The bank's default is stamped on facts as they are extracted, and no route shows it.
+        # An observation under the fact's own tags shows that this one did not get it.
+        default = None if (fact.id, fact.tags) in observed else memory.default_scopes
+        spec = (document.scopes if document else None) or default
         scopes[fact.id] = before = _resolved(spec, fact.tags)
         if document and change:
             labels = filter(memory.is_label, fact.tags)
@@ -58,7 +68,7 @@ def rebuild(
             if scopes[fact.id] != before or not memory.follows_scopes:
                 moved.append(fact)
     moved_ids = {fact.id for fact in moved}
-    deleted = [cited for cited in memory.observations if not moved_ids.isdisjoint(cited)]
+    deleted = [each.cites for each in memory.observations if not moved_ids.isdisjoint(each.cites)]
     requeued = {fact for cited in deleted for fact in cited if fact in scopes}
     # An older server leaves a document's consolidated facts be when no observation cites them.
     hit = {fact.document for fact in moved if fact.id in requeued}
@@ -87,7 +97,14 @@ def _spec_after(spec: Scopes | str | None, change: Change, live: Document) -> Sc
 def _resolved(spec: Scopes | str | None, tags: frozenset[str]) -> object:
     """Equal for two facts exactly when they are consolidated under the same tag sets."""
     if isinstance(spec, tuple):
-        return frozenset(map(frozenset, spec))
+        found = (frozenset(t for entry in scope for t in _matches(entry, tags)) for scope in spec)
+        kept = (each for each, scope in zip(found, spec, strict=True) if each or not scope)
+        return frozenset(kept) or frozenset([tags])
     if spec == "shared":
         return frozenset([frozenset[str]()])
     return (spec, tags) if spec in ("per_tag", "all_combinations") else frozenset([tags])
+
+
+def _matches(entry: str, tags: frozenset[str]) -> list[str]:
+    """In a scope, a glob stands for those of the fact's own tags that match it."""
+    return [tag for tag in tags if glob_matches(entry, tag)] if "*" in entry else [entry]

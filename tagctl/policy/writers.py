@@ -19,6 +19,9 @@ def likely_writer(document: Document) -> Suspect:
     if document.id.startswith("openclaw:") or source == "openclaw":
         writer = "OpenClaw's Hindsight plugin, which sends its retainTags again on every turn"
         return Suspect(writer, f"Put the tags in retainTags in openclaw.json, {_WAIT}.")
+    if "priority" in document.metadata and str(document.metadata.get("id")).startswith("omg/"):
+        writer = "OMG, which rebuilds a node whenever it observes its subject again"
+        return Suspect(writer, "OMG has no way to keep them, so plan and apply on a schedule.")
     if "vault" in namespaces:
         writer = "the Obsidian integration, which sends a note's own tags whenever it syncs"
         return Suspect(writer, "Put the tags in the note's front matter.")

@@ -6,6 +6,7 @@ from tagctl.registry.constraints import can_never_hold
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import ConstraintSpec, RuleSpec
 from tagctl.registry.source import KeyPath, Source
+from tagctl.times import DURATION_HINT, parse_duration
 
 
 def lint_logic(registry: Registry, source: Source, dropped: set[KeyPath]) -> None:
@@ -14,7 +15,8 @@ def lint_logic(registry: Registry, source: Source, dropped: set[KeyPath]) -> Non
     unsure = {str(path[1]) for path in broken if len(path) == 2 and path[0] == "namespaces"}
     for index, rule in enumerate(registry.spec.rules):
         if ("rules", index) not in broken:
-            _check_rule(registry, rule, ("rules", index), unsure, source)
+            _check_rule(rule, ("rules", index), source)
+            _check_additions(registry, rule, ("rules", index), unsure, source)
     for index, constraint in enumerate(registry.spec.constraints):
         if ("constraints", index) not in broken:
             _check_constraint(registry, constraint, ("constraints", index), unsure, source)
@@ -38,15 +40,26 @@ def _check_satisfiable(registry: Registry, source: Source) -> None:
             source.report("unsatisfiable-constraint", ("constraints", index), message)
 
 
-def _check_rule(
-    registry: Registry, rule: RuleSpec, path: KeyPath, unsure: set[str], source: Source
-) -> None:
+def _check_rule(rule: RuleSpec, path: KeyPath, source: Source) -> None:
+    if not rule.add and not rule.copy_tags:
+        source.report("missing-key", path, 'a rule needs "add" or "copy_tags".')
     for key, globs in rule.when.items():
-        if key.lower() not in ("id", "tag") and not key.lower().startswith("metadata."):
-            message = f'a rule cannot test "{key}". Use id, tag or metadata.KEY.'
+        if key.lower() == "older_than":
+            if len(globs) != 1 or parse_duration(globs[0]) is None:
+                source.report("bad-rule", (*path, "when", key), f"older_than: {DURATION_HINT}.")
+        elif key.lower() not in ("id", "tag") and not key.lower().startswith(
+            ("metadata.", "front_matter.")
+        ):
+            message = f'a rule cannot test "{key}". Use id, tag, metadata.KEY, front_matter.KEY '
+            message += "or older_than."
             source.report("bad-rule", (*path, "when", key), message)
         elif not globs:
             source.report("bad-rule", (*path, "when", key), f'"{key}" needs a glob to match.')
+
+
+def _check_additions(
+    registry: Registry, rule: RuleSpec, path: KeyPath, unsure: set[str], source: Source
+) -> None:
     for index, tag in enumerate(rule.add):
         reading, place = registry.read(tag), (*path, "add", index)
         if reading.external:

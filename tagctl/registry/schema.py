@@ -92,9 +92,10 @@ class RuleSpec(Spec):
     """Tags that follow from what a document is, with no model."""
 
     when: dict[str, Strings] = Field(
-        description="Globs on id, tag or metadata.KEY. All must match."
+        description="Globs on id, tag, metadata.KEY or front_matter.KEY, or older_than."
     )
-    add: Strings = Field(min_length=1, description="The tags to add.")
+    add: Strings = Field([], description="The tags to add.")
+    copy_tags: Strings = Field([], description="Globs: add the front matter's tags that match.")
 
 
 class RegistrySpec(Spec):

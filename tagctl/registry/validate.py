@@ -18,7 +18,6 @@ _EXPECTED = {
     "int_type": "must be a whole number",
     "list_type": "must be a list",
     "string_type": 'must be text. Put quotes around text that holds ": " or starts with [ or {',
-    "too_short": "must not be empty",
     "less_than_equal": "is newer than this tagctl reads. Upgrade tagctl",
 }
 

@@ -27,7 +27,12 @@ def as_json(result: Applied) -> dict[str, Any]:
 
 def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
     counts = {str(result): receipt.counts[result] for result in Result}
-    return {"run": receipt.run, **counts, "problems": [*map(asdict, receipt.problems)]}
+    return {
+        "run": receipt.run,
+        **counts,
+        "caution": receipt.caution,
+        "problems": [*map(asdict, receipt.problems)],
+    }
 
 
 def print_text(out: Terminal, result: Applied) -> None:
@@ -60,6 +65,8 @@ def print_receipt(out: Terminal, receipt: Receipt) -> None:
     out.line(
         f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
     )
+    if receipt.caution and counts[Result.VERIFIED]:
+        out.paragraph(("warning: ", "bold yellow"), receipt.caution)
     for result, title in _TROUBLES.items():
         if counts[result]:
             out.line()

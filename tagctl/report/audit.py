@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -20,6 +21,8 @@ def as_json(result: Audit) -> dict[str, Any]:
     }
     return {
         "target": result.target,
+        "targets": {name: _part_as_json(part) for name, part in result.parts.items()},
+        "failures": {name: str(error) for name, error in result.failures.items()},
         "documents": result.documents,
         "untagged": result.untagged,
         "skipped": len(result.skipped),
@@ -33,11 +36,17 @@ def as_json(result: Audit) -> dict[str, Any]:
     }
 
 
+def _part_as_json(part: Audit) -> dict[str, Any]:
+    data = as_json(part)
+    return {key: data[key] for key in ("target", "documents", "untagged", "skipped", "coverage")}
+
+
 def print_text(out: Terminal, result: Audit) -> None:
     out.line((result.target, "bold"))
     out.line(
         f"{plural(result.documents)}, {result.untagged:,} untagged, {len(result.skipped):,} skipped"
     )
+    _print_targets(out, result)
     _print_coverage(out, result)
     _print_vocabulary(out, result)
     findings.print_grouped(out, result.findings)
@@ -46,10 +55,12 @@ def print_text(out: Terminal, result: Audit) -> None:
         print_skips(out, result.skipped, most=5)
     out.line()
     errors = errors_in(result.findings)
-    if not result.findings:
+    if result.failures and not result.findings:
+        out.line("No findings in what could be checked.")
+    elif not result.findings:
         out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
-        affected = len({finding.document for finding in result.findings} - {None})
+        affected = len({(each.target, each.document) for each in result.findings if each.document})
         out.line(
             (findings.tally(result.findings), "bold"), f" in {plural(affected)}" * (affected > 0)
         )
@@ -63,6 +74,17 @@ def print_text(out: Terminal, result: Audit) -> None:
         )
     if errors:
         _suggest(out, result)
+
+
+def _print_targets(out: Terminal, result: Audit) -> None:
+    rows: list[list[Part]] = []
+    for name, part in result.parts.items():
+        own = findings.tally(each for each in result.findings if each.target == name)
+        rows.append([name, plural(part.documents), own, (part.target, "dim")])
+    rows += [[name, "", ("not checked", "bold red"), ""] for name in result.failures]
+    if rows:
+        out.heading("Targets")
+        out.columns(rows, right=(1,))
 
 
 def _print_coverage(out: Terminal, result: Audit) -> None:
@@ -103,7 +125,10 @@ def _print_vocabulary(out: Terminal, result: Audit) -> None:
 
 def _suggest(out: Terminal, result: Audit) -> None:
     call = out.invocation
-    if result.sweepable:
+    if result.parts:
+        worst = Counter(each.target for each in errors_in(result.findings)).most_common(1)[0][0]
+        out.suggest((call.command("audit", worst), "start with the target that has most errors"))
+    elif result.sweepable:
         purpose = f"classify {plural(result.sweepable)} and plan the repairs"
         out.suggest((call.command("sweep", call.target), purpose))
     elif result.repairable:

@@ -23,7 +23,8 @@ def print_grouped(out: Terminal, findings: Iterable[Finding]) -> None:
     for finding in findings:
         causes = groups.setdefault((finding.severity, finding.code), {})
         documents = causes.setdefault(finding.message, [])
-        documents += [] if finding.document is None else [finding.document]
+        if where := ": ".join(filter(None, (finding.target, finding.document))):
+            documents.append(where)
     sizes = {
         key: len({d for ids in causes.values() for d in ids}) for key, causes in groups.items()
     }

@@ -1,16 +1,20 @@
 from dataclasses import asdict
 from typing import Any
 
+from tagctl.ops.discover import Discovery
 from tagctl.ops.init import Initialised
 from tagctl.report.terminal import Terminal, plural
 
 
 def as_json(result: Initialised) -> dict[str, Any]:
+    found = result.discovery or Discovery()
     suspects = [asdict(each) for each in result.draft.suspects] if result.draft else []
     return {
         "created": [*map(str, result.created)],
         "kept": [*map(str, result.kept)],
         "suspects": suspects,
+        "targets": {name: entry.target for name, entry in found.targets.items()},
+        "notes": found.notes,
     }
 
 
@@ -29,8 +33,16 @@ def print_text(out: Terminal, result: Initialised) -> None:
         )
         for remark in draft.remarks:
             out.paragraph(("note: ", "bold yellow"), remark)
+    if found := result.discovery:
+        out.heading(f"Added {plural(len(found.targets), 'target')} to tagctl.toml")
+        out.columns([(name, (entry.target, "dim")) for name, entry in found.targets.items()])
+        for note in found.notes:
+            out.paragraph(("note: ", "bold yellow"), note)
     call = out.invocation
     out.suggest(
         (call.command("lint"), "after each edit of the registry"),
-        (call.command("audit", call.target or "TARGET"), "see what is wrong; nothing is written"),
+        (
+            call.command("audit", "--all" if found else call.target or "TARGET"),
+            "see what is wrong; nothing is written",
+        ),
     )

@@ -52,7 +52,7 @@ def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUP
         out.line()
         _print_groups(out, summary.groups, most)
         impact.print_impact(out, summary.impact, summary.removals)
-        if reverts is not None and not summary.plan.header.target.startswith("jsonl:"):
+        if reverts is not None and summary.plan.header.target.startswith("http"):
             out.line()
             out.paragraph(REBUILT)
     else:

@@ -10,20 +10,29 @@ from tagctl.findings import Finding
 from tagctl.policy.check import TOO_MANY_VALUES
 
 VERSION = 1
-_KEYS = ("document", "code", "tag", "namespace", "message")
+_KEYS = ("target", "document", "code", "tag", "namespace", "message")
 
-Identity = tuple[str, str, str]
+Identity = tuple[str, str, str, str]
 
 
 def identity(finding: Finding) -> Identity:
     """The same while the fault is, whatever happens to its line or to the registry's hints."""
-    return finding.document or "", finding.code, _subject(finding)[1]
+    return finding.target or "", finding.document or "", finding.code, _subject(finding)[1]
 
 
 def save_baseline(path: Path, findings: Iterable[Finding]) -> None:
     """One finding on each line, sorted, so that a diff shows what was accepted."""
     rows = {
-        identity(each): dict([("document", each.document), ("code", each.code), _subject(each)])
+        identity(each): {
+            key: value
+            for key, value in [
+                ("target", each.target),
+                ("document", each.document),
+                ("code", each.code),
+                _subject(each),
+            ]
+            if value is not None
+        }
         for each in findings
     }
     lines = ",\n".join(f"  {json.dumps(rows[key])}" for key in sorted(rows))

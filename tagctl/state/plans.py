@@ -15,7 +15,7 @@ from tagctl.files import UnreadableFile, shown, write_atomically
 from tagctl.jsonlines import LineFile, actual_key
 from tagctl.policy.change import Change
 from tagctl.policy.document import Key, Kind, Scopes
-from tagctl.state.records import parse_record
+from tagctl.records import parse_record
 
 
 class Header(BaseModel):

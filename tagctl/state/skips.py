@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagctl.files import write_atomically
 from tagctl.jsonlines import LineFile
-from tagctl.state.records import parse_record
+from tagctl.records import parse_record
 
 
 class Skip(BaseModel):

@@ -1,30 +1,52 @@
-"""From a target to its store. Each is imported on use, so a file never loads an HTTP client."""
+"""From a target to its store."""
 
 from tagctl.gate import Permit
 from tagctl.stores.interface import Reader, Writer
-from tagctl.targets import BankTarget, JsonlTarget, Target
+from tagctl.stores.jsonl.store import JsonlReader, JsonlWriter
+from tagctl.stores.notes.hippocampus import HippocampusReader
+from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
+from tagctl.stores.notes.omg import OmgReader, OmgWriter
+from tagctl.stores.ragzoom import RagZoomReader
+from tagctl.stores.sidecar import SidecarReader, SidecarWriter
+from tagctl.targets import BankTarget, PathTarget, Target
 
 
 def open_reader(target: Target) -> Reader:
-    match target:
-        case BankTarget():
-            from tagctl.stores.hindsight.reader import HindsightReader
+    if isinstance(target, BankTarget):
+        from tagctl.stores.hindsight.reader import HindsightReader  # Only a bank needs httpx.
 
-            return HindsightReader(target)
-        case JsonlTarget():
-            from tagctl.stores.jsonl.store import JsonlReader
-
+        return HindsightReader(target)
+    match target.kind:
+        case "jsonl":
             return JsonlReader(target.path)
+        case "markdown":
+            return MarkdownReader(target.path)
+        case "omg":
+            return OmgReader(target.path)
+        case "hippocampus" | "ragzoom":
+            return _with_sidecar(target)
 
 
 def open_writer(permit: Permit) -> Writer:
     """A writer for the permit's own target, so that it cannot be aimed at another."""
-    match target := permit.target:
-        case BankTarget():
-            from tagctl.stores.hindsight.writer import HindsightWriter
+    target = permit.target
+    if isinstance(target, BankTarget):
+        from tagctl.stores.hindsight.writer import HindsightWriter
 
-            return HindsightWriter(target, permit)
-        case JsonlTarget():
-            from tagctl.stores.jsonl.store import JsonlWriter
-
+        return HindsightWriter(target, permit)
+    match target.kind:
+        case "jsonl":
             return JsonlWriter(target.path, permit)
+        case "markdown":
+            return MarkdownWriter(MarkdownReader(target.path), permit)
+        case "omg":
+            return OmgWriter(OmgReader(target.path), permit)
+        case "hippocampus" | "ragzoom":
+            return SidecarWriter(_with_sidecar(target), permit)
+
+
+def _with_sidecar(target: PathTarget) -> SidecarReader:
+    store = (
+        RagZoomReader(target.path) if target.kind == "ragzoom" else HippocampusReader(target.path)
+    )
+    return SidecarReader(store, target.sidecar)

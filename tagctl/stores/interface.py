@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import final
 
+from tagctl.errors import InputError, did_you_mean
+from tagctl.files import shown
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Key, Scopes
 from tagctl.policy.memory import Memory
@@ -44,10 +47,18 @@ class Queue:
         return self.unnamed or document_id in self.ids
 
 
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        hint = did_you_mean(path.name, [each.name for each in path.parent.glob(f"*{path.suffix}")])
+        raise InputError(f"there is no file {shown(path)}, so nothing was checked.{hint}")
+
+
 class Reader(ABC):
     """Safe to share between threads. The methods with a body suit a store of plain documents."""
 
     keeps_times = False
+    caution: str | None = None
+    """What to know before writing to it."""
 
     @abstractmethod
     def confirm(self) -> None:

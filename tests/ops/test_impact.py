@@ -48,14 +48,20 @@ def test_predicted_deletions_and_requeues_are_the_real_ones(project, live_bank):
 
 
 @pytest.mark.live
-def test_prediction_follows_a_banks_default_scopes(project, live_server):
-    config = {"enable_auto_consolidation": False, "default_observation_scopes": "shared"}
+def test_prediction_follows_a_banks_default_scopes_and_globs_in_scopes(project, live_server):
+    config = {"enable_auto_consolidation": False, "retain_extraction_mode": "concise"}
     with closing(Bank(live_server("1.2.0"), enable_observations=True, **config)) as bank:
-        bank.put(row("a", "Scope:Global"), row("b", "Scope:Global", observation_scopes="combined"))
+        bank.put(row("before the default", "Scope:Global"))
+        bank.configure(default_observation_scopes="shared")
+        bank.put(
+            row("after", "Scope:Global"),
+            row("glob moves", "Scope:Global", "host:a", observation_scopes=[["*:*lobal"]]),
+            row("glob stays", "Scope:Global", "host:b", observation_scopes=[["host:*"]]),
+        )
         bank.consolidate()
         before = observations(bank)
         impact = project.mend("plan", bank.target)["impact"]
-        assert impact["observations_deleted"] == len(before - observations(bank)) == 1
+        assert 0 < impact["observations_deleted"] == len(before - observations(bank)) < len(before)
 
 
 def test_predicted_visibility_is_what_the_servers_filters_return(project, live_bank, model):

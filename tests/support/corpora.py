@@ -12,7 +12,13 @@ def row(id, *tags, text=None, **extra):
     return {"id": id, "text": text or f"A note about {id}.", "tags": list(tags), **extra}
 
 
-class JsonlCorpus:
+class Corpus:
+    def id_of(self, name):
+        """The id under which this store lists what was put in under a plain name."""
+        return name
+
+
+class JsonlCorpus(Corpus):
     def __init__(self, path):
         self.path = path
         self.target = f"jsonl:{path}"
@@ -41,7 +47,7 @@ class JsonlCorpus:
         self.path.write_text("".join(f"{json.dumps(each)}\n" for each in rows.values()))
 
 
-class Bank:
+class Bank(Corpus):
     """A new bank on a real or a fake server."""
 
     def __init__(self, server, **config):

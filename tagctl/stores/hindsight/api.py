@@ -65,6 +65,11 @@ class BankApi:
                 f"{error}. Check that {self.target.server} is Hindsight's API."
             ) from None
 
+    def banks(self) -> list[str]:
+        """Every bank on the server."""
+        rows = self._get(f"{self.target.server}{BANKS_PATH}?limit=100000").get("banks") or []
+        return [str(row["bank_id"]) for row in rows if isinstance(row, dict) and "bank_id" in row]
+
     def close(self) -> None:
         self._client.close()
 
@@ -103,9 +108,8 @@ class BankApi:
 
     def _unknown_bank(self) -> InputError:
         banks: list[str] = []
-        with suppress(Incomplete, InputError, KeyError, TypeError):
-            reply = self._send("GET", f"{self.target.server}{BANKS_PATH}?limit=100000")
-            banks = [str(bank["bank_id"]) for bank in reply["banks"]]
+        with suppress(Incomplete, InputError):
+            banks = self.banks()
         hint = did_you_mean(self.target.bank, banks)
         if not hint and banks:
             hint = f" It has {', '.join(sorted(banks)[:5])}{' and more' * (len(banks) > 5)}."

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tagctl.policy.document import Scopes
-from tagctl.policy.memory import Fact, Memory
+from tagctl.policy.memory import Fact, Memory, Observation
 from tagctl.registry.labels import parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json
 from tagctl.stores.hindsight.listing import EVERYTHING, list_route
@@ -16,10 +16,10 @@ _SCOPES_SINCE = (1, 2)
 def read_memory(api: BankApi, config: Json) -> Memory:
     facts, observations = [], []
     for row in list_route(api, "/memories/list", limit=EVERYTHING):
+        tags = frozenset(row.get("tags") or ())
         if row.get("fact_type") == "observation":
-            observations.append(frozenset(row.get("source_memory_ids") or ()))
+            observations.append(Observation(tags, frozenset(row.get("source_memory_ids") or ())))
         else:
-            tags = frozenset(row.get("tags") or ())
             facts.append(
                 Fact(row["id"], row.get("document_id"), tags, bool(row.get("consolidated_at")))
             )

@@ -1,7 +1,6 @@
 """Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
 
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
 
 from tagctl.errors import Incomplete, InputError
 from tagctl.policy.document import Document
@@ -14,6 +13,7 @@ from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
 from tagctl.stores.interface import Content, Queue, Reader
 from tagctl.targets import BankTarget
+from tagctl.times import parse_time
 
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.
@@ -120,20 +120,13 @@ def _document(row: Json, has_text: bool) -> Document:
         has_text=has_text,
         reachable=_reachable(row["id"]),
         metadata=row.get("document_metadata") or {},
-        updated=_time(row.get("updated_at")),
+        updated=parse_time(row.get("updated_at")),
+        date=parse_time(row.get("created_at")),
         scopes=parse_scopes(
             (row.get("retain_params") or {}).get("observation_scopes")
             or row.get("observation_scopes")
         ),
     )
-
-
-def _time(text: object) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(str(text))
-    except ValueError:
-        return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _reachable(document_id: str) -> bool:

@@ -9,6 +9,7 @@ from tagctl.files import UnreadableFile
 from tagctl.jsonlines import Line, LineFile, actual_key, is_text
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content
+from tagctl.times import parse_time
 
 _DECODER = json.JSONDecoder()
 _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
@@ -23,13 +24,16 @@ def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> Content:
         document_id = str(document_id)
     if problem := _problem(document_id, text, tags):
         raise UnreadableFile(file.path, problem, line.number)
+    metadata = metadata if isinstance(metadata, dict) else {}
+    date = row.get("created_at") or row.get("date") or metadata.get("date")
     has_text = bool(text and not text.isspace())
     document = Document(
         id=str(document_id),
         tags=tuple(tags or ()),
         content_hash=hashlib.sha256((text or "").encode(errors="surrogatepass")).hexdigest(),
         has_text=has_text,
-        metadata=metadata if isinstance(metadata, dict) else {},
+        metadata=metadata,
+        date=parse_time(date) if date else None,
         line=line.number,
     )
     return Content(document, text if has_text else None)

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tagctl.errors import Incomplete, InputError, did_you_mean
+from tagctl.errors import Incomplete, InputError
 from tagctl.files import UnreadableFile, replacing, shown
 from tagctl.gate import Permit
 from tagctl.jsonlines import Line, LineFile
 from tagctl.policy.document import Document
-from tagctl.stores.interface import Content, Edit, Reader, Writer
+from tagctl.stores.interface import Content, Edit, Reader, Writer, require_file
 from tagctl.stores.jsonl.rows import read_row, with_tags
 
 Stamp = tuple[int, int, int]
@@ -24,12 +24,7 @@ class JsonlReader(Reader):
         self._indexing = threading.Lock()
 
     def confirm(self) -> None:
-        if not self._path.is_file():
-            nearby = [path.name for path in self._path.parent.glob("*.jsonl")]
-            raise InputError(
-                f"there is no file {shown(self._path)}, so nothing was checked."
-                f"{did_you_mean(self._path.name, nearby)}"
-            )
+        require_file(self._path)
 
     def documents(self) -> Iterator[Document]:
         self.confirm()

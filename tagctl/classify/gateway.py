@@ -1,0 +1,68 @@
+"""OpenClaw's gateway as the model, through its `llm-task` tool: no tools, no memory, no retain."""
+
+import json
+import os
+import re
+from typing import Any
+
+import httpx
+
+from tagctl.classify.endpoint import Endpoint
+from tagctl.classify.prompt import Messages
+from tagctl.classify.reply import BadBatch
+from tagctl.config import ClassifierSettings
+from tagctl.errors import InputError
+from tagctl.targets import clean_url
+
+
+def refuse_agent_turns(settings: ClassifierSettings) -> None:
+    if (
+        re.match(r"(?i)\s*(openclaw([/:]|\s*$)|agent:)", settings.model)
+        and not settings.dedicated_agent
+    ):
+        raise InputError(
+            f'"{settings.model}" is an OpenClaw agent. Each call would be a full agent turn '
+            "with the owner's tools, which a document's text could set off, and each prompt would "
+            "be retained into the bank being cleaned. Use --model llm-task. If this is a dedicated "
+            "agent with no tools, whose sessions Hindsight ignores, pass --dedicated-agent."
+        )
+
+
+class GatewayEndpoint(Endpoint):
+    def __init__(self, settings: ClassifierSettings) -> None:
+        # Its own URL and variable, so that the owner's secret never follows OPENAI_BASE_URL.
+        local = f"http://127.0.0.1:{os.environ.get('OPENCLAW_GATEWAY_PORT') or 18789}"
+        base = clean_url(settings.gateway_url or local, "the gateway's URL").removesuffix("/v1")
+        super().__init__(settings, f"{base}/tools/invoke", settings.gateway_token_env)
+
+    def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
+        system, user = (message["content"] for message in messages)
+        # No schema: the gateway would check it afterwards, and fail ten documents for one's fault.
+        arguments = {
+            "prompt": system,
+            "input": json.loads(user),
+            "maxTokens": self._settings.max_reply_tokens,
+            "timeoutMs": int(self._settings.timeout_seconds * 1_000),
+        }
+        agent = self._settings.model.partition("/")[2]
+        body = self._post(
+            {"tool": "llm-task", "args": arguments, **({"agentId": agent} if agent else {})}
+        )
+        match body:
+            case {"ok": True, "result": {"details": {"json": answer}}}:
+                return json.dumps(answer)
+        raise BadBatch("the gateway's answer holds no JSON")
+
+    def _failure(self, response: httpx.Response, error: Any) -> Exception:
+        if response.status_code in (400, 404):
+            said = self._client.quote(
+                str(error.get("message") if isinstance(error, dict) else error)
+            )
+            return InputError(
+                f"{self._url} answered {response.status_code} ({said}). Enable the llm-task "
+                'plugin and add "llm-task" to tools.alsoAllow. With several agents, give '
+                "--model llm-task/AGENT."
+            )
+        if isinstance(error, dict) and error.get("type") == "tool_error":
+            return BadBatch("llm-task failed: the model gave no JSON, or its provider is down")
+        return super()._failure(response, error)

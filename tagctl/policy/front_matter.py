@@ -1,0 +1,108 @@
+"""YAML front matter as people write it, with the place of each part so that tags can be spliced."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+MAX_CHARS = 100_000
+LINE_END = r"(?:\r\n|\n|\r)"
+_OPENING = re.compile(rf"(?P<lead>\s*)---[ \t]*{LINE_END}")
+_CLOSING = re.compile(rf"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:{LINE_END}|\Z)")
+_LOOKS_LIKE_A_KEY = re.compile(r"\s*(?:#.*\s+)*[\w \"'-]+:(?:\s|\Z)")
+_HASHTAG = re.compile(r"(?:^[^:\r\n]*:|^\s*-)[ \t]+#\w", re.MULTILINE)
+
+
+class Unreadable(Exception):
+    """There is front matter, and what it says of tags cannot be known."""
+
+
+@dataclass(frozen=True)
+class FrontMatter:
+    """Positions are offsets into `yaml`, which starts at `start` in the note."""
+
+    body: str
+    yaml: str | None = None
+    start: int = 0
+    root: MappingNode | None = None
+    entry: tuple[Node, Node] | None = None
+    """The key and the value of the tags."""
+    tags: tuple[str, ...] = ()
+    fields: dict[str, object] = field(default_factory=dict)
+    """The other keys whose values are text or lists of text."""
+
+
+def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
+    if text.lstrip().startswith(("+++", ";;;")):
+        raise Unreadable("its front matter is TOML or JSON, and tagctl reads only YAML")
+    opening = _OPENING.match(text)
+    if opening is None:
+        return FrontMatter(text)
+    start, closing = opening.end(), _CLOSING.search(text, opening.end())
+    if closing is None or opening["lead"]:
+        if not _LOOKS_LIKE_A_KEY.match(text[start : start + 2_000]):
+            return FrontMatter(text)  # A horizontal rule.
+        if closing is None:
+            raise Unreadable("its front matter has no closing ---")
+    yaml = text[start : closing.start()]
+    root = _compose(yaml, len(re.findall(LINE_END, text[:start])))
+    pairs = [
+        (key, value) for key, value in (root.value if root else ()) if isinstance(key, ScalarNode)
+    ]
+    entries = [pair for pair in pairs if pair[0].value.lower() in ("tags", "tag")]
+    if len(entries) > 1 or any(key.value == "<<" for key, _ in pairs):
+        raise Unreadable("its front matter gives tags twice, or merges other keys in")
+    entry = entries[0] if entries else None
+    others = ((key.value, _plain(value)) for key, value in pairs if (key, value) != entry)
+    fields = {key: value for key, value in others if value is not None}
+    tags = _tags(yaml, entry, spaces_separate) if entry else ()
+    return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields)
+
+
+def is_null(node: Node) -> bool:
+    return str(node.tag).endswith(":null")
+
+
+def _compose(yaml: str, lines_before: int) -> MappingNode | None:
+    if len(yaml) > MAX_CHARS or re.search(r"[\[{]{50}", yaml):
+        raise Unreadable(f"its front matter is over {MAX_CHARS:,} characters, or nested too deeply")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = YAML(typ="safe", pure=True).compose(yaml)
+    except (YAMLError, AssertionError, OverflowError, RecursionError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {lines_before + mark.line + 1}" if mark else ""
+        raise Unreadable(f"its front matter is not valid YAML{place}") from None
+    if root is not None and not isinstance(root, MappingNode):
+        raise Unreadable("its front matter is not a set of keys and values")
+    return root
+
+
+def _plain(node: Node) -> object:
+    if isinstance(node, SequenceNode):
+        return [item.value for item in node.value if isinstance(item, ScalarNode)]
+    return node.value if isinstance(node, ScalarNode) and not is_null(node) else None
+
+
+def _tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tuple[str, ...]:
+    key, value = entry
+    items = value.value if isinstance(value, SequenceNode) else [value]
+    if not all(isinstance(item, ScalarNode) for item in items):
+        raise Unreadable('a tag is not plain text: write "scope:global" with no space, or quote it')
+    written = [item.value for item in items if not is_null(item) and item.value.strip()]
+    if re.search("[\ud800-\udfff]", "".join(written)):
+        raise Unreadable("a tag holds half of a surrogate pair")
+    end = max(value.end_mark.index, key.end_mark.index)
+    entry_text = yaml[key.start_mark.index : end] + re.split(LINE_END, yaml[end:], maxsplit=1)[0]
+    if len(written) < len(items) and _HASHTAG.search(entry_text):
+        raise Unreadable("a tag starts with #, which makes it a YAML comment: remove the #")
+    if isinstance(value, SequenceNode) or not written:
+        return tuple(written)
+    parts = [part.strip() for part in re.split(r"[,\n]", written[0]) if part.strip()]
+    words = [word for part in parts for word in part.split()]
+    # "machine learning" is one tag, but "a:1 b:2" is two.
+    marked = all(re.search(r"^#.|.:.", word) for word in words)
+    return tuple(words if spaces_separate or marked else parts)

@@ -1,0 +1,1 @@
+"""Stores whose documents are Markdown files in a folder."""

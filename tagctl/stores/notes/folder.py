@@ -1,0 +1,151 @@
+"""Notes on disk: find them without leaving the folder, and turn each failure into a finding."""
+
+import hashlib
+import os
+import re
+import stat
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+from tagctl.errors import InputError, did_you_mean
+from tagctl.files import MEGABYTE, UnreadableFile, decode, plain_line_ends, shown, sniff_encoding
+from tagctl.policy.document import Document, Notice
+from tagctl.policy.front_matter import Unreadable
+from tagctl.stores.interface import Content, Reader
+from tagctl.times import parse_time
+
+MAX_BYTES = 5 * MEGABYTE
+_SUFFIXES = (".md", ".markdown")
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    raw: bytes
+    text: str
+    """With its own line ends, and without its byte-order mark."""
+    modified: datetime
+
+    @property
+    def date_in_name(self) -> datetime | None:
+        dated = re.match(r"\d{4}-\d\d-\d\d", PurePosixPath(self.id).name)
+        return parse_time(dated[0]) if dated else None
+
+    def encoded(self, text: str) -> bytes:
+        mark, encoding = sniff_encoding(self.raw[:4])
+        return mark + text.encode(encoding)
+
+
+def text_and_hash(*parts: object) -> tuple[str | None, str]:
+    """The same however the file was saved."""
+    text = "\n\n".join(
+        plain_line_ends(p).strip() for p in parts if isinstance(p, str) and p.strip()
+    )
+    return text or None, hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+class FolderReader(Reader):
+    keeps_times = True
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @abstractmethod
+    def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
+        """Whether this file, or something in this folder, may belong to the store."""
+
+    @abstractmethod
+    def interpret(self, note: Note) -> Content | None:
+        """None for a note that the store passes over. May raise Unreadable."""
+
+    def confirm(self) -> None:
+        if not self.folder.is_dir():
+            nearby = [path.name for path in self.folder.parent.glob("*") if path.is_dir()]
+            hint = did_you_mean(self.folder.name, nearby)
+            raise InputError(
+                f"there is no folder {shown(self.folder)}, so nothing was checked.{hint}"
+            )
+
+    def documents(self) -> Iterator[Document]:
+        self.confirm()
+        contents = map(self._content, self._walk(PurePosixPath()))
+        return (content.document for content in contents if content)
+
+    def read(self, ids: Collection[str]) -> dict[str, Document]:
+        return {
+            content.document.id: content.document for content in map(self.content, ids) if content
+        }
+
+    def content(self, document_id: str) -> Content | None:
+        """An id can come from an edited plan, so it reaches only what a listing would."""
+        path = PurePosixPath(document_id)
+        parents = list(path.parents)[:-1]
+        if str(path) != document_id or path.is_absolute() or "\0" in document_id:
+            return None
+        if any(
+            not self._wanted(each, True) or (self.folder / each).is_symlink() for each in parents
+        ):
+            return None
+        return self._content(document_id) if self._wanted(path, False) else None
+
+    def close(self) -> None:
+        """Nothing stays open between reads."""
+
+    def load(self, document_id: str) -> Note:
+        path = self.folder / document_id
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable("it is a link or a special file, or a folder that cannot be listed")
+        if status.st_size > MAX_BYTES:
+            raise Unreadable(f"it is over the limit of {MAX_BYTES // MEGABYTE} MB")
+        raw = path.read_bytes()
+        try:
+            text = decode(raw, path)
+        except UnreadableFile as error:
+            raise Unreadable(f"line {error.line} is not valid UTF-8: save it as UTF-8") from None
+        if "\0" in text or text.startswith("\ufeff"):
+            raise Unreadable("it holds NUL characters or two byte-order marks: save it as UTF-8")
+        return Note(document_id, raw, text, datetime.fromtimestamp(status.st_mtime, UTC))
+
+    def _wanted(self, path: PurePosixPath, is_folder: bool) -> bool:
+        hidden = path.name.startswith(".") or path.name == "node_modules"
+        return (
+            not hidden
+            and (is_folder or path.suffix.lower() in _SUFFIXES)
+            and self.holds(path, is_folder)
+        )
+
+    def _walk(self, below: PurePosixPath) -> Iterator[str]:
+        try:
+            entries = sorted(os.scandir(self.folder / below), key=lambda entry: entry.name)
+        except OSError:
+            if not below.name:
+                raise
+            yield str(below)
+            return
+        for entry in entries:
+            path, is_folder = below / entry.name, os.path.isdir(entry.path)  # noqa: PTH112
+            if not self._wanted(path, is_folder):
+                continue
+            if not entry.is_symlink():
+                yield from self._walk(path) if is_folder else [str(path)]
+            # What a link inside the folder points at is listed under its own name.
+            elif not Path(os.path.realpath(entry.path)).is_relative_to(self.folder):
+                yield str(path)
+
+    def _content(self, document_id: str) -> Content | None:
+        clean_id = document_id.encode(errors="replace").decode()
+        try:
+            if clean_id != document_id:
+                raise Unreadable("its name is not valid UTF-8")
+            return self.interpret(self.load(document_id))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, Unreadable) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            notice = Notice("unreadable-file", f"it was not checked: {cause}")
+            document = Document(clean_id, (), "", False, False, readable=False, notices=(notice,))
+            return Content(document, None)

@@ -1,0 +1,134 @@
+"""A folder of Markdown notes with their tags in front matter, such as an Obsidian vault."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from tagctl.errors import Incomplete
+from tagctl.files import replacing
+from tagctl.gate import Permit
+from tagctl.policy.document import Document, Notice
+from tagctl.policy.front_matter import FrontMatter, Unreadable, read_front_matter
+from tagctl.stores.interface import Content, Edit, Writer
+from tagctl.stores.notes.folder import FolderReader, Note, text_and_hash
+from tagctl.stores.notes.splice import spliced, why_unsafe
+from tagctl.times import parse_time
+
+
+class MarkdownReader(FolderReader):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        # Obsidian does not accept a colon in a tag, so a vault spells ns:value as ns/value.
+        self.is_vault = any((each / ".obsidian").is_dir() for each in (folder, *folder.parents))
+
+    def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
+        return True
+
+    def tag_for(self, written: str) -> str | None:
+        """None for what the note lists and tagctl does not govern."""
+        if not self.is_vault:
+            return written
+        tag = written.removeprefix("#")
+        return tag if ":" in tag.partition("/")[0] else tag.replace("/", ":", 1)
+
+    def spelling_of(self, tag: str) -> str:
+        return tag.replace(":", "/", 1) if self.is_vault else tag
+
+    def front_matter(self, text: str) -> FrontMatter:
+        return read_front_matter(text, spaces_separate=self.is_vault)
+
+    def interpret(self, note: Note) -> Content | None:
+        return self.content_of(note, self.front_matter(note.text))
+
+    def content_of(self, note: Note, front: FrontMatter) -> Content:
+        fields = front.fields
+        text, content_hash = text_and_hash(
+            fields.get("title"), fields.get("description"), front.body
+        )
+        tags = tuple(tag for tag in map(self.tag_for, front.tags) if tag is not None)
+        unsafe = why_unsafe(front)
+        if not os.access(self.folder / note.id, os.W_OK):
+            unsafe = "the file is read-only"
+        notices = (
+            [Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}")] if unsafe else []
+        )
+        if self.is_vault and any(":" in written for written in front.tags):
+            notices.append(
+                Notice("not-an-obsidian-tag", "Obsidian ignores a tag with a colon: use a /")
+            )
+        dated = parse_time(fields.get("date"), fields.get("created"))
+        document = Document(
+            id=note.id,
+            tags=tags,
+            content_hash=content_hash,
+            has_text=text is not None,
+            reachable=not unsafe,
+            metadata=fields,
+            updated=note.modified,
+            date=dated or note.date_in_name or note.modified,
+            front_matter={**fields, "tags": list(tags)},
+            notices=tuple(notices),
+        )
+        return Content(document, text)
+
+
+class _Moved(Exception):
+    """Raised inside a replacement, to call it off."""
+
+
+class MarkdownWriter(Writer):
+    group_size = 1
+
+    def __init__(self, reader: MarkdownReader, permit: Permit) -> None:
+        super().__init__(permit)
+        self._reader = reader
+
+    def _write(self, edits: Sequence[Edit]) -> set[str]:
+        moved = set()
+        for edit in edits:
+            try:
+                self._write_note(edit)
+            except (_Moved, FileNotFoundError):
+                moved.add(edit.seen.id)
+            except Unreadable as error:
+                raise Incomplete(f"the note was left alone: {error}") from None
+            except OSError as error:
+                raise Incomplete(f"the note could not be written: {error.strerror}") from None
+        return moved
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def before_replacing(self, note: Note, result: FrontMatter) -> None:
+        """For a store that keeps an index of its notes' tags."""
+
+    def _write_note(self, edit: Edit) -> None:
+        reader, seen = self._reader, edit.seen
+        note = reader.load(seen.id)
+        front = reader.front_matter(note.text)
+        live = reader.content_of(note, front).document
+        if (live.tags, live.content_hash, live.reachable) != (seen.tags, seen.content_hash, True):
+            raise _Moved
+        add = [reader.spelling_of(tag) for tag in dict.fromkeys(edit.tags) if tag not in live.tags]
+        remove = {each for each in front.tags if reader.tag_for(each) not in (None, *edit.tags)}
+        text = spliced(note.text, front, add, remove)
+        result = reader.front_matter(text)
+        kept = [each for each in front.tags if each not in remove]
+        unharmed = (list(result.tags), result.fields, result.body) == (
+            kept + add,
+            front.fields,
+            front.body,
+        )
+        if not unharmed or not edit.shows_in(
+            reader.content_of(replace(note, text=text), result).document
+        ):
+            raise Unreadable("the edit would not have read back as meant")
+        path = reader.folder / note.id
+        with replacing(path) as draft:
+            draft.write(note.encoded(text))
+            draft.flush()
+            os.fsync(draft.fileno())  # First, so that the last look is just before the rename.
+            self.before_replacing(note, result)
+            if path.read_bytes() != note.raw:
+                raise _Moved

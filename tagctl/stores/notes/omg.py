@@ -1,0 +1,115 @@
+"""OMG's nodes and reflections. Its own keywords share the list with tags, and are left alone."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tagctl.errors import InputError
+from tagctl.files import shown, write_atomically
+from tagctl.gate import Permit
+from tagctl.policy.document import Notice
+from tagctl.policy.front_matter import FrontMatter
+from tagctl.stores.interface import Content
+from tagctl.stores.notes.folder import Note
+from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
+from tagctl.stores.notes.omg_schema import why_ignored
+from tagctl.targets import OMG_FOLDER
+
+# Not 10:30, a URL or "note: later", all of which OMG's model may write as keywords.
+_GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//)\S")
+
+
+class OmgReader(MarkdownReader):
+    caution = (
+        "A running OpenClaw gateway holds OMG's .registry.json in memory, and its next write "
+        "undoes tagctl's changes there. Stop the gateway first, or restart it straight afterwards."
+    )
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.is_vault = False
+        # With a storagePath of its own, the target names OMG's folder itself.
+        is_root = (folder / "nodes").is_dir() and not (folder / OMG_FOLDER).is_dir()
+        self._root = PurePosixPath() if is_root else PurePosixPath(OMG_FOLDER)
+        self.index_path = folder / self._root / ".registry.json"
+        self._index: tuple[object, Any] = (None, None)
+
+    def confirm(self) -> None:
+        super().confirm()
+        if not (self.folder / self._root).is_dir():
+            raise InputError(
+                f"{shown(self.folder)} has no {OMG_FOLDER}, so nothing was checked. "
+                "If OMG has another storagePath, name that folder."
+            )
+
+    def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
+        if not path.is_relative_to(self._root):
+            return is_folder and self._root.is_relative_to(path)
+        match path.relative_to(self._root).parts:
+            case () | ("nodes",) | ("nodes", _) | ("reflections",):
+                return is_folder
+            case ("nodes", _, _):
+                return not is_folder
+            case ("reflections", *_):
+                return True
+        return False
+
+    def tag_for(self, written: str) -> str | None:
+        return written if _GOVERNED.match(written) else None
+
+    def interpret(self, note: Note) -> Content | None:
+        front = self.front_matter(note.text)
+        if str(front.fields.get("archived")).lower() == "true":
+            return None
+        content = self.content_of(note, front)
+        notices = list(content.document.notices)
+        entry = entry_for(self.index(), note, front)
+        if cause := why_ignored(note, front):
+            notices.append(Notice("omg-ignores-node", f"OMG silently ignores this node: {cause}"))
+        elif entry is not None and (entry.get("tags") or []) != list(front.tags):
+            message = (
+                "OMG's .registry.json has other tags for it, until OMG or tagctl next writes it"
+            )
+            notices.append(Notice("omg-registry-differs", message))
+        return replace(content, document=replace(content.document, notices=tuple(notices)))
+
+    def index(self) -> Any:
+        """None when it is missing or invalid. OMG then rebuilds it, so it is not ours to make."""
+        try:
+            status = self.index_path.stat()
+            stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
+            if self._index[0] != stamp:
+                self._index = (stamp, json.loads(self.index_path.read_bytes()))
+        except (OSError, RecursionError, ValueError):
+            return None
+        return None if self.index_path.is_symlink() else self._index[1]
+
+
+def entry_for(index: Any, note: Note, front: FrontMatter) -> dict[str, Any] | None:
+    """Two files can share an id, and a copied workspace keeps the old absolute paths."""
+    nodes = index.get("nodes") if isinstance(index, dict) else None
+    entry = nodes.get(str(front.fields.get("id"))) if isinstance(nodes, dict) else None
+    if not isinstance(entry, dict):
+        return None
+    indexed = str(entry.get("filePath", note.id)).replace("\\", "/")
+    return entry if indexed.split("/")[-2:] == note.id.split("/")[-2:] else None
+
+
+class OmgWriter(MarkdownWriter):
+    def __init__(self, reader: OmgReader, permit: Permit) -> None:
+        super().__init__(reader, permit)
+        self._omg = reader
+
+    def before_replacing(self, note: Note, result: FrontMatter) -> None:
+        """The index first: after a crash in between, the node is still due and both are redone."""
+        index = self._omg.index()
+        entry = entry_for(index, note, result)
+        if entry is not None and (self._omg.folder / note.id).read_bytes() == note.raw:
+            entry["tags"] = list(result.tags)
+            text = json.dumps(index, indent=2, ensure_ascii=False)
+            ending = "\n" if self._omg.index_path.read_bytes().endswith(b"\n") else ""
+            write_atomically(
+                self._omg.index_path, (text + ending).encode(errors="backslashreplace")
+            )

@@ -1,0 +1,131 @@
+"""Change the tags in a note's front matter, and no other character."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
+
+from tagctl.policy.front_matter import LINE_END, FrontMatter, is_null
+
+_PLAIN = re.compile(r"[^\W\d_][\w/.+-]*")
+_YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
+_REST_OF_LINE = re.compile(rf"[ \t]*(?P<comment>#[^\r\n]*)?(?P<end>{LINE_END})")
+
+Splice = tuple[int, int, str]
+
+
+def why_unsafe(front: FrontMatter) -> str | None:
+    """What keeps these tags from being edited without touching, or changing the sense of, more."""
+    if front.root and front.root.flow_style:
+        return "its front matter is one {…} mapping"
+    if front.entry is None or front.yaml is None:
+        return None
+    key, value = front.entry
+    items = value.value if isinstance(value, SequenceNode) else []
+    if any(node.anchor for node in (key, value, *items)):
+        return "its tags use a YAML anchor or alias"
+    if not front.yaml[key.end_mark.index :].lstrip(" \t").startswith(":"):
+        return "its tags key is not followed by a colon"
+    scalars = [node for node in (value, *items) if isinstance(node, ScalarNode)]
+    if any(
+        node.style in ("|", ">") or node.start_mark.line != node.end_mark.line for node in scalars
+    ):
+        return "a tag runs over several lines"
+    if isinstance(value, SequenceNode) and value.flow_style:
+        edges = [
+            value.start_mark.index,
+            *(at for item in items for at in _span(item)),
+            value.end_mark.index,
+        ]
+        if any("#" in front.yaml[a:b] for a, b in list(pairwise(edges))[::2]):
+            return "there is a comment inside its [list] of tags"
+    return None
+
+
+def spliced(text: str, front: FrontMatter, add: Sequence[str], remove: Collection[str]) -> str:
+    """`add` and `remove` are as written in the note."""
+    found = re.search(LINE_END, text)
+    newline = found[0] if found else "\n"
+    if front.yaml is None:
+        return f"---{newline}tags:{newline}{_lines('  - ', add, newline)}---{newline}{text}"
+    yaml = front.yaml
+    for start, end, new in sorted(_splices(front, yaml, add, remove, newline), reverse=True):
+        yaml = yaml[:start] + new + yaml[end:]
+    return text[: front.start] + yaml + text[front.start + len(front.yaml) :]
+
+
+def _splices(
+    front: FrontMatter, yaml: str, add: Sequence[str], remove: Collection[str], newline: str
+) -> list[Splice]:
+    indent = " " * (front.root.start_mark.column if front.root else 0)
+    if front.entry is None:
+        block = f"{indent}tags:{newline}{_lines(f'{indent}  - ', add, newline)}"
+        return [(len(yaml), len(yaml), block)]
+    key, value = front.entry
+    after_colon = yaml.index(":", key.end_mark.index) + 1
+    if isinstance(value, SequenceNode):
+        if value.flow_style:
+            return [_flow(yaml, value, add, remove)]
+        return _block(yaml, value.value, add, remove, after_colon)
+    if is_null(value) and not value.value:
+        line_end = _line_end(yaml, after_colon)
+        return [(line_end, line_end, _lines(f"{indent}  - ", add, newline))]
+    tags = [*(tag for tag in front.tags if tag not in remove), *add]
+    return [(*_span(value), f"[{', '.join(map(_quoted, tags))}]")]
+
+
+def _flow(yaml: str, value: SequenceNode, add: Sequence[str], remove: Collection[str]) -> Splice:
+    items = value.value
+    kept = [yaml[slice(*_span(item))] for item in items if item.value not in remove]
+    tags = [*kept, *map(_quoted, add)]
+    if not items or not tags:
+        return (*_span(value), f"[{', '.join(tags)}]")
+    separator = yaml[_span(items[0])[1] : _span(items[1])[0]] if len(items) > 1 else ", "
+    return _span(items[0])[0], _span(items[-1])[1], separator.join(tags)
+
+
+def _block(
+    yaml: str, items: list[Node], add: Sequence[str], remove: Collection[str], after_colon: int
+) -> list[Splice]:
+    splices: list[Splice] = []
+    doomed = [item for item in items if item.value in remove]
+    for item in doomed:
+        start, end = _span(item)
+        line = start - item.start_mark.column
+        rest = _REST_OF_LINE.match(yaml, end)
+        # A comment outlives its tag, on a line of its own.
+        if rest and rest["comment"]:
+            dash = line + len(yaml[line:start]) - len(yaml[line:start].lstrip())
+            splices.append((dash, rest.start("comment"), ""))
+        else:
+            splices.append((line, _line_end(yaml, end), ""))
+    start, end = _span(items[-1])
+    line_end = _line_end(yaml, end)
+    prefix = yaml[start - items[-1].start_mark.column : start]
+    newline = "\r\n" if yaml[:line_end].endswith("\r\n") else yaml[line_end - 1]
+    splices.append((line_end, line_end, _lines(f"{prefix.partition('-')[0]}- ", add, newline)))
+    if len(doomed) == len(items) and not add:
+        splices.append((after_colon, after_colon, " []"))
+    return splices
+
+
+def _span(node: Node) -> tuple[int, int]:
+    return node.start_mark.index, node.end_mark.index
+
+
+def _line_end(yaml: str, position: int) -> int:
+    found = re.compile(LINE_END).search(yaml, position)
+    return found.end() if found else len(yaml)
+
+
+def _lines(prefix: str, tags: Sequence[str], newline: str) -> str:
+    return "".join(f"{prefix}{_quoted(tag)}{newline}" for tag in tags)
+
+
+def _quoted(tag: str) -> str:
+    """Plain only where YAML 1.1 and 1.2 both read it as this text."""
+    if _PLAIN.fullmatch(tag) and tag.lower() not in _YAML_WORDS:
+        return tag
+    return json.dumps(tag, ensure_ascii=not tag.isprintable())

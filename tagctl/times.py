@@ -1,0 +1,27 @@
+"""Times and durations as people and stores write them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+DURATION_HINT = "give a time such as 90s, 30m, 24h or 7d"
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+
+
+def parse_duration(text: str) -> timedelta | None:
+    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])|0", text.strip().lower())
+    return (
+        timedelta(seconds=float(match[1]) * _SECONDS[match[2]] if match[1] else 0)
+        if match
+        else None
+    )
+
+
+def parse_time(*candidates: object) -> datetime | None:
+    """The first that is an ISO 8601 date or time. One with no zone is taken as UTC."""
+    for candidate in candidates:
+        try:
+            time = datetime.fromisoformat(str(candidate).strip())
+        except ValueError:
+            continue
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return None
