@@ -58,14 +58,14 @@ def print_text(out: Terminal, result: Applied) -> None:
         )
 
 
-def print_receipt(out: Terminal, receipt: Receipt) -> None:
+def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) -> None:
     counts = receipt.counts
     written = f"{plural(counts[Result.VERIFIED], 'change')} written and read back"
     already = f", {counts[Result.ALREADY]:,} already as planned" * (counts[Result.ALREADY] > 0)
     out.line(
         f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
     )
-    if receipt.caution and counts[Result.VERIFIED]:
+    if with_caution and receipt.caution and counts[Result.VERIFIED]:
         out.paragraph(("warning: ", "bold yellow"), receipt.caution)
     for result, title in _TROUBLES.items():
         if counts[result]:

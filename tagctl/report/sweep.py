@@ -53,7 +53,7 @@ def print_text(out: Terminal, result: Swept) -> None:
         plan.print_summary(out, result.plan)
     if result.receipt:
         out.line()
-        apply.print_receipt(out, result.receipt)
+        apply.print_receipt(out, result.receipt, with_caution=False)  # It is among the warnings.
         impact.print_impact(out, result.impact if result.receipt.outcomes else None)
     out.suggest(*_next_steps(out, result))
 
