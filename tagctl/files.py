@@ -85,7 +85,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream that takes the file's place, with its mode and owner, only if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    draft = path.with_name(f".{path.name[:40]}.{os.getpid()}.tmp")
     try:
         with draft.open("wb") as stream:
             if path.exists():

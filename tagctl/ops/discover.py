@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,11 +31,16 @@ def discover(deployment: Deployment, config: Path | str) -> Discovery:
     if not candidates:
         raise InputError(" ".join([f"{shown(path)} leads to no memory store.", *found.notes]))
     taken = dict(deployment.config.targets)
+    named = set()
+    for name in taken:
+        with suppress(InputError):
+            named.add(str(deployment.target(name)))
     for label, entry in candidates:
-        if entry.target not in [each.target for each in taken.values()]:
+        if str(deployment.target(entry.target)) not in named:
             name = re.sub(r"[^A-Za-z0-9_]+", "-", label).strip("-")
             names = (name, *(f"{name}-{n}" for n in range(2, len(taken) + 3)))
             name = next(each for each in names if each not in taken)
+            named.add(str(deployment.target(entry.target)))
             taken[name] = found.targets[name] = entry
     variable = claw.gateway_token_variable
     found.notes.append(
@@ -63,7 +68,8 @@ def add_targets(deployment: Deployment, found: Discovery) -> None:
         raise InputError(
             f"{shown(path)}: write its targets under [targets], then run again."
         ) from None
-    write_atomically(path, text.encode())
+    newline = "\r\n" if b"\r" in path.read_bytes() else "\n"
+    write_atomically(path, text.replace("\n", newline).encode())
 
 
 def _banks(plugin: HindsightPlugin | None, notes: list[str]) -> Iterator[tuple[str, NamedTarget]]:
@@ -101,7 +107,7 @@ def _list_banks(server: BankTarget, notes: list[str]) -> list[str]:
 def _workspace_stores(claw: OpenClaw) -> Iterator[tuple[str, NamedTarget]]:
     """Found by their files: a plugin's entry does not say whether it has ever run."""
     for agent, workspace in claw.workspaces.items():
-        if (workspace / claw.omg_folder / "nodes").is_dir():
+        if any((workspace / claw.omg_folder).glob("nodes/*/*.md")):
             folder = workspace if claw.omg_folder == OMG_FOLDER else workspace / claw.omg_folder
             yield f"{agent}-omg", NamedTarget(target=f"omg:{folder}")
         if workspace.is_dir() and next(HippocampusReader(workspace).documents(), None):

@@ -11,6 +11,7 @@ from tagctl.ops.session import require_some
 from tagctl.patterns import glob_matches
 from tagctl.policy.explain import obstacles
 from tagctl.stores.connect import open_reader
+from tagctl.targets import PathTarget
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ def find(
     resolved = {deployment.target(each): each for each in spellings}
     for target, spelling in resolved.items():
         name = spelling or str(target)
+        is_notes = isinstance(target, PathTarget) and target.kind == "markdown"
         try:
             with closing(open_reader(target)) as reader:
                 documents = list(require_some(reader.documents(), target, allow_empty))
@@ -56,6 +58,9 @@ def find(
                 result.warnings += [replace(each, target=name) for each in obstacles(document)]
                 continue
             has = {*document.tags, *(read(tag).meaning for tag in document.tags)}
+            has |= (
+                {tag.replace(":", "/", 1) for tag in has} if is_notes else set()
+            )  # As a vault has it.
             wanted, unwanted = (
                 [
                     read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)

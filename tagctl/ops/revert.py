@@ -40,6 +40,10 @@ def revert(
                 message = "it is on the skip list, so it is not reverted"
                 notes.append(Finding("not-reverted", "warning", message, key[1]))
                 continue
+            if subject and not subject.readable:
+                message = "it cannot be read, so it is not reverted. Mend it, and revert again"
+                notes.append(Finding("not-reverted", "warning", message, key[1]))
+                continue
             change = inverse(session.registry, net, subject) if subject else None
             changes += [change] if change else []
             if subject is None or net.removed - {*subject.tags, *(change.add if change else ())}:
@@ -65,7 +69,7 @@ def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> Non
     done, intents = net_writes(session.state.journal, reverted), []
     for live in session.reader.documents():
         net = done.get(live.key)
-        if net is None:
+        if net is None or not live.readable:
             continue
         absent, back = net.added - set(live.tags), net.removed & set(live.tags)
         as_written = replace(live, tags=(*(tag for tag in live.tags if tag not in back), *absent))

@@ -116,10 +116,14 @@ def require_known(deployment: Deployment, target: Target) -> None:
 def require_some(
     documents: Iterable[Document], target: Target, allow_empty: bool
 ) -> Iterator[Document]:
-    empty = True
+    empty, unreadable = True, None
     for document in documents:
-        empty = False
+        empty = empty and not document.readable
+        unreadable = unreadable or (None if document.readable else document)
         yield document
+    if empty and unreadable and not allow_empty:
+        cause = f"{unreadable.id}: {unreadable.notices[0].message}"
+        raise InputError(f"no document in {target} could be read, so nothing was checked. {cause}.")
     if empty and not allow_empty:
         raise InputError(
             f"{target} holds no documents, so nothing was checked. "

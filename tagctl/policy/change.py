@@ -150,11 +150,12 @@ def scopes_after(change: Change, live: Document) -> Scopes | None:
 def loses_a_tag(registry: Registry, change: Change) -> bool:
     """Whether a document loses a tag with nothing in its place, other than by a revert."""
     after = change.applied_to(change.was or ())
-    refilled = {slot(registry, tag) for tag in change.add}
+    # A tag that another was renamed to is spoken for.
+    refilled = {slot(registry, tag) for tag in change.add if tag not in change.renames.values()}
     return change.kind == "document" and any(
         change.why.get(tag) != Origin.REVERT
         and change.renames.get(tag, registry.read(tag).replacement) not in after
-        and slot(registry, tag) not in refilled
+        and (change.why.get(tag) == Origin.REMOVE or slot(registry, tag) not in refilled)
         for tag in change.remove
     )
 

@@ -74,17 +74,19 @@ class Draft:
         return change
 
     def _restore(self) -> None:
-        add = [self._registry.read(tag).meaning for tag in self.losses.missing]
-        remove = self.losses.returned
-        heirs = {tag: self._known.history.removed[tag].renames.get(tag) for tag in remove}
-        if not self._try(add, remove, Origin.RESTORE):
-            for old, new in heirs.items():
-                self._try(
-                    [new] if new in add else [], [old], Origin.RESTORE, required=new is not None
-                )
+        """A tag that came back is renamed again, and never just dropped."""
+        read, history = self._registry.read, self._known.history
+        add = [read(tag).meaning for tag in self.losses.missing]
+        heirs = {tag: history.heir_of(tag) for tag in self.losses.returned}
+        renames = {old: read(new).meaning for old, new in heirs.items() if new}
+        renames = {old: new for old, new in renames.items() if new not in self.losses.replaced}
+        if not self._try([*add, *renames.values()], [*heirs], Origin.RESTORE):
+            for old in heirs:
+                heir = [renames[old]] if old in renames else []
+                self._try(heir, [old], Origin.RESTORE, required=bool(heir))
             for tag in add:
                 self._try([tag], [], Origin.RESTORE)
-        self._renames |= {old: new for old, new in heirs.items() if new}
+        self._renames |= {old: new for old, new in renames.items() if old not in self.tags}
 
     def _obey(self) -> None:
         registry, requests = self._registry, self._requests

@@ -10,7 +10,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 MAX_CHARS = 100_000
 LINE_END = r"(?:\r\n|\n|\r)"
-_OPENING = re.compile(rf"(?P<lead>\s*)---[ \t]*{LINE_END}")
+_OPENING = re.compile(rf"(?P<lead>\s*)---[ \t]*(?:(?<=[ \t])#[^\r\n]*)?{LINE_END}")
+_OTHER_FORMAT = re.compile(r'\s*(?:\+\+\+|;;;|---[ \t]*[A-Za-z]+[\r\n]|\{\s*"[^"]*"\s*:)')
 _CLOSING = re.compile(rf"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:{LINE_END}|\Z)")
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*(?:#.*\s+)*[\w \"'-]+:(?:\s|\Z)")
 _HASHTAG = re.compile(r"(?:^[^:\r\n]*:|^\s*-)[ \t]+#\w", re.MULTILINE)
@@ -33,11 +34,13 @@ class FrontMatter:
     tags: tuple[str, ...] = ()
     fields: dict[str, object] = field(default_factory=dict)
     """The other keys whose values are text or lists of text."""
+    doubtful: bool = False
+    """It opens with something that may or may not be front matter."""
 
 
 def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
-    if text.lstrip().startswith(("+++", ";;;")):
-        raise Unreadable("its front matter is TOML or JSON, and tagctl reads only YAML")
+    if _OTHER_FORMAT.match(text):
+        raise Unreadable("its front matter is TOML, JSON or marked with a language: use plain YAML")
     opening = _OPENING.match(text)
     if opening is None:
         return FrontMatter(text)
@@ -56,6 +59,9 @@ def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
     if len(entries) > 1 or any(key.value == "<<" for key, _ in pairs):
         raise Unreadable("its front matter gives tags twice, or merges other keys in")
     entry = entries[0] if entries else None
+    # Below a blank line, with no tags, or with only a heading in it, it may be text between rules.
+    if entry is None and (opening["lead"] or (root is None and yaml.strip())):
+        return FrontMatter(text, doubtful=True)
     others = ((key.value, _plain(value)) for key, value in pairs if (key, value) != entry)
     fields = {key: value for key, value in others if value is not None}
     tags = _tags(yaml, entry, spaces_separate) if entry else ()

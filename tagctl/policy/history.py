@@ -23,31 +23,46 @@ class History:
     erasures: int = 0
     """How often a write found an earlier one undone."""
 
+    def heir_of(self, tag: str) -> str | None:
+        """What a removed tag lives on as, through every rename since. None if nothing."""
+        for _ in range(len(self.removed)):
+            heir = self.removed[tag].renames.get(tag)
+            if heir is None or heir not in self.removed:
+                return heir
+            tag = heir
+        return None
+
 
 def replay(writes: Iterable[Change]) -> History:
     history = History()
+    # What a removal displaced, in case it is reverted.
+    earlier: dict[str, Change] = {}
     for write in writes:
         before = write.was or ()
         missing = [tag for tag in history.added if tag not in before]
         history.erasures += bool(missing or history.removed.keys() & before)
         # A new value in a namespace takes over from one that had gone missing there.
         refilled = {tag.partition(":")[0] for tag in write.add}
-        superseded = [tag for tag in missing if tag.partition(":")[0] in refilled]
-        for tag in (*superseded, *write.add, *write.remove):
-            history.added.pop(tag, None)
-            history.removed.pop(tag, None)
-        for tag in write.add:
-            history.taken_off.pop(tag, None)
-            if write.why.get(tag) == Origin.REVERT:
-                history.put_back.add(tag)
-            else:
-                history.added[tag] = write
+        for tag in (tag for tag in missing if tag.partition(":")[0] in refilled):
+            del history.added[tag]
         for tag in write.remove:
+            if displaced := history.added.pop(tag, None):
+                earlier[tag] = displaced
             history.put_back.discard(tag)
+            history.removed.pop(tag, None)
             if write.why.get(tag) not in _AUTOMATIC:
                 history.taken_off[tag] = write
             if write.why.get(tag) != Origin.REVERT:
                 history.removed[tag] = write
+        for tag in write.add:
+            history.taken_off.pop(tag, None)
+            history.removed.pop(tag, None)
+            if write.why.get(tag) != Origin.REVERT:
+                history.added[tag] = write
+                continue
+            history.put_back.add(tag)
+            if tag in earlier:
+                history.added[tag] = earlier.pop(tag)
     return history
 
 
@@ -73,7 +88,7 @@ def losses(
     found = Losses()
     meanings = {registry.read(tag).meaning for tag in document.tags if tag not in history.removed}
     returned = [t for t in history.removed if t in document.tags and not registry.read(t).external]
-    heirs = {history.removed[tag].renames.get(tag) for tag in returned}
+    heirs = set(map(history.heir_of, returned))
     for tag, write in history.added.items():
         reading = registry.read(tag)
         obsolete = reading.external or (reading.defect and not reading.replacement)

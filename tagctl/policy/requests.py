@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 
 from tagctl.errors import InputError, did_you_mean
 from tagctl.patterns import glob_matches
@@ -26,11 +27,13 @@ class Requests:
         if reading.external:
             return None
         whole = [f"{each.partition(':')[0]}:*" for each in (tag, reading.meaning) if ":" in each]
-        renamed = (old for old in (tag, reading.meaning, *whole) if old in self.renames)
+        exact, moved = (
+            (old for old in each if old in self.renames) for each in ((tag, reading.meaning), whole)
+        )
         removed = (
             g for g in self.removals if glob_matches(g, tag) or glob_matches(g, reading.meaning)
         )
-        return next(renamed, None) or next(removed, None)
+        return next(exact, None) or next(removed, None) or next(moved, None)
 
     def new_name(self, registry: Registry, tag: str) -> str | None:
         new = self.renames.get(self.naming(registry, tag) or "")
@@ -54,7 +57,12 @@ def parse_requests(
     if both := table.keys() & removals:
         raise InputError(f"{min(both)} is both renamed and removed. Keep one.")
     # Run twice, a=b with b=c would carry a's documents on to c.
-    if chained := table.keys() & table.values():
+    chained = [
+        old
+        for old, new in product(table, table.values())
+        if glob_matches(new, old) or glob_matches(old, new)
+    ]
+    if chained:
         raise InputError(f"--rename: {min(chained)} is both an old and a new name. Use two plans.")
     return Requests(table, removals)
 

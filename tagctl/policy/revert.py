@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tagctl.policy.change import Change, Origin, change_to, slot
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
-from tagctl.policy.document import Document, Scopes
+from tagctl.policy.document import Document, Scopes, renamed_scopes
 from tagctl.registry.model import Registry
 
 
@@ -46,18 +46,20 @@ def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
             tags.append(tag)
     renames = {new: old for old, new in net.renames.items() if new in net.added}
     change = change_to(live, tags, why, renames)
-    if change and net.scopes_after is not None and live.scopes == net.scopes_after:
-        return replace(change, scopes=net.scopes_before)
-    return change
+    if change is None or net.scopes_after is None:
+        return change
+    untouched = live.scopes == net.scopes_after
+    scopes = (
+        net.scopes_before if untouched else renamed_scopes(live.explicit_scopes, change.renames)
+    )
+    return replace(change, scopes=scopes or None)
 
 
 def _may_return(
     registry: Registry, tag: str, net: NetWrite, live: Document, others: list[str]
 ) -> bool:
     """Not if what replaced it has been taken off since, or if a newer value leaves it no room."""
-    same_slot = {each for each in net.added if slot(registry, each) == slot(registry, tag)}
-    heirs = {net.renames[tag]} if tag in net.renames else same_slot
-    if registry.read(tag).external or not heirs <= set(live.tags):
+    if registry.read(tag).external or (tag in net.renames and net.renames[tag] not in live.tags):
         return False
     crowding = new_violations(registry, net.before, [*others, tag])
     return not any((v.code, v.subject) == (TOO_MANY_VALUES, slot(registry, tag)) for v in crowding)

@@ -17,7 +17,7 @@ def as_json(result: Verified) -> dict[str, Any]:
 
 def print_text(out: Terminal, result: Verified) -> None:
     out.line((result.target, "bold"))
-    if not result.checked and not result.deleted:
+    if not (result.checked or result.deleted or result.findings):
         out.line("The journal here has no write to this target, so there is nothing to verify.")
         return
     verdict = (

@@ -103,9 +103,10 @@ class SidecarWriter(Writer):
                 moved.add(seen.id)
             else:
                 row = rows.get(seen.id) or _Row(id=seen.id, tags=())
-                rows[seen.id] = row.model_copy(
-                    update={"tags": edit.tags, "hash": seen.content_hash}
-                )
+                # A rename says nothing of the text, so only a write that just adds renews the hash.
+                renews = not row.tags or set(row.tags) < set(edit.tags)
+                update = {"tags": edit.tags, "hash": seen.content_hash if renews else row.hash}
+                rows[seen.id] = row.model_copy(update=update)
         lines = (
             json.dumps(rows[id].model_dump(), ensure_ascii=False) + "\n" for id in sorted(rows)
         )

@@ -178,6 +178,7 @@ def test_wrong_stamp_is_removed_and_a_model_may_then_choose_the_same_value(proje
         (("--remove", "correction:operator-confirmed"), "external"),
         (("--rename", "a=host:x", "--rename", "a=host:y"), "two new names"),
         (("--rename", "host:a=host:b", "--rename", "host:b=host:c"), "two plans"),
+        (("--rename", "a:*=host:*", "--rename", "host:b=host:c"), "two plans"),
         (("--rename", "a=host:x", "--remove", "a"), "both renamed and removed"),
         (("--recall", "some=scope:global"), "any_strict"),
     ],
@@ -185,3 +186,12 @@ def test_wrong_stamp_is_removed_and_a_model_may_then_choose_the_same_value(proje
 def test_bad_request_is_refused(project, corpus, flags, cause):
     corpus.put(row("a"))
     assert cause in project.run("plan", corpus.target, *flags, expect=2).err
+
+
+def test_removal_outranks_a_move_and_counts_beside_a_repair(project, corpus):
+    corpus.put(row("a", "topic:storage", "topic:security", "domain:operator"))
+    flags = ("--rename", "topic:*=domain:*", "--remove", "topic:security")
+    assert project.mend("plan", corpus.target, *flags)["removals"] == 1
+    assert corpus.tags() == {"a": {"domain:storage", "domain:operator"}}
+    corpus.put(row("b", "domain:security", "Domain:Storage"))
+    assert project.json("plan", corpus.target, "--remove", "domain:security")["removals"] == 1

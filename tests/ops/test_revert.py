@@ -93,3 +93,19 @@ def test_calling_a_line_a_revert_does_not_get_it_past_the_registry(project, corp
 def test_nothing_to_revert_is_an_error(project, corpus):
     corpus.put(row("a"))
     project.run("revert", corpus.target, expect=2)
+
+
+def test_removed_tag_returns_though_a_neighbour_from_the_same_run_has_gone(project, corpus, sweep):
+    corpus.put(row("chat", "source:upload"))
+    project.mend("plan", corpus.target, "--remove", "source:upload")
+    corpus.retag("chat")
+    project.mend("revert", corpus.target)
+    assert corpus.tags() == {"chat": {"source:upload"}}
+
+
+def test_scopes_that_someone_added_to_are_renamed_back(project, fake, fake_bank):
+    fake_bank.put(row("a", "host:a", observation_scopes=[["host:a"]]))
+    project.mend("plan", fake_bank.target, "--rename", "host:a=host:b")
+    fake.banks[fake_bank.name].documents["a"]["retain_params"]["observation_scopes"].append(["x"])
+    project.mend("revert", fake_bank.target)
+    assert fake_bank.rows()["a"]["retain_params"]["observation_scopes"] == [["host:a"], ["x"]]

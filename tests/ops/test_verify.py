@@ -86,3 +86,31 @@ def test_deleted_skipped_and_retired_are_not_erasures(project, corpus):
     project.registry.write_text(project.registry.read_text().replace("  harness:", "  runner:"))
     result = project.json("verify", corpus.target)
     assert (result["checked"], result["erased"], result["deleted"]) == (1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("start", "renames", "expected"),
+    [
+        (["host:a", "host:b"], ["host:a=host:b"], "host:b"),
+        (["host:a"], ["host:a=host:b", "host:b=host:c"], "host:c"),
+        (["Host:Dev", "host:dev"], ["x=host:x"], "host:dev"),
+    ],
+)
+def test_old_tag_that_comes_back_alone_is_renamed_again_not_dropped(
+    project, corpus, start, renames, expected
+):
+    corpus.put(row("a", *start))
+    for rename in renames:
+        project.mend("plan", corpus.target, "--rename", rename)
+    corpus.put(row("a", start[0], text="Rewritten."))
+    project.mend("plan", corpus.target)
+    assert corpus.tags() == {"a": {expected}}
+
+
+def test_earlier_write_is_watched_again_once_a_later_one_is_reverted(project, corpus):
+    corpus.put(row("a", "host:a"))
+    for rename in ("host:a=host:b", "host:b=host:c"):
+        project.mend("plan", corpus.target, "--rename", rename)
+    project.mend("revert", corpus.target)
+    corpus.put(row("a"))
+    assert verdict(project, corpus, 1) == {("a", "erased-tag", "host:b")}

@@ -33,7 +33,7 @@ def findings(project, expect=None):
             "tags:\n  - no # keep\n  # why\n  - Scope:Global\nz: 010\n",
             'tags:\n  - no # keep\n  # why\n  - "scope:global"\nz: 010\n',
         ),
-        ("Tags:\n- 'Scope:Global'  # old\n- 2026\n", 'Tags:\n# old\n- 2026\n- "scope:global"\n'),
+        ("Tags:\n- 'Scope:Global'  # old\n- 2026\n", 'Tags:\n- "scope:global"  # old\n- 2026\n'),
         ("tags: [ 'a b',Scope:Global ] # c\n", "tags: [ 'a b',\"scope:global\" ] # c\n"),
         ("tags: [\n  a,\n  Scope:Global,\n]\n", 'tags: [\n  a,\n  "scope:global",\n]\n'),
         ("tag: Scope:Global\n", 'tag: ["scope:global"]\n'),
@@ -63,7 +63,8 @@ def test_only_the_tags_change_in_every_form_that_a_note_is_saved_in(project, not
         ("Text\r\n", '---\r\ntags:\r\n  - "a:1"\r\n---\r\nText\r\n'),
         ("---\n\nA rule above.", '---\ntags:\n  - "a:1"\n---\n---\n\nA rule above.'),
         ("---\n---\n", '---\ntags:\n  - "a:1"\n---\n'),
-        ("\n--- \n  x: 1\n...", '\n--- \n  x: 1\n  tags:\n    - "a:1"\n...'),
+        ("--- # c\n  x: 1\n...", '--- # c\n  x: 1\n  tags:\n    - "a:1"\n...'),
+        ("\n---\ntags: []\n---\n", '\n---\ntags: ["a:1"]\n---\n'),
         ("---\ntags: # none\nx: 1\n---\n", '---\ntags: # none\n  - "a:1"\nx: 1\n---\n'),
         ("---\ntags: null\n---\n", '---\ntags: ["a:1"]\n---\n'),
         ("---\ntags: []\n---\n", '---\ntags: ["a:1"]\n---\n'),
@@ -85,6 +86,12 @@ def test_first_tag(before, after):
         (b"---\ntags:\n\t- a\n---\n", "unreadable-file"),
         (b"---\ntags: [a]\nNever closed.", "unreadable-file"),
         (b"+++\ntags = ['a']\n+++\n", "unreadable-file"),
+        (b'{"tags": ["a"]}\nText', "unreadable-file"),
+        (b"---yaml\ntags: [a]\n---\n", "unreadable-file"),
+        ("\u041f\u0440".encode("utf-16-le"), "unreadable-file"),
+        (b"---\n# Heading\n\n---\nText", "unsafe-to-edit"),
+        (b"\n---\nNote: a quote\n---\nText", "unsafe-to-edit"),
+        (b"---\ntags:\n-\n    Scope:Global\n---\nText", "unsafe-to-edit"),
         (b"Caf\xe9 in Windows-1252", "unreadable-file"),
         pytest.param(b"x" * 5_000_001, "unreadable-file", id="large"),
         (b"---\nx: &t [Scope:Global]\ntags: *t\n---\nText", "unsafe-to-edit"),
@@ -144,7 +151,8 @@ def test_vault_reads_and_writes_a_slash_for_the_colon(project, notes):
     project.mend("plan", "markdown:notes")
     assert (
         notes / "a.md"
-    ).read_text() == "---\ntags:\n  - project/x\n  - scope/repository\n---\nText"
+    ).read_text() == "---\ntags:\n  - scope/repository\n  - project/x\n---\nText"
+    assert len(project.json("find", "markdown:notes", "--tag", "project/*")["matches"]) == 1
     assert findings(project, 0) == {("b.md", "not-an-obsidian-tag")}
 
 
@@ -199,4 +207,16 @@ def test_nothing_outside_the_tags_changes(above, entry, below, wanted, newline):
     edited = text[len(head) : -len(tail)]
     assert edited.count("# c") == entry.count("# c")
     (written,) = YAML(typ="base").load(edited).values()
-    assert list(written) == [tag for tag in tags if tag in wanted] + add
+    assert sorted(written) == sorted(wanted)
+    assert [tag for tag in written if tag not in add] == [tag for tag in tags if tag in wanted]
+
+
+def test_note_that_has_become_unreadable_is_named_and_never_a_clean_result(project, notes):
+    name = "n" * 248 + ".md"
+    (notes / name).write_text("---\ntags: Scope:Global\n---\nText")
+    project.mend("plan", "markdown:notes")
+    (notes / name).write_bytes(b"Caf\xe9")
+    assert "nothing was checked" in project.run("audit", "markdown:notes", expect=2).err
+    (notes / "other.md").write_text("Text")
+    assert "unreadable-file" in project.run("verify", "markdown:notes").out
+    assert "cannot be read" in project.run("revert", "markdown:notes").out

@@ -10,7 +10,7 @@ import pytest
 from tests.support.corpora import row
 from tests.support.workspaces import Hippocampus, Omg, RagZoom
 
-KEYWORDS = ("kopia zapasowa", "no", "10:30", "https://example.com")
+KEYWORDS = ("kopia zapasowa", "no", "10:30", "std::vector", "https://example.com")
 
 
 @pytest.fixture

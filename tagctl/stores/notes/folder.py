@@ -106,8 +106,10 @@ class FolderReader(Reader):
             text = decode(raw, path)
         except UnreadableFile as error:
             raise Unreadable(f"line {error.line} is not valid UTF-8: save it as UTF-8") from None
-        if "\0" in text or text.startswith("\ufeff"):
-            raise Unreadable("it holds NUL characters or two byte-order marks: save it as UTF-8")
+        if re.search(r"[\x00-\x06]|\A\ufeff", text):
+            raise Unreadable(
+                "it holds control characters or two byte-order marks: save it as UTF-8"
+            )
         return Note(document_id, raw, text, datetime.fromtimestamp(status.st_mtime, UTC))
 
     def _wanted(self, path: PurePosixPath, is_folder: bool) -> bool:

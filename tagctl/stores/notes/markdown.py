@@ -115,11 +115,8 @@ class MarkdownWriter(Writer):
         text = spliced(note.text, front, add, remove)
         result = reader.front_matter(text)
         kept = [each for each in front.tags if each not in remove]
-        unharmed = (list(result.tags), result.fields, result.body) == (
-            kept + add,
-            front.fields,
-            front.body,
-        )
+        in_order = [each for each in result.tags if each not in add] == kept
+        unharmed = in_order and (result.fields, result.body) == (front.fields, front.body)
         if not unharmed or not edit.shows_in(
             reader.content_of(replace(note, text=text), result).document
         ):

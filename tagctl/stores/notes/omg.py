@@ -17,8 +17,8 @@ from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
 from tagctl.stores.notes.omg_schema import why_ignored
 from tagctl.targets import OMG_FOLDER
 
-# Not 10:30, a URL or "note: later", all of which OMG's model may write as keywords.
-_GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//)\S")
+# Not 10:30, std::vector, a URL or "note: later", which OMG writes as keywords.
+_GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
 
 
 class OmgReader(MarkdownReader):
@@ -66,7 +66,9 @@ class OmgReader(MarkdownReader):
         content = self.content_of(note, front)
         notices = list(content.document.notices)
         entry = entry_for(self.index(), note, front)
-        if cause := why_ignored(note, front):
+        if front.entry and front.entry[0].value != "tags":
+            notices.append(Notice("omg-ignores-node", "OMG reads tags only under the key `tags`"))
+        elif cause := why_ignored(note, front):
             notices.append(Notice("omg-ignores-node", f"OMG silently ignores this node: {cause}"))
         elif entry is not None and (entry.get("tags") or []) != list(front.tags):
             message = (

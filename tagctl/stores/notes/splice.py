@@ -18,6 +18,8 @@ Splice = tuple[int, int, str]
 
 def why_unsafe(front: FrontMatter) -> str | None:
     """What keeps these tags from being edited without touching, or changing the sense of, more."""
+    if front.doubtful:
+        return "it opens with --- lines that may be front matter or horizontal rules"
     if front.root and front.root.flow_style:
         return "its front matter is one {…} mapping"
     if front.entry is None or front.yaml is None:
@@ -41,6 +43,8 @@ def why_unsafe(front: FrontMatter) -> str | None:
         ]
         if any("#" in front.yaml[a:b] for a, b in list(pairwise(edges))[::2]):
             return "there is a comment inside its [list] of tags"
+    elif any("-" not in front.yaml[_span(i)[0] - i.start_mark.column : _span(i)[0]] for i in items):
+        return "a tag is not on the same line as its dash"
     return None
 
 
@@ -91,6 +95,8 @@ def _block(
 ) -> list[Splice]:
     splices: list[Splice] = []
     doomed = [item for item in items if item.value in remove]
+    if len(doomed) == len(add) == 1:  # A plain rename keeps its place, and its comment.
+        return [(*_span(doomed[0]), _quoted(add[0]))]
     for item in doomed:
         start, end = _span(item)
         line = start - item.start_mark.column
