@@ -63,6 +63,20 @@ class _Table(BaseModel):
             ) from None
 
 
+class Price(_Table):
+    """For a million tokens, in any one currency."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Privacy(_Table):
+    """Globs for the documents that no classifier may see."""
+
+    ids: list[str] = []
+    tags: list[str] = []
+
+
 class ClassifierSettings(_Table):
     variables: ClassVar[Mapping[str, str]] = {
         "model": "TAGCTL_MODEL",
@@ -75,6 +89,13 @@ class ClassifierSettings(_Table):
     gateway_url: str | None = None
     gateway_token_env: VariableName = "OPENCLAW_GATEWAY_TOKEN"
     dedicated_agent: bool = False
+    embeddings: str | None = None
+    local_first: bool = False
+    explain: bool = False
+    max_calls: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
+    prices: dict[str, Price] = {}
     batch_size: int = Field(default=10, ge=1, le=500)
     concurrency: int = Field(default=8, ge=1, le=256)
     retries: int = Field(default=2, ge=0, le=20)
@@ -119,6 +140,7 @@ class Config(_Table):
     targets: dict[str, NamedTarget] = {}
     classifier: ClassifierSettings = Field(default_factory=ClassifierSettings)
     limits: Limits = Field(default_factory=Limits)
+    privacy: Privacy = Field(default_factory=Privacy)
     recall: dict[str, RecallFilter] = {}
 
 

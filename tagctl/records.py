@@ -1,12 +1,14 @@
 """What the JSON Lines formats that people may edit have in common."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from tagctl.errors import did_you_mean
-from tagctl.files import UnreadableFile
+from tagctl.files import UnreadableFile, write_atomically
+from tagctl.jsonlines import LineFile
 from tagctl.patterns import field_name
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -27,3 +29,15 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
     else:
         problem = f'"{key}": {error["msg"].lower().replace("tuple", "list")}.'
     raise UnreadableFile(path, problem, line)
+
+
+def load_records(shape: type[Record], path: Path) -> list[Record]:
+    if not path.exists():
+        return []
+    with path.open("rb") as stream:
+        rows = LineFile(stream, path).rows()
+        return [parse_record(shape, row, path, line.number) for line, row in rows]
+
+
+def save_records(path: Path, records: Iterable[BaseModel]) -> None:
+    write_atomically(path, "".join(f"{each.model_dump_json()}\n" for each in records).encode())

@@ -1,5 +1,6 @@
 """An OpenAI-compatible chat endpoint, whose dialect is learnt from what it refuses."""
 
+from functools import partial
 from typing import Any
 
 from tagctl.classify.completion import content_of
@@ -40,9 +41,10 @@ class ChatEndpoint(Endpoint):
         started_with = self.dialect
         dialect: Dialect | None = started_with
         while dialect is not None:
-            fields = dialect.fields(schema, self._settings.max_reply_tokens)
             try:
-                body = self._post({"model": self._settings.model, "messages": messages, **fields})
+                body = self._post(
+                    messages, partial(dialect.request, self._settings.model, messages, schema)
+                )
             except Rejected as rejection:
                 complaint = str(rejection)
                 dialect = dialect.after_refusal(complaint, self._proven and dialect == self.dialect)

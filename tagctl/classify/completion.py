@@ -25,6 +25,12 @@ def error_in(body: Any) -> Any:
     return _member(body, "error") or _member(_first_choice(body), "error")
 
 
+def tokens_used(body: Any) -> tuple[int, int] | None:
+    usage = _member(body, "usage")
+    prompt = _count(usage, "prompt_tokens")
+    return (prompt, _count(usage, "completion_tokens")) if prompt else None
+
+
 def content_of(body: Any, sent: Messages) -> str:
     choice = _first_choice(body)
     message = _member(choice, "message")

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from tagctl.classify.prompt import Messages
+
 Mode = Literal["json_schema", "json_object", "plain"]
 
 _ABOUT_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|structured.output|grammar")
@@ -19,9 +21,13 @@ class Dialect:
     temperature: bool = True
     token_field: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
 
-    def fields(self, schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
+    def request(
+        self, model: str, messages: Messages, schema: dict[str, Any], max_tokens: int
+    ) -> dict[str, Any]:
         """What is not wanted is left out: some servers refuse a field even when it is null."""
-        fields: dict[str, Any] = {"temperature": 0} if self.temperature else {}
+        fields: dict[str, Any] = {"model": model, "messages": messages}
+        if self.temperature:
+            fields["temperature"] = 0
         if self.token_field:
             fields[self.token_field] = max_tokens
         if self.mode == "json_schema":

@@ -4,12 +4,14 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import httpx
 
-from tagctl.classify.completion import error_in
+from tagctl.classify.completion import error_in, tokens_used
 from tagctl.classify.dialect import names_a_field
+from tagctl.classify.meter import Meter, estimate_prompt, estimate_tokens
 from tagctl.classify.prompt import Messages
 from tagctl.classify.reply import BadBatch
 from tagctl.config import ClassifierSettings
@@ -38,6 +40,7 @@ class Endpoint(ABC):
         self._settings = settings
         self._url = url
         self._client = Client(url, token_variable, settings.timeout_seconds)
+        self.meter = Meter(settings)
         self._lock = threading.Lock()
         self._quiet_until = 0.0
         self._failures_in_a_row = 0
@@ -63,18 +66,29 @@ class Endpoint(ABC):
     def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
         """One try, in this server's own form."""
 
-    def _post(self, request: dict[str, Any]) -> Any:
+    def _post(self, messages: Messages, request: Callable[[int], dict[str, Any]]) -> Any:
+        """`request` is given the most reply tokens that the budget allows."""
         while (pause := self._quiet_until - time.monotonic()) > 0:
             time.sleep(pause)
-        try:
-            response = self._client.send("POST", self._url, request)
-        except Transient as error:
-            unreachable = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
-            raise (Busy(str(error)) if unreachable else error) from None
-        try:
-            body = response.json()
-        except (ValueError, RecursionError):
-            body = None
+        with self.meter.call(messages) as ticket:
+            try:
+                response = self._client.send("POST", self._url, request(ticket.reply_tokens))
+            except Transient as error:
+                # A call that was lost on the way may still be billed, so its ticket stands.
+                if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+                    ticket.prompt_tokens = ticket.reply_tokens = 0
+                    raise Busy(str(error)) from None
+                raise
+            try:
+                body = response.json()
+            except (ValueError, RecursionError):
+                body = None
+            guess = (
+                estimate_prompt(messages),
+                min(ticket.reply_tokens, estimate_tokens(response.text)),
+            )
+            spent = tokens_used(body) or (guess if response.is_success else (0, 0))
+            ticket.prompt_tokens, ticket.reply_tokens = spent
         if not response.is_success or error_in(body):
             raise self._failure(response, error_in(body) or response.text)
         self._failures_in_a_row = 0

@@ -1,12 +1,12 @@
 """Which of a corpus's own tags the built-in learner may learn from."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
-from tagctl.policy.draft import Draft
+from tagctl.policy.draft import Draft, Known
 from tagctl.policy.plan import open_namespaces
 from tagctl.policy.verdict import family
 from tagctl.registry.model import Namespace, Registry
@@ -20,31 +20,41 @@ class Example:
     id: str
     content_hash: str
     labels: Mapping[str, tuple[str, ...]]
-    """Values by namespace. An empty tuple: tagged by someone, who left this namespace out."""
+    """Values by namespace. An empty tuple: a model or a reviewer found that none fits."""
+    left_out: tuple[str, ...] = ()
+    """Optional namespaces that whoever tagged it gave no value."""
 
 
 def example_from(
-    registry: Registry, document: Document, written: Mapping[str, str], chosen: Sequence[Namespace]
+    registry: Registry,
+    document: Document,
+    known: Known,
+    chosen: Sequence[Namespace] = (),
+    abstained: Collection[str] = (),
+    any_classifier: bool = False,
 ) -> Example | None:
-    """Leaves out what the learner wrote, which would teach it its own mistakes."""
+    """Leaves out what the learner wrote, or any classifier, unless a reviewer accepted it."""
     if not (document.has_text and document.reachable):
         return None
-    own = {
-        registry.read(tag).meaning
-        for tag, model in written.items()
-        if family(model) == BUILTIN_MODEL
-    }
-    trusted = tuple(tag for tag in document.tags if registry.read(tag).meaning not in own)
-    tags = Draft(registry, replace(document, tags=trusted)).tags
+    suspect = [
+        t for t, model in known.written.items() if any_classifier or family(model) == BUILTIN_MODEL
+    ]
+    own = {registry.read(tag).meaning for tag in suspect} | known.rejected
+    trusted = [tag for tag in document.tags if registry.read(tag).meaning not in own]
+    tags = Draft(registry, replace(document, tags=(*trusted, *known.accepted))).tags
     filled = {registry.read(tag).namespace for tag in tags}
+    refused = {registry.read(tag).namespace for tag in known.rejected}
     unknown = open_namespaces(registry, tags, chosen)
-    labels = {}
+    labels, left_out = {}, []
     for namespace in registry.classifiable:
         values = tuple(value for value in namespace.offered if namespace.tag(value) in tags)
-        left_out = not (namespace.spec.required or namespace in filled or namespace in unknown)
-        if 0 < len(values) <= (namespace.spec.max or len(values)) or left_out:
+        optional_gap = not namespace.spec.required and namespace not in filled
+        none_fits = optional_gap and (namespace.name in abstained or namespace in refused)
+        if 0 < len(values) <= (namespace.spec.max or len(values)) or none_fits:
             labels[namespace.name] = values
-    return Example(document.id, document.content_hash, labels) if any(labels.values()) else None
+        elif optional_gap and namespace not in unknown:
+            left_out.append(namespace.name)
+    return Example(document.id, document.content_hash, labels, tuple(left_out)) if labels else None
 
 
 def sample(examples: Iterable[Example]) -> list[Example]:
@@ -57,8 +67,7 @@ def sample(examples: Iterable[Example]) -> list[Example]:
     seen: Counter[str] = Counter()
 
     def rank(example: Example) -> int:
-        named = [name for name, values in example.labels.items() if values]
-        seen.update(named)
-        return min(seen[name] for name in named)
+        seen.update(example.labels.keys())
+        return min(seen[name] for name in example.labels)
 
     return sorted(distinct, key=rank)[:MAX_EXAMPLES]

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tagctl.classify.privacy import mask_secrets
+
 GAP = "[…]"
 _PIECE_CHARS = 250
 _MAX_PIECES = 12
@@ -23,16 +25,16 @@ Turn = tuple[str, str]
 
 
 def excerpt(text: str, limit: int) -> str:
-    """At most `limit` characters, from across the whole text. Empty if nothing was said."""
+    """At most `limit` characters, from across the text, with secrets masked. May be empty."""
     turns = _json_turns(text) or _marked_turns(text)
     if any(role.lower() in _SPEAKERS for role, _ in turns):
         said = [
-            f"{role}: {words.strip()}"
+            f"{role}: {mask_secrets(words.strip())}"
             for role, words in turns
             if words.strip() and role.lower() not in _NOT_CONVERSATION
         ]
         text = _fit_turns(said, limit)
-    elif len(text) > limit:
+    elif len(text := mask_secrets(text)) > limit:
         text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
     return text.encode(errors="replace").decode()

@@ -41,13 +41,11 @@ class GatewayEndpoint(Endpoint):
         arguments = {
             "prompt": system,
             "input": json.loads(user),
-            "maxTokens": self._settings.max_reply_tokens,
             "timeoutMs": int(self._settings.timeout_seconds * 1_000),
         }
         agent = self._settings.model.partition("/")[2]
-        body = self._post(
-            {"tool": "llm-task", "args": arguments, **({"agentId": agent} if agent else {})}
-        )
+        call = {"tool": "llm-task", **({"agentId": agent} if agent else {})}
+        body = self._post(messages, lambda most: {**call, "args": {**arguments, "maxTokens": most}})
         match body:
             case {"ok": True, "result": {"details": {"json": answer}}}:
                 return json.dumps(answer)

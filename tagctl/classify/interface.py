@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tagctl.classify.meter import Usage
 from tagctl.policy.verdict import Verdict
 from tagctl.registry.model import Namespace
 
@@ -22,6 +23,9 @@ Answer = Mapping[str, Verdict] | TransportError
 class Classifier(ABC):
     name: str
     """Verdicts are cached under it, so it must change whenever the answers might."""
+
+    usage: Usage | None = None
+    """What it has spent so far, if it spends anything."""
 
     def can_answer(self, namespace: Namespace) -> bool:
         return True

@@ -20,9 +20,10 @@ class LlmClassifier(Classifier):
         self._settings = settings
         refuse_agent_turns(settings)
         self._endpoint = (GatewayEndpoint if settings.uses_gateway else ChatEndpoint)(settings)
+        self.usage = self._endpoint.meter.usage
 
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
-        self._prompt = Prompt(namespaces)
+        self._prompt = Prompt(namespaces, self._settings.explain)
         self._replies = ReplyReader(namespaces)
 
     def classify(self, texts: Sequence[str]) -> Iterator[dict[int, Answer]]:
@@ -59,4 +60,4 @@ class LlmClassifier(Classifier):
     def _ask(self, texts: list[str]) -> list[Answer]:
         prompt = self._prompt
         content = self._endpoint.complete(prompt.messages(texts), prompt.schema(len(texts)))
-        return self._replies.read(content, len(texts))
+        return self._replies.read(content, texts)

@@ -8,6 +8,8 @@ from tagctl.registry.model import Namespace
 
 Messages = list[dict[str, str]]
 
+MAX_QUOTE_CHARS = 160
+
 _INSTRUCTIONS = """\
 You assign tags to documents from a memory store.
 
@@ -21,13 +23,24 @@ Use only the values shown, spelt exactly. Give an empty list when none fits."""
 class Prompt:
     """The system message is the same for every batch, so that providers can cache it."""
 
-    def __init__(self, namespaces: Sequence[Namespace]) -> None:
+    def __init__(self, namespaces: Sequence[Namespace], explain: bool = False) -> None:
         self.namespaces = namespaces
-        shape = {"results": [{"id": "d1", "tags": {ns.name: ["<value>"] for ns in namespaces}}]}
+        self._explain = explain
+        quotes = (
+            {"quotes": [{"tag": "<namespace:value>", "quote": "<a few exact words>"}]}
+            if explain
+            else {}
+        )
+        tags = {ns.name: ["<value>"] for ns in namespaces}
+        shape = {"results": [{"id": "d1", "tags": tags, **quotes}]}
         closing = (
             "Reply with one JSON object and nothing else. It has one result for each document, "
             f"with that document's id, in this shape:\n{json.dumps(shape, ensure_ascii=False)}"
         )
+        if explain:
+            closing += (
+                "\nFor each value that you give, quote the words of that document that show it."
+            )
         self._system = "\n\n".join([_INSTRUCTIONS, *map(_describe, namespaces), closing])
 
     def messages(self, texts: Sequence[str]) -> Messages:
@@ -40,7 +53,11 @@ class Prompt:
     def schema(self, count: int) -> dict[str, Any]:
         """Minimal, since servers refuse array bounds and count every repeated enum value."""
         tags = _strict({ns.name: values_schema(ns) for ns in self.namespaces})
-        result = _strict({"id": {"type": "string", "enum": batch_ids(count)}, "tags": tags})
+        quote = _strict({"tag": {"type": "string"}, "quote": {"type": "string"}})
+        quotes = {"quotes": {"type": "array", "items": quote}} if self._explain else {}
+        result = _strict(
+            {"id": {"type": "string", "enum": batch_ids(count)}, "tags": tags, **quotes}
+        )
         return _strict({"results": {"type": "array", "items": result}})
 
 

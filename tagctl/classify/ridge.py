@@ -4,7 +4,7 @@ Ridge gives every example's leave-one-out score in closed form. Those scores, ea
 that never saw the example, set the confidence that a value needs before it is proposed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,18 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 
 Matrix = NDArray[np.float64]
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
 # Chosen by leave-one-out scores on training rows; docs/learner.md has the method.
 RIDGE = 0.3
 VIEW_WEIGHTS = {"words": 0.35, "characters": 0.45, "title": 0.2}
+MEANING_WEIGHT = 0.4
 
 
 class Similarity:
     """How alike texts are to the examples."""
 
-    def __init__(self, examples: Sequence[str]) -> None:
+    def __init__(self, examples: Sequence[str], embed: Embed | None = None) -> None:
         characters = {"analyzer": "char_wb", "ngram_range": (3, 5)}
         views = [
             ("words", _tfidf(token_pattern=r"[\w+#]+")),
@@ -33,11 +35,18 @@ class Similarity:
         self._features = FeatureUnion(views, transformer_weights=weights)
         vectors = self._features.fit_transform(examples).tocsr()
         self._examples = vectors.T.tocsr()
-        self.among_examples: Matrix = (vectors @ self._examples).toarray()
+        self._embed = embed
+        self._meanings = embed(examples) if embed else None
+        self.among_examples = self._blend((vectors @ self._examples).toarray(), examples)
 
     def to_examples(self, texts: Sequence[str]) -> Matrix:
-        similarities: Matrix = (self._features.transform(texts) @ self._examples).toarray()
-        return similarities
+        return self._blend((self._features.transform(texts) @ self._examples).toarray(), texts)
+
+    def _blend(self, by_words: Matrix, texts: Sequence[str]) -> Matrix:
+        if self._embed is None or self._meanings is None:
+            return by_words
+        by_meaning = np.exp(self._embed(texts) @ self._meanings.T - 1)
+        return np.asarray((1 - MEANING_WEIGHT) * by_words + MEANING_WEIGHT * by_meaning)
 
 
 def _tfidf(**options: object) -> Pipeline:
@@ -57,10 +66,13 @@ class NamespaceModel:
         self,
         similarity: Matrix,
         labels: dict[int, tuple[str, ...]],
+        hints: dict[int, tuple[str, ...]],
         most: int | None,
         precision: float,
         z: float,
     ) -> None:
+        """`hints` are learnt from like `labels`, but are no test of precision."""
+        real, labels = len(labels), labels | hints
         self._rows = list(labels)
         self._values = sorted({value for values in labels.values() for value in values})
         self._most = most or len(self._values)
@@ -73,20 +85,26 @@ class NamespaceModel:
         kernel = similarity[np.ix_(self._rows, self._rows)] + RIDGE * np.eye(len(labels))
         inverse = np.linalg.inv(kernel)
         self._weights = inverse @ truth
-        held_out = truth - self._weights / np.diag(inverse)[:, None]
+        held_out, truth = (truth - self._weights / np.diag(inverse)[:, None])[:real], truth[:real]
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
         self._calibration.fit(_evidence(held_out), truth[:, :-1].ravel())
         self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, z)
 
-    def choose(self, similarity: Matrix) -> list[tuple[str, ...]]:
-        """The values for each text, surest first. Empty where it is unsure."""
+    def choose(self, similarity: Matrix) -> list[dict[str, float]]:
+        """Each text's values and their chances, surest first. Empty where it is unsure."""
         chosen = []
         for row in self._confidence(similarity[:, self._rows] @ self._weights):
             ranked = np.argsort(-row, kind="stable")
             sure = [at for at in ranked if self.threshold is not None and row[at] >= self.threshold]
             picks = sure or list(ranked[: self._always_answers])
-            chosen.append(tuple(self._values[at] for at in picks))
+            chosen.append({self._values[at]: round(float(row[at]), 3) for at in picks})
         return chosen
+
+    def strongest(self, similarity: Matrix, value: str) -> int:
+        """Which of the texts scores highest for a value."""
+        return int(
+            np.argmax(similarity[:, self._rows] @ self._weights[:, self._values.index(value)])
+        )
 
     def _confidence(self, scores: Matrix) -> Matrix:
         """The chance that each value is right, and zero for those past the namespace's max."""

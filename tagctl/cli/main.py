@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, demo, repairs, skip, sweep, taxonomy
+from tagctl.cli import checks, demo, evaluate, repairs, review, skip, sweep, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError
@@ -84,6 +84,7 @@ for command in (
     sweep.sweep,
     repairs.plan,
     repairs.show,
+    review.review,
     repairs.apply,
     checks.verify,
     repairs.revert,
@@ -94,4 +95,5 @@ for command in (
     demo.demo,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(skip.app, name="skip")

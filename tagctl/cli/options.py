@@ -62,6 +62,36 @@ MaxBacklogOption = Annotated[
     int | None,
     Option("--max-backlog", metavar="N", help="Wait while more facts await consolidation."),
 ]
+BaseUrlOption = Annotated[
+    str | None,
+    Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL)."),
+]
+NamespaceOption = Annotated[
+    list[str] | None, Option("--namespace", metavar="NS", help="Only this namespace. Repeatable.")
+]
+ConcurrencyOption = Annotated[
+    int | None, Option("--concurrency", help="Requests at once (default 8).")
+]
+RetriesOption = Annotated[
+    int | None, Option("--retries", help="Further tries after a failure (default 2).")
+]
+PrecisionOption = Annotated[
+    float | None,
+    Option("--precision", help="The learner's aim (default 0.9). At 0 it always guesses."),
+]
+EmbeddingsOption = Annotated[
+    str | None,
+    Option("--embeddings", metavar="NAME_OR_DIR", help="An ONNX sentence model for the learner."),
+]
+MaxCallsOption = Annotated[
+    int | None, Option("--max-calls", help="Stop before more calls than this.")
+]
+MaxTokensOption = Annotated[
+    int | None, Option("--max-tokens", help="Stop before more tokens than this.")
+]
+MaxCostOption = Annotated[
+    float | None, Option("--max-cost", help="Stop before it costs more than this.")
+]
 
 
 def recall_filters(given: list[str] | None) -> "dict[str, RecallFilter]":

@@ -22,24 +22,27 @@ def sweep(
         str | None,
         Option(metavar="NAME", help='A chat model, "llm-task" (OpenClaw) or "builtin" (default).'),
     ] = None,
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL).")
-    ] = None,
+    base_url: options.BaseUrlOption = None,
     dedicated_agent: Annotated[
         bool, Option("--dedicated-agent", help="The OpenClaw agent in --model has no tools.")
     ] = False,
-    namespace: Annotated[
-        list[str] | None, Option(metavar="NS", help="Fill only this namespace. Repeatable.")
-    ] = None,
+    namespace: options.NamespaceOption = None,
     batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
-    concurrency: Annotated[int | None, Option(help="Requests at once (default 8).")] = None,
+    concurrency: options.ConcurrencyOption = None,
     limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
-    retries: Annotated[
-        int | None, Option(help="Further tries after a failure (default 2).")
-    ] = None,
-    precision: Annotated[
-        float | None, Option(help="The learner's aim (default 0.9). At 0 it always guesses.")
-    ] = None,
+    retries: options.RetriesOption = None,
+    precision: options.PrecisionOption = None,
+    embeddings: options.EmbeddingsOption = None,
+    local_first: Annotated[
+        bool, Option("--local-first", help="Ask the model only what the learner is unsure of.")
+    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Quote the words behind each tag.")] = False,
+    max_calls: options.MaxCallsOption = None,
+    max_tokens: options.MaxTokensOption = None,
+    max_cost: options.MaxCostOption = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Print what it would cost, and call no model.")
+    ] = False,
     show_prompt: Annotated[
         bool, Option("--show-prompt", help="Print what a model would be sent, and send nothing.")
     ] = False,
@@ -54,6 +57,7 @@ def sweep(
 ) -> None:
     """Classify what is missing, then make a plan. Safe to kill and run again."""
     from tagctl.config import BUILTIN_MODEL
+    from tagctl.ops.estimate import estimate as estimate_cost
     from tagctl.ops.prompts import prompts
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
@@ -63,7 +67,19 @@ def sweep(
     flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
     tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
     openclaw = {"gateway_url": base_url, "dedicated_agent": dedicated_agent or None}
-    settings = deployment.config.classifier.overridden(flags | tuning | openclaw)
+    ways = {
+        "embeddings": embeddings,
+        "local_first": local_first or None,
+        "explain": explain or None,
+    }
+    budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
+    settings = deployment.config.classifier.overridden(
+        {**flags, **tuning, **openclaw, **ways, **budget}
+    )
+    if estimate:
+        cost = estimate_cost(deployment, target, settings, namespace or (), limit, allow_empty)
+        command.report(cost, view.estimate_as_json, view.print_estimate)
+        return
     if show_prompt:
         requests = prompts(deployment, target, settings, namespace or (), limit, allow_empty)
         command.report(requests, view.prompts_as_json, view.print_prompts)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
-from tagctl.classify.examples import example_from
+from tagctl.classify.examples import Example, example_from
 from tagctl.classify.excerpt import excerpt
 from tagctl.classify.interface import Classifier
 from tagctl.classify.learner import Learner
@@ -79,7 +80,7 @@ def draw_up(
 ) -> Agenda:
     pending, blocked = [], []
     wanted: set[Namespace] = set()
-    for document in (each for each in documents if each.id not in session.skips):
+    for document in (each for each in documents if session.may_classify(each)):
         questions = questions_for(session.registry, document, session.known(document), chosen)
         if questions and (found := list(obstacles(document))):
             blocked += found
@@ -97,19 +98,25 @@ def open_classifier(
     documents: Mapping[str, Document],
     chosen: Sequence[Namespace],
     settings: ClassifierSettings,
+    root: Path,
     progress: Progress,
 ) -> Classifier:
     if settings.model != BUILTIN_MODEL:
         from tagctl.classify.llm import LlmClassifier
 
         return LlmClassifier(settings)
-    usable = (each for each in documents.values() if each.id not in session.skips)
-    examples = (example_from(session.registry, d, session.known(d).written, chosen) for d in usable)
-    load_texts = partial(_load_excerpts, session, settings.max_document_chars, progress)
-    return Learner(filter(None, examples), load_texts, settings.precision)
+
+    def example(document: Document) -> Example | None:
+        registry = session.registry
+        abstained = session.state.verdicts.abstentions(document.content_hash, registry.classifiable)
+        return example_from(registry, document, session.known(document), chosen, abstained)
+
+    examples = map(example, filter(session.may_classify, documents.values()))
+    load_texts = partial(load_excerpts, session, settings.max_document_chars, progress)
+    return Learner(filter(None, examples), load_texts, settings, root)
 
 
-def _load_excerpts(
+def load_excerpts(
     session: Session, limit: int, progress: Progress, ids: Sequence[str]
 ) -> list[str | None]:
     progress.start("Reading examples", len(ids))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from tagctl.classify.excerpt import excerpt
 from tagctl.classify.interface import Answer, Classifier, TransportError
+from tagctl.classify.meter import BudgetReached
 from tagctl.config import ClassifierSettings
 from tagctl.errors import Incomplete, TagctlError
 from tagctl.ops.agenda import Job
@@ -100,6 +101,9 @@ class Asker:
                 twins = []
             if content is None:
                 outcome.gone.append(first.id)
+            elif self._session.is_private(content.document):
+                outcome.gone.append(first.id)  # It was made private after the listing.
+                waiting += [Job(twins, job.namespaces)] if twins else []
             elif text := excerpt(content.text or "", self._settings.max_document_chars):
                 jobs.append(Job([content.document, *twins], job.namespaces))
                 texts.append(text)
@@ -113,6 +117,8 @@ class Asker:
         while unanswered and not self._stop.is_set():
             try:
                 answers = next(rounds)
+            except BudgetReached:
+                raise
             except Incomplete as error:
                 self._record_failures(list(unanswered.values()), str(error), outcome)
                 raise

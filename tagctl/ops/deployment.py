@@ -48,7 +48,14 @@ class Deployment:
                     return self._named(entry)
         return target
 
-    def has_met(self, target: BankTarget) -> bool:
+    def target_of_plan(self, spelling: str) -> Target:
+        """A plan under review may come from anyone, and must not choose where the token goes."""
+        target = self.target(spelling)
+        if isinstance(target, BankTarget) and not self._has_met(target):
+            return replace(target, token_variable=None)
+        return target
+
+    def _has_met(self, target: BankTarget) -> bool:
         """Whether the operator has named this bank or its server, here or in the environment."""
         spellings = [
             f"hindsight:{target.bank}",
@@ -66,6 +73,9 @@ class Deployment:
 
     def skips_path(self, target: Target) -> Path:
         return self.root / "taxonomy" / "skips" / f"{storage_name(target, self.root)}.jsonl"
+
+    def decisions_path(self, target: Target) -> Path:
+        return self.root / "taxonomy" / "decisions" / f"{storage_name(target, self.root)}.jsonl"
 
     def _named(self, entry: NamedTarget) -> Target:
         target = parse_target(entry.target, self.root)

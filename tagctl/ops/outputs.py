@@ -23,7 +23,7 @@ def output_path(
         or path.name.lower() == GATE_PATH.name
         or any(
             path.is_relative_to((root / "taxonomy" / name).resolve())
-            for name in ("skips", "sidecars")
+            for name in ("skips", "sidecars", "decisions")
         )
         or (path.is_relative_to((root / "state").resolve()) and path.name in _STATE_FILES)
     ):

@@ -28,7 +28,7 @@ def prompts(
         session.models = dict.fromkeys(askable, settings.model)
         documents = session.documents(allow_empty)
         batches = draw_up(session, documents, chosen, askable).batches(settings.batch_size, limit)
-        prompt = Prompt(asked_in(registry, batches))
+        prompt = Prompt(asked_in(registry, batches), settings.explain)
         for batch in batches:
             contents = (session.reader.content(job.documents[0].id) for job in batch)
             excerpts = (
@@ -37,6 +37,6 @@ def prompts(
             texts = list(filter(None, excerpts))
             for part in split_by_size(texts, settings.max_batch_chars):
                 messages = prompt.messages([texts[position] for position in part])
-                fields = Dialect().fields(prompt.schema(len(part)), settings.max_reply_tokens)
-                requests.append({"model": settings.model, "messages": messages, **fields})
+                schema, most = prompt.schema(len(part)), settings.max_reply_tokens
+                requests.append(Dialect().request(settings.model, messages, schema, most))
     return requests

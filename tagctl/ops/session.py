@@ -5,18 +5,22 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from tagctl.config import Privacy
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
+from tagctl.patterns import fold, glob_matches
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
-from tagctl.policy.draft import NO_REQUESTS, Known
+from tagctl.policy.draft import NO_REQUESTS, Draft, Known
 from tagctl.policy.front_matter import Unreadable, read_front_matter
 from tagctl.policy.history import replay
 from tagctl.policy.plan import plan_document
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import reads_front_matter
+from tagctl.policy.verdict import Labelled
 from tagctl.registry.model import Namespace, Registry
+from tagctl.state.decisions import Decision, load_decisions
 from tagctl.state.folder import State, StateFolder
 from tagctl.state.journal import WROTE, WriteState
 from tagctl.state.skips import Skip, load_skips
@@ -33,6 +37,8 @@ class Session:
     folder: StateFolder
     state: State
     skips: dict[str, Skip]
+    decisions: dict[str, Decision]
+    privacy: Privacy
     models: dict[Namespace, str]
     """Whose verdicts count, for each namespace."""
     redo: bool = False
@@ -54,7 +60,42 @@ class Session:
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
         history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
         known = Known(verdicts if document.has_text else {}, written, history, self.models)
+        if decision := self.decisions.get(document.id):
+            known = self._reviewed(known, decision, document)
         return known.without_objections() if self.redo else known
+
+    def is_private(self, document: Document) -> bool:
+        """By its id, or by a tag that it has or that a repair or a rule would give it."""
+        if any(glob_matches(glob, document.id) for glob in self.privacy.ids):
+            return True
+        if not self.privacy.tags:
+            return False
+        tags = {*document.tags, *Draft(self.registry, document, self.known(document)).tags}
+        return any(
+            glob_matches(fold(glob), fold(tag)) for glob in self.privacy.tags for tag in tags
+        )
+
+    def may_classify(self, document: Document) -> bool:
+        return document.id not in self.skips and not self.is_private(document)
+
+    def _reviewed(self, known: Known, decision: Decision, document: Document) -> Known:
+        """A value that a reviewer chose is added to the verdict, whoever gives that."""
+        current = decision.accepted if decision.hash == document.content_hash else ()
+        accepted = [tag for tag in current if not self.registry.read(tag).defect]
+        verdicts = dict(known.verdicts)
+        for name in {tag.partition(":")[0] for tag in accepted}:
+            chosen = [
+                value for owner, _, value in (t.partition(":") for t in accepted) if owner == name
+            ]
+            said, single = verdicts.get(name), self.registry.namespaces[name].spec.max == 1
+            others = said.values if isinstance(said, Labelled) and not single else ()
+            verdicts[name] = Labelled(tuple(dict.fromkeys([*chosen, *others])))
+        return replace(
+            known,
+            verdicts=verdicts,
+            accepted=frozenset(accepted),
+            rejected=frozenset(decision.rejected),
+        )
 
     def change_for(self, document: Document, requests: Requests = NO_REQUESTS) -> Change | None:
         if document.id in self.skips or not document.reachable:
@@ -94,6 +135,7 @@ def open_session(
     """Without the lock, the state is only for looking at."""
     registry = deployment.registry
     skips = load_skips(deployment.skips_path(target))
+    decisions = load_decisions(deployment.decisions_path(target))
     folder = StateFolder(deployment.state_path(target))
     with closing(open_reader(target)) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.
@@ -103,7 +145,18 @@ def open_session(
                 _settle_interrupted_writes(reader, state)
             names = state.verdicts.models()
             models = {ns: names[ns.name] for ns in registry.classifiable if ns.name in names}
-            yield Session(target, registry, reader, folder, state, skips, models, redo)
+            yield Session(
+                target,
+                registry,
+                reader,
+                folder,
+                state,
+                skips,
+                decisions,
+                deployment.config.privacy,
+                models,
+                redo,
+            )
 
 
 def require_known(deployment: Deployment, target: Target) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagctl.config import RecallFilter
@@ -16,7 +16,6 @@ from tagctl.registry.model import Registry
 from tagctl.state.plans import Plan, load_plan
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Reader
-from tagctl.targets import BankTarget
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,7 @@ def show(
 ) -> PlanSummary:
     """The impact is worked out afresh, since both the plan and the store may have changed."""
     registry, loaded = deployment.registry, load_plan(deployment.root / plan)
-    target = deployment.target(loaded.header.target)
-    # A plan under review may come from anyone, and must not choose where the token goes.
-    if isinstance(target, BankTarget) and not deployment.has_met(target):
-        target = replace(target, token_variable=None)
+    target = deployment.target_of_plan(loaded.header.target)
     with closing(open_reader(target)) as reader:
         snapshot = take_snapshot(reader, None, bool(loaded.changes))
     return summarise(registry, loaded, snapshot, deployment.config.recall | dict(recall or {}))

@@ -31,16 +31,22 @@ def list_skips(deployment: Deployment, target: str | None = None) -> Skips:
     return Skips(str(resolved), path, list(load_skips(path).values()))
 
 
-def add_skip(deployment: Deployment, target: str | None, document_id: str, reason: str) -> Skips:
+def new_skip(document_id: str, reason: str) -> Skip:
     if not reason.strip():
-        raise InputError("--reason is empty. Say why, for whoever reads the skip list later.")
+        raise InputError("the reason is empty. Say why, for whoever reads the skip list later.")
+    if not document_id:
+        raise InputError("the document's id is empty.")
+    return Skip(id=document_id, reason=reason.strip(), date=datetime.now(UTC).date().isoformat())
+
+
+def add_skip(deployment: Deployment, target: str | None, document_id: str, reason: str) -> Skips:
+    skip = new_skip(document_id, reason)
     resolved = deployment.target(target)
     with closing(open_reader(resolved)) as reader:
         ids = [document.id for document in reader.documents()]
     if document_id not in ids:
         hint = did_you_mean(document_id, ids[:10_000])
         raise InputError(f'{resolved} has no document "{document_id}".{hint}')
-    skip = Skip(id=document_id, reason=reason.strip(), date=datetime.now(UTC).date().isoformat())
     with _editing(deployment, resolved) as skips:
         skips[document_id] = skip
     return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)

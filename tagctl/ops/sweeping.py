@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tagctl.classify.interface import Classifier
+from tagctl.classify.meter import Usage
 from tagctl.config import ClassifierSettings, Limits
 from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
@@ -39,6 +40,9 @@ class Swept:
     undecided: int = 0
     remaining: int = 0
     """Documents not reached, because of `limit` or because the run stopped."""
+    private: int = 0
+    usage: Usage | None = None
+    calls_saved: int | None = None
     failed: dict[str, str] = field(default_factory=dict)
     warnings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -58,6 +62,7 @@ class Sweeper:
         session: Session,
         documents: dict[str, Document],
         classifier: Classifier,
+        name: str,
         settings: ClassifierSettings,
         chosen: list[Namespace],
         limit: int | None,
@@ -73,16 +78,16 @@ class Sweeper:
         candidates = chosen or session.registry.classifiable
         self._askable = [namespace for namespace in candidates if classifier.can_answer(namespace)]
         kept = {ns: model for ns, model in session.models.items() if ns in candidates}
-        session.models = kept | dict.fromkeys(self._askable, classifier.name)
+        session.models = kept | dict.fromkeys(self._askable, name)
         self._agenda = draw_up(session, documents.values(), chosen, self._askable)
         self._unreached = {document.id for document, _ in self._agenda.pending}
         self._to_ask = len(self._agenda.pending[:limit])
-        self._cursor = Cursor(
-            target=str(session.target), run=0, model=classifier.name, total=self._to_ask
-        )
+        self._cursor = Cursor(target=str(session.target), run=0, model=name, total=self._to_ask)
         self._attempted: list[Change] = []
         skipped = len(documents.keys() & session.skips.keys())
-        self.result = Swept(str(session.target), classifier.name, len(documents), skipped)
+        self.result = Swept(
+            str(session.target), name, len(documents), skipped, usage=classifier.usage
+        )
 
     def has_work(self) -> bool:
         return bool(self._to_ask or self._decided)
@@ -168,7 +173,7 @@ class Sweeper:
     def _adopt_verdicts(self) -> None:
         """Not before a classifier has answered, or a mistyped one would empty the next plan."""
         names = [namespace.name for namespace in self._askable]
-        self._session.state.verdicts.adopt(self._classifier.name, names)
+        self._session.state.verdicts.adopt(self.result.model, names)
 
     def _tally(
         self, outcome: BatchOutcome, write: Callable[[list[str]], None] | None = None
@@ -213,7 +218,9 @@ class Sweeper:
         result.notes = self._classifier.notes(self._agenda.wanted)
         result.warnings += [*self._agenda.obstacles, *session.withheld.values()]
         result.remaining += len(self._unreached)
-        explained = {*session.skips, *self._unreached, *result.failed}
+        private = {each.id for each in self._documents.values() if session.is_private(each)}
+        result.private = len(private)
+        explained = {*session.skips, *private, *self._unreached, *result.failed}
         explained.update(warning.document or "" for warning in result.warnings)
         result.undecided = sum(
             is_undecided(session.registry, document, session.known(document), self._chosen)

@@ -42,6 +42,8 @@ class Change:
     name: str | None = None
     becomes: tuple[str, ...] | None = None
     """The exact result, for a tag group, where each tag's position is its meaning."""
+    confidence: Mapping[str, float] = field(default_factory=dict)
+    quotes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> Key:

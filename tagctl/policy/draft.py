@@ -24,6 +24,9 @@ class Known:
     history: History = field(default_factory=History)
     models: Mapping[Namespace, str] = field(default_factory=dict)
     """Who gave the verdicts."""
+    accepted: frozenset[str] = frozenset()
+    rejected: frozenset[str] = frozenset()
+    """Like `accepted`, by a reviewer."""
 
     def placeholders(self, namespaces: Iterable[Namespace]) -> set[str]:
         """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""
@@ -68,10 +71,23 @@ class Draft:
 
     def change(self) -> Change | None:
         change = change_to(self._document, self.tags, self._why, self._renames)
+        change = change and self._with_evidence(change)
         if change and (scopes := self._document.explicit_scopes):
             renamed = renamed_scopes(scopes, change.renames)
             return replace(change, scopes=renamed if renamed != scopes else None)
         return change
+
+    def _with_evidence(self, change: Change) -> Change:
+        confidence: dict[str, float] = {}
+        quotes: dict[str, str] = {}
+        for tag in change.only(Origin.MODEL).add:
+            name, _, value = tag.partition(":")
+            if isinstance(verdict := self._known.verdicts.get(name), Labelled):
+                confidence |= (
+                    {tag: verdict.confidence[value]} if value in verdict.confidence else {}
+                )
+                quotes |= {tag: verdict.quotes[value]} if value in verdict.quotes else {}
+        return replace(change, confidence=confidence, quotes=quotes)
 
     def _restore(self) -> None:
         """A tag that came back is renamed again, and never just dropped."""
@@ -162,6 +178,8 @@ class Draft:
 
     def _rejected(self, tag: str, namespace: Namespace) -> bool:
         """A rejection stands, but another classifier or a new text gets a fresh hearing."""
+        if tag in self._known.rejected:
+            return True
         write = self._known.history.taken_off.get(tag)
         if write is None or self._requests.naming(self._registry, tag):
             return self._unwanted(tag)

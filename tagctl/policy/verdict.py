@@ -1,6 +1,7 @@
 """What a classifier said of one namespace of one text. A failure is not a verdict."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tagctl.config import BUILTIN_MODEL
 
@@ -8,6 +9,8 @@ from tagctl.config import BUILTIN_MODEL
 @dataclass(frozen=True, slots=True)
 class Labelled:
     values: tuple[str, ...]
+    confidence: Mapping[str, float] = field(default_factory=dict, hash=False)
+    quotes: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,15 @@ class Undecided:
 
 
 Verdict = Labelled | Abstained | Undecided
+
+
+def pair(learner: str, model: str) -> str:
+    """The name of the learner working ahead of a chat model. Its tags count as the learner's."""
+    return f"{learner}+{model}"
+
+
+def members(model: str) -> list[str]:
+    return model.split("+", 1) if family(model) == BUILTIN_MODEL else [model]
 
 
 def family(model: str) -> str:

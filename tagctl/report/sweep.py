@@ -1,8 +1,9 @@
 import json
 from typing import Any
 
+from tagctl.ops.estimate import Estimate
 from tagctl.ops.sweeping import Swept
-from tagctl.report import apply, findings, impact, plan
+from tagctl.report import apply, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 
 
@@ -22,6 +23,9 @@ def as_json(result: Swept) -> dict[str, Any]:
         "errors": [{"document": d, "message": text} for d, text in sorted(result.failed.items())],
         "warnings": findings.as_json(result.warnings) + planned.get("warnings", []),
         "notes": result.notes,
+        "private": result.private,
+        "usage": usage.as_json(result.usage),
+        "calls_saved": result.calls_saved,
         "applied": result.receipt and apply.receipt_as_json(result.receipt),
         "stopped": result.stopped and str(result.stopped),
     }
@@ -34,11 +38,16 @@ def print_text(out: Terminal, result: Swept) -> None:
         "failed": len(result.failed),
         "not reached": result.remaining,
         "skipped": result.skipped,
+        "private": result.private,
     }
     rest = "".join(f", {count:,} {label}" for label, count in others.items() if count)
     out.line(
         f"{result.classified:,} of {plural(result.documents)} classified by {result.model}{rest}."
     )
+    if result.usage and result.usage.calls:
+        out.line(f"Spent {usage.in_words(result.usage)}.")
+    if result.calls_saved is not None:
+        out.line(f"The learner went first, and saved {plural(result.calls_saved, 'call')}.")
     for note in result.notes:
         out.paragraph(("note: ", "bold yellow"), note)
     if result.failed:
@@ -70,6 +79,16 @@ def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
         ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
         steps.append((ask, "ask a model about the undecided"))
     return steps or [(call.command("audit", call.target), "see what is left")]
+
+
+def estimate_as_json(result: Estimate) -> dict[str, Any]:
+    return {"model": result.model, "documents": result.documents, **usage.as_json(result.usage)}
+
+
+def print_estimate(out: Terminal, result: Estimate) -> None:
+    out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
+    if result.usage.calls:
+        out.line(f"About {usage.in_words(result.usage)}, before any retry.")
 
 
 def prompts_as_json(requests: list[dict[str, Any]]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ CREATE TABLE verdicts (
     namespace TEXT NOT NULL,
     question TEXT NOT NULL,  -- digest of what the model was told of the namespace
     model TEXT NOT NULL,
-    answer TEXT NOT NULL,    -- JSON: values, [] for "none fits", null for "undecided"
+    answer TEXT NOT NULL,    -- JSON: the values and evidence, [] for none, null if undecided
     PRIMARY KEY (content_hash, namespace, question, model)
 ) WITHOUT ROWID;
 CREATE TABLE models (        -- whose verdicts a plan uses

@@ -44,6 +44,8 @@ class _Line(BaseModel):
     why: dict[str, str] = {}
     renames: dict[str, str] = {}
     scopes: Scopes | None = None
+    confidence: dict[str, float] = {}
+    quotes: dict[str, str] = {}
     was: tuple[str, ...] | None = None
     becomes: tuple[str, ...] | None = None
     hash: str | None = None
@@ -131,6 +133,8 @@ def _row(change: Change) -> dict[str, object]:
         "renames": change.renames,
         "scopes": change.scopes,
         "becomes": change.becomes,
+        "confidence": change.confidence,
+        "quotes": change.quotes,
     }
     row |= {key: value for key, value in extras.items() if value}
     return row | {"was": change.was, "hash": change.content_hash}

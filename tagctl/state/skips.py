@@ -6,9 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagctl.files import write_atomically
-from tagctl.jsonlines import LineFile
-from tagctl.records import parse_record
+from tagctl.records import load_records, save_records
 
 
 class Skip(BaseModel):
@@ -23,14 +21,8 @@ class Skip(BaseModel):
 
 
 def load_skips(path: Path) -> dict[str, Skip]:
-    if not path.exists():
-        return {}
-    with path.open("rb") as stream:
-        rows = LineFile(stream, path).rows()
-        skips = [parse_record(Skip, row, path, line.number) for line, row in rows]
-    return {skip.id: skip for skip in skips}
+    return {skip.id: skip for skip in load_records(Skip, path)}
 
 
 def save_skips(path: Path, skips: Iterable[Skip]) -> None:
-    lines = (f"{skip.model_dump_json()}\n" for skip in sorted(skips, key=lambda skip: skip.id))
-    write_atomically(path, "".join(lines).encode())
+    save_records(path, sorted(skips, key=lambda skip: skip.id))

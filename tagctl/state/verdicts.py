@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from tagctl.config import BUILTIN_MODEL
-from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict
+from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict, members
 from tagctl.registry.model import Namespace
 from tagctl.state.database import Database, now
 
@@ -33,14 +33,31 @@ class VerdictCache:
             sql.executemany("REPLACE INTO models VALUES (?, ?)", rows)
             sql.executemany(
                 "DELETE FROM verdicts WHERE namespace = ? AND model != ? AND model LIKE ?",
-                [(*row, f"{BUILTIN_MODEL}:%") for row in rows],
+                [(name, members(model)[0], f"{BUILTIN_MODEL}:%") for name, _ in rows],
             )
 
     def lookup(self, content_hash: str, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
-        wanted = {(ns.name, ns.question, model) for ns, model in models.items()}
+        rows = self._rows(content_hash) if models else {}
+        verdicts = {}
+        for namespace, model in models.items():
+            *ahead, last = (
+                rows.get((namespace.name, namespace.question, m)) for m in members(model)
+            )
+            # A learner that works ahead of a model settles only what it is sure of.
+            if verdict := last or next(
+                (each for each in ahead if isinstance(each, Labelled)), None
+            ):
+                verdicts[namespace.name] = verdict
+        return verdicts
+
+    def abstentions(self, content_hash: str, namespaces: Iterable[Namespace]) -> set[str]:
+        """The namespaces in which some model found that no value fits this text."""
+        said = {key[:2] for key, each in self._rows(content_hash).items() if each == Abstained()}
+        return {ns.name for ns in namespaces if (ns.name, ns.question) in said}
+
+    def _rows(self, content_hash: str) -> dict[tuple[str, ...], Verdict]:
         query = "SELECT namespace, question, model, answer FROM verdicts WHERE content_hash = ?"
-        rows = self._database.rows(query, content_hash) if wanted else []
-        return {row[0]: _decode(row[3]) for row in rows if row[:3] in wanted}
+        return {row[:3]: _decode(row[3]) for row in self._database.rows(query, content_hash)}
 
     def save(self, model: str, verdicts: Iterable[tuple[str, Namespace, Verdict]]) -> None:
         rows = [(text, ns.name, ns.question, model, _encode(said)) for text, ns, said in verdicts]
@@ -71,8 +88,8 @@ class FailureLog:
 
 def _encode(verdict: Verdict) -> str:
     match verdict:
-        case Labelled(values):
-            return json.dumps(values)
+        case Labelled():
+            return json.dumps(asdict(verdict))
         case Abstained():
             return "[]"
         case Undecided():
@@ -83,4 +100,4 @@ def _decode(answer: str) -> Verdict:
     values = json.loads(answer)
     if values is None:
         return Undecided()
-    return Labelled(tuple(values)) if values else Abstained()
+    return Labelled(**values | {"values": tuple(values["values"])}) if values else Abstained()

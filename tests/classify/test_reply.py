@@ -26,7 +26,7 @@ REPLY = json.dumps({"results": [GOOD]})
     ],
 )
 def test_one_whole_answer_is_unwrapped(wrapper):
-    assert READER.read(wrapper.replace("@", REPLY), 1) == [VERDICTS]
+    assert READER.read(wrapper.replace("@", REPLY), ["text"]) == [VERDICTS]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_one_whole_answer_is_unwrapped(wrapper):
 )
 def test_nothing_is_guessed_from_a_broken_reply(content):
     with pytest.raises(BadBatch):
-        READER.read(content, 1)
+        READER.read(content, ["text"])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,9 @@ def test_nothing_is_guessed_from_a_broken_reply(content):
     ],
 )
 def test_bad_result_fails_its_own_document_only(tags):
-    first, second = READER.read(json.dumps({"results": [{"id": "d2", "tags": tags}, GOOD]}), 2)
+    first, second = READER.read(
+        json.dumps({"results": [{"id": "d2", "tags": tags}, GOOD]}), ["text"] * 2
+    )
     assert first == VERDICTS
     assert isinstance(second, TransportError)
 
@@ -74,7 +76,7 @@ def test_short_prompt_cut_to_a_small_window_is_noticed_and_one_that_fits_exactly
 
 def test_namespace_that_was_not_asked_is_never_taken():
     result = {"id": "d1", "tags": {**GOOD["tags"], "source": ["chat"]}}
-    assert READER.read(json.dumps({"results": [result]}), 1) == [VERDICTS]
+    assert READER.read(json.dumps({"results": [result]}), ["text"]) == [VERDICTS]
 
 
 @pytest.mark.parametrize(

@@ -60,13 +60,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def cache_folder():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tagctl-tests"
+    cache.mkdir(parents=True, exist_ok=True)
+    return cache
+
+
 def install(version):
     """About 1 GB for each version, kept in the user's cache until its pins change."""
     pins = Path(__file__).parent / "pins" / f"hindsight-{version}.txt"
     key = hashlib.sha256(pins.read_bytes() + sys.version.encode()).hexdigest()[:8]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tagctl-tests"
-    cache.mkdir(parents=True, exist_ok=True)
-    venv = cache / f"hindsight-{version}-{key}"
+    venv = cache_folder() / f"hindsight-{version}-{key}"
     with FileLock(f"{venv}.lock"):
         if not (venv / "installed").exists():
             package = f"hindsight-api-slim[embedded-db]=={version}"

@@ -1,0 +1,179 @@
+"""`tagctl eval`: hide the tags that people gave, classify, and score. Nothing is written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tagctl.classify.examples import Example, example_from, sample
+from tagctl.classify.interface import Answer, Classifier, TransportError
+from tagctl.classify.learner import Learner
+from tagctl.classify.meter import Usage
+from tagctl.classify.scores import Score
+from tagctl.config import BUILTIN_MODEL, ClassifierSettings
+from tagctl.errors import Incomplete, InputError, TagctlError
+from tagctl.ops.agenda import choose_namespaces, load_excerpts
+from tagctl.ops.deployment import Deployment
+from tagctl.ops.progress import SILENT, Progress
+from tagctl.ops.session import open_session
+from tagctl.policy.verdict import Labelled, Undecided
+from tagctl.registry.model import Namespace
+
+FOLDS = 5
+MOST_DOUBTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A document whose tags in a namespace share nothing with what a classifier chose."""
+
+    document: str
+    tags: list[str]
+    suggested: list[str]
+    confidence: float | None
+
+
+@dataclass
+class Trial:
+    model: str
+    batch_size: int | None
+    scores: dict[str, Score] = field(default_factory=dict)
+    overall: Score = field(default_factory=Score)
+    usage: Usage | None = None
+    doubts: list[Doubt] = field(default_factory=list)
+    stopped: TagctlError | None = None
+
+
+@dataclass
+class Evaluation:
+    target: str
+    documents: int
+    trials: list[Trial]
+
+    def below(self, precision: float) -> Iterator[tuple[Trial, str]]:
+        """Where a classifier is too often wrong. One that chose nothing has shown no precision."""
+        for trial in self.trials:
+            if trial.overall.precision is None:
+                yield trial, "any namespace"
+            for name, score in trial.scores.items():
+                if score.precision and score.precision.value < precision:
+                    yield trial, name
+
+
+def evaluate(
+    deployment: Deployment,
+    target: str | None = None,
+    *,
+    contenders: Sequence[ClassifierSettings] = (),
+    namespaces: Sequence[str] = (),
+    limit: int | None = None,
+    progress: Progress = SILENT,
+) -> Evaluation:
+    """Every contender is scored on the same documents, and none of its answers is cached."""
+    registry = deployment.registry
+    contenders = contenders or [deployment.config.classifier.overridden({})]
+    wanted = choose_namespaces(registry, namespaces) or registry.classifiable
+    with open_session(deployment, deployment.target(target), lock=False) as session:
+        documents = [each for each in session.documents(False) if session.may_classify(each)]
+        found = (
+            example_from(registry, d, session.known(d), any_classifier=True) for d in documents
+        )
+        examples = sample(filter(None, found))
+        ids = [example.id for example in examples]
+        loaded = load_excerpts(session, contenders[0].max_document_chars, progress, ids)
+    texts = {id: text for id, text in zip(ids, loaded, strict=True) if text}
+    examples = sorted((e for e in examples if e.id in texts), key=lambda each: each.content_hash)
+    scored = [each for each in examples if any(each.labels.get(ns.name) for ns in wanted)][:limit]
+    if not scored:
+        raise InputError(f"{session.target} has no tags to test on, other than a classifier's own.")
+    asked = [
+        namespace for namespace in wanted if any(each.labels.get(namespace.name) for each in scored)
+    ]
+    bench = _Bench(examples, scored, texts, asked, deployment.root, progress)
+    return Evaluation(str(session.target), len(scored), [bench.run(each) for each in contenders])
+
+
+@dataclass
+class _Bench:
+    examples: list[Example]
+    scored: list[Example]
+    texts: Mapping[str, str]
+    asked: list[Namespace]
+    root: Path
+    progress: Progress
+
+    def run(self, settings: ClassifierSettings) -> Trial:
+        is_learner = settings.model == BUILTIN_MODEL
+        trial = Trial(settings.model, None if is_learner else settings.batch_size)
+        trial.scores = {namespace.name: Score() for namespace in self.asked}
+        self.progress.start(
+            "Testing the learner" if is_learner else "Testing a model", len(self.scored)
+        )
+        answers: dict[str, Answer] = {}
+        try:
+            if is_learner:
+                self._cross_validate(settings, answers)
+            else:
+                from tagctl.classify.llm import LlmClassifier
+
+                with closing(LlmClassifier(settings)) as classifier:
+                    trial.usage = classifier.usage
+                    self._ask(classifier, self.scored, settings, answers)
+        except Incomplete as error:
+            trial.stopped = error
+        for example in (each for each in self.scored if each.id in answers):
+            self._score(trial, example, answers[example.id])
+        trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))[:MOST_DOUBTS]
+        return trial
+
+    def _cross_validate(self, settings: ClassifierSettings, answers: dict[str, Answer]) -> None:
+        for fold in range(FOLDS):
+            hidden = self.scored[fold::FOLDS]
+            ids = {each.id for each in hidden}
+            training = [each for each in self.examples if each.id not in ids]
+            learner = Learner(
+                training, lambda ids: [self.texts[id] for id in ids], settings, self.root
+            )
+            if hidden:
+                self._ask(learner, hidden, settings.model_copy(update={"batch_size": 200}), answers)
+
+    def _ask(
+        self,
+        classifier: Classifier,
+        examples: list[Example],
+        settings: ClassifierSettings,
+        answers: dict[str, Answer],
+    ) -> None:
+        def ask(batch: list[Example]) -> int:
+            for settled in classifier.classify([self.texts[each.id] for each in batch]):
+                answers.update({batch[at].id: answer for at, answer in settled.items()})
+            return len(batch)
+
+        classifier.prepare(self.asked)
+        size, pool = settings.batch_size, ThreadPoolExecutor(settings.concurrency)
+        try:
+            for count in pool.map(
+                ask, [examples[at : at + size] for at in range(0, len(examples), size)]
+            ):
+                self.progress.advance(count)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _score(self, trial: Trial, example: Example, answer: Answer) -> None:
+        """A namespace with no tag is unknown there, so it is not scored."""
+        for namespace in self.asked:
+            truth = example.labels.get(namespace.name)
+            if not truth:
+                continue
+            verdict = (
+                None
+                if isinstance(answer, TransportError)
+                else answer.get(namespace.name, Undecided())
+            )
+            trial.scores[namespace.name].add(truth, verdict)
+            trial.overall.add(truth, verdict)
+            if isinstance(verdict, Labelled) and not set(truth) & set(verdict.values):
+                tags, suggested = ([*map(namespace.tag, each)] for each in (truth, verdict.values))
+                sure = max(verdict.confidence.values(), default=None)
+                trial.doubts.append(Doubt(example.id, tags, suggested, sure))

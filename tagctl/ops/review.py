@@ -1,0 +1,146 @@
+"""`tagctl review`: a person's word on a classifier's proposals, saved as each is given."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tagctl.classify.excerpt import excerpt
+from tagctl.errors import InputError, did_you_mean
+from tagctl.ops.deployment import Deployment
+from tagctl.ops.session import Session, open_session
+from tagctl.ops.skip import new_skip
+from tagctl.policy.change import Change, Origin, objection, slot
+from tagctl.state.decisions import Decision, save_decisions
+from tagctl.state.plans import Plan, load_plan, save_plan
+from tagctl.state.skips import save_skips
+
+EXCERPT_CHARS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    document: str
+    tag: str
+    confidence: float | None
+    quote: str | None
+
+    @property
+    def sureness(self) -> float:
+        """A chat model gives no confidence, so one that could not quote its reason comes first."""
+        return self.confidence if self.confidence is not None else 0.5 * bool(self.quote)
+
+
+class Review:
+    def __init__(self, deployment: Deployment, session: Session, plan: Plan) -> None:
+        self.plan = plan
+        self._deployment = deployment
+        self._session = session
+        self._changes = {change.key: change for change in plan.changes}
+
+    def proposals(self) -> list[Proposal]:
+        """Those not yet decided, least sure first."""
+        found = [
+            Proposal(change.id, tag, change.confidence.get(tag), change.quotes.get(tag))
+            for change in self._changes.values()
+            for tag in change.only(Origin.MODEL).add
+        ]
+        return sorted(filter(self.is_open, found), key=lambda each: (each.sureness, each.document))
+
+    def is_open(self, proposal: Proposal) -> bool:
+        change = self._changes.get(("document", proposal.document))
+        return bool(
+            change and proposal.tag in set(change.add) - set(self._decision(change).accepted)
+        )
+
+    def excerpt(self, document: str) -> str:
+        content = self._session.reader.content(document)
+        return excerpt(content.text or "", EXCERPT_CHARS) if content else ""
+
+    def accept(self, proposals: Sequence[Proposal]) -> None:
+        for each in proposals:
+            self._decide(each.document, accepted=each.tag)
+        self._save()
+
+    def reject(self, proposals: Sequence[Proposal]) -> None:
+        for each in filter(self.is_open, proposals):
+            self._decide(each.document, rejected=each.tag)
+            self._put(self._without(self._changes["document", each.document], each.tag))
+        self._save()
+
+    def change(self, proposal: Proposal, value: str) -> None:
+        registry, change = self._session.registry, self._changes["document", proposal.document]
+        name = slot(registry, proposal.tag)
+        tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").meaning
+        if registry.read(tag).defect:
+            values = registry.namespaces[name].offered
+            raise InputError(f"{name} has {', '.join(values)}.{did_you_mean(value, values)}")
+        add = tuple(dict.fromkeys(tag if each == proposal.tag else each for each in change.add))
+        edited = replace(change, add=add, why={**change.why, tag: Origin.MODEL})
+        if reason := objection(registry, edited, change.was):
+            raise InputError(reason)
+        self._decide(
+            proposal.document, accepted=tag, rejected=proposal.tag if tag != proposal.tag else None
+        )
+        self._put(edited)
+        self._save()
+
+    def skip(self, document: str, reason: str) -> None:
+        skips = self._session.skips
+        skips[document] = new_skip(document, reason)
+        save_skips(self._deployment.skips_path(self._session.target), skips.values())
+        del self._changes["document", document]
+        self._save()
+
+    def _without(self, change: Change, tag: str) -> Change:
+        """What needed the rejected tag goes with it, and what it was to replace stays."""
+        registry, modelled = self._session.registry, change.only(Origin.MODEL)
+        for dropped in ({tag}, *({tag, other} for other in modelled.add), set(change.add)):
+            add = tuple(each for each in change.add if each not in dropped)
+            slots = {slot(registry, each) for each in add}
+            emptied = {slot(registry, each) for each in dropped} - slots
+            remove = tuple(each for each in change.remove if slot(registry, each) not in emptied)
+            result = replace(change, add=add, remove=remove)
+            if not objection(registry, result, change.was):
+                return result
+        return replace(change, add=(), remove=())
+
+    def _put(self, change: Change) -> None:
+        tags = {*change.add, *change.remove}
+        self._changes[change.key] = replace(
+            change,
+            why={tag: str(why) for tag, why in change.why.items() if tag in tags},
+            confidence={tag: each for tag, each in change.confidence.items() if tag in tags},
+            quotes={tag: each for tag, each in change.quotes.items() if tag in tags},
+        )
+        if not tags:
+            del self._changes[change.key]
+
+    def _decision(self, change: Change) -> Decision:
+        old = self._session.decisions.get(change.id) or Decision(id=change.id)
+        lapsed = old.hash != change.content_hash
+        return (
+            old.model_copy(update={"accepted": (), "hash": change.content_hash}) if lapsed else old
+        )
+
+    def _decide(
+        self, document: str, accepted: str | None = None, rejected: str | None = None
+    ) -> None:
+        old = self._decision(self._changes["document", document])
+        yes = {tag for tag in (*old.accepted, accepted) if tag and tag != rejected}
+        no = {tag for tag in (*old.rejected, rejected) if tag and tag != accepted}
+        update = {"accepted": tuple(sorted(yes)), "rejected": tuple(sorted(no))}
+        self._session.decisions[document] = old.model_copy(update=update)
+
+    def _save(self) -> None:
+        path = self._deployment.decisions_path(self._session.target)
+        save_decisions(path, self._session.decisions.values())
+        self.plan = save_plan(self.plan.path, self.plan.header, self._changes.values())
+
+
+@contextmanager
+def review(deployment: Deployment, plan: Path | str) -> Iterator[Review]:
+    """The plan is rewritten in place, so its digest changes."""
+    loaded = load_plan(deployment.root / plan)
+    with open_session(deployment, deployment.target_of_plan(loaded.header.target)) as session:
+        yield Review(deployment, session, loaded)

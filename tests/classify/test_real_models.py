@@ -1,0 +1,75 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from tests.support.corpora import row
+from tests.support.real_ollama import real_ollama
+from tests.support.registries import CHECKOUT
+
+pytestmark = pytest.mark.live
+
+
+@pytest.fixture(scope="module")
+def ollama():
+    if not shutil.which("ollama") and not os.environ.get("REQUIRE_OLLAMA"):
+        pytest.skip("ollama is not installed")
+    with real_ollama() as url:
+        yield ("--base-url", url, "--concurrency", "1", "--retries", "0", "--batch-size", "1")
+
+
+@pytest.fixture
+def memories(project, corpus):
+    lines = (CHECKOUT / "tagctl/bundled/demo/memories.jsonl").read_bytes().splitlines()
+    corpus.put(*({**json.loads(line), "tags": []} for line in lines[:4]))
+    (project.root / "tagctl.toml").write_text("[classifier]\nmax_reply_tokens = 120\n")
+    return corpus
+
+
+@pytest.mark.parametrize("flags", [("--namespace", "scope"), ()])
+def test_sweep_through_ollama_and_its_estimate(project, memories, ollama, flags):
+    command = ("sweep", memories.target, "--model", "smol", *ollama, *flags)
+    estimate = project.json(*command, "--estimate")
+    project.open_gate()
+    result = project.run(*command, "--apply", "--format", "json").json
+    print(f"estimated {estimate['prompt_tokens']}, reported {result['usage']['prompt_tokens']}")
+    assert result["usage"]["calls"] == estimate["calls"] == 4
+    assert estimate["prompt_tokens"] == pytest.approx(result["usage"]["prompt_tokens"], rel=0.25)
+    assert result["classified"] + len(result["errors"]) == 4
+    assert not flags or result["applied"]["verified"] > 0
+    assert not any(memories.tags()[error["document"]] for error in result["errors"])
+    codes = {
+        f["code"]
+        for f in project.run("audit", memories.target, "--format", "json").json["findings"]
+    }
+    assert codes <= {"missing-required"}
+
+
+def test_prompt_that_ollama_shortens_gives_no_tag(project, memories, ollama):
+    result = project.json(
+        "sweep", memories.target, "--model", "smol-short", "--limit", "1", *ollama, expect=4
+    )
+    assert result["changes"] == 0
+
+
+def test_embeddings_know_words_that_no_example_has(project, corpus):
+    project.registry.write_text(
+        "namespaces: {kind: {set_by: model, required: true, max: 1, values: [a, b]}}"
+    )
+    words = {
+        "a": "dog cat horse cow sheep goat pig wolf",
+        "b": "car bus train truck plane ship van tram",
+    }
+    corpus.put(
+        *(row(word, f"kind:{kind}", text=word) for kind in words for word in words[kind].split())
+    )
+    unseen = {"rabbit": "a", "donkey": "a", "lion": "a", "jeep": "b", "taxi": "b", "ferry": "b"}
+    corpus.put(*(row(word, text=word) for word in unseen))
+    project.mend(
+        "sweep", corpus.target, "--precision", "0", "--embeddings", "Xenova/all-MiniLM-L6-v2"
+    )
+    assert {word: corpus.tags()[word] for word in unseen} == {
+        w: {f"kind:{k}"} for w, k in unseen.items()
+    }
+    assert (project.root / "state/vectors.db").exists()
