@@ -17,7 +17,8 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
 # Chosen by leave-one-out scores on training rows; docs/learner.md has the method.
 RIDGE = 0.3
-VIEW_WEIGHTS = {"words": 0.35, "characters": 0.45, "title": 0.2}
+VIEW_WEIGHTS = {"words": 0.28, "pairs": 0.2, "characters": 0.36, "title": 0.16}
+RARITY_BOOST = 0.25
 MEANING_WEIGHT = 0.4
 
 
@@ -28,6 +29,7 @@ class Similarity:
         characters = {"analyzer": "char_wb", "ngram_range": (3, 5)}
         views = [
             ("words", _tfidf(token_pattern=r"[\w+#]+")),
+            ("pairs", _tfidf(ngram_range=(2, 2))),
             ("characters", _tfidf(**characters)),
             ("title", _tfidf(preprocessor=_title, **characters)),
         ]
@@ -84,8 +86,11 @@ class NamespaceModel:
         )
         kernel = similarity[np.ix_(self._rows, self._rows)] + RIDGE * np.eye(len(labels))
         inverse = np.linalg.inv(kernel)
-        self._weights = inverse @ truth
-        held_out, truth = (truth - self._weights / np.diag(inverse)[:, None])[:real], truth[:real]
+        # Rare values get larger targets, or the common ones would win every near tie.
+        counts = np.maximum(truth.sum(axis=0), 1)
+        targets = truth * (counts.mean() / counts) ** RARITY_BOOST
+        self._weights = inverse @ targets
+        held_out, truth = (targets - self._weights / np.diag(inverse)[:, None])[:real], truth[:real]
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
         self._calibration.fit(_evidence(held_out), truth[:, :-1].ravel())
         self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, z)

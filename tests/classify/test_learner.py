@@ -3,24 +3,7 @@ import random
 import pytest
 
 from tests.support.corpora import row
-
-WORDS = {
-    "global": "always never policy standing every host lasting rule permanent baseline",
-    "session": "today now briefly remind afternoon once meanwhile tonight quickly later",
-}
-FILLER = "the a of disk server note about with for backup container network"
-
-
-def note(id, scope, *tags, extra=""):
-    chance = random.Random(id)
-    words = chance.sample(WORDS[scope].split(), 5) + chance.sample(FILLER.split(), 5)
-    return row(id, *tags, text=" ".join([*chance.sample(words, 10), extra]))
-
-
-def examples(count):
-    return [
-        note(f"{scope}{n}", scope, f"scope:{scope}") for scope in WORDS for n in range(count // 2)
-    ]
+from tests.support.notes import WORDS, examples, note
 
 
 @pytest.fixture
@@ -93,3 +76,21 @@ def test_optional_namespace_is_not_stamped_on_documents_that_it_does_not_fit(swe
     sweep()
     assert corpus.tags()["plain"] == {"scope:global"}
     assert corpus.tags()["pool"] == {"scope:global", "platform:openzfs"}
+
+
+def test_recorded_abstentions_teach_none_where_the_gaps_cannot(sweep, corpus, model):
+    zfs = "zpool scrub zfs resilver vdev"
+    corpus.put(*(note(f"z{n}", "global", "platform:openzfs", extra=zfs) for n in range(30)))
+    corpus.put(*(note(f"plain{n}", "global") for n in range(30)))
+    sweep("--namespace", "platform", *model.flags)
+    corpus.put(note("new", "global"), note("pool", "global", extra=zfs))
+    sweep("--namespace", "platform")
+    assert (corpus.tags()["new"], corpus.tags()["pool"]) == (set(), {"platform:openzfs"})
+
+
+def test_local_first_asks_the_model_only_what_the_learner_is_unsure_of(sweep, corpus, model):
+    easy = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 10)]
+    corpus.put(*examples(60), *easy, row("strange", text="Quarzo xilofono [scope:session]"))
+    result = sweep("--local-first", "--namespace", "scope", *model.flags)
+    assert (result["calls_saved"], result["applied"]["verified"]) == (2, 21)
+    assert model.texts() == ["Quarzo xilofono [scope:session]"]

@@ -34,9 +34,9 @@ class Project:
         self.plan = root / "plan.jsonl"
         self.run("init", expect=0)
 
-    def run(self, *arguments, expect=None):
+    def run(self, *arguments, expect=None, keys=None):
         words = ["-C", str(self.root), *map(str, arguments)]
-        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        result = CliRunner().invoke(app, words, input=keys, catch_exceptions=False)
         assert expect in (None, result.exit_code), f"exit {result.exit_code}:\n{result.output}"
         return Outcome(result.exit_code, result.stdout, result.stderr)
 

@@ -1,0 +1,87 @@
+import pytest
+
+from tests.support.corpora import row
+from tests.support.notes import examples, note
+from tests.support.scripted_model import completion
+
+
+@pytest.fixture
+def sweep(project, corpus, model):
+    return lambda *flags: project.json(
+        "sweep", corpus.target, "--out", project.plan, *model.flags, *flags
+    )
+
+
+def adds(project):
+    return {id: set(change["add"]) for id, change in project.planned().items()}
+
+
+def test_decisions_change_the_plan_and_are_remembered_by_any_model(project, corpus, sweep):
+    corpus.put(*(row(id, text=f"Text of {id} [scope:global]") for id in "abcde"))
+    sweep()
+    out = project.run(
+        "review", project.plan, keys="a\nc\nglobl\nc\nsession\nr\ns\nprivate\n", expect=0
+    ).out
+    assert "Text of a" in out
+    assert 'Did you mean "global"' in out
+    expected = {"a": {"scope:global"}, "b": {"scope:session"}, "e": {"scope:global"}}
+    assert adds(project) == expected
+    assert [each["document"] for each in project.json("review", project.plan)["proposals"]] == ["e"]
+    sweep("--model", "another")
+    assert adds(project) == expected
+    assert project.json("skip", "list", corpus.target)["skips"][0]["id"] == "d"
+
+
+def test_rejecting_a_group_takes_what_needed_it_too(project, corpus, sweep):
+    corpus.put(
+        *(
+            row(id, text=f"{id} [scope:repository] [project:openclaw] [domain:storage]")
+            for id in "ab"
+        )
+    )
+    sweep()
+    project.run("review", project.plan, "--by", "group", keys="n\nr\n", expect=0)
+    assert adds(project) == {id: {"domain:storage"} for id in "ab"}
+    project.open_gate()
+    project.run("apply", project.plan, expect=0)
+    assert sweep()["changes"] == 0
+
+
+def test_only_a_quote_from_that_very_document_is_shown_and_the_unquoted_come_first(
+    project, corpus, model, sweep
+):
+    corpus.put(
+        row("a", text="Always  mirror pools. [scope:global]"), row("b", text="Other [scope:global]")
+    )
+    quotes = [{"tag": "scope:global", "quote": "Always mirror pools."}]
+    model.bend = lambda r, good: completion(
+        {"results": [{**each, "quotes": quotes} for each in good["results"]]}
+    )
+    sweep("--explain")
+    proposals = project.json("review", project.plan)["proposals"]
+    assert [(p["document"], p["quote"]) for p in proposals] == [
+        ("b", None),
+        ("a", "Always mirror pools."),
+    ]
+    assert 'because: "Always mirror pools."' in project.run("review", project.plan, keys="n\n").out
+
+
+def test_learner_gives_confidence_and_quotes_and_learns_from_a_correction(project, corpus):
+    corpus.put(
+        *examples(60),
+        note("a", "global", extra=". Unrelated aside."),
+        row("odd", text="Quarzo xilofono zucchero"),
+    )
+    command = ("sweep", corpus.target, "--precision", "0", "--explain", "--out", project.plan)
+    project.run(*command, expect=0)
+    odd, sure = project.json("review", project.plan)["proposals"]
+    assert (odd["document"], odd["confidence"] < sure["confidence"]) == ("odd", True)
+    assert (
+        sure["quote"]
+        in note("a", "global", extra=". Unrelated aside.")["text"].partition("Unrelated")[0]
+    )
+    other = "session" if odd["tag"] == "scope:global" else "global"
+    project.run("review", project.plan, keys=f"c\n{other}\n", expect=0)
+    corpus.put(row("like it", text="Quarzo xilofono zucchero bianco"))
+    project.run(*command, expect=0)
+    assert adds(project)["like it"] == {f"scope:{other}"}
