@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
-from tagctl.policy.draft import Draft, Known
+from tagctl.policy.draft import Draft
+from tagctl.policy.known import Known
 from tagctl.policy.plan import open_namespaces
 from tagctl.policy.verdict import family
 from tagctl.registry.model import Namespace, Registry

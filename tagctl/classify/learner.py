@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -19,8 +18,6 @@ SET_A_MODEL = "Tag more documents, or set a model with --model NAME --base-url U
 # Raise it when the arithmetic changes, so that cached verdicts are made again.
 ALGORITHM = 1
 FEWEST_EXAMPLES = 10
-# The precision bound is one-sided, at 90% confidence.
-Z = 1.28
 
 LoadTexts = Callable[[Sequence[str]], Sequence[str | None]]
 
@@ -39,8 +36,8 @@ class Learner(Classifier):
         self._root = root
         self._precision = precision = settings.precision
         self._too_unsure: list[str] = []
-        # Even with no mistakes, fewer examples than this cannot show the precision.
-        self._needed = max(FEWEST_EXAMPLES, math.ceil(Z**2 * precision / (1 - precision)))
+        # Fewer answers than this, even with no mistake among them, say little of the precision.
+        self._needed = max(FEWEST_EXAMPLES, round(1.5 / (1 - precision)))
         lessons = [(e.content_hash, sorted(e.labels.items()), e.left_out) for e in self._examples]
         recipe = [ALGORITHM, precision, settings.embeddings, settings.explain, lessons]
         self.name = (
@@ -74,7 +71,7 @@ class Learner(Classifier):
         for namespace, hints in described.items():
             labels, most = self._labels(namespace), namespace.spec.max
             fitted = NamespaceModel(
-                self._similarity.among_examples, labels, hints, most, self._precision, Z
+                self._similarity.among_examples, labels, hints, most, self._precision, self._needed
             )
             self._models[namespace.name] = fitted
             if fitted.threshold is None and self._precision:

@@ -20,6 +20,8 @@ RIDGE = 0.3
 VIEW_WEIGHTS = {"words": 0.28, "pairs": 0.2, "characters": 0.36, "title": 0.16}
 RARITY_BOOST = 0.25
 MEANING_WEIGHT = 0.4
+# The precision bound is one-sided, at 80% confidence.
+Z = 0.84
 
 
 class Similarity:
@@ -71,7 +73,7 @@ class NamespaceModel:
         hints: dict[int, tuple[str, ...]],
         most: int | None,
         precision: float,
-        z: float,
+        fewest: int,
     ) -> None:
         """`hints` are learnt from like `labels`, but are no test of precision."""
         real, labels = len(labels), labels | hints
@@ -93,7 +95,7 @@ class NamespaceModel:
         held_out, truth = (targets - self._weights / np.diag(inverse)[:, None])[:real], truth[:real]
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
         self._calibration.fit(_evidence(held_out), truth[:, :-1].ravel())
-        self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, z)
+        self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, fewest)
 
     def choose(self, similarity: Matrix) -> list[dict[str, float]]:
         """Each text's values and their chances, surest first. Empty where it is unsure."""
@@ -126,15 +128,15 @@ def _evidence(scores: Matrix) -> Matrix:
     return np.stack([scores[:, :-1].ravel(), lead[:, :-1].ravel()], axis=1)
 
 
-def _threshold(confidence: Matrix, truth: Matrix, precision: float, z: float) -> float | None:
+def _threshold(confidence: Matrix, truth: Matrix, precision: float, fewest: int) -> float | None:
     """The lowest confidence at which the Wilson lower bound on precision still meets the target."""
     floor = min(0.5, precision) or 0.5
     order = np.argsort(-confidence.ravel(), kind="stable")[: int((confidence >= floor).sum())]
     count = np.arange(1, len(order) + 1)
     rate = np.cumsum(truth.ravel()[order]) / count
-    spread = z * np.sqrt(rate * (1 - rate) / count + (z / count) ** 2 / 4)
-    lower_bound = (rate + z**2 / (2 * count) - spread) / (1 + z**2 / count)
-    good = np.flatnonzero(lower_bound >= precision)
+    spread = Z * np.sqrt(rate * (1 - rate) / count + (Z / count) ** 2 / 4)
+    lower_bound = (rate + Z**2 / (2 * count) - spread) / (1 + Z**2 / count)
+    good = np.flatnonzero((lower_bound >= precision) & (count >= fewest))
     if not len(good):
         return None
     return floor if good[-1] == len(order) - 1 else float(confidence.ravel()[order[good[-1]]])

@@ -124,6 +124,8 @@ class _Bench:
             trial.stopped = error
         for example in (each for each in self.scored if each.id in answers):
             self._score(trial, example, answers[example.id])
+        if not trial.stopped and trial.overall.failures == trial.overall.documents:
+            trial.stopped = Incomplete("no call gave a usable answer, so nothing was scored.")
         trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))[:MOST_DOUBTS]
         return trial
 

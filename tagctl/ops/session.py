@@ -12,13 +12,13 @@ from tagctl.ops.deployment import Deployment
 from tagctl.patterns import fold, glob_matches
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
-from tagctl.policy.draft import NO_REQUESTS, Draft, Known
+from tagctl.policy.draft import NO_REQUESTS, Draft
 from tagctl.policy.front_matter import Unreadable, read_front_matter
 from tagctl.policy.history import replay
+from tagctl.policy.known import Known
 from tagctl.policy.plan import plan_document
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import reads_front_matter
-from tagctl.policy.verdict import Labelled
 from tagctl.registry.model import Namespace, Registry
 from tagctl.state.decisions import Decision, load_decisions
 from tagctl.state.folder import State, StateFolder
@@ -61,7 +61,8 @@ class Session:
         history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
         known = Known(verdicts if document.has_text else {}, written, history, self.models)
         if decision := self.decisions.get(document.id):
-            known = self._reviewed(known, decision, document)
+            accepted = decision.accepted if decision.hash == document.content_hash else ()
+            known = known.reviewed(self.registry, accepted, decision.rejected)
         return known.without_objections() if self.redo else known
 
     def is_private(self, document: Document) -> bool:
@@ -77,25 +78,6 @@ class Session:
 
     def may_classify(self, document: Document) -> bool:
         return document.id not in self.skips and not self.is_private(document)
-
-    def _reviewed(self, known: Known, decision: Decision, document: Document) -> Known:
-        """A value that a reviewer chose is added to the verdict, whoever gives that."""
-        current = decision.accepted if decision.hash == document.content_hash else ()
-        accepted = [tag for tag in current if not self.registry.read(tag).defect]
-        verdicts = dict(known.verdicts)
-        for name in {tag.partition(":")[0] for tag in accepted}:
-            chosen = [
-                value for owner, _, value in (t.partition(":") for t in accepted) if owner == name
-            ]
-            said, single = verdicts.get(name), self.registry.namespaces[name].spec.max == 1
-            others = said.values if isinstance(said, Labelled) and not single else ()
-            verdicts[name] = Labelled(tuple(dict.fromkeys([*chosen, *others])))
-        return replace(
-            known,
-            verdicts=verdicts,
-            accepted=frozenset(accepted),
-            rejected=frozenset(decision.rejected),
-        )
 
     def change_for(self, document: Document, requests: Requests = NO_REQUESTS) -> Change | None:
         if document.id in self.skips or not document.reachable:

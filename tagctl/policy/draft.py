@@ -1,40 +1,17 @@
 """One document's tags on their way to what they should be."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tagctl.policy.change import Change, Origin, change_to
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import Document, renamed_scopes
-from tagctl.policy.history import History, losses
+from tagctl.policy.history import losses
+from tagctl.policy.known import Known
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
-from tagctl.policy.verdict import Abstained, Labelled, Verdict, family
+from tagctl.policy.verdict import Abstained, Labelled, family
 from tagctl.registry.model import Defect, Namespace, Registry
-
-
-@dataclass(frozen=True)
-class Known:
-    """What earlier work says of one document."""
-
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    """By namespace, for the document's present text."""
-    written: Mapping[str, str] = field(default_factory=dict)
-    """The tags that tagctl wrote for a classifier, each with that classifier's name."""
-    history: History = field(default_factory=History)
-    models: Mapping[Namespace, str] = field(default_factory=dict)
-    """Who gave the verdicts."""
-    accepted: frozenset[str] = frozenset()
-    rejected: frozenset[str] = frozenset()
-    """Like `accepted`, by a reviewer."""
-
-    def placeholders(self, namespaces: Iterable[Namespace]) -> set[str]:
-        """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""
-        return self.written.keys() & {namespace.unclassified_tag for namespace in namespaces}
-
-    def without_objections(self) -> "Known":
-        return replace(self, history=replace(self.history, taken_off={}, put_back=set()))
-
 
 NOTHING_KNOWN = Known()
 NO_REQUESTS = Requests()

@@ -73,3 +73,9 @@ def test_classifier_that_chooses_nothing_does_not_pass(project, corpus):
         "any namespace"
         in project.run("eval", corpus.target, "--min-precision", "0.5", expect=1).err
     )
+
+
+def test_model_that_never_answers_is_not_a_result(project, corpus, model):
+    corpus.put(row("a", "scope:global"))
+    model.bend = lambda request, good: FAULTS["prose"](good)
+    project.run("eval", corpus.target, *model.flags, expect=4)
