@@ -83,7 +83,8 @@ def test_patch_raced_by_a_queued_append_is_never_verified(
     result = project.run("apply", project.plan, "--format", "json")
     bank.settle()
     # The one way to be verified is for the append to land first, so that the write outlasts it.
-    assert result.json["verified"] == ("scope:global" in bank.tags()["a"]) == (result.code == 0)
+    assert not result.json["verified"] or "scope:global" in bank.tags()["a"]
+    assert result.code in ((0,) if result.json["verified"] else (4, 5))
 
 
 def test_idle_defers_another_writers_documents_and_not_our_own(project, bank):
