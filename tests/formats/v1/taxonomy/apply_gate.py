@@ -1,0 +1,2 @@
+APPLY_ENABLED = True
+APPLY_TARGETS = ["jsonl:notes.jsonl", "hippocampus:workspace"]
