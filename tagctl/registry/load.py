@@ -26,14 +26,26 @@ class Inspection:
 
     @property
     def findings(self) -> list[Finding]:
-        return sorted(dict.fromkeys(self.source.findings), key=lambda finding: finding.line or 0)
+        return self.source.sorted_findings
 
     def registry(self) -> Registry:
         errors = errors_in(self.findings)
         if self.salvaged is not None and not errors:
             return self.salvaged
-        more = f" Run `tagctl lint` to see all {len(errors)} errors." if len(errors) > 1 else ""
-        raise InputError(f"{errors[0].place}: {errors[0].message}{more}")
+        raise first_of(errors)
+
+
+def first_of(errors: list[Finding]) -> InputError:
+    more = f" Run `tagctl lint` to see all {len(errors)} errors." if len(errors) > 1 else ""
+    return InputError(f"{errors[0].place}: {errors[0].message}{more}")
+
+
+def read_yaml(path: Path) -> str:
+    try:
+        return read_text(path, MAX_BYTES)
+    except UnreadableFile as error:
+        code: LintCode = "syntax" if error.line else "too-large"
+        raise Unparsable(code, error.problem, error.line or 1) from None
 
 
 def load_registry(path: Path) -> Registry:
@@ -47,10 +59,9 @@ def inspect_file(path: Path) -> Inspection:
             "Run `tagctl init` to make one, or name another with --registry."
         )
     try:
-        return inspect_text(read_text(path, MAX_BYTES), shown(path))
-    except UnreadableFile as error:
-        code: LintCode = "syntax" if error.line else "too-large"
-        return _unparsable(shown(path), Unparsable(code, error.problem, error.line or 1))
+        return inspect_text(read_yaml(path), shown(path))
+    except Unparsable as error:
+        return _unparsable(shown(path), error)
 
 
 def inspect_text(text: str, file: str) -> Inspection:
@@ -71,5 +82,4 @@ def inspect_text(text: str, file: str) -> Inspection:
 
 
 def _unparsable(file: str, error: Unparsable) -> Inspection:
-    finding = Finding(error.code, "error", str(error), file=file, line=error.line)
-    return Inspection(Source(file, findings=[finding]))
+    return Inspection(Source(file, findings=[error.finding(file)]))

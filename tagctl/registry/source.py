@@ -1,4 +1,4 @@
-"""A registry's YAML as plain data, with the line of every part."""
+"""A YAML file of the taxonomy as plain data, with the line of every part."""
 
 import re
 import warnings
@@ -12,11 +12,11 @@ from ruamel.yaml.reader import ReaderError
 
 from tagctl.findings import Finding, LintCode, Severity
 from tagctl.patterns import field_name
+from tagctl.registry.dialect import Dialect
+from tagctl.registry.dialect import KeyPath as KeyPath
 
 MAX_NODES = 200_000
 MAX_DEPTH = 20
-
-KeyPath = tuple[str | int, ...]
 
 
 class Unparsable(Exception):
@@ -25,16 +25,24 @@ class Unparsable(Exception):
         self.code = code
         self.line = line
 
+    def finding(self, file: str) -> Finding:
+        return Finding(self.code, "error", str(self), file=file, line=self.line)
+
 
 @dataclass
 class Source:
-    """Where each part of a registry stands, and the findings made about it so far."""
+    """Where each part of a file stands, and the findings made about it so far."""
 
     file: str
     lines: dict[KeyPath, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     accepted: dict[KeyPath, list[str]] = field(default_factory=dict)
     """The codes that each namespace waives with `lint_ignore`."""
+    dialect: Dialect = field(default_factory=Dialect)
+
+    @property
+    def sorted_findings(self) -> list[Finding]:
+        return sorted(dict.fromkeys(self.findings), key=lambda finding: finding.line or 0)
 
     def line_of(self, path: KeyPath) -> int:
         while path and path not in self.lines:
@@ -52,7 +60,6 @@ class Source:
 
 
 def parse_yaml(text: str, source: Source) -> Any:
-    """Every scalar stays text, so that `no`, `2026` and `1.10` mean what they say."""
     _refuse_at_a_glance(text)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -93,18 +100,18 @@ def _too_deep(line: int) -> Unparsable:
     return Unparsable("too-large", f"nesting goes past the limit of {MAX_DEPTH} levels.", line)
 
 
-def _line(node: Node) -> int:
+def line_at(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
 def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
     """Size with YAML aliases expanded, found without expanding them."""
     if depth > MAX_DEPTH:
-        raise _too_deep(_line(node))
+        raise _too_deep(line_at(node))
     if isinstance(node, ScalarNode):
         if not node.value.isascii() and re.search("[\ud800-\udfff]", node.value):
             message = "write a character above U+FFFF as itself, not as surrogate escapes."
-            raise Unparsable("syntax", message, _line(node))
+            raise Unparsable("syntax", message, line_at(node))
         return 1 + len(node.value) // 100
     if id(node) not in sizes:
         is_mapping = isinstance(node, MappingNode)
@@ -112,28 +119,28 @@ def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
         sizes[id(node)] = 1 + sum(_measure(child, sizes, depth + 1) for child in children)
     if sizes[id(node)] > MAX_NODES:
         message = f"this expands past the limit of {MAX_NODES:,} entries. Use fewer YAML aliases."
-        raise Unparsable("too-large", message, _line(node))
+        raise Unparsable("too-large", message, line_at(node))
     return sizes[id(node)]
 
 
 def _convert(node: Node, path: KeyPath, source: Source) -> Any:
     if len(path) > MAX_DEPTH:
-        raise _too_deep(_line(node))
+        raise _too_deep(line_at(node))
     if isinstance(node, MappingNode):
         return _convert_mapping(node, path, source)
     if isinstance(node, SequenceNode):
         return _convert_list(node, path, source)
-    return node.value
+    return source.dialect.scalar(node)
 
 
 def _convert_list(node: SequenceNode, path: KeyPath, source: Source) -> list[Any]:
     names: set[str] = set()
     for index, item in enumerate(node.value):
-        source.lines[(*path, index)] = _line(item)
+        source.lines[(*path, index)] = line_at(item)
         if isinstance(item, ScalarNode):
             # A list of values is short for a mapping, so its items are also found by name.
-            source.lines.setdefault((*path, item.value), _line(item))
-            if item.value in names and _holds_names(path):
+            source.lines.setdefault((*path, item.value), line_at(item))
+            if item.value in names and source.dialect.lists_names(path):
                 source.report("duplicate-key", (*path, index), f'"{item.value}" is listed twice.')
             names.add(item.value)
     return [_convert(item, (*path, index), source) for index, item in enumerate(node.value)]
@@ -145,20 +152,20 @@ def _convert_mapping(node: MappingNode, path: KeyPath, source: Source) -> dict[s
     for key_node, value_node in node.value:
         if not isinstance(key_node, ScalarNode):
             message = "a key must be plain text. Put quotes around text that starts with { or [."
-            raise Unparsable("syntax", message, _line(key_node))
+            raise Unparsable("syntax", message, line_at(key_node))
         if str(key_node.tag).endswith(":merge"):
             inherited = _merged(value_node, path, source) | inherited
             continue
-        key = key_node.value if _holds_names(path) else field_name(key_node.value)
+        key = key_node.value if source.dialect.holds_names(path) else field_name(key_node.value)
         first_line = source.line_of((*path, key))
-        source.lines[(*path, key)] = _line(key_node)
+        source.lines[(*path, key)] = line_at(key_node)
         if key in own:
             message = f'"{key}" is already given on line {first_line}. Keep one.'
             source.report("duplicate-key", (*path, key), message)
         is_null = str(value_node.tag).endswith(":null")
         own[key] = None if is_null else _convert(value_node, (*path, key), source)
     merged = inherited | own
-    if _holds_names(path):
+    if source.dialect.keeps_nulls(path):
         return merged
     return {key: value for key, value in merged.items() if value is not None}
 
@@ -167,14 +174,6 @@ def _merged(node: Node, path: KeyPath, source: Source) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for part in node.value if isinstance(node, SequenceNode) else [node]:
         if not isinstance(part, MappingNode):
-            raise Unparsable("syntax", "<< takes a mapping or a list of mappings.", _line(part))
+            raise Unparsable("syntax", "<< takes a mapping or a list of mappings.", line_at(part))
         merged = _convert_mapping(part, path, source) | merged
     return merged
-
-
-def _holds_names(path: KeyPath) -> bool:
-    """Whether the keys here are the user's own names, rather than fields of the format."""
-    match path:
-        case ("namespaces",) | ("namespaces", _, "values") | ("rules", _, "when"):
-            return True
-    return False
