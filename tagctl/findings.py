@@ -21,6 +21,9 @@ LintCode = Literal[
     # An agent's config, which can also have an audit's codes
     "bad-config", "bad-include", "no-stamps", "unset-variable", "template-in-closed-list",
     "per-conversation-tag",
+    # The bank contract, which can also have the codes for a file's shape and an audit's
+    "misnamed-contract", "unknown-setting", "credential-setting", "no-reflect-budget",
+    "duplicate-directive", "bad-label-export", "labels-tag-facts",
 ]  # fmt: skip
 
 

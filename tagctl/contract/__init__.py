@@ -1,0 +1,1 @@
+"""The bank contract: the config and the directives that every bank should have."""
