@@ -91,6 +91,7 @@ for command in (
     checks.find,
     checks.status,
     taxonomy.describe,
+    taxonomy.export,
     taxonomy.schema,
     demo.demo,
 ):

@@ -1,4 +1,4 @@
-"""The commands that make and publish a registry: init, describe and schema."""
+"""The commands that make and publish a registry: init, describe, export and schema."""
 
 import sys
 from pathlib import Path
@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tagctl.cli.context import Command
-from tagctl.cli.options import Format, FormatOption, RegistryOption
+from tagctl.cli.context import Command, print_json
+from tagctl.cli.options import Format, FormatOption, NamespaceOption, RegistryOption
 
 
 def init(
@@ -23,7 +23,7 @@ def init(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Make a deployment here: a registry and a closed gate."""
+    """Make a deployment here: a registry, a bank contract and a closed gate."""
     from tagctl.ops.init import init
     from tagctl.report import init as view
 
@@ -40,6 +40,26 @@ def describe(
 
     command = Command(context, format, registry)
     command.report(command.deployment().registry, view.as_json, view.print_text)
+
+
+def export(
+    context: typer.Context,
+    namespace: NamespaceOption = None,
+    tag: Annotated[
+        bool, typer.Option("--tag", help="Have Hindsight add the labels to facts as tags.")
+    ] = False,
+    registry: RegistryOption = None,
+    format: FormatOption = Format.JSON,
+) -> None:
+    """Print the registry as Hindsight's entity_labels. It is JSON in either format."""
+    from tagctl.contract.model import LABEL_WARNING
+    from tagctl.ops.export import export
+    from tagctl.report.terminal import Terminal
+
+    print_json(export(Command(context, format, registry).deployment(), namespace or (), tag=tag))
+    if tag:
+        sys.stdout.flush()
+        Terminal(sys.stderr).line(("warning: ", "bold yellow"), LABEL_WARNING)
 
 
 def schema(format: FormatOption = Format.JSON) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
+from tagctl.contract.load import CONTRACT_PATH
 from tagctl.errors import InputError, TagctlError
 from tagctl.files import shown, write_atomically
 from tagctl.gate import GATE_PATH
@@ -68,6 +69,7 @@ def create_missing(deployment: Deployment, instead: Mapping[Path, bytes]) -> Ini
     contents = {
         deployment.registry_path: bundled("registry.yaml"),
         deployment.registry_path.with_name("registry.schema.json"): schema_text().encode(),
+        deployment.root / CONTRACT_PATH: bundled("bank_contract.yaml"),
         deployment.root / GATE_PATH: bundled("apply_gate.py"),
         deployment.root / CONFIG_PATH: bundled("tagctl.toml"),
         deployment.root / "state/README.md": bundled("state-readme.md"),

@@ -1,10 +1,12 @@
-"""`tagctl lint`: check the registry, its changes, and the tags in agents' configs. Offline."""
+"""`tagctl lint`: check the registry, its changes, the contract and agents' configs. Offline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagctl.config import Config
+from tagctl.contract.load import CONTRACT_PATH, inspect_contract, is_present
+from tagctl.contract.misnamed import misnamed_contracts, misnamed_finding
 from tagctl.errors import InputError, did_you_mean
 from tagctl.files import resolve, shown
 from tagctl.findings import Finding, errors_in
@@ -25,6 +27,8 @@ class Linted:
     base: str | None = None
     changes: list[Difference] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    contract: str | None = None
+    """The bank contract's file, if there is one."""
 
 
 def lint(
@@ -32,7 +36,9 @@ def lint(
 ) -> Linted:
     """A registry that does not load is findings here, and an error everywhere else."""
     _check_targets(deployment.config)
-    configs = _config_paths(deployment, files)
+    contract = deployment.root / CONTRACT_PATH
+    misnamed = misnamed_contracts(contract, deployment.root, deployment.registry_path)
+    configs = _config_paths(deployment, files, [deployment.registry_path, contract, *misnamed])
     inspection = inspect_file(deployment.registry_path)
     registry = inspection.salvaged
     result = Linted(inspection.source.file, configs=[*map(shown, configs)], base=base)
@@ -40,6 +46,10 @@ def lint(
     if base is not None:
         result.changes = _compare(deployment, inspection, base)
     result.findings = inspection.findings
+    if is_present(contract):
+        result.contract = shown(contract)
+        result.findings += inspect_contract(contract, registry)[1]
+    result.findings += [misnamed_finding(path, contract) for path in misnamed]
     for path in configs:
         found = dict.fromkeys(_check_config(registry, path, deployment.root))
         result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
@@ -57,15 +67,20 @@ def _check_targets(config: Config) -> None:
         raise InputError(f"tagctl.toml: default_target names no target.{hint}")
 
 
-def _config_paths(deployment: Deployment, files: Sequence[Path | str]) -> list[Path]:
+def _config_paths(
+    deployment: Deployment, files: Sequence[Path | str], checked_anyway: Sequence[Path]
+) -> list[Path]:
     paths = []
     for path in dict.fromkeys(resolve(deployment.root, file) for file in files):
         if not path.is_file():
             raise InputError(f"there is no file {shown(path)}, so nothing was checked.")
-        if path.resolve() == deployment.registry_path.resolve():
+        if any(path == each.resolve() for each in checked_anyway):
             continue
         if path.suffix.lower() in (".yaml", ".yml"):
-            raise InputError(f"{shown(path)} is not JSON. To lint a registry, give --registry.")
+            raise InputError(
+                f"{shown(path)} is not JSON. To lint a registry, give --registry. "
+                f"A bank contract is read only from {CONTRACT_PATH.as_posix()}."
+            )
         paths.append(path)
     return paths
 

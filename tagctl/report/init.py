@@ -40,7 +40,7 @@ def print_text(out: Terminal, result: Initialised) -> None:
             out.paragraph(("note: ", "bold yellow"), note)
     call = out.invocation
     out.suggest(
-        (call.command("lint"), "after each edit of the registry"),
+        (call.command("lint"), "after each edit of the registry or the bank contract"),
         (
             call.command("audit", "--all" if found else call.target or "TARGET"),
             "see what is wrong; nothing is written",

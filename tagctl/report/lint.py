@@ -11,6 +11,7 @@ _STYLES = {"added": "green", "removed": "red"}
 def as_json(result: Linted) -> dict[str, Any]:
     return {
         "registry": result.registry,
+        "contract": result.contract,
         "configs": result.configs,
         "changes": [asdict(change) for change in result.changes],
         "findings": findings.as_json(result.findings),
@@ -32,3 +33,5 @@ def print_text(out: Terminal, result: Linted) -> None:
     checked += [plural(len(result.configs), "agent config")] if result.configs else []
     checked += [f"no change since {result.base}"] if result.base and not result.changes else []
     out.line(f"{result.registry}: {', '.join(checked)}, ", ("no findings", "green"))
+    if result.contract:
+        out.line(f"{result.contract}: bank contract, ", ("no findings", "green"))

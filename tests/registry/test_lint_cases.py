@@ -1,7 +1,7 @@
 """One folder for each lint code, holding its input and exactly what `tagctl lint` prints.
 
 Beside registry.yaml it may have base.yaml (a file to compare with), committed.yaml (the registry as
-it is in git) or config.json5 (an agent's config).
+it is in git), config.json5 (an agent's config) or a bank contract in taxonomy/.
 """
 
 import re

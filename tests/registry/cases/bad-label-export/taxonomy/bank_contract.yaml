@@ -1,0 +1,6 @@
+config:
+  entity_labels: [{key: mood}]
+entity_labels:
+  namespaces:
+    - scope
+    - scoep

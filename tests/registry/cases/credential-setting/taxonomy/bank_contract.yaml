@@ -1,0 +1,3 @@
+newer_keys: [llm_api_key]
+config:
+  llm_api_key: not-a-real-key

@@ -1,0 +1,3 @@
+directives:
+  - {name: brief, content: Be brief.}
+  - {name: brief, content: Use one line.}

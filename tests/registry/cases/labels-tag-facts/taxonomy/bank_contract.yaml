@@ -1,0 +1,3 @@
+entity_labels:
+  namespaces: [scope]
+  tag: true

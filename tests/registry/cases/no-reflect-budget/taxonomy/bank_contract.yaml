@@ -1,0 +1,2 @@
+config:
+  reflect_source_facts_max_tokens: -1

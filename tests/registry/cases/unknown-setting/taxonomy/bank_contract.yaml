@@ -1,0 +1,5 @@
+newer_keys: [reflect_depth]
+config:
+  retain_mision: Keep decisions.
+  reflect_depth: 2
+  llm_model: small
