@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -96,6 +97,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """A killed run leaves its draft behind, as large as the file. Call this under the run lock."""
+    path = path.resolve()
+    own = re.compile(rf"\.{re.escape(path.name[:40])}\.\d+\.tmp")
+    for draft in path.parent.glob(".*.tmp"):
+        if own.fullmatch(draft.name):
+            draft.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

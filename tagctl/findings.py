@@ -47,9 +47,13 @@ class Finding:
         return self.file if self.line is None else f"{self.file}:{self.line}"
 
     @property
+    def subject(self) -> str:
+        return ": ".join(filter(None, (self.target, self.document)))
+
+    @property
     def sentence(self) -> str:
         """The message for formats that have no place of their own for a document."""
-        return ": ".join(filter(None, (self.target, self.document, self.message)))
+        return ": ".join(filter(None, (self.subject, self.message)))
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

@@ -4,6 +4,7 @@ The gate file is parsed, never run, and anything unexpected in it keeps it close
 """
 
 import ast
+import threading
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from tagctl.targets import BankTarget, Target, is_target, parse_target
 GATE_PATH = Path("taxonomy/apply_gate.py")
 _NAMES = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
 _SEAL = object()
+# Neither the warning filters nor, before Python 3.12, the parser is safe between threads.
+_PARSING = threading.Lock()
 
 
 @final
@@ -45,6 +48,13 @@ def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permi
     gate.require_target(target)
     gate.require_plan(plan_digest)
     return Permit(root, target, plan_digest, _SEAL)
+
+
+def require_open(root: Path, plan_digest: str | None) -> None:
+    """What holds for a whole set of banks. Each of them still needs its own Permit."""
+    gate = _GateFile(root)
+    gate.require_enabled()
+    gate.require_plan(plan_digest)
 
 
 class _GateFile:
@@ -89,7 +99,7 @@ class _GateFile:
 
     def _parse(self) -> ast.Module:
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _PARSING, warnings.catch_warnings(action="ignore"):
                 return ast.parse(read_text(self._path, MEGABYTE))
         except FileNotFoundError:
             raise self._refusal(

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,7 +16,7 @@ from tagctl.patterns import field_name
 MAX_LINE_BYTES = 64 * MEGABYTE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Line:
     number: int
     offset: int
@@ -28,6 +29,7 @@ class LineFile:
 
     def __init__(self, stream: BinaryIO, path: Path) -> None:
         self.path = path
+        stream.seek(0)
         self.mark, self.encoding = sniff_encoding(stream.read(4))
         stream.seek(0)
         self._start = len(self.mark) if self.encoding == "utf-8" else 0
@@ -98,9 +100,12 @@ def _remedy(line: str) -> str:
 
 def actual_key(row: dict[str, Any], name: str) -> str:
     """How this row spells a key, so that `Tags` is never mistaken for no tags."""
-    if name in row:
-        return name
-    return next((key for key in row if field_name(key) == name), name)
+    return name if name in row else _spelling(tuple(row), name)
+
+
+@lru_cache(maxsize=256)
+def _spelling(keys: tuple[str, ...], name: str) -> str:
+    return next((key for key in keys if field_name(key) == name), name)
 
 
 def is_text(value: object) -> bool:

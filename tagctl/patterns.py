@@ -21,6 +21,7 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold()).replace("_", "-")
 
 
+@lru_cache(maxsize=1024)
 def field_name(key: str) -> str:
     """A key of a settings file as the schema spells it."""
     return fold(key).replace("-", "_")

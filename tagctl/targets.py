@@ -5,11 +5,12 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeGuard, get_args
 from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
 from tagctl.files import resolve
+from tagctl.patterns import glob_matches
 
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
@@ -29,9 +30,19 @@ class BankTarget:
     server: str
     bank: str
     token_variable: str | None = TOKEN_VARIABLE
+    is_glob: bool = False
+    """It stands for every bank whose name matches. `%2A` in a URL is a plain asterisk."""
 
     def __str__(self) -> str:
-        return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='')}"
+        return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='*' * self.is_glob)}"
+
+    def member(self, bank: str) -> "BankTarget":
+        return BankTarget(self.server, bank, self.token_variable)
+
+    def covers(self, other: "Target") -> bool:
+        if not isinstance(other, BankTarget) or other.server != self.server:
+            return False
+        return glob_matches(self.bank, other.bank) if self.is_glob else self.bank == other.bank
 
 
 @dataclass(frozen=True)
@@ -48,8 +59,9 @@ class PathTarget:
     def sidecar(self) -> Path:
         return self.root / "taxonomy" / "sidecars" / f"{storage_name(self, self.root)}.jsonl"
 
-    def file_of(self, document_id: str) -> Path:
-        return self.path if self.kind in ("jsonl", "ragzoom") else self.path / document_id
+    @property
+    def is_one_file(self) -> bool:
+        return self.kind in ("jsonl", "ragzoom")
 
 
 Target = BankTarget | PathTarget
@@ -72,6 +84,10 @@ def parse_target(spelling: str, root: Path) -> Target:
     raise InputError(
         f'"{spelling}" is not a target. Give {FORMS}, or a name from tagctl.toml.{hint}'
     )
+
+
+def is_glob(target: Target) -> TypeGuard[BankTarget]:
+    return isinstance(target, BankTarget) and target.is_glob
 
 
 def is_target(spelling: str) -> bool:
@@ -122,7 +138,7 @@ def _bank_at(url: str) -> BankTarget:
     server, found, bank = cleaned.rpartition(f"{BANKS_PATH}/")
     if not found or "/" in bank:
         raise InputError(f'"{cleaned}" is not the URL of a bank. It must end in {BANKS_PATH}/BANK.')
-    return BankTarget(server, unquote(bank))
+    return BankTarget(server, unquote(bank), is_glob="*" in bank)
 
 
 def _bank_named(bank: str) -> BankTarget:
@@ -133,4 +149,4 @@ def _bank_named(bank: str) -> BankTarget:
             f"or give the bank's URL: http://HOST{BANKS_PATH}/{bank}"
         )
     # The server's routes bring their own /v1, and people often add one to the variable.
-    return BankTarget(clean_url(url, URL_VARIABLE).removesuffix("/v1"), bank)
+    return BankTarget(clean_url(url, URL_VARIABLE).removesuffix("/v1"), bank, is_glob="*" in bank)

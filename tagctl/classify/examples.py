@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
@@ -11,6 +12,7 @@ from tagctl.policy.known import Known
 from tagctl.policy.plan import open_namespaces
 from tagctl.policy.verdict import family
 from tagctl.registry.model import Namespace, Registry
+from tagctl.spool import batched
 
 # Training inverts a matrix of this many rows: about 70 MB, and seconds.
 MAX_EXAMPLES = 3_000
@@ -63,6 +65,15 @@ def sample(examples: Iterable[Example]) -> list[Example]:
 
     Copies of one text count once, or leaving one out would test the learner on its twin.
     """
+    kept: list[Example] = []
+    # One that misses the cut in a part of the corpus would miss it in the whole.
+    for more in batched(examples, 20_000):
+        kept = [each for rank, each in _ranked(kept + more) if rank <= MAX_EXAMPLES]
+    return kept[:MAX_EXAMPLES]
+
+
+def _ranked(examples: list[Example]) -> list[tuple[int, Example]]:
+    """By how few came before each, in order of hash, in its rarest namespace."""
     ordered = sorted(examples, key=lambda example: (example.content_hash, example.id))
     distinct = list({example.content_hash: example for example in ordered}.values())
     seen: Counter[str] = Counter()
@@ -71,4 +82,4 @@ def sample(examples: Iterable[Example]) -> list[Example]:
         seen.update(example.labels.keys())
         return min(seen[name] for name in example.labels)
 
-    return sorted(distinct, key=rank)[:MAX_EXAMPLES]
+    return sorted(((rank(each), each) for each in distinct), key=itemgetter(0))

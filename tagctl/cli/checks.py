@@ -1,7 +1,7 @@
 """The commands that look and write nothing: lint, audit, find, verify and status."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +39,7 @@ def lint(
     registry: RegistryOption = None,
     format: Annotated[LintFormat, FORMAT] = LintFormat.text,
 ) -> None:
-    """Check the registry, and the tags in agents' configs. Offline."""
+    """Check the registry, the bank contract and the tags in agents' configs. Offline."""
     from tagctl.ops.lint import lint
     from tagctl.report import lint as view
 
@@ -74,7 +74,7 @@ def audit(
     registry: RegistryOption = None,
     format: Annotated[AuditFormat, FORMAT] = AuditFormat.text,
 ) -> None:
-    """Report what is wrong with a store's tags. Never writes the store."""
+    """Report wrong tags, and drift from the bank contract. Never writes the store."""
     from tagctl.ops.audit import audit
     from tagctl.report import audit as view
 
@@ -93,10 +93,10 @@ def audit(
         from tagctl.report.html import page
 
         sys.stdout.write(page("audit.html", audit=result))
-    elif not _print_for_ci(format, result.findings, result.registry_file):
+    elif not _print_for_ci(format, result.ledger, result.registry_file):
         command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
-    if errors_in(result.findings):
+    if result.ledger.severities["error"]:
         raise typer.Exit(Exit.FINDINGS)
 
 
@@ -155,6 +155,7 @@ def verify(
     command = Command(context, format, registry, target)
     result = verify(command.deployment(), target, allow_empty=allow_empty)
     command.report(result, view.as_json, view.print_text)
+    fail_for(result.failures)
     if result.erased:
         raise typer.Exit(Exit.FINDINGS)
 
@@ -170,7 +171,9 @@ def status(
     from tagctl.report import status as view
 
     command = Command(context, format, registry, target)
-    command.report(status(command.deployment(), target), view.as_json, view.print_text)
+    result = status(command.deployment(), target)
+    command.report(result, view.as_json, view.print_text)
+    fail_for(result.failures)
 
 
 def _parse_floor(given: str) -> tuple[str, float]:
@@ -183,14 +186,14 @@ def _parse_floor(given: str) -> tuple[str, float]:
         ) from None
 
 
-def _print_for_ci(format: str, findings: Sequence[Finding], registry_file: str) -> bool:
+def _print_for_ci(format: str, findings: Iterable[Finding], registry_file: str) -> bool:
     """False when the format is not one of CI's."""
     from tagctl.report.findings import tally
 
     if format == "github":
         from tagctl.report.github import annotations
 
-        sys.stdout.write(annotations(findings))
+        sys.stdout.writelines(annotations(findings))
         sys.stderr.write(f"{tally(findings)}\n")
     elif format == "sarif":
         from tagctl.report.sarif import sarif

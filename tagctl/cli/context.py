@@ -1,6 +1,5 @@
 """What every command needs: its deployment, its two streams and its exit code."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,9 +13,10 @@ import typer
 from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 
 if TYPE_CHECKING:
+    from tagctl.ops.apply import Applied
     from tagctl.ops.deployment import Deployment
     from tagctl.ops.progress import Progress
-    from tagctl.ops.receipt import Receipt
+    from tagctl.ops.swept import Swept
     from tagctl.report.terminal import Terminal
 
 Result = TypeVar("Result")
@@ -90,8 +90,9 @@ class Command:
 
 
 def print_json(data: object) -> None:
-    """ASCII only, so that no id or tag reaches a terminal as a control sequence."""
-    sys.stdout.write(json.dumps(data, indent=2).replace("\x7f", "\\u007f") + "\n")
+    from tagctl.report.json_stream import write_json
+
+    write_json(sys.stdout, data)
 
 
 def complain(message: str) -> None:
@@ -107,21 +108,25 @@ def exit_code(error: TagctlError) -> Exit:
     return Exit.INCOMPLETE if isinstance(error, Incomplete) else Exit.BAD_INPUT
 
 
-def fail_for(failures: Mapping[str, TagctlError]) -> None:
-    """After a report on several targets, name each that was left out of it."""
+def fail_for(failures: Mapping[str, TagctlError], outranked_by: Exit | None = None) -> None:
+    """After a report on several targets, name each that failed. One cause is told once."""
+    names: dict[str, list[str]] = {}
     for name, error in failures.items():
-        complain(f"{name}: {error}")
+        names.setdefault(str(error), []).append(name)
+    for message, failed in names.items():
+        more = f" and {len(failed) - 3:,} more" * (len(failed) > 3)
+        complain(f"{', '.join(failed[:3])}{more}: {message}")
     if failures:
-        raise typer.Exit(min(map(exit_code, failures.values())))
+        raise typer.Exit(outranked_by or min(map(exit_code, failures.values())))
 
 
-def finish_run(receipt: "Receipt | None", incomplete: bool, stopped: TagctlError | None) -> None:
+def finish_run(result: "Applied | Swept", incomplete: bool = False) -> None:
     """Exit as a run that may have written should. A bad read-back outranks everything."""
-    if stopped:
-        complain(str(stopped))
-    if receipt and receipt.mismatched:
-        raise typer.Exit(Exit.MISMATCH)
-    if stopped:
-        raise typer.Exit(exit_code(stopped))
-    if incomplete or (receipt and receipt.incomplete):
-        raise typer.Exit(Exit.INCOMPLETE)
+    receipt = result.receipt
+    mismatch = Exit.MISMATCH if receipt and receipt.mismatched else None
+    fail_for(result.failures, mismatch)
+    if result.stopped:
+        complain(str(result.stopped))
+        raise typer.Exit(mismatch or exit_code(result.stopped))
+    if mismatch or incomplete or (receipt and receipt.incomplete):
+        raise typer.Exit(mismatch or Exit.INCOMPLETE)

@@ -68,6 +68,7 @@ def demo(
             "The demo is in ", out.path(deployment.root), ". Its README.md says what is where."
         )
         out.line("  ", (shlex.join(["tagctl", "-C", shown(deployment.root), "status"]), "cyan"))
-    finish_run(applied.receipt, bool(swept.failed), swept.stopped or applied.stopped)
+    finish_run(swept, bool(swept.errors))
+    finish_run(applied)
     if errors_in(second.findings):
         raise typer.Exit(Exit.FINDINGS)

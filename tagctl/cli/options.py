@@ -27,11 +27,13 @@ TargetArgument = Annotated[
     str | None,
     Argument(
         metavar="[TARGET]",
-        help="A bank's URL, KIND:PLACE such as jsonl:FILE, or a name from tagctl.toml.",
+        help="A bank's URL, hindsight:BANK (or a glob), jsonl:FILE, or a name from tagctl.toml.",
         show_default=False,
     ),
 ]
-PlanArgument = Annotated[Path, Argument(metavar="PLAN", help="A plan file.")]
+PlanArgument = Annotated[
+    Path, Argument(metavar="PLAN", help="A plan file, or a target for its latest plan.")
+]
 OutOption = Annotated[
     Path | None,
     Option("--out", metavar="PLAN", help="Where to write the plan, if not in the state folder."),

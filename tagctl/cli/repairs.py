@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from tagctl.cli import options
-from tagctl.cli.context import Command, finish_run
+from tagctl.cli.context import Command, fail_for, finish_run
 from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
@@ -34,7 +34,7 @@ def plan(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Plan repairs, renames and restores, with their impact. Asks no model."""
+    """Plan repairs, renames, restores and the bank contract. Asks no model."""
     from tagctl.ops.plan import plan
     from tagctl.report import plan as view
 
@@ -50,6 +50,7 @@ def plan(
         allow_empty=allow_empty,
     )
     command.report(result, view.as_json, view.print_brief)
+    fail_for(result.failures)
 
 
 def revert(
@@ -71,6 +72,7 @@ def revert(
     filters = options.recall_filters(recall)
     result = revert(command.deployment(), target, run=run, out=out, recall=filters)
     command.report(result, view.as_json, view.print_brief)
+    fail_for(result.failures)
 
 
 def show(
@@ -87,9 +89,10 @@ def show(
     command = Command(context, format, registry)
     result = show(command.deployment(), plan, recall=options.recall_filters(recall))
     if format is ShowFormat.html:
+        from tagctl.policy.document import SETTINGS
         from tagctl.report.html import page
 
-        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT))
+        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT, settings=SETTINGS))
     else:
         command.report(result, view.as_json, view.print_text)
 
@@ -115,7 +118,7 @@ def apply(
     with command.progress() as progress:
         result = apply(deployment, plan, limit=limit, limits=limits, progress=progress)
     command.report(result, view.as_json, view.print_text)
-    finish_run(result.receipt, False, result.stopped)
+    finish_run(result)
 
 
 def _parse_rename(given: str) -> tuple[str, str]:

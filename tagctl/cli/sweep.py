@@ -57,8 +57,7 @@ def sweep(
 ) -> None:
     """Classify what is missing, then make a plan. Safe to kill and run again."""
     from tagctl.config import BUILTIN_MODEL
-    from tagctl.ops.estimate import estimate as estimate_cost
-    from tagctl.ops.prompts import prompts
+    from tagctl.ops import prompts
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
 
@@ -76,12 +75,13 @@ def sweep(
     settings = deployment.config.classifier.overridden(
         {**flags, **tuning, **openclaw, **ways, **budget}
     )
+    calls = prompts.calls(deployment, target, settings, namespace or (), limit, allow_empty)
     if estimate:
-        cost = estimate_cost(deployment, target, settings, namespace or (), limit, allow_empty)
+        cost = prompts.estimate(calls, settings)
         command.report(cost, view.estimate_as_json, view.print_estimate)
         return
     if show_prompt:
-        requests = prompts(deployment, target, settings, namespace or (), limit, allow_empty)
+        requests = prompts.requests(calls, settings)
         command.report(requests, view.prompts_as_json, view.print_prompts)
         return
     if base_url and not model and settings.model == BUILTIN_MODEL:
@@ -103,4 +103,4 @@ def sweep(
             progress=progress,
         )
     command.report(result, view.as_json, view.print_text)
-    finish_run(result.receipt, bool(result.failed), result.stopped)
+    finish_run(result, bool(result.errors))

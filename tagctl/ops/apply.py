@@ -7,27 +7,32 @@ from pathlib import Path
 from tagctl.config import Limits
 from tagctl.errors import TagctlError
 from tagctl.files import UnreadableFile
-from tagctl.gate import request_permit
+from tagctl.gate import Permit, request_permit, require_open
+from tagctl.ops.banks import Figures, Summed, across, new_set_id
+from tagctl.ops.commons import READ_THREADS, Allowance, Commons
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.progress import SILENT, Progress
 from tagctl.ops.receipt import Receipt, run_outcome
-from tagctl.ops.revert import net_writes, note_what_needs_no_undoing
+from tagctl.ops.revert import net_write_to, note_what_needs_no_undoing
 from tagctl.ops.safety import Pacer, refuse_mass_removal
 from tagctl.ops.session import Session, open_session
 from tagctl.ops.writing import Applier, carry_out
-from tagctl.policy.change import Change, Origin, objection
+from tagctl.policy.change import Change, loses_a_tag, objection
+from tagctl.policy.document import SETTINGS
 from tagctl.policy.revert import is_part_of_inverse
+from tagctl.policy.settings import contract_objection
 from tagctl.state.plans import Plan, load_plan
 from tagctl.stores.connect import open_writer
+from tagctl.targets import BankTarget, Target, is_glob
 
 
-@dataclass(frozen=True)
-class Applied:
+@dataclass
+class Applied(Summed):
     target: str
     plan: Path
     changes: int
     receipt: Receipt
-    stopped: TagctlError | None
+    stopped: TagctlError | None = None
     """What ended the run early. The writes in the receipt stand."""
 
 
@@ -39,45 +44,94 @@ def apply(
     limits: Limits | None = None,
     progress: Progress = SILENT,
 ) -> Applied:
-    loaded = load_plan(deployment.root / plan)
-    header, limits = loaded.header, limits or deployment.config.limits
-    target = deployment.target(header.target)
-    permit = request_permit(deployment.root, target, loaded.digest)
-    # Every line before any write, so that a slip in editing cannot leave half a plan applied.
-    for change in loaded.changes:
-        _refuse_line(loaded, change, objection(deployment.registry, change, change.was))
-    with open_session(deployment, target) as session, closing(open_writer(permit)) as writer:
-        _vet_reverts(session, loaded)
-        refuse_mass_removal(deployment.registry, loaded.changes, limits)
+    """In place of a file, `plan` may be a target: then it is that target's latest plan."""
+    loaded = load_plan(deployment.plan_path(plan))
+    limits = limits or deployment.config.limits
+    target = deployment.target_or_glob(loaded.header.target)
+    if not is_glob(target):
+        permit = request_permit(deployment.root, target, loaded.digest)
+        _vet(deployment, loaded, target, limits)
+        return _write(deployment, loaded, permit, limits, Commons(Allowance(limit)), progress)
+    require_open(deployment.root, loaded.digest)
+    _vet(deployment, loaded, target, limits)
+    set_id = new_set_id()
+    commons = Commons(Allowance(limit), set_id=set_id)
+    whole = Applied(str(target), loaded.path, len(loaded.changes), Receipt(set_id))
+
+    def work(bank: BankTarget) -> Applied:
+        permit = request_permit(deployment.root, bank, loaded.digest)
+        return _write(deployment, loaded.part(bank), permit, limits, commons, SILENT)
+
+    def absorb(bank: str, part: Applied) -> Figures:
+        if part.stopped:
+            whole.failures[bank] = part.stopped
+        return {"changes": part.changes, **whole.receipt.absorb(bank, part.receipt)}
+
+    banks = deployment.banks_of_plan(loaded, target)
+    at_once = READ_THREADS if limit is None else 1
+    across(banks, work, absorb, whole, commons=commons, at_once=at_once, progress=progress)
+    return whole
+
+
+def _vet(deployment: Deployment, plan: Plan, target: Target, limits: Limits) -> None:
+    """Every line before any write, so that a slip in editing cannot leave half a plan applied."""
+    registry, removals = deployment.registry, 0
+    only_bank = target.bank if isinstance(target, BankTarget) else None
+    for change in plan.changes:
+        if change.kind in SETTINGS and not change.is_revert:
+            reason = contract_objection(deployment.contract, change.bank or only_bank, change)
+        else:
+            reason = objection(registry, change, change.was)
+        if change.is_revert and not plan.header.is_revert:
+            reason = reason or _UNDOES_NOTHING
+        _refuse_line(plan, change, reason)
+        removals += loses_a_tag(registry, change)
+    refuse_mass_removal(removals, limits)
+
+
+def _write(
+    deployment: Deployment,
+    plan: Plan,
+    permit: Permit,
+    limits: Limits,
+    commons: Commons,
+    progress: Progress,
+) -> Applied:
+    reverts = plan.header.reverts
+    with (
+        open_session(deployment, permit.target, commons=commons) as session,
+        closing(open_writer(permit)) as writer,
+    ):
+        if reverts is not None or commons.set_id:
+            _vet_reverts(session, plan)
         pacer = Pacer(session, permit, limits, progress)
-        command = "apply" if header.reverts is None else f"revert of {header.reverts}"
-        with session.state.journal.run(command, loaded.digest) as run:
-            applier = Applier(session, writer, pacer, run, header.models)
+        command = "apply" if reverts is None else f"revert of {reverts}"
+        with session.run(command, plan.digest) as run:
+            applier = Applier(session, writer, pacer, run, plan.header.models, commons.limit)
 
             def work() -> None:
-                if header.reverts is not None:
-                    note_what_needs_no_undoing(session, header.reverts, run.id)
-                applier.apply(loaded.changes, progress.advance, limit)
+                if reverts is not None:
+                    note_what_needs_no_undoing(session, reverts, run.id)
+                applier.apply(plan.changes, progress.advance)
 
-            progress.start("Writing", len(loaded.changes))
-            stopped = carry_out(work, applier)
+            progress.start("Writing", len(plan.changes))
+            stopped = carry_out(work, applier.read_back.check_still_there)
             run.outcome = run_outcome(applier.receipt, False, stopped)
-    return Applied(str(target), loaded.path, len(loaded.changes), applier.receipt, stopped)
+    return Applied(str(permit.target), plan.path, len(plan.changes), applier.receipt, stopped)
+
+
+_UNDOES_NOTHING = "this is marked as a revert, but undoes nothing in the journal."
 
 
 def _vet_reverts(session: Session, plan: Plan) -> None:
     """A revert is excused from the registry and the removal limit, so the journal must agree."""
-    run = plan.header.reverts
-    done = {} if run is None else net_writes(session.state.journal, run)
-    for change in plan.changes:
-        vouched = change.key in done and is_part_of_inverse(change, done[change.key])
-        if Origin.REVERT in change.why.values() and not vouched:
-            _refuse_line(
-                plan, change, "this is marked as a revert, but undoes nothing in the journal."
-            )
+    for change in (each for each in plan.changes if each.is_revert):
+        net = net_write_to(session.state.journal, plan.header.reverts, change.key)
+        if net is None or not is_part_of_inverse(change, net):
+            _refuse_line(plan, change, _UNDOES_NOTHING)
 
 
 def _refuse_line(plan: Plan, change: Change, reason: str | None) -> None:
     if reason:
         problem = f"{reason} Nothing was written. Mend or delete the line, or plan again."
-        raise UnreadableFile(plan.path, problem, plan.lines[change.key])
+        raise UnreadableFile(plan.path, problem, change.line)

@@ -3,8 +3,10 @@
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tagctl.classify.excerpt import excerpt
 from tagctl.classify.interface import Answer, Classifier, TransportError
@@ -12,101 +14,145 @@ from tagctl.classify.meter import BudgetReached
 from tagctl.config import ClassifierSettings
 from tagctl.errors import Incomplete, TagctlError
 from tagctl.ops.agenda import Job
+from tagctl.ops.commons import in_background
 from tagctl.ops.session import Session
 from tagctl.policy.document import Document
 
 MAX_FAILURES_IN_A_ROW = 20
+_POLL_SECONDS = 0.2
 
 
 @dataclass
 class BatchOutcome:
-    answered: list[Document] = field(default_factory=list)
-    """As they were when their text was read, which may be later than the listing."""
+    answered: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
-    textless: list[Document] = field(default_factory=list)
+    textless: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
+    fresh: list[Document] = field(default_factory=list)
+    """As they were when their text was read, which may be later than the listing."""
     error: BaseException | None = None
 
 
 class Asker:
+    """Twice as many batches are under way as may be with the model.
+
+    The spare ones have their texts read and wait for a slot, so the model is never idle while
+    the caller writes. A caller that falls further behind than that holds the model back.
+    """
+
     def __init__(
-        self, session: Session, classifier: Classifier, settings: ClassifierSettings
+        self,
+        session: Session,
+        classifier: Classifier,
+        settings: ClassifierSettings,
+        before_call: Callable[[], None] = lambda: None,
     ) -> None:
         self._session = session
+        self._commons = session.commons
         self._classifier = classifier
         self._settings = settings
+        self._before_call = before_call
         self._stop = threading.Event()
-        self._lock = threading.Lock()
-        self._failures_in_a_row = 0
+        self._read_slots = threading.Semaphore(settings.concurrency)
+        self._finished: queue.SimpleQueue[BatchOutcome] = queue.SimpleQueue()
+        self._last_turn = threading.Event()
+        self._last_turn.set()
+        self._unread_in_a_row = 0
 
     def run(
         self,
         batches: Iterable[list[Job]],
-        before_batch: Callable[[], None],
         after_batch: Callable[[BatchOutcome], None],
+        chores: Iterator[object] | None = None,
     ) -> None:
-        """The callbacks run on the calling thread. After an error, calls in flight are awaited.
+        """Outcomes come on the calling thread, and while none is ready it steps through `chores`.
 
-        The threads are daemons, where a pool's would make Ctrl-C wait for a slow model.
+        After an error, calls in flight are awaited.
         """
-        waiting = deque(batches)
-        finished: queue.SimpleQueue[BatchOutcome] = queue.SimpleQueue()
-        in_flight = 0
+        waiting, under_way = iter(batches), 0
         error: BaseException | None = None
         try:
-            while in_flight or (waiting and not self._stop.is_set()):
-                if waiting and in_flight < self._settings.concurrency and not self._stop.is_set():
-                    before_batch()
-                    batch = waiting.popleft()
-                    threading.Thread(target=self._work, args=(batch, finished), daemon=True).start()
-                    in_flight += 1
-                    continue
-                outcome = finished.get()
-                in_flight -= 1
+            while True:
+                while under_way < 2 * self._settings.concurrency and self._start(waiting):
+                    under_way += 1
+                if not under_way:
+                    break
+                outcome = self._next_outcome(chores)
+                under_way -= 1
                 error = error or outcome.error
                 after_batch(outcome)
         except TagctlError:
             self._stop.set()
-            for _ in range(in_flight):
-                finished.get()
+            for _ in range(under_way):
+                self._next_outcome(None)
             raise
         finally:
             self._stop.set()
         if error:
             raise error
 
-    def _work(self, batch: list[Job], finished: "queue.SimpleQueue[BatchOutcome]") -> None:
+    def _start(self, waiting: Iterator[list[Job]]) -> bool:
+        batch = None if self._stop.is_set() else next(waiting, None)
+        if batch:
+            ahead, self._last_turn = self._last_turn, threading.Event()
+            in_background(partial(self._work, batch, ahead, self._last_turn))
+        return bool(batch)
+
+    def _next_outcome(self, chores: Iterator[object] | None) -> BatchOutcome:
+        for _ in chores or ():
+            if not self._finished.empty():
+                break
+        while True:
+            self._commons.heed_interrupt()
+            with suppress(queue.Empty):
+                return self._finished.get(timeout=_POLL_SECONDS)
+
+    def _work(self, batch: list[Job], ahead: threading.Event, turn: threading.Event) -> None:
         outcome = BatchOutcome()
         try:
-            self._classify(*self._read(batch, outcome), outcome)
+            with self._read_slots:
+                jobs, texts = self._read(batch, outcome)
+            ahead.wait()  # In order, so that a budget is spent on the head of the agenda.
+            with self._commons.model_slots:
+                turn.set()
+                self._classify(jobs, texts, outcome)
         except BaseException as error:  # Raised again on the calling thread.
             outcome.error = error
             self._stop.set()
-        finished.put(outcome)
+        turn.set()
+        self._finished.put(outcome)
+
+    def _may_go_on(self) -> bool:
+        if self._commons.model_fault:
+            raise self._commons.model_fault
+        return not (self._stop.is_set() or self._commons.interrupted)
 
     def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[str]]:
         jobs, texts = [], []
         waiting = deque(batch)
-        while waiting and not self._stop.is_set():
+        while waiting and self._may_go_on():
             job = waiting.popleft()
-            first, *twins = job.documents
+            first, *twins = job.ids
             try:
-                content = self._session.reader.content(first.id)
+                content = self._session.reader.content(first)
             except Incomplete as error:
-                self._fail(job, f"its text could not be read: {error}", outcome)
+                self._record_failures([job], f"its text could not be read: {error}", outcome)
+                self._unread_in_a_row += 1
+                _stop_after(self._unread_in_a_row, str(error), "Check the store")
                 continue
+            self._unread_in_a_row = 0
+            # It may have been made private after the listing.
+            is_gone = content is None or self._session.is_private(content.document)
             # If it has gone or changed since the listing, it no longer speaks for its twins.
-            if twins and (content is None or content.document.content_hash != first.content_hash):
-                waiting.append(Job(twins, job.namespaces))
+            if twins and (is_gone or (content and content.document.content_hash != job.text_hash)):
+                waiting.append(replace(job, ids=twins))
                 twins = []
-            if content is None:
-                outcome.gone.append(first.id)
-            elif self._session.is_private(content.document):
-                outcome.gone.append(first.id)  # It was made private after the listing.
-                waiting += [Job(twins, job.namespaces)] if twins else []
+            if content is None or is_gone:
+                outcome.gone.append(first)
             elif text := excerpt(content.text or "", self._settings.max_document_chars):
-                jobs.append(Job([content.document, *twins], job.namespaces))
+                jobs.append(Job(content.document.content_hash, [first, *twins], job.namespaces))
                 texts.append(text)
+                outcome.fresh.append(content.document)
             else:
                 outcome.textless += [first, *twins]
         return jobs, texts
@@ -114,45 +160,50 @@ class Asker:
     def _classify(self, jobs: list[Job], texts: list[str], outcome: BatchOutcome) -> None:
         unanswered = dict(enumerate(jobs))
         rounds = self._classifier.classify(texts)
-        while unanswered and not self._stop.is_set():
+        while unanswered and self._may_go_on():
+            self._before_call()
             try:
                 answers = next(rounds)
-            except BudgetReached:
-                raise
-            except Incomplete as error:
-                self._record_failures(list(unanswered.values()), str(error), outcome)
+            except TagctlError as error:
+                self._commons.model_fault = error
+                if isinstance(error, Incomplete) and not isinstance(error, BudgetReached):
+                    self._record_failures(list(unanswered.values()), str(error), outcome)
                 raise
             self._save([(unanswered.pop(at), answer) for at, answer in answers.items()], outcome)
 
     def _save(self, answers: list[tuple[Job, Answer]], outcome: BatchOutcome) -> None:
-        good = [(job, said) for job, said in answers if not isinstance(said, TransportError)]
-        if good:
-            state = self._session.state
-            documents = [document for job, _ in good for document in job.documents]
+        session, commons = self._session, self._commons
+        if good := [(job, said) for job, said in answers if not isinstance(said, TransportError)]:
+            ids = [id for job, _ in good for id in job.ids]
             verdicts = [
-                (job.documents[0].content_hash, namespace, said[namespace.name])
+                (job.text_hash, session.registry.namespaces[name], said[name])
                 for job, said in good
-                for namespace in job.namespaces
+                for name in job.namespaces
             ]
-            state.verdicts.save(self._classifier.name, verdicts)
-            state.failures.clear([document.id for document in documents])
-            outcome.answered += documents
-            self._failures_in_a_row = 0
+            session.state.verdicts.save(self._classifier.name, verdicts)
+            session.state.failures.clear(ids)
+            outcome.answered += ids
+            commons.failures_in_a_row = 0
         for job, said in answers:
             if isinstance(said, TransportError):
-                self._fail(job, said.message, outcome)
-
-    def _fail(self, job: Job, message: str, outcome: BatchOutcome) -> None:
-        self._record_failures([job], message, outcome)
-        with self._lock:
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                raise Incomplete(
-                    f"stopped after {MAX_FAILURES_IN_A_ROW} documents in a row failed: {message}. "
-                    "Check the model (`--show-prompt` prints what it is sent), then run again."
-                )
+                self._record_failures([job], said.message, outcome)
+                commons.failures_in_a_row += 1
+                remedy = "Check the model (`--show-prompt` prints what it is sent)"
+                try:
+                    _stop_after(commons.failures_in_a_row, said.message, remedy)
+                except Incomplete as error:
+                    commons.model_fault = error
+                    raise
 
     def _record_failures(self, jobs: Sequence[Job], message: str, outcome: BatchOutcome) -> None:
-        failed = {document.id: message for job in jobs for document in job.documents}
+        failed = {id: message for job in jobs for id in job.ids}
         self._session.state.failures.record(failed)
         outcome.failed |= failed
+
+
+def _stop_after(failures: int, message: str, remedy: str) -> None:
+    if failures >= MAX_FAILURES_IN_A_ROW:
+        raise Incomplete(
+            f"stopped after {MAX_FAILURES_IN_A_ROW} documents in a row failed: {message}. "
+            f"{remedy}, then run again."
+        )

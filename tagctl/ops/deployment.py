@@ -1,15 +1,24 @@
 """A deployment: the folder that holds tagctl.toml, taxonomy/ and state/."""
 
+import os
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tagctl.config import Config, NamedTarget, load_config
+from tagctl.config import Config, NamedTarget, RecallFilter, load_config
+from tagctl.contract.model import Contract
 from tagctl.errors import InputError, did_you_mean
+from tagctl.files import UnreadableFile
 from tagctl.registry.load import load_registry
 from tagctl.registry.model import Registry
-from tagctl.targets import FORMS, BankTarget, Target, parse_target, storage_name
+from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_target, storage_name
+
+if TYPE_CHECKING:
+    from tagctl.state.plans import Plan
 
 CONFIG_PATH = Path("tagctl.toml")
 REGISTRY_PATH = Path("taxonomy/registry.yaml")
@@ -30,8 +39,25 @@ class Deployment:
     def registry(self) -> Registry:
         return load_registry(self.registry_path)
 
+    @cached_property
+    def contract(self) -> Contract:
+        from tagctl.contract.load import CONTRACT_PATH, load_contract
+
+        return load_contract(self.root / CONTRACT_PATH, self.registry)
+
+    def contract_for(self, target: Target) -> Contract:
+        """Empty unless the target is a bank that the contract covers."""
+        covered = isinstance(target, BankTarget) and self.contract.covers(target.bank)
+        return self.contract if covered else Contract()
+
+    def recall_filters(self, given: Mapping[str, RecallFilter] | None) -> dict[str, RecallFilter]:
+        return self.config.recall | dict(given or {})
+
     def target(self, spelling: str | None) -> Target:
         """Resolve a target, a name from tagctl.toml, or with None the default target."""
+        return _only_one(self.target_or_glob(spelling))
+
+    def target_or_glob(self, spelling: str | None) -> Target:
         named = self.config.targets
         spelling = self.config.default_target if spelling is None else spelling
         if spelling is None:
@@ -41,32 +67,62 @@ class Deployment:
         if ":" not in spelling and (hint := did_you_mean(spelling, named)):
             raise InputError(f'tagctl.toml has no target named "{spelling}".{hint}')
         target = parse_target(spelling, self.root)
-        # A plan names its bank by URL, and still needs the token that tagctl.toml gives that bank.
-        for entry in named.values():
-            with suppress(InputError):
-                if str(self._named(entry)) == str(target):
-                    return self._named(entry)
-        return target
+        return self._with_token(target) if isinstance(target, BankTarget) else target
+
+    def banks(self, glob: BankTarget) -> list[BankTarget]:
+        from tagctl.stores.connect import banks_matching
+
+        return [self._with_token(bank) for bank in banks_matching(glob)]
+
+    def banks_of_plan(self, plan: "Plan", glob: BankTarget) -> list[BankTarget]:
+        """Those that it lists. A bank made since then was not reviewed, so it is not among them."""
+        banks = [glob.member(name) for name in plan.header.banks or ()]
+        if stray := next((bank for bank in banks if not glob.covers(bank)), None):
+            problem = f'the bank "{stray.bank}" does not match the plan\'s target. Plan again.'
+            raise UnreadableFile(plan.path, problem, 1)
+        return [self._with_token(bank) for bank in banks]
+
+    def plan_path(self, given: Path | str) -> Path:
+        """A file, or for a target the latest plan that was made for it without --out."""
+        # A Path has one slash where a URL had two.
+        path, spelling = self.root / given, re.sub(r"(?i)^(https?:/)(?!/)", r"\1/", str(given))
+        if os.path.lexists(path) or not (is_target(spelling) or spelling in self.config.targets):
+            return path
+        latest = self.latest_plan_path(self.target_or_glob(spelling))
+        if not latest.exists():
+            raise InputError(f"no plan was made for {spelling} without --out. Name a plan's file.")
+        return latest
+
+    def latest_plan_path(self, target: Target) -> Path:
+        return self.state_path(target) / "plan.jsonl"
 
     def target_of_plan(self, spelling: str) -> Target:
         """A plan under review may come from anyone, and must not choose where the token goes."""
-        target = self.target(spelling)
+        target = self.target_or_glob(spelling)
         if isinstance(target, BankTarget) and not self._has_met(target):
             return replace(target, token_variable=None)
         return target
 
+    def _with_token(self, target: BankTarget) -> BankTarget:
+        """A plan names its bank by URL, and still needs the token that tagctl.toml gives it."""
+        for named in sorted(self._named_banks(), key=lambda each: each.bank != target.bank):
+            if named.covers(target):
+                return replace(target, token_variable=named.token_variable)
+        return target
+
+    def _named_banks(self) -> Iterator[BankTarget]:
+        for entry in self.config.targets.values():
+            with suppress(InputError):
+                if isinstance(named := self._named(entry), BankTarget):
+                    yield named
+
     def _has_met(self, target: BankTarget) -> bool:
         """Whether the operator has named this bank or its server, here or in the environment."""
-        spellings = [
-            f"hindsight:{target.bank}",
-            *(each.target for each in self.config.targets.values()),
-        ]
-        for spelling in spellings:
-            with suppress(InputError):
-                named = parse_target(spelling, self.root)
-                if isinstance(named, BankTarget) and named.server == target.server:
-                    return True
-        return self.state_path(target).exists()
+        named: list[Target] = list(self._named_banks())
+        with suppress(InputError):
+            named.append(parse_target("hindsight:any", self.root))
+        servers = {each.server for each in named if isinstance(each, BankTarget)}
+        return target.server in servers or self.state_path(target).exists()
 
     def state_path(self, target: Target) -> Path:
         return self.root / "state" / storage_name(target, self.root)
@@ -82,3 +138,9 @@ class Deployment:
         if isinstance(target, BankTarget):
             return replace(target, token_variable=entry.token_env)
         return target
+
+
+def _only_one(target: Target) -> Target:
+    if is_glob(target):
+        raise InputError(f'this command takes one bank, and "{target.bank}" is a glob. Name one.')
+    return target

@@ -13,8 +13,9 @@ from tagctl.classify.meter import Usage
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.errors import Incomplete, InputError, TagctlError
-from tagctl.ops.agenda import choose_namespaces, load_excerpts
+from tagctl.ops.agenda import choose_namespaces
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.learning import load_excerpts
 from tagctl.ops.progress import SILENT, Progress
 from tagctl.ops.session import open_session
 from tagctl.policy.verdict import Labelled, Undecided
@@ -75,7 +76,7 @@ def evaluate(
     contenders = contenders or [deployment.config.classifier.overridden({})]
     wanted = choose_namespaces(registry, namespaces) or registry.classifiable
     with open_session(deployment, deployment.target(target), lock=False) as session:
-        documents = [each for each in session.documents(False) if session.may_classify(each)]
+        documents = filter(session.may_classify, session.documents(False))
         found = (
             example_from(registry, d, session.known(d), any_classifier=True) for d in documents
         )

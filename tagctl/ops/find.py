@@ -11,7 +11,7 @@ from tagctl.ops.session import require_some
 from tagctl.patterns import glob_matches
 from tagctl.policy.explain import obstacles
 from tagctl.stores.connect import open_reader
-from tagctl.targets import PathTarget
+from tagctl.targets import PathTarget, Target, is_glob
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,12 @@ def find(
         raise InputError("give at least one --tag or --exclude.")
     read, result = deployment.registry.read, Found()
     spellings: Sequence[str | None] = targets or [None]
-    resolved = {deployment.target(each): each for each in spellings}
+    resolved: dict[Target, str | None] = {}
+    for spelling in spellings:
+        given = deployment.target_or_glob(spelling)
+        resolved |= (
+            {b: b.bank for b in deployment.banks(given)} if is_glob(given) else {given: spelling}
+        )
     for target, spelling in resolved.items():
         name = spelling or str(target)
         is_notes = isinstance(target, PathTarget) and target.kind == "markdown"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from tagctl.contract.load import CONTRACT_PATH
 from tagctl.errors import InputError
 from tagctl.files import resolve, shown
 from tagctl.gate import GATE_PATH
@@ -17,7 +18,12 @@ def output_path(
     """Checked before the work begins, so that a bad path costs nothing."""
     root = deployment.root
     path = resolve(root, given)
-    reserved = (root / GATE_PATH, root / CONFIG_PATH, deployment.registry_path)
+    reserved = (
+        root / GATE_PATH,
+        root / CONFIG_PATH,
+        root / CONTRACT_PATH,
+        deployment.registry_path,
+    )
     if (
         path in [each.resolve() for each in reserved]
         or path.name.lower() == GATE_PATH.name

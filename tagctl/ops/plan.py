@@ -1,21 +1,26 @@
-"""`tagctl plan`: restores, requests, repairs, rules and cached verdicts. No model is asked."""
+"""`tagctl plan`: restores, requests, repairs, rules, cached verdicts and the bank contract."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from tagctl.config import RecallFilter
+from tagctl.contract.model import Contract
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
+from tagctl.ops.banks import across
 from tagctl.ops.deployment import Deployment
-from tagctl.ops.outputs import output_path
-from tagctl.ops.session import Session, open_session
-from tagctl.ops.show import PlanSummary, summarise, take_snapshot
-from tagctl.policy.change import Change, Origin
+from tagctl.ops.listing import Listing
+from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path, propose
+from tagctl.ops.session import WITHHELD, Session, open_session
+from tagctl.ops.show import PlanSummary, publish
+from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.requests import Requests, carry_renames, parse_requests
+from tagctl.policy.settings import governed, mend, unmendable
 from tagctl.registry.model import Registry
-from tagctl.state.plans import Header, Plan, is_plan, save_plan
+from tagctl.state.journal import WROTE
+from tagctl.state.plans import Changes
+from tagctl.targets import Target, is_glob
 
 
 def plan(
@@ -25,76 +30,87 @@ def plan(
     rename: Iterable[tuple[str, str]] = (),
     remove: Iterable[str] = (),
     redo: bool = False,
-    recall: Mapping[str, RecallFilter] | None = None,
+    recall: Filters | None = None,
     out: Path | str | None = None,
     allow_empty: bool = False,
 ) -> PlanSummary:
+    """No model is asked."""
     registry, path = deployment.registry, plan_path(deployment, out)
     requests = parse_requests(registry, rename, remove)
-    with open_session(deployment, deployment.target(target), redo=redo) as session:
-        documents = {document.id: document for document in session.documents(allow_empty)}
-        dependants = session.reader.dependants() if requests.renames else []
-        planned = [session.change_for(document, requests) for document in documents.values()]
-        planned += [carry_renames(registry, dependant, requests) for dependant in dependants]
-        changes = [change for change in planned if change]
-        subjects = [*documents.values(), *dependants] if requests else []
-        notes = [*_unmet(registry, requests, subjects, changes), *session.withheld.values()]
-        filters = deployment.config.recall | dict(recall or {})
-        return publish(session, documents, changes, path, filters, notes)
+    resolved = deployment.target_or_glob(target)
+    filters = deployment.recall_filters(recall)
+    usage = _RequestUsage(registry, requests)
+
+    def work(one: Target) -> Proposal:
+        contract = deployment.contract_for(one)
+        with open_session(deployment, one, redo=redo) as session:
+            listing = Listing(session.documents(allow_empty or one is not resolved))
+            changes = Changes(filter(None, (session.change_for(d, requests) for d in listing)))
+            dependants = session.reader.dependants() if requests.renames else []
+            changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
+            notes = list(usage.unmet(chain(listing, dependants), changes)) if requests else []
+            notes += session.withheld.values()
+            notes += _add_settings(session, contract, changes)
+            proposal = propose(session, listing, changes, filters)
+        proposal.warnings += notes
+        return proposal
+
+    if is_glob(resolved):
+        whole = for_several(deployment, resolved)
+        across(deployment.banks(resolved), work, whole.absorb, whole)
+        whole.require_documents(resolved, allow_empty)
+    else:
+        whole = work(resolved)
+    whole.warnings += usage.unmatched()
+    return publish(deployment, resolved, whole, path)
 
 
-def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
-    return None if out is None else output_path(deployment, out, "plan", is_plan)
+def _add_settings(session: Session, contract: Contract, changes: Changes) -> list[Finding]:
+    """Returns warnings of what it left out."""
+    settings = session.reader.subjects(governed(contract))
+    notes = list(unmendable(contract, settings, "warning"))
+    for change in filter(None, (mend(contract, each) for each in settings.values())):
+        if session.redo or not _was_reverted(session, change):
+            changes.add(change)
+        else:
+            notes.append(Finding("withheld", "warning", WITHHELD, change.id))
+    return notes
 
 
-def publish(
-    session: Session,
-    documents: Mapping[str, Document],
-    changes: Sequence[Change],
-    path: Path | None,
-    filters: Mapping[str, RecallFilter],
-    notes: Sequence[Finding] = (),
-    reverts: int | None = None,
-) -> PlanSummary:
-    saved = save(session, changes, path, reverts)
-    snapshot = take_snapshot(session.reader, documents, bool(changes))
-    summary = summarise(session.registry, saved, snapshot, filters)
-    return replace(summary, warnings=[*summary.warnings, *notes])
+def _was_reverted(session: Session, change: Change) -> bool:
+    writes = [e.change for e in session.state.journal.of_subject(change.key) if e.state in WROTE]
+    return bool(writes) and writes[-1].is_revert and writes[-1].was == change.becomes
 
 
-def save(
-    session: Session, changes: Sequence[Change], path: Path | None, reverts: int | None = None
-) -> Plan:
-    """Write the plan, by default into the target's state folder."""
-    registry = session.registry
-    modelled = {registry.read(t).namespace for c in changes for t in c.only(Origin.MODEL).add}
-    models = {ns.name: model for ns, model in session.models.items() if ns in modelled}
-    header = Header(
-        target=str(session.target), registry=registry.digest, models=models, reverts=reverts
-    )
-    return save_plan(path or session.folder.plan_path, header, changes)
+class _RequestUsage:
+    """Which requests matched something, in any bank."""
 
+    def __init__(self, registry: Registry, requests: Requests) -> None:
+        self._registry = registry
+        self._requests = requests
+        self._unused = dict.fromkeys([*requests.renames, *requests.removals])
+        self._tags_in_use: set[str] = set()
 
-def _unmet(
-    registry: Registry, requests: Requests, subjects: Sequence[Document], changes: Sequence[Change]
-) -> Iterator[Finding]:
-    """Requests that match nothing, and documents that will keep a tag that a request names."""
-    by_key = {change.key: change for change in changes}
-    unused = dict.fromkeys([*requests.renames, *requests.removals])
-    for subject in subjects:
-        after = (
-            by_key[subject.key].applied_to(subject.tags) if subject.key in by_key else subject.tags
-        )
-        for tag in subject.tags:
-            request = requests.naming(registry, tag)
-            unused.pop(request or "", None)
-            if request and tag in after and requests.new_name(registry, tag) != tag:
-                message = (
-                    f'"{tag}" stays: the document is skipped or unreachable, or the result would '
-                    "break the registry"
-                )
-                yield Finding("request-unmet", "warning", message, subject.name or subject.id, tag)
-    in_use = {tag for subject in subjects for tag in subject.tags} if unused else set()
-    for request in unused:
-        message = f'nothing carries "{request}".{did_you_mean(request, in_use)}'
-        yield Finding("request-unmatched", "warning", message, tag=request)
+    def unmet(self, subjects: Iterable[Document], changes: Changes) -> Iterator[Finding]:
+        """The subjects that will keep a tag that a request names."""
+        registry, requests = self._registry, self._requests
+        for subject in subjects:
+            self._tags_in_use.update(subject.tags if self._unused else ())
+            for tag in subject.tags:
+                if (request := requests.naming(registry, tag)) is None:
+                    continue
+                self._unused.pop(request, None)
+                change = changes.to(subject.key)
+                after = change.applied_to(subject.tags) if change else subject.tags
+                if tag in after and requests.new_name(registry, tag) != tag:
+                    message = (
+                        f'"{tag}" stays: the document is skipped or unreachable, or the result '
+                        "would break the registry"
+                    )
+                    name = subject.name or subject.id
+                    yield Finding("request-unmet", "warning", message, name, tag)
+
+    def unmatched(self) -> Iterator[Finding]:
+        for request in self._unused:
+            message = f'nothing carries "{request}".{did_you_mean(request, self._tags_in_use)}'
+            yield Finding("request-unmatched", "warning", message, tag=request)

@@ -1,11 +1,12 @@
 """What became of each change in a run that writes."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from tagctl.errors import TagctlError
 from tagctl.policy.document import Key
+from tagctl.spool import Spool
 
 
 class Result(StrEnum):
@@ -24,29 +25,46 @@ class Problem:
     kind: str
     result: Result
     message: str
+    target: str | None = None
+
+
+def _no_problems() -> Spool[Problem]:
+    return Spool(Problem, lambda problem: problem.target or "")
 
 
 @dataclass
 class Receipt:
     run: int
     caution: str | None = None
-    outcomes: dict[Key, tuple[Result, str | None]] = field(default_factory=dict)
-    """The last word on each subject: the closing check can take back a `verified`."""
     counts: Counter[Result] = field(default_factory=Counter)
+    problems: Spool[Problem] = field(default_factory=_no_problems)
+    streak: int = 0
+    """How many writes have failed since the last that read back."""
+    last_failure: str | None = None
 
     def note(self, key: Key, result: Result, message: str | None = None) -> None:
-        if key in self.outcomes:
-            self.counts[self.outcomes[key][0]] -= 1
-        self.outcomes[key] = (result, message)
         self.counts[result] += 1
+        if message:
+            self.problems.add(Problem(key[1], key[0], result, message))
+        if result in (Result.FAILED, Result.MISMATCH):
+            self.streak, self.last_failure = self.streak + 1, message
+        elif result is Result.VERIFIED:
+            self.streak = 0
 
-    def with_result(self, *results: Result) -> list[Key]:
-        return [key for key, (result, _) in self.outcomes.items() if result in results]
+    def take_back(self, key: Key, result: Result, message: str) -> None:
+        """The closing check has the last word on a change that was verified."""
+        self.counts[Result.VERIFIED] -= 1
+        self.note(key, result, message)
+
+    def absorb(self, bank: str, part: "Receipt") -> dict[str, int]:
+        """Returns the part's counts by name."""
+        self.counts += part.counts
+        self.problems.extend(replace(problem, target=bank) for problem in part.problems)
+        return part.named_counts
 
     @property
-    def problems(self) -> list[Problem]:
-        outcomes = self.outcomes.items()
-        return [Problem(id, kind, result, text) for (kind, id), (result, text) in outcomes if text]
+    def named_counts(self) -> dict[str, int]:
+        return {str(result): self.counts[result] for result in Result}
 
     @property
     def incomplete(self) -> bool:

@@ -1,20 +1,25 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
-from tagctl.config import RecallFilter
 from tagctl.errors import InputError
 from tagctl.findings import Finding
+from tagctl.ops.banks import Figures, Summed, across
 from tagctl.ops.deployment import Deployment
-from tagctl.ops.plan import plan_path, publish
+from tagctl.ops.listing import Listing
+from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path, propose
 from tagctl.ops.session import Session, open_session
-from tagctl.ops.show import PlanSummary
-from tagctl.policy.change import Origin, change_to
-from tagctl.policy.document import Key
+from tagctl.ops.show import PlanSummary, publish
+from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.document import SETTINGS, Document, Key
 from tagctl.policy.revert import NetWrite, inverse, net_write
-from tagctl.state.journal import WROTE, Entry, Intent, Journal, WriteState
+from tagctl.spool import ROWS_AT_ONCE, batched
+from tagctl.state.journal import WROTE, Entry, Intent, Journal, Run, WriteState
+from tagctl.state.plans import Changes
+from tagctl.targets import BankTarget, Target, is_glob
 
 
 def revert(
@@ -23,69 +28,119 @@ def revert(
     *,
     run: int | None = None,
     out: Path | str | None = None,
-    recall: Mapping[str, RecallFilter] | None = None,
+    recall: Filters | None = None,
 ) -> PlanSummary:
-    """By default the last run that wrote."""
-    path = plan_path(deployment, out)
-    with open_session(deployment, deployment.target(target)) as session:
-        run = _choose_run(session, run)
-        done = net_writes(session.state.journal, run)
-        documents = {document.id: document for document in session.reader.documents()}
-        live = {document.key: document for document in documents.values()}
-        live |= session.reader.subjects([key for key in done if key[0] != "document"])
-        changes, notes = [], []
-        for key, net in done.items():
-            subject = live.get(key)
-            if key[0] == "document" and key[1] in session.skips:
-                message = "it is on the skip list, so it is not reverted"
-                notes.append(Finding("not-reverted", "warning", message, key[1]))
-                continue
-            if subject and not subject.readable:
-                message = "it cannot be read, so it is not reverted. Mend it, and revert again"
-                notes.append(Finding("not-reverted", "warning", message, key[1]))
-                continue
-            change = inverse(session.registry, net, subject) if subject else None
-            changes += [change] if change else []
-            if subject is None or net.removed - {*subject.tags, *(change.add if change else ())}:
-                message = "it has changed or gone since the run, and that is kept"
-                notes.append(Finding("not-reverted", "warning", message, key[1]))
-        filters = deployment.config.recall | dict(recall or {})
-        return publish(session, documents, changes, path, filters, notes, reverts=run)
+    """By default the last run that wrote. For a glob, only runs over several banks count."""
+    path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
+    resolved = deployment.target_or_glob(target)
+    if is_glob(resolved):
+        return publish(deployment, resolved, _undo_set(deployment, resolved, run, filters), path)
+    with open_session(deployment, resolved) as session:
+        wrote = [each.id for each in session.state.journal.runs() if each.written]
+        proposal = _undo(session, _choose(wrote, run, resolved), filters)
+    return publish(deployment, resolved, proposal, path)
 
 
-def net_writes(journal: Journal, run: int) -> dict[Key, NetWrite]:
-    by_subject: dict[Key, list[Entry]] = {}
-    for entry in journal.of_run(run):
-        if entry.state in WROTE:
-            by_subject.setdefault(entry.change.key, []).append(entry)
-    return {
-        key: net_write([entry.change for entry in entries], entries[0].intent.scopes_before)
-        for key, entries in by_subject.items()
-    }
+def net_write_to(journal: Journal, run: int | None, key: Key) -> NetWrite | None:
+    return _net([e for e in journal.of_subject(key) if e.run == run and e.state in WROTE])
 
 
 def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> None:
     """A write that a retain has erased has no line in a revert, yet must not be restored later."""
-    done, intents = net_writes(session.state.journal, reverted), []
-    for live in session.reader.documents():
-        net = done.get(live.key)
+    journal = session.state.journal
+
+    def intent(live: Document) -> Intent | None:
+        net = net_write_to(journal, reverted, live.key)
         if net is None or not live.readable:
-            continue
+            return None
         absent, back = net.added - set(live.tags), net.removed & set(live.tags)
         as_written = replace(live, tags=(*(tag for tag in live.tags if tag not in back), *absent))
-        why = dict.fromkeys(absent | back, Origin.REVERT)
-        if change := change_to(as_written, live.tags, why, {}):
-            intents.append(Intent(change))
-    session.state.journal.enter(run, intents, WriteState.NOTED)
+        change = change_to(as_written, live.tags, dict.fromkeys(absent | back, Origin.REVERT), {})
+        return Intent(change) if change else None
+
+    for intents in batched(filter(None, map(intent, session.reader.documents())), ROWS_AT_ONCE):
+        journal.enter(run, intents, WriteState.NOTED)
 
 
-def _choose_run(session: Session, wanted: int | None) -> int:
-    wrote = [run.id for run in session.state.journal.runs() if run.written]
+def _undo_set(
+    deployment: Deployment, glob: BankTarget, wanted: int | None, filters: Filters
+) -> Proposal:
+    """Each bank's own last run would not do: some banks had no part in the last command."""
+    banks = [bank for bank in deployment.banks(glob) if deployment.state_path(bank).exists()]
+    sets: dict[int, dict[str, int]] = {}
+
+    def runs_of(bank: BankTarget) -> list[Run]:
+        with open_session(deployment, bank) as session:
+            return session.state.journal.runs()
+
+    def note(bank: str, runs: list[Run]) -> Figures:
+        for run in runs:
+            if run.written and run.set_id:
+                sets.setdefault(run.set_id, {})[bank] = run.id
+        return {}
+
+    across(banks, runs_of, note, survey := Summed())
+    runs = sets[_choose(sets, wanted, glob)]
+
+    def work(bank: BankTarget) -> Proposal:
+        with open_session(deployment, bank) as session:
+            return _undo(session, runs[bank.bank], filters)
+
+    whole = for_several(deployment, glob)
+    whole.failures = survey.failures
+    across([bank for bank in banks if bank.bank in runs], work, whole.absorb, whole)
+    return whole
+
+
+def _undo(session: Session, run: int, filters: Filters) -> Proposal:
+    listing, changes, notes = Listing(session.reader.documents()), Changes(), []
+    for part in batched(_net_writes(session.state.journal.of_run(run)), ROWS_AT_ONCE):
+        others = session.reader.subjects([key for key, _ in part if key[0] != "document"])
+        for key, net in part:
+            subject = listing.get(key[1]) if key[0] == "document" else others.get(key)
+            change, left = _undo_one(session, key, net, subject)
+            changes.extend([change] if change else [])
+            notes += [Finding("not-reverted", "warning", left, key[1])] if left else []
+    proposal = propose(session, listing, changes, filters, reverts=run)
+    proposal.warnings += notes
+    return proposal
+
+
+def _undo_one(
+    session: Session, key: Key, net: NetWrite, subject: Document | None
+) -> tuple[Change | None, str | None]:
+    """The change, and why it does not undo everything if it does not."""
+    if key[0] == "document" and key[1] in session.skips:
+        return None, "it is on the skip list, so it is not reverted"
+    if subject and not subject.readable:
+        return None, "it cannot be read, so it is not reverted. Mend it, and revert again"
+    moved = "it has changed or gone since the run, and that is kept"
+    if subject is None:
+        return None, moved
+    change = inverse(session.registry, net, subject)
+    after = change.applied_to(subject.tags) if change else subject.tags
+    undone = after == net.before if key[0] in SETTINGS else net.removed <= set(after)
+    return change, None if undone else moved
+
+
+def _net_writes(entries: Iterable[Entry]) -> Iterator[tuple[Key, NetWrite]]:
+    wrote = (entry for entry in entries if entry.state in WROTE)
+    for key, own in groupby(wrote, lambda entry: entry.change.key):
+        if net := _net(list(own)):
+            yield key, net
+
+
+def _net(entries: list[Entry]) -> NetWrite | None:
+    changes = [entry.change for entry in entries]
+    return net_write(changes, entries[0].intent.scopes_before) if entries else None
+
+
+def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:
+    if not wrote and is_glob(target):
+        raise InputError(f"no run over several banks wrote to {target}. Name a bank to revert.")
     if not wrote:
-        raise InputError(
-            f"the journal has no write to {session.target}, so there is none to revert."
-        )
+        raise InputError(f"the journal has no write to {target}, so there is none to revert.")
     if wanted is not None and wanted not in wrote:
-        recent = ", ".join(map(str, wrote[-10:]))
+        recent = ", ".join(map(str, sorted(wrote)[-10:]))
         raise InputError(f"--run: run {wanted} wrote nothing here. These did: {recent}.")
-    return wrote[-1] if wanted is None else wanted
+    return max(wrote) if wanted is None else wanted

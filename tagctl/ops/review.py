@@ -12,7 +12,7 @@ from tagctl.ops.session import Session, open_session
 from tagctl.ops.skip import new_skip
 from tagctl.policy.change import Change, Origin, objection, slot
 from tagctl.state.decisions import Decision, save_decisions
-from tagctl.state.plans import Plan, load_plan, save_plan
+from tagctl.state.plans import Changes, Plan, load_plan, save_plan
 from tagctl.state.skips import save_skips
 
 EXCERPT_CHARS = 500
@@ -135,12 +135,14 @@ class Review:
     def _save(self) -> None:
         path = self._deployment.decisions_path(self._session.target)
         save_decisions(path, self._session.decisions.values())
-        self.plan = save_plan(self.plan.path, self.plan.header, self._changes.values())
+        self.plan = save_plan(self.plan.path, self.plan.header, Changes(self._changes.values()))
 
 
 @contextmanager
 def review(deployment: Deployment, plan: Path | str) -> Iterator[Review]:
     """The plan is rewritten in place, so its digest changes."""
-    loaded = load_plan(deployment.root / plan)
+    loaded = load_plan(deployment.plan_path(plan))
+    if loaded.header.banks is not None:
+        raise InputError("review takes one bank's plan. Make one with `tagctl plan BANK`.")
     with open_session(deployment, deployment.target_of_plan(loaded.header.target)) as session:
         yield Review(deployment, session, loaded)

@@ -1,17 +1,15 @@
 """When not to write: too many removals, a retain on its way, a busy document, a busy server."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from time import monotonic, sleep
 
 from tagctl.config import Limits
 from tagctl.errors import Incomplete, InputError, Refused
 from tagctl.gate import Permit
+from tagctl.ops.commons import Allowance
 from tagctl.ops.progress import Progress
 from tagctl.ops.session import Session
-from tagctl.policy.change import Change, loses_a_tag
 from tagctl.policy.document import Document
-from tagctl.registry.model import Registry
 from tagctl.stores.interface import Queue
 
 # Looking before every write would double its cost. The run's closing check covers the gap.
@@ -19,13 +17,18 @@ WRITES_BETWEEN_LOOKS = 10
 POLL_SECONDS = 5
 
 
-def refuse_mass_removal(registry: Registry, changes: Iterable[Change], limits: Limits) -> None:
-    count = sum(loses_a_tag(registry, change) for change in changes)
+def refuse_mass_removal(count: int, limits: Limits, shared: Allowance | None = None) -> None:
+    """With `shared`, what other banks have taken counts against the limit too."""
     if count > limits.max_removals:
         raise Refused(
             f"{count:,} documents would lose a tag with nothing in its place, above the limit of "
             f"{limits.max_removals:,}. Nothing was written. "
             f"If you mean it, pass --max-removals {count}."
+        )
+    if shared and shared.take(count, or_nothing=True) < count:
+        raise Refused(
+            f"with other banks, more than {limits.max_removals:,} documents would lose a tag with "
+            "nothing in its place. Nothing was written here. If you mean it, raise --max-removals."
         )
 
 
@@ -47,7 +50,7 @@ class Pacer:
 
     def wait_for_turn(self) -> None:
         """Comes before a subject is read, so that what is written is never older than a wait."""
-        self._permit.renew()
+        self._heed()
         if self._writes_left <= 0:
             self._wait_for_backlog()
             self._queue = self._session.reader.queue()
@@ -77,4 +80,8 @@ class Pacer:
                 )
             self._progress.waiting(f"{backlog:,} facts await consolidation")
             sleep(min(POLL_SECONDS, max(0, deadline - monotonic())))
-            self._permit.renew()
+            self._heed()
+
+    def _heed(self) -> None:
+        self._session.commons.heed_interrupt()
+        self._permit.renew()

@@ -1,13 +1,14 @@
 """What the commands that work on a target share: its store, its state and its skips."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from tagctl.config import Privacy
 from tagctl.errors import InputError
 from tagctl.findings import Finding
+from tagctl.ops.commons import Commons
 from tagctl.ops.deployment import Deployment
 from tagctl.patterns import fold, glob_matches
 from tagctl.policy.change import Change
@@ -20,13 +21,16 @@ from tagctl.policy.plan import plan_document
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import reads_front_matter
 from tagctl.registry.model import Namespace, Registry
+from tagctl.spool import ROWS_AT_ONCE, batched
 from tagctl.state.decisions import Decision, load_decisions
 from tagctl.state.folder import State, StateFolder
-from tagctl.state.journal import WROTE, WriteState
+from tagctl.state.journal import WROTE, Run, WriteState
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Reader
 from tagctl.targets import Target
+
+WITHHELD = "a change that was reverted or removed is left out; --redo proposes it again"
 
 
 @dataclass
@@ -41,9 +45,13 @@ class Session:
     privacy: Privacy
     models: dict[Namespace, str]
     """Whose verdicts count, for each namespace."""
+    commons: Commons
     redo: bool = False
     """Propose again what a person reverted or removed."""
     withheld: dict[str, Finding] = field(default_factory=dict)
+
+    def run(self, command: str, plan_digest: str | None = None) -> AbstractContextManager[Run]:
+        return self.state.journal.run(command, plan_digest, self.commons.set_id)
 
     def documents(self, allow_empty: bool) -> Iterator[Document]:
         documents = require_some(self.reader.documents(), self.target, allow_empty)
@@ -88,8 +96,7 @@ class Session:
         if has_objections and change != plan_document(
             self.registry, document, known.without_objections(), requests
         ):
-            message = "a change that was reverted or removed is left out; --redo proposes it again"
-            self.withheld[document.id] = Finding("withheld", "warning", message, document.id)
+            self.withheld[document.id] = Finding("withheld", "warning", WITHHELD, document.id)
         return change
 
     def _with_front_matter(self, document: Document) -> Document:
@@ -112,7 +119,12 @@ class Session:
 
 @contextmanager
 def open_session(
-    deployment: Deployment, target: Target, *, lock: bool = True, redo: bool = False
+    deployment: Deployment,
+    target: Target,
+    *,
+    lock: bool = True,
+    redo: bool = False,
+    commons: Commons | None = None,
 ) -> Iterator[Session]:
     """Without the lock, the state is only for looking at."""
     registry = deployment.registry
@@ -137,6 +149,7 @@ def open_session(
                 decisions,
                 deployment.config.privacy,
                 models,
+                commons or Commons(),
                 redo,
             )
 
@@ -168,13 +181,9 @@ def require_some(
 
 def _settle_interrupted_writes(reader: Reader, state: State) -> None:
     """A run that died between a write and its read-back left the question to this one."""
-    entries = state.journal.unsettled()
-    if not entries:
-        return
-    keys = {entry.change.key for entry in entries}
-    live = {document.key: document for document in reader.documents() if document.key in keys}
-    live |= reader.subjects([key for key in keys if key[0] != "document"])
-    state.journal.settle({e.id: _fate(e.change, live.get(e.change.key)) for e in entries})
+    for entries in batched(state.journal.unsettled(), ROWS_AT_ONCE):
+        live = reader.subjects({entry.change.key for entry in entries})
+        state.journal.settle({e.id: _fate(e.change, live.get(e.change.key)) for e in entries})
 
 
 def _fate(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:

@@ -1,26 +1,31 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from tagctl.config import RecallFilter
+from tagctl.contract.model import LABEL_WARNING
 from tagctl.errors import TagctlError
 from tagctl.findings import Finding
+from tagctl.ops.banks import Figures, Summed, across
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.listing import Listing
+from tagctl.ops.proposal import Filters, Proposal, impact_of, take_snapshot
 from tagctl.policy.change import Change, loses_a_tag
-from tagctl.policy.document import Document
-from tagctl.policy.impact import Impact, Snapshot, assess
-from tagctl.registry.model import Registry
-from tagctl.state.plans import Plan, load_plan
+from tagctl.policy.document import SETTINGS
+from tagctl.policy.impact import Impact
+from tagctl.policy.settings import value_in
+from tagctl.registry.labels import parse_label_groups
+from tagctl.state.plans import Plan, load_plan, save_plan
 from tagctl.stores.connect import open_reader
-from tagctl.stores.interface import Reader
+from tagctl.targets import BankTarget, Target, is_glob
 
 
 @dataclass(frozen=True)
 class Group:
-    """One tag that is added, removed or renamed for one reason."""
+    """One tag that is added, removed or renamed, or one setting that is set, for one reason."""
 
     action: str
     tag: str
@@ -30,8 +35,8 @@ class Group:
     documents: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class PlanSummary:
+@dataclass
+class PlanSummary(Summed):
     plan: Plan
     groups: list[Group]
     removals: int
@@ -49,74 +54,89 @@ class PlanSummary:
         return len(self.plan.changes)
 
 
-def show(
-    deployment: Deployment, plan: Path | str, *, recall: Mapping[str, RecallFilter] | None = None
-) -> PlanSummary:
+def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanSummary:
     """The impact is worked out afresh, since both the plan and the store may have changed."""
-    registry, loaded = deployment.registry, load_plan(deployment.root / plan)
+    loaded = load_plan(deployment.plan_path(plan))
     target = deployment.target_of_plan(loaded.header.target)
-    with closing(open_reader(target)) as reader:
-        snapshot = take_snapshot(reader, None, bool(loaded.changes))
-    return summarise(registry, loaded, snapshot, deployment.config.recall | dict(recall or {}))
+    filters = deployment.recall_filters(recall)
+    if not is_glob(target):
+        return _summarise(deployment, loaded, _assessed(target, loaded, filters))
+    whole = Proposal(loaded.header, loaded.changes)
+
+    def absorb(bank: str, part: Proposal) -> Figures:
+        whole.absorb_impact(bank, part.impact, part.warnings)
+        return {"documents": part.documents, "changes": len(part.changes)}
+
+    def work(bank: BankTarget) -> Proposal:
+        return _assessed(bank, loaded.part(bank), filters)
+
+    across(deployment.banks_of_plan(loaded, target), work, absorb, whole)
+    return _summarise(deployment, loaded, whole)
 
 
-def take_snapshot(
-    reader: Reader, documents: Mapping[str, Document] | None, has_changes: bool
-) -> Snapshot | TagctlError:
-    """A failure is returned, not raised: a plan is still worth reading without its impact."""
-    try:
-        if documents is None:
-            documents = {document.id: document for document in reader.documents()}
-        if not has_changes:
-            return Snapshot(documents)
-        return Snapshot(documents, reader.dependants(), reader.memory(), reader.caution)
-    except TagctlError as error:
-        return error
-
-
-def summarise(
-    registry: Registry,
-    plan: Plan,
-    snapshot: Snapshot | TagctlError,
-    filters: Mapping[str, RecallFilter],
+def publish(
+    deployment: Deployment, target: Target, proposal: Proposal, path: Path | None
 ) -> PlanSummary:
+    """Write the plan, by default into the target's state folder."""
+    if is_glob(target):  # So that `show` knows the server for one that the operator has named.
+        deployment.state_path(target).mkdir(parents=True, exist_ok=True)
+    path = path or deployment.latest_plan_path(target)
+    return _summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
+
+
+def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
+    changes = plan.changes
+    with closing(open_reader(target)) as reader:
+        try:
+            listing = Listing(reader.documents())
+            snapshot = take_snapshot(reader, bool(changes))
+        except TagctlError as error:
+            listing, snapshot = Listing(()), error
+    return Proposal(
+        plan.header, changes, len(listing), *impact_of(snapshot, listing, changes, filters)
+    )
+
+
+def _summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSummary:
+    registry = deployment.registry
+    placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
     groups: dict[tuple[str, str, str | None, str, str], Group] = {}
-    for change in plan.changes:
+    removals, warnings = 0, []
+    if plan.header.registry != registry.digest:
+        message = "the registry has changed since this plan was made; `apply` vets it afresh"
+        warnings.append(Finding("registry-changed", "warning", message))
+    for change in plan.changes.sorted():
+        name = _name(change)
         for action, tag, to in _actions(change):
             key = (action, tag, to, change.why.get(tag, "edited"), change.kind)
-            groups.setdefault(key, Group(*key)).documents.append(change.name or change.id)
-    impact, warnings = impact_of(snapshot, plan.changes, filters)
+            (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
+        removals += loses_a_tag(registry, change)
+        warnings += _warnings(change, placeholders)
     return PlanSummary(
         plan=plan,
         groups=sorted(
             groups.values(), key=lambda g: (g.kind != "document", -len(g.documents), g.tag)
         ),
-        removals=sum(loses_a_tag(registry, change) for change in plan.changes),
-        impact=impact,
-        warnings=[*_warnings(registry, plan), *warnings],
+        removals=removals,
+        impact=proposal.impact,
+        warnings=sorted([*warnings, *proposal.warnings], key=lambda each: each.target or ""),
+        targets=proposal.targets,
+        failures=proposal.failures,
     )
 
 
-def impact_of(
-    snapshot: Snapshot | TagctlError, changes: list[Change], filters: Mapping[str, RecallFilter]
-) -> tuple[Impact | None, list[Finding]]:
-    if isinstance(snapshot, TagctlError):
-        return None, [Finding("impact-unknown", "warning", f"the impact is unknown: {snapshot}")]
-    impact = assess(snapshot, changes, filters)
-    warnings = [Finding("caution", "warning", snapshot.caution)] if snapshot.caution else []
-    for name, documents in impact.irreversible.items():
-        message = (
-            f"the bank's entity_labels tag facts in {name}, where a write can add a tag to facts "
-            "but nothing takes one off, a revert included"
-        )
-        warnings += [
-            Finding("irreversible", "warning", message, id, namespace=name) for id in documents
-        ]
-    return impact, warnings
+def _name(change: Change) -> str:
+    if change.bank is None:
+        return change.name or change.id
+    return change.bank if change.kind in SETTINGS else f"{change.bank}: {change.name or change.id}"
 
 
 def _actions(change: Change) -> Iterator[tuple[str, str, str | None]]:
-    after = change.applied_to(change.was or ())
+    if change.kind in SETTINGS:
+        yield (
+            ("set", change.id, change.becomes[0]) if change.becomes else ("unset", change.id, None)
+        )
+    after = change.applied_to(change.was or ()) if change.renames else ()
     renames = {
         old: new for old, new in change.renames.items() if old in change.remove and new in after
     }
@@ -125,15 +145,22 @@ def _actions(change: Change) -> Iterator[tuple[str, str, str | None]]:
     yield from (("remove", tag, None) for tag in change.remove if tag not in renames)
 
 
-def _warnings(registry: Registry, plan: Plan) -> Iterator[Finding]:
-    if plan.header.registry != registry.digest:
-        message = "the registry has changed since this plan was made; `apply` vets it afresh"
-        yield Finding("registry-changed", "warning", message)
-    placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
-    for change in plan.changes:
-        if change.add and placeholders.issuperset(change.applied_to(change.was or ())):
-            message = (
-                f"{change.add[0]} would be the only tag, which hides a document from "
-                "tag-filtered recall and says nothing of it"
-            )
-            yield Finding("only-unclassified", "warning", message, change.id, change.add[0])
+def _warnings(change: Change, placeholders: set[str | None]) -> Iterator[Finding]:
+    if change.add and placeholders.issuperset(change.applied_to(change.was or ())):
+        tag = change.add[0]
+        yield Finding(
+            "only-unclassified", "warning", _hides(tag), change.id, tag, target=change.bank
+        )
+    if change.key == ("config", "entity_labels"):
+        labels = value_in(change.becomes)
+        groups = parse_label_groups(labels) if isinstance(labels, list | dict) else []
+        if any(group.tags_facts for group in groups):
+            yield Finding("irreversible-labels", "warning", LABEL_WARNING, target=change.bank)
+
+
+@cache
+def _hides(tag: str) -> str:
+    return (
+        f"{tag} would be the only tag, which hides a document from "
+        "tag-filtered recall and says nothing of it"
+    )

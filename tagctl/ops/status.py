@@ -1,8 +1,10 @@
 """`tagctl status`: what tagctl has recorded of a target."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tagctl.ops.banks import Figures, Summed, across
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.session import require_known
 from tagctl.state.cursor import Cursor, load_cursor
@@ -10,33 +12,80 @@ from tagctl.state.folder import StateFolder
 from tagctl.state.journal import Run
 from tagctl.state.skips import Skip, load_skips
 from tagctl.state.verdicts import Failure
+from tagctl.targets import Target, is_glob
+
+_WORST_FIRST = ("running", "mismatch", "killed", "interrupted", "stopped", "incomplete", "done")
 
 
-@dataclass(frozen=True)
-class Status:
+@dataclass
+class Status(Summed):
     target: str
     folder: Path
-    running: bool
-    cursor: Cursor | None
-    errors: list[Failure]
-    skips: list[Skip]
-    runs: list[Run]
-    unconfirmed: int
+    running: bool = False
+    cursor: Cursor | None = None
+    errors: list[Failure] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    unconfirmed: int = 0
     """Writes that were sent and not read back. The next run settles them."""
 
 
 def status(deployment: Deployment, target: str | None = None) -> Status:
-    resolved = deployment.target(target)
-    require_known(deployment, resolved)
-    folder = StateFolder(deployment.state_path(resolved))
-    skips = load_skips(deployment.skips_path(resolved))
+    """For a glob, `runs` holds the commands that covered several banks, each as one run."""
+    resolved = deployment.target_or_glob(target)
+    if not is_glob(resolved):
+        require_known(deployment, resolved)
+        return _status(deployment, resolved)
+    whole = Status(str(resolved), deployment.state_path(resolved).parent)
+    sets: dict[int, list[Run]] = defaultdict(list)
+
+    def absorb(bank: str, part: Status) -> Figures:
+        whole.running |= part.running
+        whole.unconfirmed += part.unconfirmed
+        whole.errors += [replace(e, document=f"{bank}: {e.document}") for e in part.errors]
+        whole.skips += [each.model_copy(update={"id": f"{bank}: {each.id}"}) for each in part.skips]
+        for run in part.runs:
+            sets[run.set_id or 0].append(run)
+        return {
+            "runs": len(part.runs),
+            "written": sum(run.written for run in part.runs),
+            "errors": len(part.errors),
+            "skips": len(part.skips),
+            "unconfirmed": part.unconfirmed,
+            "unfinished": int(bool(part.cursor and not part.cursor.finished)),
+        }
+
+    across(deployment.banks(resolved), lambda bank: _status(deployment, bank), absorb, whole)
+    whole.errors.sort(key=lambda error: error.document)
+    whole.skips.sort(key=lambda skip: skip.id)
+    whole.runs = [_as_one(id, sets[id]) for id in sorted(sets) if id]
+    return whole
+
+
+def _status(deployment: Deployment, target: Target) -> Status:
+    folder = StateFolder(deployment.state_path(target))
+    skips = load_skips(deployment.skips_path(target))
     running = folder.is_busy()
     with folder.unlocked() as state:
         errors = [failure for failure in state.failures.all() if failure.document not in skips]
-        runs, unconfirmed = state.journal.runs(), len(state.journal.unsettled())
+        runs, unconfirmed = state.journal.runs(), sum(1 for _ in state.journal.unsettled())
     for run in runs:
         run.outcome = run.outcome or ("running" if running and run is runs[-1] else "killed")
     cursor = load_cursor(folder.cursor_path)
     return Status(
-        str(resolved), folder.path, running, cursor, errors, [*skips.values()], runs, unconfirmed
+        str(target), folder.path, running, cursor, errors, [*skips.values()], runs, unconfirmed
+    )
+
+
+def _as_one(set_id: int, runs: list[Run]) -> Run:
+    ends = [run.finished for run in runs if run.finished]
+    return Run(
+        id=set_id,
+        command=runs[0].command.partition(" of ")[0],
+        started=min(run.started for run in runs),
+        finished=max(ends) if len(ends) == len(runs) else None,
+        outcome=next(each for each in _WORST_FIRST if each in {run.outcome for run in runs}),
+        plan_digest=runs[0].plan_digest,
+        set_id=set_id,
+        written=sum(run.written for run in runs),
     )

@@ -1,19 +1,31 @@
 """`tagctl sweep`: classify what is missing, then plan it or write it batch by batch."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+import copy
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits, RecallFilter
-from tagctl.gate import request_permit
-from tagctl.ops.agenda import choose_namespaces, open_classifier
+from tagctl.classify.interface import Classifier
+from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits
+from tagctl.errors import InputError
+from tagctl.gate import request_permit, require_open
+from tagctl.ops.agenda import choose_namespaces
+from tagctl.ops.banks import Figures, across, new_set_id
+from tagctl.ops.commons import READ_THREADS, Allowance, Commons
 from tagctl.ops.deployment import Deployment
-from tagctl.ops.local_first import settle_locally
-from tagctl.ops.plan import plan_path, publish, save
+from tagctl.ops.learning import open_learner, settle_locally
+from tagctl.ops.listing import Listing
 from tagctl.ops.progress import SILENT, Progress
+from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path
+from tagctl.ops.receipt import Receipt
 from tagctl.ops.session import open_session
-from tagctl.ops.show import impact_of, summarise, take_snapshot
-from tagctl.ops.sweeping import Sweeper, Swept
+from tagctl.ops.show import publish
+from tagctl.ops.sweeping import Sweeper
+from tagctl.ops.swept import Swept
+from tagctl.registry.model import Namespace
+from tagctl.targets import BankTarget, Target, is_glob
 
 
 def sweep(
@@ -26,36 +38,114 @@ def sweep(
     apply: bool = False,
     limits: Limits | None = None,
     redo: bool = False,
-    recall: Mapping[str, RecallFilter] | None = None,
+    recall: Filters | None = None,
     out: Path | str | None = None,
     allow_empty: bool = False,
     progress: Progress = SILENT,
 ) -> Swept:
-    resolved = deployment.target(target)
-    permit = request_permit(deployment.root, resolved, None) if apply else None
+    resolved = deployment.target_or_glob(target)
+    if apply and is_glob(resolved):
+        require_open(deployment.root, None)
+    elif apply:
+        request_permit(deployment.root, resolved, None)
     settings = settings or deployment.config.classifier.overridden({})
+    limits = limits or deployment.config.limits
     chosen = choose_namespaces(deployment.registry, namespaces)
-    filters = deployment.config.recall | dict(recall or {})
     path = plan_path(deployment, out)
-    with open_session(deployment, resolved, redo=redo) as session:
-        listing = {document.id: document for document in session.documents(allow_empty)}
-        arguments = (session, listing, chosen, settings, deployment.root, progress)
-        with closing(open_classifier(*arguments)) as classifier:
-            is_paired = settings.local_first and settings.model != BUILTIN_MODEL
-            name, saved = settle_locally(*arguments) if is_paired else (classifier.name, None)
-            sweeper = Sweeper(session, listing, classifier, name, settings, chosen, limit, progress)
-            result = sweeper.result
-            result.calls_saved = saved
-            if permit is None:
-                changes = sweeper.dry_run()
-                result.plan = publish(session, listing, changes, path, filters)
-                return result
-            # What the writes cost can only be counted from what was there before them.
-            before = take_snapshot(session.reader, dict(listing), sweeper.has_work())
-            changes = sweeper.one_pass(permit, limits or deployment.config.limits)
-        if path:
-            result.plan = summarise(session.registry, save(session, changes, path), before, filters)
+    with ExitStack() as stack:
+        model = None
+        if settings.model != BUILTIN_MODEL:
+            from tagctl.classify.llm import LlmClassifier
+
+            model = stack.enter_context(closing(LlmClassifier(settings)))
+        # The learner computes rather than waits, so more threads would only contend.
+        slots = threading.Semaphore(settings.concurrency if model else 1)
+        job = _Sweep(
+            deployment=deployment,
+            settings=settings,
+            chosen=chosen,
+            model=model,
+            limits=limits if apply else None,
+            redo=redo,
+            filters=deployment.recall_filters(recall),
+            commons=Commons(Allowance(limit), slots),
+            removals=Allowance(limits.max_removals),
+        )
+        if is_glob(resolved):
+            result, proposal = job.of_banks(resolved, limit is not None, allow_empty, progress)
         else:
-            result.impact, warnings = impact_of(before, changes, filters)
-            result.warnings += warnings
+            result, proposal = job.of_one(resolved, allow_empty, progress)
+    if path or not apply:
+        result.plan = publish(deployment, resolved, proposal, path)
+    else:
+        result.impact = proposal.impact
+        result.warnings += proposal.warnings
     return result
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    deployment: Deployment
+    settings: ClassifierSettings
+    chosen: list[Namespace]
+    model: Classifier | None
+    limits: Limits | None
+    """None for a dry run."""
+    redo: bool
+    filters: Filters
+    commons: Commons
+    removals: Allowance
+
+    def of_one(
+        self, target: Target, allow_empty: bool, progress: Progress
+    ) -> tuple[Swept, Proposal]:
+        deployment, settings, chosen = self.deployment, self.settings, self.chosen
+        permit = request_permit(deployment.root, target, None) if self.limits else None
+        with open_session(deployment, target, redo=self.redo, commons=self.commons) as session:
+            listing = Listing(session.documents(allow_empty))
+            arguments = (session, listing, chosen, settings)
+            # A copy has its own prompt, and shares the endpoint with its budget and its pace.
+            classifier = copy.copy(self.model) or open_learner(
+                *arguments, deployment.root, progress
+            )
+            name, saved = classifier.name, None
+            if self.model and settings.local_first:
+                learner = open_learner(*arguments, deployment.root, progress)
+                name, saved = settle_locally(*arguments, learner)
+            sweeper = Sweeper(session, listing, classifier, name, settings, chosen, progress)
+            sweeper.result.calls_saved = saved
+            if permit and self.limits:
+                proposal = sweeper.one_pass(permit, self.limits, self.removals, self.filters)
+            else:
+                proposal = sweeper.dry_run(self.filters)
+        return sweeper.result, proposal
+
+    def of_banks(
+        self, glob: BankTarget, in_order: bool, allow_empty: bool, progress: Progress
+    ) -> tuple[Swept, Proposal]:
+        commons, settings = self.commons, self.settings
+        commons.set_id = new_set_id()
+        whole = Swept(str(glob), settings.model, usage=self.model.usage if self.model else None)
+        whole.receipt = Receipt(commons.set_id) if self.limits else None
+        plans = for_several(self.deployment, glob)
+
+        def absorb(bank: str, part: tuple[Swept, Proposal]) -> Figures:
+            return {**plans.absorb(bank, part[1]), **whole.absorb(bank, part[0])}
+
+        # Small banks fill the model's slots only side by side. A learner takes much memory.
+        one_by_one = in_order or self.model is None or settings.local_first
+        across(
+            self.deployment.banks(glob),
+            lambda bank: self.of_one(bank, True, SILENT),
+            absorb,
+            whole,
+            commons=commons,
+            at_once=1 if one_by_one else min(settings.concurrency, 32) + READ_THREADS,
+            progress=progress,
+        )
+        if isinstance(commons.model_fault, InputError) and not whole.classified and not self.limits:
+            raise commons.model_fault  # A wrong key must not replace a good plan.
+        whole.require_documents(glob, allow_empty)
+        whole.errors.sort(key=lambda each: each.target or "")
+        whole.warnings.sort(key=lambda each: each.target or "")
+        return whole, plans

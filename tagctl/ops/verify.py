@@ -1,48 +1,76 @@
 """`tagctl verify`: are the tags that tagctl wrote still there? It reads one listing."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tagctl.findings import Finding
+from tagctl.ops.banks import Figures, Summed, across, of_bank
 from tagctl.ops.deployment import Deployment
+from tagctl.ops.ledger import Ledger
 from tagctl.ops.session import open_session
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.policy.history import Losses, losses
 from tagctl.policy.writers import likely_writer
+from tagctl.targets import Target, is_glob
+
+_COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
 
 
 @dataclass
-class Verified:
+class Verified(Summed):
     target: str
+    documents: int = 0
     checked: int = 0
     """Documents that tagctl has written, and that are still there and not skipped."""
     erased: int = 0
     to_classify: int = 0
     deleted: int = 0
-    findings: list[Finding] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(self.ledger)
+
+    def absorb(self, bank: str, part: "Verified") -> Figures:
+        figures = {name: getattr(part, name) for name in _COUNTS}
+        for name, count in figures.items():
+            setattr(self, name, getattr(self, name) + count)
+        self.ledger.extend(of_bank(bank, part.ledger))
+        return figures
 
 
 def verify(
     deployment: Deployment, target: str | None = None, *, allow_empty: bool = False
 ) -> Verified:
-    with open_session(deployment, deployment.target(target)) as session:
-        result = Verified(str(session.target))
-        unseen = session.state.journal.written_documents() - session.skips.keys()
+    resolved = deployment.target_or_glob(target)
+    if not is_glob(resolved):
+        return _verify(deployment, resolved, allow_empty)
+    whole = Verified(str(resolved))
+    across(deployment.banks(resolved), lambda b: _verify(deployment, b, True), whole.absorb, whole)
+    whole.require_documents(resolved, allow_empty)
+    return whole
+
+
+def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verified:
+    result = Verified(str(target))
+    with open_session(deployment, target) as session:
+        journal = session.state.journal
+        result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
         for document in session.documents(allow_empty):
-            if document.id not in unseen:
+            result.documents += 1
+            if document.id in session.skips or not journal.has_written(document.id):
                 continue
-            unseen.remove(document.id)
+            result.deleted -= 1
             if not document.readable:
-                result.findings += obstacles(document)
+                result.ledger.extend(obstacles(document))
                 continue
             known = session.known(document)
             lost = losses(session.registry, document, known.history, known.verdicts)
             result.checked += 1
             result.erased += lost.erased
             result.to_classify += bool(lost.outdated)
-            result.findings += _findings(document, lost, known.history.erasures + 1)
-    result.deleted = len(unseen)
-    result.findings.sort(key=lambda finding: finding.document or "")
+            result.ledger.extend(_findings(document, lost, known.history.erasures + 1))
     return result
 
 

@@ -1,134 +1,133 @@
-"""The only code that writes a store: read, journal, write, read back."""
+"""The only code that writes a store: read, journal, write, then hand over for the read-back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from time import monotonic
 
 from tagctl.errors import Incomplete, TagctlError
+from tagctl.ops.commons import Allowance
+from tagctl.ops.read_back import ReadBack, Reply, Sent, Subjects
 from tagctl.ops.receipt import Receipt, Result
 from tagctl.ops.safety import Pacer
 from tagctl.ops.session import Session
 from tagctl.policy.change import Change, Origin, change_to, scopes_after, single_renames, staleness
-from tagctl.policy.document import Document, Key
+from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.state.journal import Intent, Run, WriteState
+from tagctl.spool import ROWS_AT_ONCE, Spool, batched
+from tagctl.state.journal import Intent, Run
 from tagctl.stores.interface import Edit, Writer
 
 MAX_FAILURES_IN_A_ROW = 5
+# A subject is read again if its write would otherwise come this much later than the read.
+FRESH_SECONDS = 0.1
 
 
 class Applier:
     """Applying a change twice is harmless, which is all there is to recovering from a crash."""
 
     def __init__(
-        self, session: Session, writer: Writer, pacer: Pacer, run: Run, models: Mapping[str, str]
+        self,
+        session: Session,
+        writer: Writer,
+        pacer: Pacer,
+        run: Run,
+        models: Mapping[str, str],
+        limit: Allowance | None = None,
     ) -> None:
+        """`limit` counts writes, so that each run with one gets further than the last."""
         self.receipt = Receipt(run.id, session.reader.caution)
-        self.group_size = writer.group_size
+        self.read_back = ReadBack(session, self.receipt)
+        self.replaces_a_file = writer.replaces_a_file
         self._session = session
         self._journal = session.state.journal
         self._writer = writer
         self._pacer = pacer
         self._models = models
-        self._failures_in_a_row = 0
-        digest = run.plan_digest
-        self._same_plan = {r.id for r in self._journal.runs() if digest and r.plan_digest == digest}
-        self._sent: dict[Key, Change] = {}
+        self._limit = limit or Allowance()
+        self._same_plan = self._journal.runs_of_plan(run.plan_digest)
+        self._stopped: TagctlError | None = None
 
     def apply(
-        self,
-        changes: Sequence[Change],
-        advance: Callable[[int], None] = lambda _: None,
-        limit: int | None = None,
+        self, changes: Iterable[Change], advance: Callable[[int], None] = lambda _: None
     ) -> None:
-        """`limit` counts writes, so that each run with one gets further than the last."""
-        self._pacer.look_again()
-        start = 0
-        while start < len(changes) and (limit is None or len(self._sent) < limit):
-            self._pacer.wait_for_turn()
-            group = changes[start : start + self.group_size]
-            taken = self._apply_group(group, None if limit is None else limit - len(self._sent))
-            start += taken
-            advance(taken)
-            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                raise Incomplete(
-                    f"stopped after {self._failures_in_a_row} failed writes in a row: "
-                    f"{self.receipt.problems[-1].message}. Check the store, then run again."
-                )
-
-    def check_still_there(self) -> None:
-        """A retain queued around a write undoes it after its read-back.
-
-        The queue is read before the listing, so a retain that lands between them shows in one.
-        """
-        written = {
-            id for kind, id in self.receipt.with_result(Result.VERIFIED) if kind == "document"
-        }
-        if not written:
-            return
-        queue = self._session.reader.queue()
-        lost = set()
-        for document in self._session.reader.documents():
-            if document.id not in written:
-                continue
-            if not self._sent[document.key].holds_in(document.tags):
-                lost.add(document.key)
-                self._note(
-                    document.key, Result.MISMATCH, "it read back, then another writer undid it"
-                )
-            elif queue.may_hold(document.id):
-                self._note(
-                    document.key, Result.DEFERRED, "written, but a queued retain may undo it"
-                )
-        entries = self._journal.of_run(self.receipt.run) if lost else []
-        undone = (e for e in entries if e.change.key in lost and e.state is WriteState.VERIFIED)
-        self._journal.settle({entry.id: (WriteState.LOST, entry.store_time) for entry in undone})
-
-    def _apply_group(self, changes: Sequence[Change], room: int | None) -> int:
-        """Returns how many of the changes it dealt with."""
+        """Once it has raised, it writes nothing more."""
+        if self._stopped:
+            raise self._stopped
         try:
-            live = self._session.reader.subjects([change.key for change in changes])
-        except Incomplete as error:
-            for change in changes:
-                self._note(change.key, Result.FAILED, str(error))
-            return len(changes)
-        due: list[tuple[Change, Document]] = []
-        taken = 0
-        for change in changes:
-            if len(due) == room:
-                break
-            taken += 1
-            if self._is_due(change, live.get(change.key)):
-                self._sent[change.key] = change
-                due.append((change, live[change.key]))
-        plain = []
-        for change, subject in due:
-            if subject.explicit_scopes and not self._writer.sets_scopes():
-                self._write_in_steps(change, subject)
-            else:
-                plain.append((change, subject))
-        if plain:
-            self._write(plain)
-        return taken
+            self._pacer.look_again()
+            (self._apply_together if self.replaces_a_file else self._apply_singly)(changes, advance)
+            self.read_back.finish()
+            self._stop_if_failing()
+        except TagctlError as error:
+            self._stopped = error
+            raise
 
-    def _is_due(self, change: Change, live: Document | None) -> bool:
+    def _apply_together(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
+        """One rewrite for them all, or the cost would grow with the square of the file."""
+        writes = Spool(Sent)
+        for part in batched(changes, ROWS_AT_ONCE):
+            if self._limit.spent:
+                break
+            self._pacer.wait_for_turn()
+            if due := list(self._due(part, self._read(part))):
+                writes.extend(self._enter([(change, live, change) for change, live in due]))
+            advance(len(part))
+        if writes:
+            self.read_back.now(writes, self._send(writes))
+
+    def _apply_singly(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
+        for change in changes:
+            if self._limit.spent:
+                break
+            self._pacer.wait_for_turn()
+            with self._session.commons.writing:
+                for _, live in self._due([change], self._read_beside_read_back(change)):
+                    self._write_one(change, live)
+            advance(1)
+
+    def _read_beside_read_back(self, change: Change) -> Subjects | Incomplete:
+        """The last write is settled before the next is sent, so only one is ever in doubt."""
+        live, read_at = self._read([change]), monotonic()
+        self.read_back.finish()
+        self._stop_if_failing()
+        return live if monotonic() - read_at < FRESH_SECONDS else self._read([change])
+
+    def _read(self, changes: Sequence[Change]) -> Subjects | Incomplete:
+        try:
+            return self._session.reader.subjects([change.key for change in changes])
+        except Incomplete as error:
+            return error
+
+    def _due(
+        self, changes: Sequence[Change], live: Subjects | Incomplete
+    ) -> Iterator[tuple[Change, Document]]:
+        for change in changes:
+            if self._limit.spent:
+                return
+            if isinstance(live, Incomplete):
+                self.receipt.note(change.key, Result.FAILED, str(live))
+            elif reason := self._reason_to_leave(change, live.get(change.key)):
+                self.receipt.note(change.key, *reason)
+            elif self._limit.take(1):
+                yield change, live[change.key]
+
+    def _reason_to_leave(
+        self, change: Change, live: Document | None
+    ) -> tuple[Result, str | None] | None:
         if change.kind == "document" and change.id in self._session.skips:
-            self._note(change.key, Result.SKIPPED, "it is on the skip list")
-        elif live is None:
-            self._note(change.key, Result.STALE, "it is no longer in the store")
-        elif not live.readable:
-            self._note(change.key, Result.STALE, next(obstacles(live)).message)
-        elif change.holds_in(live.tags):
-            self._note(change.key, Result.ALREADY)
-        elif not live.reachable:
-            self._note(change.key, Result.SKIPPED, next(obstacles(live)).message)
-        elif reason := staleness(self._session.registry, self._resumed(change, live), live):
-            self._note(change.key, Result.STALE, reason)
-        elif reason := self._pacer.reason_to_defer(live):
-            self._note(change.key, Result.DEFERRED, reason)
-        else:
-            return True
-        return False
+            return Result.SKIPPED, "it is on the skip list"
+        if live is None:
+            return Result.STALE, "it is no longer in the store"
+        if not live.readable:
+            return Result.STALE, next(obstacles(live)).message
+        if change.holds_in(live.tags):
+            return Result.ALREADY, None
+        if not live.reachable:
+            return Result.SKIPPED, next(obstacles(live)).message
+        if reason := staleness(self._session.registry, self._resumed(change, live), live):
+            return Result.STALE, reason
+        reason = self._pacer.reason_to_defer(live)
+        return (Result.DEFERRED, reason) if reason else None
 
     def _resumed(self, change: Change, live: Document) -> Change:
         """A run that died between the steps of a rename moved the document, and nobody else did."""
@@ -138,62 +137,35 @@ class Applier:
                 return replace(change, was=live.tags)
         return change
 
-    def _write_in_steps(self, change: Change, live: Document) -> None:
-        for tags in single_renames(change, live):
-            step = change_to(live, tags, change.why, change.renames)
-            after = self._write([(step, live)]).get(live.key) if step else None
-            if after is None:
-                return
-            live = after
+    def _write_one(self, change: Change, live: Document) -> None:
+        if not live.explicit_scopes or self._writer.sets_scopes():
+            self._begin(change, live, change)
+            return
+        steps = single_renames(change, live)
+        for number, tags in enumerate(steps, start=1):
+            if step := change_to(live, tags, change.why, change.renames):
+                self._begin(step, live, change if number == len(steps) else None)
+                if (after := self.read_back.finish().get(live.key)) is None:
+                    return
+                live = after
 
-    def _write(self, due: list[tuple[Change, Document]]) -> dict[Key, Document]:
-        """Returns the subjects that read back as written."""
-        intents = [self._intent(*pair) for pair in due]
-        edits = [
-            Edit(live, intent.change.applied_to(live.tags), intent.change.scopes)
-            for intent, (_, live) in zip(intents, due, strict=True)
-        ]
+    def _begin(self, step: Change, live: Document, completes: Change | None) -> None:
+        (sent,) = self._enter([(step, live, completes)])
+        self.read_back.begin(sent, self._send([sent]))
+
+    def _enter(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
+        intents = [self._intent(step, live) for step, live, _ in due]
         entries = self._journal.enter(self.receipt.run, intents)
-        moved: set[str] = set()
-        failure = None
-        try:
-            moved = self._writer.write(edits)
-        except Incomplete as error:
-            failure = str(error)  # It may have committed all the same, so read it back.
-        try:
-            after = self._session.reader.subjects([edit.seen.key for edit in edits])
-        except Incomplete as error:
-            for edit in edits:  # The entries stay unsettled, for the next run to decide.
-                self._note(edit.seen.key, Result.FAILED, failure or f"no read-back: {error}")
-            return {}
-        outcomes = [
-            self._judge(e, after.get(e.seen.key), e.seen.id in moved, failure) for e in edits
+        return [
+            Sent(entry, Edit(live, step.applied_to(live.tags), intent.change.scopes), completes)
+            for entry, intent, (step, live, completes) in zip(entries, intents, due, strict=True)
         ]
-        self._journal.settle(dict(zip(entries, outcomes, strict=True)))
-        return {
-            key: each
-            for key, each in after.items()
-            if self.receipt.outcomes[key][0] is Result.VERIFIED
-        }
 
-    def _judge(
-        self, edit: Edit, after: Document | None, moved: bool, failure: str | None
-    ) -> tuple[WriteState, datetime | None]:
-        key = edit.seen.key
-        if moved or after is None:
-            self._note(key, Result.STALE, "it changed or went away while it was being written")
-            return WriteState.UNWRITTEN, None
-        if edit.shows_in(after):
-            self._note(key, Result.VERIFIED)
-            return WriteState.VERIFIED, after.updated
-        if failure and set(after.tags) == set(edit.seen.tags):
-            self._note(key, Result.FAILED, failure)
-            # A request that timed out can still commit, so the next run has the last word.
-            return WriteState.INTENDED, None
-        wrote, read = (", ".join(sorted(tags)) or "no tags" for tags in (edit.tags, after.tags))
-        found = read if read != wrote else "other observation scopes"
-        self._note(key, Result.MISMATCH, f"wrote {wrote}, but read back {found}")
-        return WriteState.MISMATCH, None
+    def _send(self, writes: Iterable[Sent]) -> Reply:
+        try:
+            return Reply(moved=self._writer.write(sent.edit for sent in writes))
+        except Incomplete as error:
+            return Reply(failure=str(error))  # It may have committed all the same.
 
     def _intent(self, change: Change, live: Document) -> Intent:
         models = {}
@@ -202,21 +174,26 @@ class Applier:
             if namespace and change.why.get(tag) == Origin.MODEL and tag not in live.tags:
                 models[tag] = self._models.get(namespace.name, "")
         scopes = scopes_after(change, live)
-        change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
+        if (change.was, change.content_hash, change.scopes) != (
+            live.tags,
+            live.content_hash,
+            scopes,
+        ):
+            change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
         return Intent(change, models, live.explicit_scopes if scopes else None)
 
-    def _note(self, key: Key, result: Result, message: str | None = None) -> None:
-        self.receipt.note(key, result, message)
-        if result in (Result.FAILED, Result.MISMATCH):
-            self._failures_in_a_row += 1
-        elif result is Result.VERIFIED:
-            self._failures_in_a_row = 0
+    def _stop_if_failing(self) -> None:
+        if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:
+            raise Incomplete(
+                f"stopped after {self.receipt.streak:,} failed writes in a row: "
+                f"{self.receipt.last_failure}. Check the store, then run again."
+            )
 
 
-def carry_out(work: Callable[[], None], applier: Applier | None) -> TagctlError | None:
-    """Do the work, then the closing check even if the work was stopped. Returns what stopped it."""
+def carry_out(*steps: Callable[[], object]) -> TagctlError | None:
+    """Take every step, even after one was stopped. Returns what stopped the first."""
     stopped = None
-    for step in (work, applier.check_still_there) if applier else (work,):
+    for step in steps:
         try:
             step()
         except TagctlError as error:

@@ -1,13 +1,13 @@
 """One change: what it does, whether it is allowed, and whether it still applies."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
 
 from tagctl.errors import did_you_mean
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
-from tagctl.policy.document import Document, Key, Kind, Scopes, renamed_scopes
+from tagctl.policy.document import SETTINGS, Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
 
@@ -23,6 +23,7 @@ class Origin(StrEnum):
     REMOVE = "remove"
     RESTORE = "restore"
     REVERT = "revert"
+    CONTRACT = "contract"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +42,12 @@ class Change:
     kind: Kind = "document"
     name: str | None = None
     becomes: tuple[str, ...] | None = None
-    """The exact result, for a tag group, where each tag's position is its meaning."""
+    """The exact result, for a setting, or for a tag group, where position is meaning."""
     confidence: Mapping[str, float] = field(default_factory=dict)
     quotes: Mapping[str, str] = field(default_factory=dict)
+    bank: str | None = None
+    """In a plan for several."""
+    line: int | None = field(default=None, compare=False)
 
     @property
     def key(self) -> Key:
@@ -61,11 +65,18 @@ class Change:
             return tuple(tags) == self.becomes
         return all(tag in tags for tag in self.add) and not any(tag in tags for tag in self.remove)
 
+    @property
+    def is_revert(self) -> bool:
+        return Origin.REVERT in self.why.values()
+
     def only(self, origin: Origin) -> "Change":
-        add, remove = (
-            [t for t in ts if self.why.get(t) == origin] for ts in (self.add, self.remove)
-        )
-        return replace(self, add=tuple(add), remove=tuple(remove))
+        """The tags that it adds and removes for one reason, and nothing else of it."""
+        add = tuple(tag for tag in self.add if self.why.get(tag) == origin)
+        remove = tuple(tag for tag in self.remove if self.why.get(tag) == origin)
+        return Change(self.id, add, remove) if add or remove else _NOTHING
+
+
+_NOTHING = Change("")
 
 
 def change_to(
@@ -131,7 +142,8 @@ def staleness(registry: Registry, change: Change, live: Document) -> str | None:
     if change.content_hash not in (None, live.content_hash):
         return "its content has changed since the plan was made"
     if change.becomes is not None and change.was != live.tags:
-        return "its tags have changed since the plan was made"
+        what = "value has" if change.kind in SETTINGS else "tags have"
+        return f"its {what} changed since the plan was made"
     if change.was is not None:
         touched = {slot(registry, tag) for tag in (*change.add, *change.remove)}
         moved = {slot(registry, tag) for tag in set(change.was) ^ set(live.tags)}
@@ -144,13 +156,14 @@ def scopes_after(change: Change, live: Document) -> Scopes | None:
     """The explicit scopes to write with the tags, or None to leave them as they are."""
     scopes = live.explicit_scopes
     # Renaming what is there now keeps any change that was made to the scopes since planning.
-    is_revert = Origin.REVERT in change.why.values()
-    after = change.scopes if is_revert else renamed_scopes(scopes, change.renames)
+    after = change.scopes if change.is_revert else renamed_scopes(scopes, change.renames)
     return after if scopes and change.scopes and after != scopes else None
 
 
 def loses_a_tag(registry: Registry, change: Change) -> bool:
     """Whether a document loses a tag with nothing in its place, other than by a revert."""
+    if not change.remove:
+        return False
     after = change.applied_to(change.was or ())
     # A tag that another was renamed to is spoken for.
     refilled = {slot(registry, tag) for tag in change.add if tag not in change.renames.values()}

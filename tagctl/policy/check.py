@@ -1,7 +1,8 @@
 """The one judge of a set of tags: it makes findings, selects work and vets planned results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
 from tagctl.registry.model import Registry
@@ -20,8 +21,14 @@ class Violation:
     """The tags that make it so. Without one of them it is milder, or gone."""
 
 
-def check(registry: Registry, tags: Iterable[str]) -> list[Violation]:
+def check(registry: Registry, tags: Iterable[str]) -> Sequence[Violation]:
     """A misspelt tag is one violation: for every other purpose it counts as what it means."""
+    return _check(registry, tuple(tags))
+
+
+# A large corpus has far fewer sets of tags than documents.
+@lru_cache(maxsize=16_384)
+def _check(registry: Registry, tags: tuple[str, ...]) -> Sequence[Violation]:
     readings = [registry.read(tag) for tag in dict.fromkeys(tags)]
     violations = [Violation(r.defect, r.tag, frozenset([r.tag])) for r in readings if r.defect]
     filled: dict[str, set[str]] = {}

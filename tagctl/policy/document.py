@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-Kind = Literal["document", "directive", "mental_model", "tag_group"]
-"""All but the first are dependants: they choose documents by tag. A tag group is a mental model's
-filter, and its tags are those of its leaves, in order."""
+Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
+
+DEPENDANTS = ("directive", "mental_model", "tag_group")
+"""They choose documents by tag. A tag group is a mental model's filter, and its tags are those of
+its leaves, in order."""
+
+SETTINGS = ("config", "contract_directive")
+"""What a bank contract governs. A setting's one tag is its value as JSON, and it has none while it
+is unset, so it takes the same path as a document through the journal, read-back and revert."""
 
 Key = tuple[Kind, str]
 Scopes = tuple[tuple[str, ...], ...]

@@ -1,6 +1,7 @@
 """Violations in words, as findings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from tagctl.errors import did_you_mean
@@ -19,13 +20,23 @@ NO_TEXT = "no-text"
 UNREACHABLE_ID = "unreachable-id"
 
 
-def findings_for(registry: Registry, document: Document) -> Iterator[Finding]:
-    for violation in check(registry, document.tags) if document.readable else ():
-        tag, namespace = _place(registry, violation)
-        message = explain(registry, violation)
-        yield Finding(str(violation.code), "error", message, document.id, tag, namespace)
-    yield from obstacles(document)
-    yield from _notices(document) if document.reachable else ()
+def findings_for(registry: Registry, document: Document, file: str | None = None) -> list[Finding]:
+    id, line = document.id, document.line
+    faults = _faults(registry, document.tags) if document.readable else ()
+    findings = [
+        Finding(code, "error", text, id, *about, file, line) for code, text, about in faults
+    ]
+    if document.notices or not (document.reachable and document.has_text):
+        warnings = [*obstacles(document), *(_notices(document) if document.reachable else ())]
+        findings += [replace(each, file=file, line=line) for each in warnings]
+    return findings
+
+
+@lru_cache(maxsize=16_384)
+def _faults(
+    registry: Registry, tags: tuple[str, ...]
+) -> list[tuple[str, str, tuple[str | None, str | None]]]:
+    return [(str(v.code), explain(registry, v), _place(registry, v)) for v in check(registry, tags)]
 
 
 def obstacles(document: Document) -> Iterator[Finding]:
@@ -36,15 +47,15 @@ def obstacles(document: Document) -> Iterator[Finding]:
         message = "the store cannot address this id, so its tags cannot be written"
         yield Finding(UNREACHABLE_ID, "warning", message, document.id)
     if document.readable and not document.has_text:
-        yield no_text(document)
+        yield no_text(document.id)
 
 
 def _notices(document: Document) -> Iterator[Finding]:
     return (Finding(each.code, "warning", each.message, document.id) for each in document.notices)
 
 
-def no_text(document: Document) -> Finding:
-    return Finding(NO_TEXT, "warning", "there is no stored text to classify", document.id)
+def no_text(document_id: str) -> Finding:
+    return Finding(NO_TEXT, "warning", "there is no stored text to classify", document_id)
 
 
 @lru_cache(maxsize=4096)

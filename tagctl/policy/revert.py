@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from tagctl.policy.change import Change, Origin, change_to, slot
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
-from tagctl.policy.document import Document, Scopes, renamed_scopes
+from tagctl.policy.document import SETTINGS, Document, Scopes, renamed_scopes
+from tagctl.policy.settings import set_to
 from tagctl.registry.model import Registry
 
 
@@ -37,6 +38,9 @@ def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrit
 
 
 def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
+    if live.kind in SETTINGS:
+        untouched = live.tags == net.after != net.before
+        return set_to(live, net.before, Origin.REVERT) if untouched else None
     why = dict.fromkeys([*net.before, *net.after], Origin.REVERT)
     if live.kind == "tag_group":
         return change_to(live, net.before, why, {}) if live.tags == net.after else None
@@ -66,5 +70,7 @@ def _may_return(
 
 
 def is_part_of_inverse(change: Change, net: NetWrite) -> bool:
+    if change.kind in SETTINGS:
+        return change.becomes == net.before
     claimed = change.only(Origin.REVERT)
     return set(claimed.add) <= net.removed and set(claimed.remove) <= net.added

@@ -1,9 +1,8 @@
-from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.apply import Applied
 from tagctl.ops.receipt import Receipt, Result
-from tagctl.report import findings
+from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 _TROUBLES = {
@@ -13,6 +12,7 @@ _TROUBLES = {
     Result.DEFERRED: ("Deferred", "bold yellow"),
     Result.SKIPPED: ("Skipped", "bold"),
 }
+TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch")
 
 
 def as_json(result: Applied) -> dict[str, Any]:
@@ -22,30 +22,28 @@ def as_json(result: Applied) -> dict[str, Any]:
         "changes": result.changes,
         **receipt_as_json(result.receipt),
         "stopped": result.stopped and str(result.stopped),
+        **banks.as_json(result),
     }
 
 
 def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
-    counts = {str(result): receipt.counts[result] for result in Result}
     return {
         "run": receipt.run,
-        **counts,
+        **receipt.named_counts,
         "caution": receipt.caution,
-        "problems": [*map(asdict, receipt.problems)],
+        "problems": findings.as_json(receipt.problems.sorted()),
     }
 
 
 def print_text(out: Terminal, result: Applied) -> None:
-    out.line((result.target, "bold"))
+    banks.print_heading(out, result.target, result)
     receipt, call = result.receipt, out.invocation
     print_receipt(out, receipt)
-    if untried := result.changes - len(receipt.outcomes):
+    if untried := result.changes - receipt.counts.total():
         out.line(f"{plural(untried, 'change')} not reached.")
-    if (
-        result.stopped
-        or untried
-        or receipt.with_result(Result.FAILED, Result.DEFERRED, Result.MISMATCH)
-    ):
+    banks.print_table(out, result, ["verified", "already", *TROUBLE_COLUMNS])
+    unwritten = (Result.FAILED, Result.DEFERRED, Result.MISMATCH)
+    if result.stopped or result.failures or untried or any(map(receipt.counts.get, unwritten)):
         out.suggest(
             (call.command(*call.again), "go on; what is already there is not written again")
         )
@@ -71,5 +69,5 @@ def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) ->
         if counts[result]:
             out.line()
             out.line(title, f": {counts[result]:,}")
-            problems = (each for each in receipt.problems if each.result is result)
-            findings.print_messages(out, ((each.document, each.message) for each in problems))
+            problems = (each for each in receipt.problems.sorted() if each.result is result)
+            findings.print_messages(out, ((p.message, p.target, p.document) for p in problems))

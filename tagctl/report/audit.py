@@ -1,16 +1,37 @@
 import math
-from collections import Counter
-from dataclasses import asdict
 from typing import Any
 
-from tagctl.findings import errors_in
-from tagctl.ops.audit import Audit
-from tagctl.report import findings
+from tagctl.ops.scan import Audit
+from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Part, Terminal, examples, plural
 
 
 def as_json(result: Audit) -> dict[str, Any]:
+    vocabulary = result.vocabulary
+    return {
+        "target": result.target,
+        **banks.as_json(result),
+        "targets": {name: _part_as_json(result, name) for name in result.parts},
+        **_counts_as_json(result),
+        "baselined": result.baselined,
+        "fixed": result.fixed,
+        "tag_sets": result.tag_sets,
+        "singletons": iter(vocabulary.singletons),
+        "synonyms": iter(vocabulary.synonyms),
+        "per_document": vocabulary.per_document,
+        "tags": {tag: result.tags[tag] for tag in sorted(result.tags)},
+        "findings": findings.as_json(result.ledger),
+    }
+
+
+def _part_as_json(whole: Audit, name: str) -> dict[str, Any]:
+    part, found = whole.parts[name], whole.ledger.by_target[name]
+    severities = {"errors": found["error"], "warnings": found["warning"]}
+    return {"target": part.target, **_counts_as_json(part), **severities}
+
+
+def _counts_as_json(result: Audit) -> dict[str, Any]:
     coverage = {
         name: {
             "documents": each.documents,
@@ -19,50 +40,34 @@ def as_json(result: Audit) -> dict[str, Any]:
         }
         for name, each in result.coverage.items()
     }
-    return {
-        "target": result.target,
-        "targets": {name: _part_as_json(part) for name, part in result.parts.items()},
-        "failures": {name: str(error) for name, error in result.failures.items()},
-        "documents": result.documents,
-        "untagged": result.untagged,
-        "skipped": len(result.skipped),
-        "baselined": result.baselined,
-        "fixed": result.fixed,
-        "coverage": coverage,
-        "tag_sets": result.tag_sets,
-        **asdict(result.vocabulary),
-        "tags": dict(sorted(result.tags.items())),
-        "findings": findings.as_json(result.findings),
-    }
-
-
-def _part_as_json(part: Audit) -> dict[str, Any]:
-    data = as_json(part)
-    return {key: data[key] for key in ("target", "documents", "untagged", "skipped", "coverage")}
+    counts = {"documents": result.documents, "untagged": result.untagged}
+    return {**counts, "skipped": len(result.skipped), "coverage": coverage}
 
 
 def print_text(out: Terminal, result: Audit) -> None:
-    out.line((result.target, "bold"))
+    if result.targets:
+        banks.print_heading(out, result.target, result)
+    else:
+        out.line((result.target, "bold"))
     out.line(
         f"{plural(result.documents)}, {result.untagged:,} untagged, {len(result.skipped):,} skipped"
     )
     _print_targets(out, result)
     _print_coverage(out, result)
     _print_vocabulary(out, result)
-    findings.print_grouped(out, result.findings)
+    affected = findings.print_grouped(out, result.ledger)
     if result.skipped:
         out.heading("Skipped")
         print_skips(out, result.skipped, most=5)
     out.line()
-    errors = errors_in(result.findings)
-    if result.failures and not result.findings:
+    severities = result.ledger.severities
+    if result.failures and not result.ledger:
         out.line("No findings in what could be checked.")
-    elif not result.findings:
+    elif not result.ledger:
         out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
-        affected = len({(each.target, each.document) for each in result.findings if each.document})
         out.line(
-            (findings.tally(result.findings), "bold"), f" in {plural(affected)}" * (affected > 0)
+            (findings.in_words(severities), "bold"), f" in {plural(affected)}" * (affected > 0)
         )
     if result.wrote_baseline:
         out.line(
@@ -72,19 +77,26 @@ def print_text(out: Terminal, result: Audit) -> None:
         out.line(
             f"The baseline hides {result.baselined:,}, and {result.fixed:,} more in it are fixed."
         )
-    if errors:
+    if severities["error"]:
         _suggest(out, result)
 
 
 def _print_targets(out: Terminal, result: Audit) -> None:
-    rows: list[list[Part]] = []
-    for name, part in result.parts.items():
-        own = findings.tally(each for each in result.findings if each.target == name)
-        rows.append([name, plural(part.documents), own, (part.target, "dim")])
-    rows += [[name, "", ("not checked", "bold red"), ""] for name in result.failures]
+    rows: list[list[Part]] = [
+        [name, "", ("not checked", "bold red"), ""] for name in result.failures
+    ]
+    for name in _worst_first(result):
+        part, found = result.parts[name], findings.in_words(result.ledger.by_target[name])
+        place = "" if result.targets else part.target  # A bank's name says where it is.
+        rows.append([name, plural(part.documents), found, (place, "dim")])
     if rows:
         out.heading("Targets")
-        out.columns(rows, right=(1,))
+        out.columns(rows[: banks.MOST_ROWS], right=(1,))
+        banks.print_rest(out, len(rows))
+
+
+def _worst_first(result: Audit) -> list[str]:
+    return sorted(result.parts, key=lambda name: -result.ledger.by_target[name]["error"])
 
 
 def _print_coverage(out: Terminal, result: Audit) -> None:
@@ -125,16 +137,25 @@ def _print_vocabulary(out: Terminal, result: Audit) -> None:
 
 def _suggest(out: Terminal, result: Audit) -> None:
     call = out.invocation
-    if result.parts:
-        worst = Counter(each.target for each in errors_in(result.findings)).most_common(1)[0][0]
+    if result.parts and not result.targets:
+        worst = _worst_first(result)[0].partition("/")[0]
         out.suggest((call.command("audit", worst), "start with the target that has most errors"))
     elif result.sweepable:
         purpose = f"classify {plural(result.sweepable)} and plan the repairs"
         out.suggest((call.command("sweep", call.target), purpose))
     elif result.repairable:
-        out.suggest((call.command("plan", call.target), f"repair {plural(result.repairable)}"))
+        out.suggest(
+            (call.command("plan", call.target), f"plan {plural(result.repairable, 'repair')}")
+        )
     else:
-        skip = call.command("skip", "add", call.target or result.target, "ID", "--reason", "TEXT")
+        skip = call.command(
+            "skip",
+            "add",
+            "BANK" if result.targets else call.target or result.target,
+            "ID",
+            "--reason",
+            "TEXT",
+        )
         out.suggest(
             (call.command("lint"), "after adding the values or aliases that the registry lacks"),
             (skip, "accept a document as it is"),

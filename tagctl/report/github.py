@@ -1,14 +1,14 @@
 """Findings as GitHub Actions annotations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from tagctl.findings import Finding
 from tagctl.report.terminal import printable
 
 
-def annotations(findings: Iterable[Finding]) -> str:
-    return "".join(f"{_annotation(finding)}\n" for finding in findings)
+def annotations(findings: Iterable[Finding]) -> Iterator[str]:
+    return (f"{_annotation(finding)}\n" for finding in findings)
 
 
 def _annotation(finding: Finding) -> str:

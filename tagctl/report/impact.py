@@ -1,4 +1,4 @@
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 from tagctl.policy.impact import Impact
@@ -13,8 +13,11 @@ def as_json(impact: Impact | None) -> dict[str, Any]:
     if impact is None:
         keys = [field.name for field in (*fields(Impact), *fields(Rebuild))]
         return dict.fromkeys(key for key in keys if key != "rebuild")
-    data = asdict(impact)
-    return (data.pop("rebuild") or asdict(Rebuild())) | data
+    data = vars(impact) | {
+        "dependants": map(vars, impact.dependants),
+        "recall": list(map(vars, impact.recall)),
+    }
+    return vars(data.pop("rebuild") or Rebuild()) | data
 
 
 def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> None:

@@ -1,11 +1,16 @@
-from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.show import Group, PlanSummary
-from tagctl.report import findings, impact
+from tagctl.report import banks, findings, impact
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 
-_SIGNS = {"add": ("+", "green"), "remove": ("-", "red"), "rename": ("~", "yellow")}
+_SIGNS = {
+    "add": ("+", "green"),
+    "remove": ("-", "red"),
+    "rename": ("~", "yellow"),
+    "set": ("=", "cyan"),
+    "unset": ("-", "red"),
+}
 _GROUPS_IN_BRIEF = 12
 REBUILT = (
     "Observations are rebuilt, not restored: the server's LLM writes new ones, at the same cost."
@@ -18,41 +23,44 @@ def as_json(summary: PlanSummary) -> dict[str, Any]:
         "plan": str(summary.path),
         "digest": summary.plan.digest,
         "target": header.target,
-        "models": sorted(set(header.models.values())),
+        "models": sorted({name for part in header.parts for name in part.models.values()}),
         "reverts": header.reverts,
         "changes": summary.changes,
         "removals": summary.removals,
-        "groups": [asdict(group) for group in summary.groups],
+        "groups": [vars(each) | {"documents": iter(each.documents)} for each in summary.groups],
         "impact": impact.as_json(summary.impact),
         "warnings": findings.as_json(summary.warnings),
+        **banks.as_json(summary),
     }
 
 
 def print_text(out: Terminal, summary: PlanSummary) -> None:
     """The whole plan, for a reviewer."""
-    out.line((summary.plan.header.target, "bold"))
+    banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary, most=None)
     out.suggest(*next_steps(out, summary)[1:])
 
 
 def print_brief(out: Terminal, summary: PlanSummary) -> None:
-    out.line((summary.plan.header.target, "bold"))
+    banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary)
     out.suggest(*next_steps(out, summary))
 
 
 def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUPS_IN_BRIEF) -> None:
-    reverts = summary.plan.header.reverts
+    header = summary.plan.header
     if summary.changes:
-        purpose = "" if reverts is None else f" that revert run {reverts}"
+        run = "a run over several banks" if header.reverts is None else f"run {header.reverts}"
+        purpose = f" that revert {run}" * header.is_revert
         out.line(
             f"A plan of {plural(summary.changes, 'change')}{purpose}: ", out.path(summary.path)
         )
         out.line((summary.plan.digest, "dim"))
         out.line()
         _print_groups(out, summary.groups, most)
+        banks.print_table(out, summary, ["changes"])
         impact.print_impact(out, summary.impact, summary.removals)
-        if reverts is not None and summary.plan.header.target.startswith("http"):
+        if header.is_revert and header.target.startswith("http"):
             out.line()
             out.paragraph(REBUILT)
     else:
@@ -65,7 +73,7 @@ def next_steps(out: Terminal, summary: PlanSummary) -> list[tuple[str, str]]:
     apply = call.command("apply", summary.path)
     if summary.changes:
         return [(call.command("show", summary.path), "read it"), (apply, "once the gate is open")]
-    if summary.plan.header.reverts is not None:
+    if summary.plan.header.is_revert:
         return [(apply, "record the revert, so that no plan restores what the run wrote")]
     return []
 
@@ -77,16 +85,22 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     rows: list[list[Part]] = []
     for group, label in zip(listed, labels, strict=True):
         kind = "" if group.kind == "document" else f"{group.kind.replace('_', ' ')}: "
-        ids = kind + examples(group.documents, room - len(kind))
+        names = [name for name in group.documents[:4] if name != group.tag or not kind]
+        ids = kind + examples(names, room - len(kind)) if names else kind.removesuffix(": ")
         style = _SIGNS[group.action][1]
         rows.append([(label, style), f"{len(group.documents):,}", group.why, (ids, "dim")])
     out.columns(rows, right=(1,))
     if len(listed) < len(groups):
         out.line((f"  and {len(groups) - len(listed):,} more; `tagctl show` lists them", "dim"))
+    # A reviewer must be able to read all of what is to be set.
+    for group in listed if most is None else ():
+        if group.action == "set" and len(group.to or "") > 40:
+            out.heading(group.tag)
+            out.paragraph(group.to or "", indent=2)
 
 
 def _label(group: Group) -> str:
     tag = group.tag if group.tag and group.tag == group.tag.strip() else f'"{group.tag}"'
     return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + (
-        f" → {group.to}" if group.to else ""
+        f" → {shortened(group.to, 40) if group.action == 'set' else group.to}" if group.to else ""
     )

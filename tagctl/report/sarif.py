@@ -1,7 +1,7 @@
 """Findings as SARIF 2.1.0, for code scanning."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +15,7 @@ _SCHEMA = (
 )
 
 
-def sarif(findings: Sequence[Finding], registry_file: str) -> dict[str, Any]:
+def sarif(findings: Iterable[Finding], registry_file: str) -> dict[str, Any]:
     """Code scanning drops a result with no file, so a bank's findings point at the registry."""
     codes = sorted({finding.code for finding in findings})
     rules = [
@@ -23,7 +23,7 @@ def sarif(findings: Sequence[Finding], registry_file: str) -> dict[str, Any]:
         for code in codes
     ]
     driver = {"name": "tagctl", "version": __version__, "rules": rules}
-    results = [_result(finding, codes.index(finding.code), registry_file) for finding in findings]
+    results = (_result(finding, codes.index(finding.code), registry_file) for finding in findings)
     return {
         "$schema": _SCHEMA,
         "version": "2.1.0",

@@ -2,7 +2,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.status import Status
-from tagctl.report import findings
+from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips, skips_as_json
 from tagctl.report.terminal import Terminal, plural
 
@@ -19,15 +19,18 @@ def as_json(result: Status) -> dict[str, Any]:
         "skips": skips_as_json(result.skips),
         "runs": [asdict(run) for run in result.runs],
         "unconfirmed": result.unconfirmed,
+        **banks.as_json(result),
     }
 
 
 def print_text(out: Terminal, result: Status) -> None:
-    out.line((result.target, "bold"))
-    if result.runs:
+    banks.print_heading(out, result.target, result)
+    if result.runs or any(each["runs"] for each in result.targets.values()):
         out.line("State: ", out.path(result.folder), ", in use by a run" * result.running)
     else:
         out.line("No sweep or apply has run on this target.")
+    columns = ["runs", "written", "skips", "errors", "unconfirmed", "unfinished"]
+    banks.print_table(out, result, columns)
     if cursor := result.cursor:
         out.heading(f"Last sweep, with {cursor.model}")
         bar = out.bar(100 * cursor.done / cursor.total if cursor.total else 100)
@@ -42,14 +45,15 @@ def print_text(out: Terminal, result: Status) -> None:
     if result.errors:
         out.heading(f"Awaiting retry: {plural(len(result.errors))}")
         described = [
-            (e.document, f"{e.message} ({plural(e.attempts, 'sweep')})") for e in result.errors
+            (f"{e.message} ({plural(e.attempts, 'sweep')})", None, e.document)
+            for e in result.errors
         ]
         findings.print_messages(out, described)
     if result.skips:
         out.heading(f"Skipped: {plural(len(result.skips))}")
         print_skips(out, result.skips, most=10)
     if result.runs:
-        out.heading("Runs")
+        out.heading("Runs over several banks" if result.targets else "Runs")
         rows = [
             (
                 str(run.id),
@@ -61,6 +65,7 @@ def print_text(out: Terminal, result: Status) -> None:
             for run in result.runs[-_RECENT_RUNS:]
         ]
         out.columns(rows, right=(0, 4))
-    if not result.running and (result.errors or (cursor and not cursor.finished)):
+    unfinished = any(each["unfinished"] for each in result.targets.values())
+    if not result.running and (result.errors or unfinished or (cursor and not cursor.finished)):
         call = out.invocation
         out.suggest((call.command("sweep", call.target), "with the same model, to go on"))

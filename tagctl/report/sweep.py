@@ -1,9 +1,10 @@
 import json
+from itertools import chain
 from typing import Any
 
-from tagctl.ops.estimate import Estimate
-from tagctl.ops.sweeping import Swept
-from tagctl.report import apply, findings, impact, plan, usage
+from tagctl.ops.prompts import Estimate
+from tagctl.ops.swept import Swept
+from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 
 
@@ -20,22 +21,23 @@ def as_json(result: Swept) -> dict[str, Any]:
         "classified": result.classified,
         "undecided": result.undecided,
         "remaining": result.remaining,
-        "errors": [{"document": d, "message": text} for d, text in sorted(result.failed.items())],
-        "warnings": findings.as_json(result.warnings) + planned.get("warnings", []),
+        "errors": findings.as_json(result.errors),
+        "warnings": chain(findings.as_json(result.warnings), planned.get("warnings", [])),
         "notes": result.notes,
         "private": result.private,
         "usage": usage.as_json(result.usage),
         "calls_saved": result.calls_saved,
         "applied": result.receipt and apply.receipt_as_json(result.receipt),
         "stopped": result.stopped and str(result.stopped),
+        **banks.as_json(result),
     }
 
 
 def print_text(out: Terminal, result: Swept) -> None:
-    out.line((result.target, "bold"))
+    banks.print_heading(out, result.target, result)
     others = {
         "left undecided": result.undecided,
-        "failed": len(result.failed),
+        "failed": len(result.errors),
         "not reached": result.remaining,
         "skipped": result.skipped,
         "private": result.private,
@@ -50,12 +52,14 @@ def print_text(out: Terminal, result: Swept) -> None:
         out.line(f"The learner went first, and saved {plural(result.calls_saved, 'call')}.")
     for note in result.notes:
         out.paragraph(("note: ", "bold yellow"), note)
-    if result.failed:
+    columns = ["classified", "verified", "undecided", "remaining", "errors", *apply.TROUBLE_COLUMNS]
+    banks.print_table(out, result, columns)
+    if result.errors:
         out.line()
         out.line(
-            ("No usable answer", "bold red"), f": {plural(len(result.failed))}, to be tried again"
+            ("No usable answer", "bold red"), f": {plural(len(result.errors))}, to be tried again"
         )
-        findings.print_messages(out, sorted(result.failed.items()))
+        findings.print_messages(out, ((e.message, e.target, e.document) for e in result.errors))
     findings.print_grouped(out, result.warnings)
     if result.plan:
         out.line()
@@ -63,7 +67,7 @@ def print_text(out: Terminal, result: Swept) -> None:
     if result.receipt:
         out.line()
         apply.print_receipt(out, result.receipt, with_caution=False)  # It is among the warnings.
-        impact.print_impact(out, result.impact if result.receipt.outcomes else None)
+        impact.print_impact(out, result.impact if result.receipt.counts.total() else None)
     out.suggest(*_next_steps(out, result))
 
 
@@ -71,7 +75,7 @@ def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
     call, receipt = out.invocation, result.receipt
     steps = []
     unwritten = receipt and (receipt.incomplete or receipt.mismatched)
-    if result.failed or result.remaining or result.stopped or unwritten:
+    if result.errors or result.remaining or result.stopped or result.failures or unwritten:
         steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)

@@ -1,7 +1,7 @@
 from typing import Any
 
 from tagctl.ops.verify import Verified
-from tagctl.report import findings
+from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 
@@ -11,13 +11,14 @@ def as_json(result: Verified) -> dict[str, Any]:
         "checked": result.checked,
         "erased": result.erased,
         "deleted": result.deleted,
-        "findings": findings.as_json(result.findings),
+        "findings": findings.as_json(result.ledger),
+        **banks.as_json(result),
     }
 
 
 def print_text(out: Terminal, result: Verified) -> None:
-    out.line((result.target, "bold"))
-    if not (result.checked or result.deleted or result.findings):
+    banks.print_heading(out, result.target, result)
+    if not (result.checked or result.deleted or result.ledger):
         out.line("The journal here has no write to this target, so there is nothing to verify.")
         return
     verdict = (
@@ -25,7 +26,8 @@ def print_text(out: Terminal, result: Verified) -> None:
     )
     deleted = f" {result.deleted:,} more no longer exist." if result.deleted else ""
     out.line(f"tagctl has written {plural(result.checked)}: ", verdict, f".{deleted}")
-    findings.print_grouped(out, result.findings)
+    banks.print_table(out, result, ["checked", "deleted", "erased"])
+    findings.print_grouped(out, result.ledger)
     call = out.invocation
     if result.to_classify:
         purpose = f"restore them, and classify {result.to_classify:,} whose text has changed"

@@ -11,9 +11,7 @@ from typing import Any
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.files import shown
 
-VERSION = 1
-
-_SCHEMA = f"""
+_FIRST_SCHEMA = """
 CREATE TABLE verdicts (
     content_hash TEXT NOT NULL,
     namespace TEXT NOT NULL,
@@ -55,8 +53,15 @@ CREATE TABLE writes (
 );
 CREATE INDEX writes_by_subject ON writes (subject);
 CREATE INDEX writes_by_run ON writes (run);
-PRAGMA user_version = {VERSION};
 """
+
+# Each raises the version by one. A new database takes the same steps as an old one.
+_MIGRATIONS = (
+    # The runs that one command made over several banks share it, and are reverted together.
+    "ALTER TABLE runs ADD COLUMN set_id INTEGER",
+)
+VERSION = 1 + len(_MIGRATIONS)
+_SCHEMA = f"{_FIRST_SCHEMA} {'; '.join(_MIGRATIONS)}; PRAGMA user_version = {VERSION};"
 
 _PASSING_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
 
@@ -100,8 +105,11 @@ class Database:
         draft.replace(path)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
-        with self._lock, self._translated():
-            return self._connection.execute(query, parameters).fetchall()
+        try:
+            with self._lock:
+                return self._connection.execute(query, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -117,12 +125,23 @@ class Database:
         (version,) = self._connection.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise InputError(f"{shown(self._path)} was written by a newer tagctl. Upgrade tagctl.")
-        if version < VERSION:
+        if version < 1:
             raise damaged(self._path, "it is not a tagctl database")
         (verdict,) = self._connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise damaged(self._path, "it fails SQLite's integrity check")
         self._connection.execute("PRAGMA synchronous = FULL")
+        if version < VERSION:
+            self._migrate()
+
+    def _migrate(self) -> None:
+        with self._connection as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            # Again under the write lock, since `status` holds no run lock and may have done it.
+            (version,) = sql.execute("PRAGMA user_version").fetchone()
+            for step in _MIGRATIONS[version - 1 :]:
+                sql.execute(step)
+            sql.execute(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tagctl.errors import Incomplete
-from tagctl.files import shown
+from tagctl.files import remove_drafts, shown
 from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
@@ -29,10 +29,6 @@ class StateFolder:
     @property
     def cursor_path(self) -> Path:
         return self.path / "cursor.json"
-
-    @property
-    def plan_path(self) -> Path:
-        return self.path / "plan.jsonl"
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -55,6 +51,7 @@ class StateFolder:
     @contextmanager
     def locked(self) -> Iterator[State]:
         with self.lock():
+            remove_drafts(self.cursor_path)
             if not self._has_database():
                 Database.create(self._database_path)
             with self.unlocked() as state:

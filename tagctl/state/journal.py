@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from tagctl.policy.change import Change
-from tagctl.policy.document import Key, Scopes
+from tagctl.policy.document import SETTINGS, Key, Scopes
 from tagctl.state.database import Database, now
 
 
@@ -25,6 +25,8 @@ class WriteState(StrEnum):
     """A revert that found its work already done. Nothing was sent, and the decision stands."""
 
 
+_PAGE = 1_000
+_WROTE_A_DOCUMENT = "kind = 'document' AND state IN (?, ?, ?)"
 WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
 
 
@@ -60,6 +62,8 @@ class Run:
     outcome: str | None = None
     """None while it runs, and for good if it was killed."""
     plan_digest: str | None = None
+    set_id: int | None = None
+    """Shared by the runs that one command made over several banks. A later one sorts higher."""
     written: int = 0
 
 
@@ -68,13 +72,13 @@ class Journal:
         self._database = database
 
     @contextmanager
-    def run(self, command: str, plan_digest: str | None = None) -> Iterator[Run]:
+    def run(self, command: str, plan_digest: str | None, set_id: int | None) -> Iterator[Run]:
         """The block sets the run's outcome. One that it leaves unset counts as stopped."""
         started = now()
         with self._database.transaction() as sql:
-            query = "INSERT INTO runs (command, started, plan_digest) VALUES (?, ?, ?)"
-            number = sql.execute(query, (command, started, plan_digest)).lastrowid
-        run = Run(number or 0, command, started, plan_digest=plan_digest)
+            query = "INSERT INTO runs (command, started, plan_digest, set_id) VALUES (?, ?, ?, ?)"
+            number = sql.execute(query, (command, started, plan_digest, set_id)).lastrowid
+        run = Run(number or 0, command, started, plan_digest=plan_digest, set_id=set_id)
         try:
             yield run
         except KeyboardInterrupt:
@@ -91,23 +95,27 @@ class Journal:
             "WHERE state IN (?, ?, ?) GROUP BY run"
         )
         written = dict(self._database.rows(query, *WROTE))
-        query = "SELECT id, command, started, finished, outcome, plan_digest FROM runs ORDER BY id"
-        runs = [Run(*row) for row in self._database.rows(query)]
+        query = "SELECT id, command, started, finished, outcome, plan_digest, set_id FROM runs"
+        runs = [Run(*row) for row in self._database.rows(f"{query} ORDER BY id")]
         for run in runs:
             run.written = written.get(run.id, 0)
         return runs
+
+    def runs_of_plan(self, digest: str | None) -> set[int]:
+        rows = self._database.rows("SELECT id FROM runs WHERE plan_digest = ?", digest)
+        return {run for (run,) in rows}
 
     def enter(
         self, run: int, intents: Sequence[Intent], state: WriteState = WriteState.INTENDED
     ) -> list[int]:
         """Returns the new entries' ids."""
         query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-        ids = []
+        ids, at = [], now()
         with self._database.transaction() as sql:
             for intent in intents:
                 change, before = intent.change, intent.change.was or ()
                 parts = map(json.dumps, (before, change.applied_to(before), _details(intent)))
-                row = (run, change.kind, change.id, change.content_hash, *parts, state, now())
+                row = (run, change.kind, change.id, change.content_hash, *parts, state, at)
                 ids.append(sql.execute(query, row).lastrowid or 0)
         return ids
 
@@ -116,23 +124,35 @@ class Journal:
         with self._database.transaction() as sql:
             sql.executemany("UPDATE writes SET state = ?, store_time = ? WHERE id = ?", rows)
 
-    def unsettled(self) -> list[Entry]:
-        return self._entries("state = ?", WriteState.INTENDED)
+    def unsettled(self) -> Iterator[Entry]:
+        return self._paged("state = ?", WriteState.INTENDED)
 
-    def of_run(self, run: int) -> list[Entry]:
-        return self._entries("run = ?", run)
+    def of_run(self, run: int) -> Iterator[Entry]:
+        """Several writes to one subject stand together."""
+        return self._paged("run = ?", run)
 
     def of_subject(self, key: Key) -> list[Entry]:
-        return self._entries("kind = ? AND subject = ?", *key)
+        return self._entries("kind = ? AND subject = ? ORDER BY id", *key)
 
-    def written_documents(self) -> set[str]:
-        query = "SELECT DISTINCT subject FROM writes WHERE kind = 'document' AND state IN (?, ?, ?)"
-        return {document for (document,) in self._database.rows(query, *WROTE)}
+    def written_documents(self) -> int:
+        query = f"SELECT count(DISTINCT subject) FROM writes WHERE {_WROTE_A_DOCUMENT}"
+        return int(self._database.rows(query, *WROTE)[0][0])
 
-    def _entries(self, condition: str, *parameters: object) -> list[Entry]:
+    def has_written(self, document_id: str) -> bool:
+        query = f"SELECT 1 FROM writes WHERE subject = ? AND {_WROTE_A_DOCUMENT} LIMIT 1"
+        return bool(self._database.rows(query, document_id, *WROTE))
+
+    def _paged(self, condition: str, parameter: object) -> Iterator[Entry]:
+        """By id, so that the caller may settle entries as it goes."""
+        clauses, last = f"{condition} AND id > ? ORDER BY id LIMIT {_PAGE}", 0
+        while entries := self._entries(clauses, parameter, last):
+            yield from entries
+            last = entries[-1].id
+
+    def _entries(self, clauses: str, *parameters: object) -> list[Entry]:
         rows = self._database.rows(
             "SELECT id, run, state, store_time, kind, subject, content_hash, tags_before, "
-            f"tags_after, details FROM writes WHERE {condition} ORDER BY id",
+            f"tags_after, details FROM writes WHERE {clauses}",
             *parameters,
         )
         return [
@@ -150,6 +170,11 @@ def _details(intent: Intent) -> dict[str, object]:
 
 def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent:
     before, after, details = map(json.loads, encoded)
+    if kind in SETTINGS:
+        was, becomes = tuple(before), tuple(after)
+        return Intent(
+            Change(subject, why=details.get("why", {}), was=was, kind=kind, becomes=becomes)
+        )
     scopes_before, scopes_after = (
         tuple(map(tuple, details[key])) if key in details else None
         for key in ("scopes_before", "scopes_after")

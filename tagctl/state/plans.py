@@ -1,54 +1,42 @@
 """Plan files: a header, then one change on each line, made to be read, diffed and edited."""
 
 import hashlib
-import io
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict, Field
 
 from tagctl.errors import InputError
-from tagctl.files import UnreadableFile, shown, write_atomically
+from tagctl.files import MEGABYTE, UnreadableFile, replacing, shown
 from tagctl.jsonlines import LineFile, actual_key
 from tagctl.policy.change import Change
-from tagctl.policy.document import Key, Kind, Scopes
+from tagctl.policy.document import SETTINGS, Key
 from tagctl.records import parse_record
+from tagctl.spool import Spool
+from tagctl.state.plan_lines import Header, parse_change, row_for
+from tagctl.targets import BankTarget
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
-class Header(BaseModel):
-    """Holds no time, so that the same decisions always have the same digest."""
+class Changes(Spool[Change]):
+    """Documents sort first, so that a filter moves to a new tag only once it can find something."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    def __init__(self, changes: Iterable[Change] = ()) -> None:
+        self.has_settings = False
+        super().__init__(Change, lambda change: _place(change.bank, change.key), changes)
 
-    kind: Literal["plan"] = "plan"
-    version: Literal[1] = 1
-    target: str
-    registry: str
-    models: dict[str, str] = {}
-    """For each namespace, the classifier behind the tags whose origin is "model"."""
-    reverts: int | None = None
-    """The run that this plan undoes."""
+    def add(self, item: Change) -> None:
+        self.has_settings |= item.kind in SETTINGS
+        super().add(item)
 
+    def to(self, key: Key) -> Change | None:
+        return self.find(_place(None, key)) if self else None
 
-class _Line(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    kind: Kind = "document"
-    id: str = Field(min_length=1)
-    name: str | None = None
-    add: tuple[str, ...] = ()
-    remove: tuple[str, ...] = ()
-    why: dict[str, str] = {}
-    renames: dict[str, str] = {}
-    scopes: Scopes | None = None
-    confidence: dict[str, float] = {}
-    quotes: dict[str, str] = {}
-    was: tuple[str, ...] | None = None
-    becomes: tuple[str, ...] | None = None
-    hash: str | None = None
+    def in_bank(self, bank: str) -> Iterator[Change]:
+        return (replace(change, bank=None) for change in self.below(_bank_place(bank)))
 
 
 @dataclass(frozen=True)
@@ -56,46 +44,52 @@ class Plan:
     path: Path
     digest: str
     header: Header
-    changes: list[Change]
-    lines: Mapping[Key, int]
+    changes: Changes
+
+    def part(self, bank: BankTarget) -> "Plan":
+        """One bank's share of a plan for several. The digest is still that of the whole."""
+        own = (self.header.banks or {})[bank.bank]
+        header = Header(target=str(bank), registry=self.header.registry, **own.model_dump())
+        return Plan(self.path, self.digest, header, Changes(self.changes.in_bank(bank.bank)))
 
 
-def save_plan(path: Path, header: Header, changes: Iterable[Change]) -> Plan:
-    """Documents come first, so that a filter moves to a new tag only once it can find something."""
-    ordered = sorted(changes, key=lambda change: (change.kind != "document", change.key))
-    rows = [header.model_dump(exclude_none=True), *map(_row, ordered)]
-    content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()
-    write_atomically(path, content)
-    lines = {change.key: number for number, change in enumerate(ordered, start=2)}
-    return Plan(path, _digest(content), header, ordered, lines)
+def save_plan(path: Path, header: Header, changes: Changes) -> Plan:
+    banks = header.banks and dict(sorted(header.banks.items()))
+    version = 2 if banks is not None or changes.has_settings else 1
+    header = header.model_copy(update={"version": version, "banks": banks})
+    digest = hashlib.sha256()
+    with replacing(path) as stream:
+        for row in chain([header.model_dump(exclude_none=True)], map(row_for, changes.sorted())):
+            line = f"{_ENCODER.encode(row)}\n".encode()
+            digest.update(line)
+            stream.write(line)
+    return Plan(path, f"sha256:{digest.hexdigest()}", header, changes)
 
 
 def load_plan(path: Path) -> Plan:
     if not path.is_file():
         raise InputError(f"there is no plan at {shown(path)}. `tagctl plan` makes one.")
+    digest = hashlib.sha256()
     # Read once, so that the bytes that the gate approves are the bytes that are applied.
-    content = path.read_bytes()
-    rows = LineFile(io.BytesIO(content), path).rows()
-    line, row = next(rows, (None, {}))
-    if line is None or not _is_header(row):
-        problem = "this is not a plan: its first line is not a plan's header."
-        raise UnreadableFile(path, problem, 1)
-    header = parse_record(Header, row, path, line.number)
-    changes = []
-    lines: dict[Key, int] = {}
-    for line, row in rows:
-        change = _change(parse_record(_Line, row, path, line.number))
-        if change.key in lines:
-            problem = f'"{change.id}" already has a change on line {lines[change.key]}. Keep one.'
+    with path.open("rb") as original, tempfile.TemporaryFile() as copy:
+        while block := original.read(MEGABYTE):
+            digest.update(block)
+            copy.write(block)
+        rows = LineFile(copy, path).rows()
+        line, row = next(rows, (None, {}))
+        if line is None or not _is_header(row):
+            problem = "this is not a plan: its first line is not a plan's header."
+            raise UnreadableFile(path, problem, 1)
+        header = parse_record(Header, row, path, line.number)
+        if (header.banks is None) == ("*" in header.target and header.target.startswith("http")):
+            problem = 'a plan has "banks" if its target is a glob of banks, and only then.'
             raise UnreadableFile(path, problem, line.number)
-        if not _is_coherent(change):
-            problem = (
-                'only a tag_group has "becomes", and it must agree with "was", "add" and "remove".'
-            )
-            raise UnreadableFile(path, problem, line.number)
-        lines[change.key] = line.number
-        changes.append(change)
-    return Plan(path, _digest(content), header, changes, lines)
+        changes = Changes(parse_change(row, header, path, line.number) for line, row in rows)
+    if repeat := changes.first_repeat():
+        first, second = repeat
+        problem = f'"{first.id}" already has a change on line {first.line}. Keep one.'
+        raise UnreadableFile(path, problem, second.line)
+    return Plan(path, f"sha256:{digest.hexdigest()}", header, changes)
 
 
 def is_plan(path: Path) -> bool:
@@ -110,35 +104,10 @@ def _is_header(row: dict[str, object]) -> bool:
     return row.get(actual_key(row, "kind")) == "plan"
 
 
-def _change(line: _Line) -> Change:
-    fields = line.model_dump(exclude={"add", "remove", "hash"})
-    add, remove = tuple(dict.fromkeys(line.add)), tuple(dict.fromkeys(line.remove))
-    return Change(add=add, remove=remove, content_hash=line.hash, **fields)
+def _place(bank: str | None, key: Key) -> str:
+    kind, id = key
+    return f"{_bank_place(bank)}{'' if kind == 'document' else kind}\0{id}"
 
 
-def _is_coherent(change: Change) -> bool:
-    """`add` and `remove` are what is shown and vetted, so `becomes` must hide nothing from them."""
-    if change.kind != "tag_group" or change.becomes is None or change.was is None:
-        return change.kind != "tag_group" and change.becomes is None
-    was, becomes = set(change.was), set(change.becomes)
-    same_shape = len(change.was) == len(change.becomes)
-    return same_shape and (becomes - was, was - becomes) == (set(change.add), set(change.remove))
-
-
-def _row(change: Change) -> dict[str, object]:
-    row: dict[str, object] = {} if change.kind == "document" else {"kind": change.kind}
-    row |= {"id": change.id, "add": change.add, "remove": change.remove, "why": change.why}
-    extras = {
-        "name": change.name,
-        "renames": change.renames,
-        "scopes": change.scopes,
-        "becomes": change.becomes,
-        "confidence": change.confidence,
-        "quotes": change.quotes,
-    }
-    row |= {key: value for key, value in extras.items() if value}
-    return row | {"was": change.was, "hash": change.content_hash}
-
-
-def _digest(content: bytes) -> str:
-    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+def _bank_place(bank: str | None) -> str:
+    return "" if bank is None else f"{bank}\0"

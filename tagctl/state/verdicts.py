@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import lru_cache
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict, members
@@ -88,14 +89,15 @@ class FailureLog:
 
 def _encode(verdict: Verdict) -> str:
     match verdict:
-        case Labelled():
-            return json.dumps(asdict(verdict))
+        case Labelled(values, confidence, quotes):
+            return json.dumps({"values": values, "confidence": confidence, "quotes": quotes})
         case Abstained():
             return "[]"
         case Undecided():
             return "null"
 
 
+@lru_cache(maxsize=4096)
 def _decode(answer: str) -> Verdict:
     values = json.loads(answer)
     if values is None:

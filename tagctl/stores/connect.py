@@ -1,5 +1,7 @@
 """From a target to its store."""
 
+from contextlib import closing
+
 from tagctl.gate import Permit
 from tagctl.stores.interface import Reader, Writer
 from tagctl.stores.jsonl.store import JsonlReader, JsonlWriter
@@ -25,6 +27,17 @@ def open_reader(target: Target) -> Reader:
             return OmgReader(target.path)
         case "hippocampus" | "ragzoom":
             return _with_sidecar(target)
+
+
+def banks_matching(glob: BankTarget) -> list[BankTarget]:
+    """Only banks that the server lists, so a mistyped glob can create none."""
+    from tagctl.stores.hindsight.api import BankApi, no_such_bank
+
+    with closing(BankApi(glob)) as api:
+        names = api.banks()
+    if members := list(filter(glob.covers, map(glob.member, sorted(names)))):
+        return members
+    raise no_such_bank(glob, names)
 
 
 def open_writer(permit: Permit) -> Writer:

@@ -1,7 +1,7 @@
 """What every store offers. Failures are InputError when lasting, and Incomplete when not."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import final
@@ -9,7 +9,7 @@ from typing import final
 from tagctl.errors import InputError, did_you_mean
 from tagctl.files import shown
 from tagctl.gate import Permit
-from tagctl.policy.document import Document, Key, Scopes
+from tagctl.policy.document import DEPENDANTS, SETTINGS, Document, Key, Scopes
 from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup
 
@@ -84,6 +84,10 @@ class Reader(ABC):
         """Whatever else in the store chooses documents by tag."""
         return []
 
+    def settings(self, keys: Collection[Key]) -> list[Document]:
+        """A bank's config keys and named directives. A key that it does not know is left out."""
+        return []
+
     def memory(self) -> Memory | None:
         """What the store has derived from its documents, if it derives anything."""
         return None
@@ -97,11 +101,13 @@ class Reader(ABC):
 
     @final
     def subjects(self, keys: Collection[Key]) -> dict[Key, Document]:
-        """Like `read`, for documents and dependants alike."""
+        """Like `read`, for subjects of every kind."""
         ids = [id for kind, id in keys if kind == "document"]
         found = list(self.read(ids).values()) if ids else []
-        if len(ids) < len(keys):
-            found += [each for each in self.dependants() if each.key in keys]
+        if dependants := {key for key in keys if key[0] in DEPENDANTS}:
+            found += [each for each in self.dependants() if each.key in dependants]
+        if settings := [key for key in keys if key[0] in SETTINGS]:
+            found += self.settings(settings)
         return {each.key: each for each in found}
 
     @abstractmethod
@@ -109,8 +115,8 @@ class Reader(ABC):
 
 
 class Writer(ABC):
-    group_size: int
-    """The most edits that one `write` should be given."""
+    replaces_a_file = False
+    """If so, one `write` should be given all the edits there are. Otherwise give it one."""
 
     def __init__(self, permit: Permit) -> None:
         self.permit = permit
@@ -120,7 +126,7 @@ class Writer(ABC):
         return False
 
     @final
-    def write(self, edits: Sequence[Edit]) -> set[str]:
+    def write(self, edits: Iterable[Edit]) -> set[str]:
         """Replace tags. Returns the ids left alone because they were found to have moved.
 
         Returning proves nothing, and nor does raising: only reading back does.
@@ -129,7 +135,7 @@ class Writer(ABC):
         return self._write(edits)
 
     @abstractmethod
-    def _write(self, edits: Sequence[Edit]) -> set[str]: ...
+    def _write(self, edits: Iterable[Edit]) -> set[str]: ...
 
     @abstractmethod
     def close(self) -> None: ...

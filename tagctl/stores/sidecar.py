@@ -4,7 +4,7 @@ It is the user's data: outside state/, and outside the workspace, where it could
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -86,14 +86,14 @@ def _tagged(document: Document, rows: dict[str, _Row]) -> Document:
 
 
 class SidecarWriter(Writer):
-    # Every write replaces the whole file.
-    group_size = 1_000
+    replaces_a_file = True
 
     def __init__(self, reader: SidecarReader, permit: Permit) -> None:
         super().__init__(permit)
         self._reader = reader
 
-    def _write(self, edits: Sequence[Edit]) -> set[str]:
+    def _write(self, edits: Iterable[Edit]) -> set[str]:
+        edits = list(edits)
         live = self._reader.read([edit.seen.id for edit in edits])
         # The rows of documents that are gone are kept: a file may only be away for a while.
         rows, moved = _load(self._reader.path), set()

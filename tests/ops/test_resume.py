@@ -63,7 +63,9 @@ def test_kill_around_a_write_pays_for_nothing_twice(project, fake, fake_bank, mo
     assert (status["unconfirmed"], status["runs"][0]["outcome"]) == (1, "killed")
     project.run(*command, expect=0)
     assert fake_bank.tags() == expected(30)
-    assert (len(model.texts()), len(fake.patches())) == (30, 30 if committed else 31)
+    assert len(fake.patches()) == (30 if committed else 31)
+    # The third batch may have been with the model at the kill.
+    assert len([text for text in model.texts() if int(text.split()[1]) < 20]) == 20
     runs = project.json("status", fake_bank.target)["runs"]
     assert [run["written"] for run in runs] == ([13, 17] if committed else [12, 18])
 

@@ -128,13 +128,15 @@ def test_one_pass_writes_and_moves_the_cursor_ten_at_a_time(project, fake, fake_
     project.open_gate()
     seen = []
 
-    def look(request, good):
-        cursor = json.loads(project.state_file("cursor.json").read_text())
-        seen.append((cursor["done"], cursor["written"], len(fake.patches())))
+    def look(request, proceed):
+        if request.method == "PATCH":
+            cursor = json.loads(project.state_file("cursor.json").read_text())
+            seen.append((cursor["done"], cursor["written"]))
+        return proceed()
 
-    model.bend = look
+    fake.intercept = look
     project.run("sweep", fake_bank.target, "--apply", "--concurrency", "1", *model.flags, expect=0)
-    assert seen == [(0, 0, 0), (10, 10, 10), (20, 20, 20)]
+    assert seen == [(0, 0)] * 10 + [(10, 10)] * 10 + [(20, 20)] * 5
     cursor = project.json("status", fake_bank.target)["cursor"]
     assert (cursor["done"], cursor["last_document"], cursor["finished"]) == (25, "n24", True)
 
@@ -144,9 +146,10 @@ def test_closing_the_gate_stops_a_run_and_loses_no_verdict(project, corpus, mode
     project.open_gate()
     model.bend = lambda request, good: project.close_gate() if len(model.requests) == 2 else None
     command = ("sweep", corpus.target, "--apply", "--concurrency", "1", *model.flags)
-    assert project.json(*command, expect=3)["applied"]["verified"] == 10
+    assert project.json(*command, expect=3)["applied"]["verified"] == 0
+    assert len(model.texts()) == 20
     project.open_gate()
-    assert project.json(*command)["applied"]["verified"] == 30
+    assert project.json(*command)["applied"]["verified"] == 40
     assert len(model.texts()) == 40
 
 

@@ -4,12 +4,22 @@ import hashlib
 import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import count
 
 from tests.support.loopback import Loopback, Reply
 
 BANKS = "/v1/default/banks"
 NO_ROUTE = Reply({"detail": "Not Found"}, 404)
 NO_DOCUMENT = Reply({"detail": "Document not found"}, 404)
+DEFAULTS = dict.fromkeys(
+    ["retain_mission", "observations_mission", "reflect_mission", "entity_labels"]
+    + [f"disposition_{trait}" for trait in ("skepticism", "literalism", "empathy")]
+) | {
+    "retain_extraction_mode": "concise",
+    "retain_chunk_size": 3000,
+    "reflect_source_facts_max_tokens": -1,
+    "recall_budget_max": 2000,
+}
 
 
 def now():
@@ -21,7 +31,7 @@ def _page(rows):
 
 
 def _put(table, id, fields):
-    id = id or f"id-{len(table)}"
+    id = id or next(f"id-{n}" for n in count() if f"id-{n}" not in table)
     table[id] = {**table.get(id, {"id": id}), **fields}
     return Reply(table[id])
 
@@ -65,12 +75,14 @@ class FakeHindsight(Loopback):
         if request.path == "/version":
             return Reply({"api_version": self.version})
         if request.path == BANKS:
-            return Reply({"banks": [{"bank_id": name} for name in self.banks]})
+            rows = [{"bank_id": name} for name in self.banks][int(request.query.get("offset", 0)) :]
+            return Reply({"banks": rows[: self.page_cap], "total": len(self.banks)})
         if not request.path.startswith(f"{BANKS}/") or "\n" in request.path:
             return NO_ROUTE
         name, _, rest = request.path.removeprefix(f"{BANKS}/").partition("/")
-        if request.method == "PUT":
+        if request.method == "PUT" or (request.method, rest) == ("PATCH", "config"):
             self.banks.setdefault(name, FakeBank())
+        if request.method == "PUT":
             return Reply({})
         if name not in self.banks:
             return Reply({"detail": f"Bank '{name}' not found"}, 404)
@@ -79,11 +91,12 @@ class FakeHindsight(Loopback):
         return handler(self.banks[name], request, item if slash else None) if handler else NO_ROUTE
 
     def _get_config(self, bank, request, _):
-        return Reply({"config": bank.config})
+        return Reply({"config": DEFAULTS | bank.config, "overrides": bank.config})
 
     def _patch_config(self, bank, request, _):
-        bank.config |= request.body["updates"]
-        return Reply({"config": bank.config})
+        merged = bank.config | request.body["updates"]
+        bank.config = {key: value for key, value in merged.items() if value is not None}
+        return self._get_config(bank, request, None)
 
     def _post_memories(self, bank, request, _):
         for item in request.body["items"]:
@@ -154,7 +167,12 @@ class FakeHindsight(Loopback):
         return _page([*bank.mental_models.values()])
 
     def _post_directives(self, bank, request, item):
-        return _put(bank.directives, item, request.body)
+        defaults = {} if item else {"priority": 0, "is_active": True, "tags": []}
+        return _put(bank.directives, item, defaults | request.body)
+
+    def _delete_directives(self, bank, request, item):
+        del bank.directives[item]
+        return Reply({"status": "deleted"})
 
     def _post_mental_models(self, bank, request, item):
         return _put(bank.mental_models, item, request.body)

@@ -1,6 +1,7 @@
 """Requests to one bank, with each kind of failure turned into the right error."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -9,6 +10,7 @@ import httpx
 
 from tagctl.errors import Incomplete, InputError, did_you_mean
 from tagctl.http import Client, Transient, attempts, requested_wait
+from tagctl.stores.hindsight.listing import Page, list_all, total_of
 from tagctl.targets import BANKS_PATH, BankTarget
 
 # Some 500s are permanent, such as a tag too long for the index.
@@ -16,6 +18,8 @@ RETRIES = 3
 TIMEOUT_SECONDS = 60
 
 Json = dict[str, Any]
+Request = tuple[str, str, Json | None]
+"""A method, a path below the bank, and a body."""
 
 
 class NotFound(Incomplete):
@@ -48,27 +52,56 @@ class BankApi:
         query = f"?{urlencode(params)}" if params else ""
         return self._get(f"{self._url}{path}{query}")
 
-    def patch_once(self, path: str, body: Json) -> Json:
+    def send_once(self, method: str, path: str, body: Json | None) -> Json:
         """Not retried here: only the caller can tell whether a lost reply had committed."""
-        return self._send("PATCH", f"{self._url}{path}", body)
+        return self._send(method, f"{self._url}{path}", body)
 
     def get_from_bank(self, path: str, **params: str | int) -> Json:
         """A GET of something that every bank has, so that a 404 is the target's fault."""
+        with self._sure_to_exist():
+            try:
+                return self.get(path, **params)
+            except NotFound:
+                raise self._unknown_bank() from None
+
+    def banks(self) -> list[str]:
+        """Every bank on the server."""
+
+        def fetch(offset: int) -> Page:
+            page = self._get(f"{self.target.server}{BANKS_PATH}?limit=100000&offset={offset}")
+            rows = page.get("banks")
+            if not isinstance(rows, list) or not all(
+                isinstance(row, dict) and "bank_id" in row for row in rows
+            ):
+                raise Incomplete(f"{self.target.server} did not answer with a list of banks")
+            return [{"id": str(row["bank_id"])} for row in rows], total_of(page)
+
+        with self._sure_to_exist():
+            return [row["id"] for row in list_all(fetch, f"the banks on {self.target.server}")]
+
+    def list_route(self, path: str, key: str = "items", **params: str | int) -> list[Json]:
+        def fetch(offset: int) -> Page:
+            page = self.get(path, offset=offset, **params)
+            rows = page.get(key)
+            if not isinstance(rows, list) or not all(
+                isinstance(row, dict) and "id" in row for row in rows
+            ):
+                raise Incomplete(f"{self.target}{path} did not answer with a list")
+            return rows, total_of(page)
+
+        return list_all(fetch, f"{self.target}{path}")
+
+    @contextmanager
+    def _sure_to_exist(self) -> Iterator[None]:
+        """Around a route that every Hindsight has, a lasting failure means a wrong address."""
         try:
-            return self.get(path, **params)
-        except NotFound:
-            raise self._unknown_bank() from None
+            yield
         except Transient as error:
             raise Incomplete(f"{error}. Check that Hindsight is up, then run again.") from None
         except Incomplete as error:
             raise InputError(
                 f"{error}. Check that {self.target.server} is Hindsight's API."
             ) from None
-
-    def banks(self) -> list[str]:
-        """Every bank on the server."""
-        rows = self._get(f"{self.target.server}{BANKS_PATH}?limit=100000").get("banks") or []
-        return [str(row["bank_id"]) for row in rows if isinstance(row, dict) and "bank_id" in row]
 
     def close(self) -> None:
         self._client.close()
@@ -110,10 +143,16 @@ class BankApi:
         banks: list[str] = []
         with suppress(Incomplete, InputError):
             banks = self.banks()
-        hint = did_you_mean(self.target.bank, banks)
-        if not hint and banks:
-            hint = f" It has {', '.join(sorted(banks)[:5])}{' and more' * (len(banks) > 5)}."
-        return InputError(
-            f'bank "{self.target.bank}" is not on {self.target.server}, '
-            f"so nothing was checked.{hint}"
-        )
+        return no_such_bank(self.target, banks)
+
+
+def no_such_bank(target: BankTarget, banks: list[str]) -> InputError:
+    hint = did_you_mean(target.bank, banks)
+    if not hint and banks:
+        hint = f" It has {', '.join(sorted(banks)[:5])}{' and more' * (len(banks) > 5)}."
+    absent = (
+        f'no bank on {target.server} matches "{target.bank}"'
+        if target.is_glob
+        else f'bank "{target.bank}" is not on {target.server}'
+    )
+    return InputError(f"{absent}, so nothing was checked.{hint}")

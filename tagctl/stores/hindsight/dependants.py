@@ -7,17 +7,21 @@ from typing import Any
 
 from tagctl.policy.document import Document
 from tagctl.stores.hindsight.api import BankApi, Json, escape
-from tagctl.stores.hindsight.listing import list_route
 
 _PAGE = 1_000
 
 
+def list_directives(api: BankApi) -> list[Json]:
+    # By default inactive ones are hidden.
+    return api.list_route("/directives", limit=_PAGE, active_only="false")
+
+
 def list_dependants(api: BankApi) -> Iterator[Document]:
-    # By default inactive directives are hidden, and a mental model comes without its trigger.
-    for row in list_route(api, "/directives", limit=_PAGE, active_only="false"):
+    for row in list_directives(api):
         tags = tuple(row.get("tags") or ())
         yield Document(row["id"], tags, "", kind="directive", name=row.get("name"))
-    for row in list_route(api, "/mental-models", limit=_PAGE, detail="content"):
+    # By default a mental model comes without its trigger.
+    for row in api.list_route("/mental-models", limit=_PAGE, detail="content"):
         tags = tuple(row.get("tags") or ())
         yield Document(row["id"], tags, "", kind="mental_model", name=row.get("name"))
         trigger = row.get("trigger") or {}

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tagctl.errors import Incomplete
-from tagctl.stores.hindsight.api import BankApi
 
 MAX_PASSES = 5
 EVERYTHING = 1_000_000
@@ -26,17 +25,6 @@ def list_all(fetch: Callable[[int], Page], what: str) -> list[Row]:
     raise Incomplete(
         f"could not get a complete list of {what}: rows kept going missing. Run again."
     )
-
-
-def list_route(api: BankApi, path: str, key: str = "items", **params: str | int) -> list[Row]:
-    def fetch(offset: int) -> Page:
-        page = api.get(path, offset=offset, **params)
-        rows = page.get(key)
-        if not isinstance(rows, list) or not all(isinstance(r, dict) and "id" in r for r in rows):
-            raise Incomplete(f"{api.target}{path} did not answer with a list")
-        return rows, total_of(page)
-
-    return list_all(fetch, f"{api.target}{path}")
 
 
 def total_of(page: Row) -> int | None:

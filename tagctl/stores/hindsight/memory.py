@@ -7,7 +7,7 @@ from tagctl.policy.document import Scopes
 from tagctl.policy.memory import Fact, Memory, Observation
 from tagctl.registry.labels import parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json
-from tagctl.stores.hindsight.listing import EVERYTHING, list_route
+from tagctl.stores.hindsight.listing import EVERYTHING
 
 # From here on a PATCH takes observation_scopes, and spares observations whose scopes stay.
 _SCOPES_SINCE = (1, 2)
@@ -15,7 +15,7 @@ _SCOPES_SINCE = (1, 2)
 
 def read_memory(api: BankApi, config: Json) -> Memory:
     facts, observations = [], []
-    for row in list_route(api, "/memories/list", limit=EVERYTHING):
+    for row in api.list_route("/memories/list", limit=EVERYTHING):
         tags = frozenset(row.get("tags") or ())
         if row.get("fact_type") == "observation":
             observations.append(Observation(tags, frozenset(row.get("source_memory_ids") or ())))

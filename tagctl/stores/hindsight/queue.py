@@ -2,7 +2,6 @@
 
 from tagctl.errors import Incomplete
 from tagctl.stores.hindsight.api import BankApi, Json, NotFound
-from tagctl.stores.hindsight.listing import list_route
 from tagctl.stores.interface import Queue
 
 _PAGE = 100
@@ -30,8 +29,8 @@ class RetainQueue:
             rows = [
                 row
                 for kind in _RETAINS
-                for row in list_route(
-                    self._api, "/operations", "operations", status=status, type=kind, limit=_PAGE
+                for row in self._api.list_route(
+                    "/operations", "operations", status=status, type=kind, limit=_PAGE
                 )
             ]
         return [row for row in rows if row.get("task_type") in _RETAINS]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from tagctl.errors import Incomplete, InputError
-from tagctl.policy.document import Document
+from tagctl.policy.document import Document, Key
 from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup, parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json, NotFound, escape
@@ -11,6 +11,7 @@ from tagctl.stores.hindsight.dependants import list_dependants
 from tagctl.stores.hindsight.listing import EVERYTHING, Page, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
+from tagctl.stores.hindsight.settings import read_settings
 from tagctl.stores.interface import Content, Queue, Reader
 from tagctl.targets import BankTarget
 from tagctl.times import parse_time
@@ -55,6 +56,9 @@ class HindsightReader(Reader):
 
     def dependants(self) -> list[Document]:
         return list(list_dependants(self.api))
+
+    def settings(self, keys: Collection[Key]) -> list[Document]:
+        return list(read_settings(self.api, keys))
 
     def memory(self) -> Memory:
         return read_memory(self.api, self._config())

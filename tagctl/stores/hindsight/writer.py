@@ -1,21 +1,22 @@
-"""Tags to a bank, by PATCH. Re-ingesting would cost the owner a new extraction."""
+"""Tags and settings to a bank. Tags go by PATCH: re-ingesting would cost a new extraction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from tagctl.errors import Incomplete
 from tagctl.gate import Permit
 from tagctl.http import attempts
-from tagctl.stores.hindsight.api import RETRIES, Json, NotFound, escape
+from tagctl.policy.document import SETTINGS
+from tagctl.stores.hindsight.api import RETRIES, NotFound, Request, escape
 from tagctl.stores.hindsight.dependants import patch_for
 from tagctl.stores.hindsight.memory import follows_scopes
 from tagctl.stores.hindsight.reader import HindsightReader
+from tagctl.stores.hindsight.settings import request_for
 from tagctl.stores.interface import Edit, Writer
 from tagctl.targets import BankTarget
 
 
 class HindsightWriter(Writer):
-    # There is no ETag, so each document is read just before its own PATCH.
-    group_size = 1
+    """There is no ETag, so each subject is read just before its own request."""
 
     def __init__(self, target: BankTarget, permit: Permit) -> None:
         super().__init__(permit)
@@ -24,7 +25,7 @@ class HindsightWriter(Writer):
     def sets_scopes(self) -> bool:
         return follows_scopes(self._reader.api)
 
-    def _write(self, edits: Sequence[Edit]) -> set[str]:
+    def _write(self, edits: Iterable[Edit]) -> set[str]:
         # Hindsight deadlocks on parallel PATCHes when an observation cites several documents.
         return {edit.seen.id for edit in edits if not self._patch(edit)}
 
@@ -44,7 +45,7 @@ class HindsightWriter(Writer):
                     return live is not None and edit.shows_in(live)
             with attempt:
                 try:
-                    reply = self._reader.api.patch_once(*_request(edit))
+                    reply = self._reader.api.send_once(*_request(edit))
                 except NotFound:
                     return False
         if seen.kind == "document" and reply.get("success") is not True:
@@ -52,8 +53,10 @@ class HindsightWriter(Writer):
         return True
 
 
-def _request(edit: Edit) -> tuple[str, Json]:
+def _request(edit: Edit) -> Request:
+    if edit.seen.kind in SETTINGS:
+        return request_for(edit.seen, edit.tags)
     if edit.seen.kind != "document":
-        return patch_for(edit.seen, edit.tags)
+        return "PATCH", *patch_for(edit.seen, edit.tags)
     scopes = {} if edit.scopes is None else {"observation_scopes": edit.scopes}
-    return f"/documents/{escape(edit.seen.id)}", {"tags": edit.tags, **scopes}
+    return "PATCH", f"/documents/{escape(edit.seen.id)}", {"tags": edit.tags, **scopes}

@@ -8,27 +8,28 @@ from typing import Any
 from tagctl.files import UnreadableFile
 from tagctl.jsonlines import Line, LineFile, actual_key, is_text
 from tagctl.policy.document import Document
-from tagctl.stores.interface import Content
 from tagctl.times import parse_time
 
 _DECODER = json.JSONDecoder()
 _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
 
 
-def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> Content:
-    document_id = row.get(actual_key(row, "id"))
+def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> tuple[Document, str | None]:
+    """The document, and its text if it has any."""
+    document_id = id_of(file, line, row)
     text = row.get(actual_key(row, "text"))
     tags = row.get(actual_key(row, "tags"))
     metadata = row.get(actual_key(row, "metadata"))
-    if type(document_id) is int:
-        document_id = str(document_id)
-    if problem := _problem(document_id, text, tags):
+    if text is not None and not isinstance(text, str):
+        raise UnreadableFile(file.path, '"text" must be a string or null.', line.number)
+    if tags is not None and not (isinstance(tags, list) and all(map(is_text, tags))):
+        problem = '"tags" must be a list of strings, such as ["scope:global"].'
         raise UnreadableFile(file.path, problem, line.number)
     metadata = metadata if isinstance(metadata, dict) else {}
     date = row.get("created_at") or row.get("date") or metadata.get("date")
     has_text = bool(text and not text.isspace())
     document = Document(
-        id=str(document_id),
+        id=document_id,
         tags=tuple(tags or ()),
         content_hash=hashlib.sha256((text or "").encode(errors="surrogatepass")).hexdigest(),
         has_text=has_text,
@@ -36,17 +37,15 @@ def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> Content:
         date=parse_time(date) if date else None,
         line=line.number,
     )
-    return Content(document, text if has_text else None)
+    return document, text if has_text else None
 
 
-def _problem(document_id: object, text: object, tags: object) -> str | None:
-    if not document_id or not is_text(document_id):
-        return 'the row needs an "id" that is a string or a whole number, and not empty.'
-    if not isinstance(text, str | None):
-        return '"text" must be a string or null.'
-    if tags is not None and not (isinstance(tags, list) and all(map(is_text, tags))):
-        return '"tags" must be a list of strings, such as ["scope:global"].'
-    return None
+def id_of(file: LineFile, line: Line, row: dict[str, Any]) -> str:
+    given = row.get(actual_key(row, "id"))
+    if type(given) is int or (given and is_text(given)):
+        return str(given)
+    problem = 'the row needs an "id" that is a string or a whole number, and not empty.'
+    raise UnreadableFile(file.path, problem, line.number)
 
 
 def with_tags(line: str, row: dict[str, Any], tags: tuple[str, ...]) -> str:

@@ -1,7 +1,7 @@
 """A folder of Markdown notes with their tags in front matter, such as an Obsidian vault."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -78,13 +78,11 @@ class _Moved(Exception):
 
 
 class MarkdownWriter(Writer):
-    group_size = 1
-
     def __init__(self, reader: MarkdownReader, permit: Permit) -> None:
         super().__init__(permit)
         self._reader = reader
 
-    def _write(self, edits: Sequence[Edit]) -> set[str]:
+    def _write(self, edits: Iterable[Edit]) -> set[str]:
         moved = set()
         for edit in edits:
             try:

@@ -1,0 +1,67 @@
+"""What one command shares among its threads, and among its banks when it has several."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tagctl.errors import TagctlError
+
+Value = TypeVar("Value")
+
+# Hindsight's reads gain little beyond this.
+READ_THREADS = 4
+
+
+class Allowance:
+    """So many of something for the whole command. With None there is no bound."""
+
+    def __init__(self, total: int | None = None) -> None:
+        self._left = total
+        self._lock = threading.Lock()
+
+    @property
+    def spent(self) -> bool:
+        return self._left == 0
+
+    def take(self, wanted: int, *, or_nothing: bool = False) -> int:
+        with self._lock:
+            if self._left is None:
+                return wanted
+            granted = 0 if or_nothing and wanted > self._left else min(wanted, self._left)
+            self._left -= granted
+            return granted
+
+
+@dataclass
+class Commons:
+    limit: Allowance = field(default_factory=Allowance)
+    model_slots: threading.Semaphore = field(default_factory=threading.Semaphore)
+    set_id: int | None = None
+    """Marks the runs of a command that covers several banks."""
+    writing: threading.Lock = field(default_factory=threading.Lock)
+    """There is one writer, however many banks."""
+    model_fault: TagctlError | None = None
+    """A spent budget or a refused key ends the asking in every bank."""
+    failures_in_a_row: int = 0
+    interrupted: bool = False
+
+    def heed_interrupt(self) -> None:
+        """Ctrl-C reaches only the main thread, which passes it on through here."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+
+
+def in_background(work: Callable[[], Value]) -> "Future[Value]":
+    """On a daemon thread, where a pool's would make Ctrl-C wait for a slow server."""
+    future: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # Raised again by whoever asks for the result.
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,43 @@
+"""What a summary of several banks adds to that of one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tagctl.ops.banks import Summed
+from tagctl.report.terminal import Part, Terminal, plural
+
+MOST_ROWS = 20
+
+
+def as_json(result: Summed) -> dict[str, Any]:
+    failures = {name: str(error) for name, error in result.failures.items()}
+    return {"targets": result.targets, "failures": failures}
+
+
+def print_heading(out: Terminal, target: str, result: Summed) -> None:
+    count = len(result.targets.keys() | result.failures.keys())
+    failed = f", {len(result.failures):,} with an error" * bool(result.failures)
+    out.line((target, "bold"), f": {plural(count, 'bank')}{failed}" * (count > 0))
+
+
+def print_table(out: Terminal, result: Summed, columns: Sequence[str]) -> None:
+    """The banks with anything in these columns, ranked by them from the last to the first."""
+    banks = {name: [each.get(key, 0) for key in columns] for name, each in result.targets.items()}
+    busy = sorted(
+        filter(lambda name: any(banks[name]), banks),
+        key=lambda name: banks[name][::-1],
+        reverse=True,
+    )
+    if not busy:
+        return
+    used = [at for at in range(len(columns)) if any(banks[name][at] for name in busy)]
+    rows: list[list[Part]] = [[("Bank", "bold"), *((columns[at], "dim") for at in used)]]
+    rows += [[name, *(f"{banks[name][at]:,}" for at in used)] for name in busy[:MOST_ROWS]]
+    out.line()
+    out.columns(rows, right=range(1, len(used) + 1))
+    print_rest(out, len(busy))
+
+
+def print_rest(out: Terminal, count: int) -> None:
+    if count > MOST_ROWS:
+        out.line((f"  and {count - MOST_ROWS:,} more; --format json lists them all", "dim"))

@@ -1,0 +1,132 @@
+"""A collection as large as the corpus, kept in a temporary file so that memory stays flat."""
+
+import pickle
+import sqlite3
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
+from itertools import islice
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from tagctl.errors import Incomplete
+
+Item = TypeVar("Item")
+
+ROWS_AT_ONCE = 500
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+class Spool(Generic[Item]):
+    """Instances of one dataclass, in order of arrival or by a key. Safe to share between threads.
+
+    SQLite makes the file only when its cache overflows, and unlinks it at once, so a kill leaves
+    nothing behind and no other program can reach the pickles.
+    """
+
+    def __init__(
+        self,
+        shape: type[Item],
+        key: Callable[[Item], str] = lambda _: "",
+        items: Iterable[Item] = (),
+    ) -> None:
+        self._shape = shape
+        self._key = key
+        # Several times as quick as pickling the instance.
+        self._values = attrgetter(*(each.name for each in fields(shape)))  # type: ignore[arg-type]
+        self._unsaved: list[tuple[bytes, bytes]] = []
+        self._count = 0
+        self._indexed = False
+        self._lock = threading.Lock()
+        self._sql = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._sql.close).atexit = False
+        self._sql.executescript("PRAGMA journal_mode = OFF; CREATE TABLE items (key, item)")
+        self.extend(items)
+
+    def add(self, item: Item) -> None:
+        row = _encoded(self._key(item)), pickle.dumps(self._values(item))
+        with self._lock:
+            self._unsaved.append(row)
+            self._count += 1
+        if len(self._unsaved) >= ROWS_AT_ONCE:
+            self._query("")
+
+    def extend(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.add(item)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Item]:
+        return self._items("ORDER BY rowid")
+
+    def sorted(self) -> Iterator[Item]:
+        """Items with one key stay in their order of arrival."""
+        # The unary plus makes SQLite sort, where following the index would read at random.
+        return self._items("ORDER BY +key, rowid")
+
+    def find(self, key: str) -> Item | None:
+        self._index()
+        rows = self._query("SELECT item FROM items WHERE key = ? LIMIT 1", _encoded(key))[1]
+        return self._shape(*pickle.loads(rows[0][0])) if rows else None
+
+    def below(self, prefix: str) -> Iterator[Item]:
+        """Those whose key starts so, in order of arrival."""
+        self._index()
+        start = _encoded(prefix)
+        return self._items("WHERE key >= ? AND key < ? ORDER BY rowid", start, start + b"\xff")
+
+    def first_repeat(self) -> tuple[Item, Item] | None:
+        """The first two items of the repeated key that came earliest."""
+        self._index()
+        repeated = "SELECT key FROM items GROUP BY key HAVING count(*) > 1 ORDER BY min(rowid)"
+        pair = list(self._items(f"WHERE key = ({repeated} LIMIT 1) ORDER BY rowid LIMIT 2"))
+        return (pair[0], pair[1]) if pair else None
+
+    def _index(self) -> None:
+        """Not before it is needed, since one sort is far quicker than many insertions."""
+        if not self._indexed:
+            self._query("CREATE INDEX IF NOT EXISTS by_key ON items (key)")
+            self._indexed = True
+
+    def _items(self, clauses: str, *parameters: bytes) -> Iterator[Item]:
+        cursor, rows = self._query(f"SELECT item FROM items {clauses}", *parameters)
+        while rows:
+            for (packed,) in rows:
+                yield self._shape(*pickle.loads(packed))
+            try:
+                with self._lock:
+                    rows = cursor.fetchmany(ROWS_AT_ONCE)
+            except sqlite3.Error as error:
+                raise _no_room(error) from None
+
+    def _query(self, query: str, *parameters: bytes) -> tuple[sqlite3.Cursor, list[Any]]:
+        """Saves what is waiting, then returns the query's cursor and its first rows."""
+        try:
+            with self._lock:
+                if self._unsaved:
+                    self._sql.executemany("INSERT INTO items VALUES (?, ?)", self._unsaved)
+                    self._unsaved.clear()
+                cursor = self._sql.execute(query, parameters)
+                return cursor, cursor.fetchmany(ROWS_AT_ONCE)
+        except sqlite3.Error as error:
+            raise _no_room(error) from None
+
+
+def _encoded(key: str) -> bytes:
+    """UTF-8 sorts by code point, as Python does."""
+    return key.encode(errors="surrogatepass")
+
+
+def _no_room(error: sqlite3.Error) -> Incomplete:
+    return Incomplete(
+        f"a temporary file could not be written ({error}). "
+        "Free some space, or set TMPDIR to a folder that has some, then run again."
+    )
