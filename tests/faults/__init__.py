@@ -1,0 +1,1 @@
+"""A seeded fault campaign that knows tagctl only by its command line: `python -m tests.faults`."""

@@ -1,0 +1,84 @@
+"""The short campaign. `python -m tests.faults` runs the long one, and replays any trial here."""
+
+import random
+
+import pytest
+
+from tests.faults.campaign import run_campaign
+from tests.faults.faults import KINDS, draw
+from tests.faults.rig import open_rig
+from tests.faults.trial import FLOWS, Trial
+from tests.faults.worlds import WORLDS
+from tests.support.real_hindsight import VERSIONS
+
+# It strikes only a write that adds a tag, so its tests choose the write.
+CHOSEN = "tag-dropped-late"
+DRAWN = [kind for kind in KINDS if kind != CHOSEN]
+STAGES = {"one-pass": ["sweep-apply"], "two-step": ["sweep", "apply", "apply-revert"]}
+# A file has no PATCH to fail.
+CASES = [
+    (kind, world)
+    for kind in DRAWN
+    for world in WORLDS
+    if world != "jsonl" or KINDS[kind].seams != ("before-PATCH",)
+]
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with open_rig(kinds=DRAWN) as rig:
+        yield rig
+
+
+def survives(rig, trial):
+    record = rig.conduct(trial)
+    assert not record.failure, f"{trial}\n{record.failure}"
+    assert record.fired, f"{trial} met no fault"
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_every_seam_is_seen_in_an_undisturbed_run(rig, world):
+    """A seam that tagctl stopped passing through would shrink the campaign unnoticed."""
+    reference = rig.reference(world, "one-pass")
+    names = ["POST", "commit", "fsync", "rename", *(["GET", "PATCH"] * (world != "jsonl"))]
+    seams = {f"{side}-{name}" for side in ("before", "after") for name in names}
+    assert seams <= set(reference.steps["sweep-apply"])
+    assert reference.start != reference.repaired == rig.reference(world, "two-step").repaired
+
+
+@pytest.mark.parametrize("flow", STAGES)
+@pytest.mark.parametrize(("kind", "world"), CASES)
+def test_fault_ends_in_the_undisturbed_tags_and_reverts_exactly(rig, kind, world, flow):
+    chance, steps = random.Random(f"{kind} {world} {flow}"), rig.reference(world, flow).steps
+    aims = {stage: draw(chance, steps[stage], [kind]) for stage in STAGES[flow]}
+    survives(rig, Trial(world, flow, aims={stage: each for stage, each in aims.items() if each}))
+
+
+def test_added_tag_that_the_server_drops_late_is_restored_and_reverts_exactly(rig):
+    survives(rig, Trial.parse(f"bank/one-pass/0/sweep-apply={CHOSEN}:before-PATCH:3:1"))
+
+
+@pytest.mark.xfail(strict=True, reason="an old tag does not return once its replacement has gone")
+@pytest.mark.parametrize("aim", ["one-pass/0/sweep-apply", "revert/0/apply-revert"])
+def test_renamed_tag_that_the_server_drops_late_still_reverts_exactly(rig, aim):
+    survives(rig, Trial.parse(f"bank/{aim}={CHOSEN}:before-PATCH:1:1"))
+
+
+def test_faults_one_upon_another_end_in_the_undisturbed_tags(rig):
+    tally = run_campaign(rig, WORLDS, faults=15, seed=1)
+    assert tally.failures == {}
+    assert {flow for _, flow, _, _ in tally.steps} == set(FLOWS)
+    assert tally.killed
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("version", VERSIONS)
+def test_real_server_ends_in_the_undisturbed_tags_and_reverts_exactly(live_server, version):
+    aims = [
+        "one-pass/0/sweep-apply=kill:after-PATCH:2:1/apply-revert=dropped-reply:before-PATCH:1:1",
+        "two-step/0/apply=commit-then-timeout:before-PATCH:1:1/apply-revert=ctrl-c:after-PATCH:2:1",
+        f"one-pass/0/sweep-apply={CHOSEN}:before-PATCH:3:1/apply-revert=deadlock:before-PATCH:1:6",
+    ]
+    with open_rig(live_server(version)) as rig:
+        for aim in aims:
+            survives(rig, Trial.parse(f"bank/{aim}"))

@@ -1,0 +1,81 @@
+"""The stores that the campaign runs on. To add one, write a class like these and list it.
+
+A world is made afresh for each trial, from a folder and a Hindsight server, and has:
+
+- `target`, which is swept, and `journals`, the targets whose runs are reverted.
+- `state()`, everything that is compared. Its keys are the same in every trial, and each value is
+  something that one write changes whole, or that nothing may change.
+- `close()`.
+"""
+
+import json
+
+from tests.support.corpora import Bank, JsonlCorpus, row
+
+REGISTRY = """\
+version: 1
+namespaces:
+  scope:
+    set_by: model
+    required: true
+    max: 1
+    unclassified: unclassified
+    values: {global: Everywhere., session: {aliases: [chat]}, unclassified: None fits.}
+  domain: {set_by: model, values: {storage: {aliases: [disks]}, security: Keys.}}
+  folder: {set_by: external, pattern: ".+"}
+"""
+
+TWIN = "Said twice [scope:session]"
+# Small, because every document adds ten steps to each flow. The model reads the brackets.
+CORPUS = [
+    row("alias", "scope:chat", "theirs"),
+    row("alias-and-gap", "folder:Inbox", "domain:disks", text="No scope fits this"),
+    row("clean", "scope:global", "Theirs:Too"),
+    row("twin-1", text=TWIN),
+    row("twin-2", "theirs", text=TWIN),
+    row("untagged", text="Keys [scope:global] [domain:security]", metadata={"kept": "yes"}),
+]
+
+
+def bank_state(bank):
+    """Tags as sorted lists, not sets, so that one written twice shows."""
+    return {
+        id: (sorted(each["tags"]), each["content_hash"], each["document_metadata"])
+        for id, each in bank.rows().items()
+    }
+
+
+class BankWorld:
+    def __init__(self, folder, server):
+        self._bank = Bank(server)
+        self._bank.put(*CORPUS)
+        self._bank.settle()
+        self.target = self._bank.target
+        self.journals = [self.target]
+
+    def state(self):
+        return bank_state(self._bank)
+
+    def close(self):
+        self._bank.close()
+
+
+class JsonlWorld:
+    def __init__(self, folder, server):
+        self._corpus = JsonlCorpus(folder / "memories.jsonl")
+        self._corpus.put(*CORPUS)
+        self.target = self._corpus.target
+        self.journals = [self.target]
+
+    def state(self):
+        rows = map(json.loads, self._corpus.path.read_bytes().splitlines())
+        return {
+            f"line {number}": each | {"tags": sorted(each["tags"])}
+            for number, each in enumerate(rows, start=1)
+        }
+
+    def close(self):
+        """Nothing is held open."""
+
+
+WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld}
