@@ -16,6 +16,7 @@ _BAD_FINISHES = (
     "abort",
 )
 _CONTEXT_WINDOWS = {2**power for power in range(8, 18)}
+_MOST_TOKENS = 10**9
 
 
 def error_in(body: Any) -> Any:
@@ -44,9 +45,10 @@ def content_of(body: Any, sent: Messages) -> str:
     _require_whole_prompt(_member(body, "usage"), sent)
     content = message.get("content")
     if isinstance(content, list):
-        content = "".join(
-            str(part.get("text")) for part in content if _member(part, "type") == "text"
-        )
+        texts = [part.get("text") for part in content if _member(part, "type") == "text"]
+        if not all(isinstance(text, str) for text in texts):
+            raise BadBatch("a part of the reply has no text")
+        content = "".join(texts)
     if not isinstance(content, str) or not content.strip():
         raise BadBatch("the reply is empty")
     return content
@@ -84,5 +86,6 @@ def _member(container: Any, key: str) -> Any:
 
 
 def _count(container: Any, key: str) -> int:
+    """0 for what is no count. A negative one would otherwise refill the budget."""
     value = _member(container, key)
-    return value if isinstance(value, int) else 0
+    return value if type(value) is int and 0 <= value <= _MOST_TOKENS else 0
