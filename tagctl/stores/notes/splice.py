@@ -30,6 +30,12 @@ def why_unsafe(front: FrontMatter) -> str | None:
         return "its tags use a YAML anchor or alias"
     if not front.yaml[key.end_mark.index :].lstrip(" \t").startswith(":"):
         return "its tags key is not followed by a colon"
+    if any(front.yaml.startswith("!", node.start_mark.index) for node in (value, *items)):
+        return "its tags are marked with a YAML !type"
+    # Lines are cut at CR and LF only, where YAML 1.1 also ends one at these.
+    end = _line_end(front.yaml, max(_span(node)[1] for node in items or [value]))
+    if re.search("[\x85\u2028\u2029]", front.yaml[key.start_mark.index : end]):
+        return "there is a Unicode line separator among its tags"
     scalars = [node for node in (value, *items) if isinstance(node, ScalarNode)]
     if any(
         node.style in ("|", ">") or node.start_mark.line != node.end_mark.line for node in scalars
@@ -134,4 +140,11 @@ def _quoted(tag: str) -> str:
     """Plain only where YAML 1.1 and 1.2 both read it as this text."""
     if _PLAIN.fullmatch(tag) and tag.lower() not in _YAML_WORDS:
         return tag
-    return json.dumps(tag, ensure_ascii=not tag.isprintable())
+    return "".join(map(_escaped, json.dumps(tag, ensure_ascii=False)))
+
+
+def _escaped(char: str) -> str:
+    """Not as JSON would: YAML reads the two halves of a surrogate pair as two characters."""
+    if char.isprintable():
+        return char
+    return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
