@@ -68,5 +68,6 @@ def draw(chance, steps, kinds=KINDS):
     possible = [kind for kind in kinds if places(kind, steps)]
     if not possible:
         return None
-    kind = chance.choice(possible)
+    # Few stages write to a bank, so the faults that need one would otherwise be rare.
+    (kind,) = chance.choices(possible, [3 if KINDS[k].seams == WRITES else 1 for k in possible])
     return Fault(kind, *chance.choice(places(kind, steps)), chance.choice(KINDS[kind].sizes))

@@ -27,17 +27,23 @@ def same_state(found, wanted, when):
     require(not wrong, f"{when}, the store is wrong:{''.join(lines)}")
 
 
-def nothing_foreign(found, start, goal, tampered):
-    """Each subject is as it was or as it should be, but for those that the server itself bent."""
-    keys = sorted({*found, *start})
-    odd = {k: found.get(k) for k in keys if found.get(k) not in (start.get(k), goal.get(k))}
+def nothing_foreign(found, reference, tampered):
+    """Each subject is as some undisturbed run leaves it, but for those that the server bent.
+
+    Returns those that are half done: repaired, and still waiting for the model's answer.
+    """
+    ends = (reference.start, reference.repaired)
+    keys = {*found, *reference.start}
+    between = {key for key in keys if all(found.get(key) != end.get(key) for end in ends)}
+    odd = {key: found.get(key) for key in between if found.get(key) != reference.halfway.get(key)}
     require(len(odd) <= tampered, f"neither as it was nor as it should be: {odd}")
+    return between - odd.keys()
 
 
-def nothing_written_twice(count, undisturbed, tampered, witness):
-    """Only a write that the server itself undid may be made again."""
+def nothing_written_twice(count, undisturbed, excused, witness):
+    """A second write is excused where the server undid the first, or it was half done."""
     require(
-        undisturbed <= count <= undisturbed + tampered,
+        undisturbed <= count <= undisturbed + excused,
         f"{witness} counts {count} writes, where an undisturbed run makes {undisturbed}",
     )
 

@@ -64,6 +64,11 @@ def test_renamed_tag_that_the_server_drops_late_still_reverts_exactly(rig, aim):
     survives(rig, Trial.parse(f"bank/{aim}={CHOSEN}:before-PATCH:1:1"))
 
 
+@pytest.mark.parametrize("world", WORLDS)
+def test_repair_split_in_two_by_a_model_outage_reverts_exactly(rig, world):
+    survives(rig, Trial.parse(f"{world}/one-pass/0/sweep-apply=500:before-POST:1:6"))
+
+
 def test_faults_one_upon_another_end_in_the_undisturbed_tags(rig):
     tally = run_campaign(rig, WORLDS, faults=15, seed=1)
     assert tally.failures == {}

@@ -46,6 +46,8 @@ class Record:
 
     steps: dict[str, Counter] = field(default_factory=dict)
     start: dict | None = None
+    halfway: dict | None = None
+    """After the repairs that need no model."""
     repaired: dict | None = None
     writes: dict[str, int] = field(default_factory=dict)
     fired: list[tuple[str, Fault]] = field(default_factory=list)
@@ -65,6 +67,7 @@ class Operator:
         self._chance = random.Random(trial.seed)
         self._aims = dict(trial.aims)
         self._tampered = self._committed = 0
+        self._half_done = set()
         concurrency = 1 + trial.seed % 2
         self._bill = oracles.Bill(concurrency)
         pace = ("--batch-size", 1, "--concurrency", concurrency)
@@ -72,6 +75,10 @@ class Operator:
         (folder / "taxonomy").mkdir()
         (folder / "taxonomy/registry.yaml").write_text(REGISTRY)
         (folder / "taxonomy/apply_gate.py").write_text("APPLY_ENABLED = True")
+
+    def repair_without_a_model(self):
+        self._plan_and_apply("plan", ("plan", self._world.target), "apply")
+        return self._world.state()
 
     def repair(self):
         if self._trial.flow == "two-step":
@@ -102,8 +109,8 @@ class Operator:
     def _count_writes(self, witness, count, each_way=1):
         self.record.writes[witness] = count
         if self._reference:
-            undisturbed = self._reference.writes[witness]
-            oracles.nothing_written_twice(count, undisturbed, each_way * self._tampered, witness)
+            excused = each_way * (self._tampered + len(self._half_done))
+            oracles.nothing_written_twice(count, self._reference.writes[witness], excused, witness)
 
     def _plan_and_apply(self, planning, command, applying):
         def plan():
@@ -152,6 +159,6 @@ class Operator:
         if run.rival:
             oracles.ended_properly(run.rival, {0, 4})
         if self._reference:
-            goal = self._reference.repaired
-            oracles.nothing_foreign(self._world.state(), record.start, goal, self._tampered)
+            state = self._world.state()
+            self._half_done |= oracles.nothing_foreign(state, self._reference, self._tampered)
         return run
