@@ -1,8 +1,9 @@
 """The one shape of everything that `lint` and `audit` report."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from tagctl.values import value
 
 Severity = Literal["error", "warning"]
 
@@ -27,7 +28,7 @@ LintCode = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Finding:
     code: str
     severity: Severity

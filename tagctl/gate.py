@@ -100,7 +100,11 @@ class _GateFile:
     def _parse(self) -> ast.Module:
         try:
             with _PARSING, warnings.catch_warnings(action="ignore"):
-                return ast.parse(read_text(self._path, MEGABYTE))
+                module = ast.parse(text := read_text(self._path, MEGABYTE))
+                # Python would obey a coding line, and must see what the gate does.
+                if ast.dump(ast.parse(text.encode())) != ast.dump(module):
+                    raise ValueError("its coding line changes its meaning. Remove that line")
+                return module
         except FileNotFoundError:
             raise self._refusal(
                 None, "there is no gate. `tagctl init` makes a closed one."
@@ -165,5 +169,7 @@ class _GateFile:
 
 
 def _is_type(annotation: ast.expr) -> bool:
-    """An annotation is an expression, and one with a call in it is code."""
-    return not any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(annotation))
+    """An annotation is an expression, and any but these parts would make it code."""
+    names = ast.Name | ast.Attribute | ast.Constant | ast.Load
+    joints = ast.Subscript | ast.Tuple | ast.List | ast.BinOp | ast.BitOr
+    return all(isinstance(node, names | joints) for node in ast.walk(annotation))

@@ -2,9 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -98,13 +97,10 @@ def _remedy(line: str) -> str:
     return "Mend or remove the line."
 
 
-def actual_key(row: dict[str, Any], name: str) -> str:
-    """How this row spells a key, so that `Tags` is never mistaken for no tags."""
-    return name if name in row else _spelling(tuple(row), name)
-
-
-@lru_cache(maxsize=256)
-def _spelling(keys: tuple[str, ...], name: str) -> str:
+def actual_key(keys: Collection[str], name: str) -> str:
+    """How a row spells a key, so that `Tags` is never mistaken for no tags."""
+    if name in keys:
+        return name
     return next((key for key in keys if field_name(key) == name), name)
 
 

@@ -14,7 +14,8 @@ from tagctl.errors import Incomplete
 
 Item = TypeVar("Item")
 
-ROWS_AT_ONCE = 500
+# Two parameters for each, and an old SQLite takes 999 in a statement.
+ROWS_AT_ONCE = 400
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -40,7 +41,7 @@ class Spool(Generic[Item]):
         self._key = key
         # Several times as quick as pickling the instance.
         self._values = attrgetter(*(each.name for each in fields(shape)))  # type: ignore[arg-type]
-        self._unsaved: list[tuple[bytes, bytes]] = []
+        self._unsaved: list[bytearray] = []
         self._count = 0
         self._indexed = False
         self._lock = threading.Lock()
@@ -50,11 +51,11 @@ class Spool(Generic[Item]):
         self.extend(items)
 
     def add(self, item: Item) -> None:
-        row = _encoded(self._key(item)), pickle.dumps(self._values(item))
+        row = _encoded(self._key(item)), bytearray(pickle.dumps(self._values(item)))
         with self._lock:
-            self._unsaved.append(row)
+            self._unsaved += row
             self._count += 1
-        if len(self._unsaved) >= ROWS_AT_ONCE:
+        if len(self._unsaved) >= 2 * ROWS_AT_ONCE:
             self._query("")
 
     def extend(self, items: Iterable[Item]) -> None:
@@ -96,7 +97,7 @@ class Spool(Generic[Item]):
             self._query("CREATE INDEX IF NOT EXISTS by_key ON items (key)")
             self._indexed = True
 
-    def _items(self, clauses: str, *parameters: bytes) -> Iterator[Item]:
+    def _items(self, clauses: str, *parameters: bytearray) -> Iterator[Item]:
         cursor, rows = self._query(f"SELECT item FROM items {clauses}", *parameters)
         while rows:
             for (packed,) in rows:
@@ -107,12 +108,13 @@ class Spool(Generic[Item]):
             except sqlite3.Error as error:
                 raise _no_room(error) from None
 
-    def _query(self, query: str, *parameters: bytes) -> tuple[sqlite3.Cursor, list[Any]]:
+    def _query(self, query: str, *parameters: bytearray) -> tuple[sqlite3.Cursor, list[Any]]:
         """Saves what is waiting, then returns the query's cursor and its first rows."""
         try:
             with self._lock:
                 if self._unsaved:
-                    self._sql.executemany("INSERT INTO items VALUES (?, ?)", self._unsaved)
+                    rows = ", (?, ?)" * (len(self._unsaved) // 2)
+                    self._sql.execute(f"INSERT INTO items VALUES {rows[1:]}", self._unsaved)
                     self._unsaved.clear()
                 cursor = self._sql.execute(query, parameters)
                 return cursor, cursor.fetchmany(ROWS_AT_ONCE)
@@ -120,9 +122,9 @@ class Spool(Generic[Item]):
             raise _no_room(error) from None
 
 
-def _encoded(key: str) -> bytes:
-    """UTF-8 sorts by code point, as Python does."""
-    return key.encode(errors="surrogatepass")
+def _encoded(key: str) -> bytearray:
+    """UTF-8 sorts by code point, as Python does. sqlite3 binds `bytes` by a far slower path."""
+    return bytearray(key, "utf-8", "surrogatepass")
 
 
 def _no_room(error: sqlite3.Error) -> Incomplete:

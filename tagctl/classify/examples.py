@@ -16,6 +16,7 @@ from tagctl.spool import batched
 
 # Training inverts a matrix of this many rows: about 70 MB, and seconds.
 MAX_EXAMPLES = 3_000
+SAMPLED_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,7 @@ def sample(examples: Iterable[Example]) -> list[Example]:
     """
     kept: list[Example] = []
     # One that misses the cut in a part of the corpus would miss it in the whole.
-    for more in batched(examples, 20_000):
+    for more in batched(examples, SAMPLED_AT_ONCE):
         kept = [each for rank, each in _ranked(kept + more) if rank <= MAX_EXAMPLES]
     return kept[:MAX_EXAMPLES]
 

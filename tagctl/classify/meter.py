@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tagctl.classify.prompt import Messages
 from tagctl.config import ClassifierSettings, Price
@@ -21,6 +22,7 @@ class BudgetReached(Incomplete):
     """No document is at fault, so none is recorded as failed."""
 
 
+@lru_cache(maxsize=64)  # One call asks about each of its messages several times.
 def estimate_tokens(text: str) -> int:
     """With no tokeniser: a short word, two digits, a little punctuation or one other character."""
     return len(_PIECE.findall(text))

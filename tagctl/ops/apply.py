@@ -21,6 +21,7 @@ from tagctl.policy.change import Change, loses_a_tag, objection
 from tagctl.policy.document import SETTINGS
 from tagctl.policy.revert import is_part_of_inverse
 from tagctl.policy.settings import contract_objection
+from tagctl.state.plan_lines import Header
 from tagctl.state.plans import Plan, load_plan
 from tagctl.stores.connect import open_writer
 from tagctl.targets import BankTarget, Target, is_glob
@@ -30,6 +31,7 @@ from tagctl.targets import BankTarget, Target, is_glob
 class Applied(Summed):
     target: str
     plan: Path
+    header: Header
     changes: int
     receipt: Receipt
     stopped: TagctlError | None = None
@@ -56,7 +58,7 @@ def apply(
     _vet(deployment, loaded, target, limits)
     set_id = new_set_id()
     commons = Commons(Allowance(limit), set_id=set_id)
-    whole = Applied(str(target), loaded.path, len(loaded.changes), Receipt(set_id))
+    whole = Applied(str(target), loaded.path, loaded.header, len(loaded.changes), Receipt(set_id))
 
     def work(bank: BankTarget) -> Applied:
         permit = request_permit(deployment.root, bank, loaded.digest)
@@ -117,7 +119,9 @@ def _write(
             progress.start("Writing", len(plan.changes))
             stopped = carry_out(work, applier.read_back.check_still_there)
             run.outcome = run_outcome(applier.receipt, False, stopped)
-    return Applied(str(permit.target), plan.path, len(plan.changes), applier.receipt, stopped)
+    return Applied(
+        str(permit.target), plan.path, plan.header, len(plan.changes), applier.receipt, stopped
+    )
 
 
 _UNDOES_NOTHING = "this is marked as a revert, but undoes nothing in the journal."

@@ -98,7 +98,7 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
         others = session.reader.subjects([key for key, _ in part if key[0] != "document"])
         for key, net in part:
             subject = listing.get(key[1]) if key[0] == "document" else others.get(key)
-            change, left = _undo_one(session, key, net, subject)
+            change, left = _undo_one(session, run, key, net, subject)
             changes.extend([change] if change else [])
             notes += [Finding("not-reverted", "warning", left, key[1])] if left else []
     proposal = propose(session, listing, changes, filters, reverts=run)
@@ -107,7 +107,7 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
 
 
 def _undo_one(
-    session: Session, key: Key, net: NetWrite, subject: Document | None
+    session: Session, run: int, key: Key, net: NetWrite, subject: Document | None
 ) -> tuple[Change | None, str | None]:
     """The change, and why it does not undo everything if it does not."""
     if key[0] == "document" and key[1] in session.skips:
@@ -117,7 +117,9 @@ def _undo_one(
     moved = "it has changed or gone since the run, and that is kept"
     if subject is None:
         return None, moved
-    change = inverse(session.registry, net, subject)
+    since = (e for e in session.state.journal.of_subject(key) if e.run >= run)
+    disturbed = any(entry.state in (WriteState.LOST, WriteState.MISMATCH) for entry in since)
+    change = inverse(session.registry, net, subject, disturbed)
     after = change.applied_to(subject.tags) if change else subject.tags
     undone = after == net.before if key[0] in SETTINGS else net.removed <= set(after)
     return change, None if undone else moved

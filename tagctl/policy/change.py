@@ -1,7 +1,7 @@
 """One change: what it does, whether it is allowed, and whether it still applies."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import SETTINGS, Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
+from tagctl.values import value
 
 
 class Origin(StrEnum):
@@ -26,7 +27,7 @@ class Origin(StrEnum):
     CONTRACT = "contract"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Change:
     id: str
     add: tuple[str, ...] = ()

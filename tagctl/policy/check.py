@@ -1,18 +1,18 @@
 """The one judge of a set of tags: it makes findings, selects work and vets planned results."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
 from tagctl.registry.model import Registry
+from tagctl.values import value
 
 MISSING_REQUIRED = "missing-required"
 TOO_MANY_VALUES = "too-many-values"
 BROKEN_CONSTRAINT = "broken-constraint"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Violation:
     code: str
     subject: str

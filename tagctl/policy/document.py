@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from tagctl.values import value
+
 Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
 
 DEPENDANTS = ("directive", "mental_model", "tag_group")
@@ -27,7 +29,7 @@ class Notice:
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Document:
     id: str
     tags: tuple[str, ...]

@@ -43,7 +43,7 @@ class Draft:
         self._follow_rules()
 
     def take_verdicts(self) -> None:
-        while self._fill_namespaces():
+        while self._known.verdicts and self._fill_namespaces():
             self._follow_rules()
 
     def change(self) -> Change | None:
@@ -64,7 +64,11 @@ class Draft:
                     {tag: verdict.confidence[value]} if value in verdict.confidence else {}
                 )
                 quotes |= {tag: verdict.quotes[value]} if value in verdict.quotes else {}
-        return replace(change, confidence=confidence, quotes=quotes)
+        return (
+            replace(change, confidence=confidence, quotes=quotes)
+            if confidence or quotes
+            else change
+        )
 
     def _restore(self) -> None:
         """A tag that came back is renamed again, and never just dropped."""
@@ -135,8 +139,9 @@ class Draft:
     def _proposals(self) -> dict[Namespace, list[str]]:
         proposals = {}
         placeholders = self._known.placeholders(self._registry.classifiable)
+        filled = {self._registry.read(tag).namespace for tag in self.tags}
         for namespace in self._registry.classifiable:
-            present = self._tags_in(namespace)
+            present = self._tags_in(namespace) if namespace in filled else []
             match self._known.verdicts.get(namespace.name):
                 case Labelled(values) if placeholders.issuperset(present):
                     tags = [namespace.tag(value) for value in values]

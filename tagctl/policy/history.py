@@ -86,6 +86,8 @@ def losses(
     registry: Registry, document: Document, history: History, verdicts: Mapping[str, Verdict]
 ) -> Losses:
     found = Losses()
+    if not (history.added or history.removed):
+        return found
     meanings = {registry.read(tag).meaning for tag in document.tags if tag not in history.removed}
     returned = [t for t in history.removed if t in document.tags and not registry.read(t).external]
     heirs = set(map(history.heir_of, returned))

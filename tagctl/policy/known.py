@@ -1,14 +1,15 @@
 """What classifiers, past writes and reviewers have already said of a document."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from tagctl.policy.history import History
 from tagctl.policy.verdict import Labelled, Verdict
 from tagctl.registry.model import Namespace, Registry
+from tagctl.values import value
 
 
-@dataclass(frozen=True)
+@value
 class Known:
     """What earlier work says of one document."""
 

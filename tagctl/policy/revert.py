@@ -37,7 +37,8 @@ def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrit
     return NetWrite(before, after, renames, scopes_before, writes[-1].scopes)
 
 
-def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
+def inverse(registry: Registry, net: NetWrite, live: Document, disturbed: bool) -> Change | None:
+    """`disturbed`: a write to it did not hold, so a tag that is gone was not a person's choice."""
     if live.kind in SETTINGS:
         untouched = live.tags == net.after != net.before
         return set_to(live, net.before, Origin.REVERT) if untouched else None
@@ -46,7 +47,9 @@ def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
         return change_to(live, net.before, why, {}) if live.tags == net.after else None
     tags = [tag for tag in live.tags if tag not in net.added or registry.read(tag).external]
     for tag in sorted(net.removed - set(tags)):
-        if _may_return(registry, tag, net, live, tags):
+        # It stays away if a person has taken off what replaced it.
+        declined = tag in net.renames and net.renames[tag] not in live.tags and not disturbed
+        if not declined and _has_room(registry, tag, net, tags):
             tags.append(tag)
     renames = {new: old for old, new in net.renames.items() if new in net.added}
     change = change_to(live, tags, why, renames)
@@ -59,11 +62,8 @@ def inverse(registry: Registry, net: NetWrite, live: Document) -> Change | None:
     return replace(change, scopes=scopes or None)
 
 
-def _may_return(
-    registry: Registry, tag: str, net: NetWrite, live: Document, others: list[str]
-) -> bool:
-    """Not if what replaced it has been taken off since, or if a newer value leaves it no room."""
-    if registry.read(tag).external or (tag in net.renames and net.renames[tag] not in live.tags):
+def _has_room(registry: Registry, tag: str, net: NetWrite, others: list[str]) -> bool:
+    if registry.read(tag).external:
         return False
     crowding = new_violations(registry, net.before, [*others, tag])
     return not any((v.code, v.subject) == (TOO_MANY_VALUES, slot(registry, tag)) for v in crowding)

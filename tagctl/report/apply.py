@@ -48,12 +48,20 @@ def print_text(out: Terminal, result: Applied) -> None:
             (call.command(*call.again), "go on; what is already there is not written again")
         )
     elif receipt.counts[Result.STALE]:
-        out.suggest((call.command("sweep", result.target), "plan again from what is there now"))
+        out.suggest((call.command(*_plan_again(result)), "plan again from what is there now"))
     else:
         out.suggest(
             (call.command("audit", result.target), "see what is left"),
             (call.command("verify", result.target), "later, to see that the writes have lasted"),
         )
+
+
+def _plan_again(result: Applied) -> list[str]:
+    header = result.header
+    if header.is_revert:
+        run = "ID" if header.reverts is None else str(header.reverts)
+        return ["revert", result.target, "--run", run]
+    return ["sweep" if any(part.models for part in header.parts) else "plan", result.target]
 
 
 def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) -> None:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from tagctl.spool import ROWS_AT_ONCE, batched
+import orjson
 
-_encode = json.JSONEncoder(check_circular=False).encode
+from tagctl.spool import ROWS_AT_ONCE, batched
 
 
 def write_json(stream: TextIO, data: Any) -> None:
@@ -19,12 +19,20 @@ def write_json(stream: TextIO, data: Any) -> None:
     stream.write("\n")
 
 
+def _encode(data: Any) -> str:
+    """orjson is ten times as quick, but cannot escape what is not ASCII."""
+    try:
+        return orjson.dumps(data).decode("ascii")
+    except (TypeError, UnicodeDecodeError):
+        return json.dumps(data, separators=(",", ":"))
+
+
 def _pieces(data: Any, outer: str) -> Iterator[str]:
     inner = f"{outer}  "
     if isinstance(data, Iterator):
         opening = "["
-        for entry in data:
-            yield f"{opening}{inner}{_encode(entry)}"
+        for entries in batched(data, 20):
+            yield opening + inner + f",{inner}".join(map(_encode, entries))
             opening = ","
         yield "[]" if opening == "[" else f"{outer}]"
     elif isinstance(data, dict) and data:

@@ -11,6 +11,7 @@ from typing import Any
 from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Key, Scopes
 from tagctl.state.database import Database, now
+from tagctl.values import value
 
 
 class WriteState(StrEnum):
@@ -30,7 +31,7 @@ _WROTE_A_DOCUMENT = "kind = 'document' AND state IN (?, ?, ?)"
 WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Intent:
     change: Change
     """With `was` and `content_hash` as read just before writing."""
@@ -39,7 +40,7 @@ class Intent:
     scopes_before: Scopes | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Entry:
     id: int
     run: int

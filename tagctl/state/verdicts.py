@@ -4,10 +4,12 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict, members
 from tagctl.registry.model import Namespace
+from tagctl.spool import batched
 from tagctl.state.database import Database, now
 
 
@@ -40,7 +42,7 @@ class VerdictCache:
     def lookup(self, content_hash: str, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
         rows = self._rows(content_hash) if models else {}
         verdicts = {}
-        for namespace, model in models.items():
+        for namespace, model in models.items() if rows else ():
             *ahead, last = (
                 rows.get((namespace.name, namespace.question, m)) for m in members(model)
             )
@@ -63,7 +65,10 @@ class VerdictCache:
     def save(self, model: str, verdicts: Iterable[tuple[str, Namespace, Verdict]]) -> None:
         rows = [(text, ns.name, ns.question, model, _encode(said)) for text, ns, said in verdicts]
         with self._database.transaction() as sql:
-            sql.executemany("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", rows)
+            # Few statements, since each one hands the interpreter to another thread and waits.
+            for part in batched(rows, 100):
+                marks = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
+                sql.execute(f"REPLACE INTO verdicts VALUES {marks}", [*chain(*part)])
 
 
 class FailureLog:

@@ -12,9 +12,10 @@ from tagctl.gate import Permit
 from tagctl.policy.document import DEPENDANTS, SETTINGS, Document, Key, Scopes
 from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup
+from tagctl.values import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Content:
     """A document and its text, read together so that the hash is that text's."""
 
@@ -22,7 +23,7 @@ class Content:
     text: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Edit:
     seen: Document
     """The document as it was last read."""

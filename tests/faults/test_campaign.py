@@ -58,7 +58,6 @@ def test_added_tag_that_the_server_drops_late_is_restored_and_reverts_exactly(ri
     survives(rig, Trial.parse(f"bank/one-pass/0/sweep-apply={CHOSEN}:before-PATCH:3:1"))
 
 
-@pytest.mark.xfail(strict=True, reason="an old tag does not return once its replacement has gone")
 @pytest.mark.parametrize("aim", ["one-pass/0/sweep-apply", "revert/0/apply-revert"])
 def test_renamed_tag_that_the_server_drops_late_still_reverts_exactly(rig, aim):
     survives(rig, Trial.parse(f"bank/{aim}={CHOSEN}:before-PATCH:1:1"))

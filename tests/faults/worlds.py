@@ -9,6 +9,7 @@ A world is made afresh for each trial, from a folder and a Hindsight server, and
 """
 
 import json
+import uuid
 
 from tests.support.corpora import Bank, JsonlCorpus, row
 
@@ -78,4 +79,24 @@ class JsonlWorld:
         """Nothing is held open."""
 
 
-WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld}
+class BanksWorld:
+    """Two banks under one glob, with the corpus shared out between them."""
+
+    def __init__(self, folder, server):
+        prefix = f"set-{uuid.uuid4().hex[:12]}"
+        self._banks = [Bank(server, f"{prefix}-{number}") for number in range(2)]
+        for bank, rows in zip(self._banks, (CORPUS[:3], CORPUS[3:]), strict=True):
+            bank.put(*rows)
+            bank.settle()
+        self.target = self._banks[0].target.removesuffix("0") + "*"
+        self.journals = [self.target]
+
+    def state(self):
+        return {id: each for bank in self._banks for id, each in bank_state(bank).items()}
+
+    def close(self):
+        for bank in self._banks:
+            bank.close()
+
+
+WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld, "banks": BanksWorld}

@@ -76,7 +76,6 @@ def test_the_samples_hold_open_gates_and_closed_ones(tmp_path):
     assert [opens(tmp_path, each.encode()) for each in SAMPLES] == [1, 0, 0, 1, 0, 1, 0]
 
 
-@pytest.mark.xfail(strict=True, reason="the gate and Python read these differently")
 @pytest.mark.parametrize(
     "source",
     [

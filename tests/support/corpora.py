@@ -50,9 +50,9 @@ class JsonlCorpus(Corpus):
 class Bank(Corpus):
     """A new bank on a real or a fake server."""
 
-    def __init__(self, server, **config):
+    def __init__(self, server, name=None, **config):
         self.server = server
-        self.name = f"test-{uuid.uuid4().hex[:12]}"
+        self.name = name or f"test-{uuid.uuid4().hex[:12]}"
         self.target = f"{server.url}/v1/default/banks/{self.name}"
         self.missing_target = f"{self.target}x"
         headers = {"Authorization": f"Bearer {server.token}"}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from tagctl.files import UnreadableFile
@@ -17,27 +18,37 @@ _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
 def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> tuple[Document, str | None]:
     """The document, and its text if it has any."""
     document_id = id_of(file, line, row)
-    text = row.get(actual_key(row, "text"))
-    tags = row.get(actual_key(row, "tags"))
-    metadata = row.get(actual_key(row, "metadata"))
+    text, tags, metadata = map(row.get, _spellings(tuple(row)))
     if text is not None and not isinstance(text, str):
         raise UnreadableFile(file.path, '"text" must be a string or null.', line.number)
-    if tags is not None and not (isinstance(tags, list) and all(map(is_text, tags))):
+    if tags is not None and not _is_text_list(tags):
         problem = '"tags" must be a list of strings, such as ["scope:global"].'
         raise UnreadableFile(file.path, problem, line.number)
     metadata = metadata if isinstance(metadata, dict) else {}
     date = row.get("created_at") or row.get("date") or metadata.get("date")
     has_text = bool(text and not text.isspace())
     document = Document(
-        id=document_id,
-        tags=tuple(tags or ()),
-        content_hash=hashlib.sha256((text or "").encode(errors="surrogatepass")).hexdigest(),
-        has_text=has_text,
+        document_id,
+        tuple(tags or ()),
+        hashlib.sha256((text or "").encode("utf-8", "surrogatepass")).hexdigest(),
+        has_text,
         metadata=metadata,
         date=parse_time(date) if date else None,
         line=line.number,
     )
     return document, text if has_text else None
+
+
+@lru_cache(maxsize=256)
+def _spellings(keys: tuple[str, ...]) -> list[str]:
+    return [actual_key(keys, name) for name in ("text", "tags", "metadata")]
+
+
+def _is_text_list(tags: Any) -> bool:
+    try:
+        return isinstance(tags, list) and is_text("".join(tags))
+    except TypeError:
+        return False
 
 
 def id_of(file: LineFile, line: Line, row: dict[str, Any]) -> str:

@@ -2,10 +2,12 @@
 
 import os
 import threading
+from array import array
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import pairwise, starmap
+from operator import attrgetter, eq
 from pathlib import Path
 
 from tagctl.errors import Incomplete, InputError
@@ -35,6 +37,16 @@ class _Index:
     """A file that is not UTF-8 is held in memory, or each read would decode all of it."""
 
 
+def _index(file: LineFile, stamp: Stamp) -> _Index:
+    rows = (_Place(id_of(file, line, row), line.number, line.offset) for line, row in file.rows())
+    places = Spool(_Place, attrgetter("id"), rows)
+    if repeat := places.first_repeat():
+        first, second = repeat
+        problem = f'id "{first.id}" is already on line {first.number}. Give each row its own.'
+        raise UnreadableFile(file.path, problem, second.number)
+    return _Index(stamp, places, None if file.encoding == "utf-8" else file)
+
+
 class JsonlReader(Reader):
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -46,13 +58,15 @@ class JsonlReader(Reader):
 
     def documents(self) -> Iterator[Document]:
         self.confirm()
-        places = Spool(_Place, attrgetter("id"))
+        hashes = array("q")
         with _opened(self._path) as (file, stamp):
             for line, row in file.rows():
                 document = read_row(file, line, row)[0]
-                places.add(_Place(document.id, line.number, line.offset))
+                hashes.append(hash(document.id))
                 yield document
-            self._adopt(file, stamp, places)
+            # Hashes are far cheaper than the index, which tells a repeated id from a coincidence.
+            if any(starmap(eq, pairwise(sorted(hashes)))):
+                _index(file, stamp)
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
         return {found.document.id: found.document for found in self._fetch(ids)}
@@ -63,22 +77,12 @@ class JsonlReader(Reader):
     def close(self) -> None:
         self._index = None
 
-    def _adopt(self, file: LineFile, stamp: Stamp, places: Spool[_Place]) -> _Index:
-        if repeat := places.first_repeat():
-            first, second = repeat
-            problem = f'id "{first.id}" is already on line {first.number}. Give each row its own.'
-            raise UnreadableFile(self._path, problem, second.number)
-        self._index = _Index(stamp, places, None if file.encoding == "utf-8" else file)
-        return self._index
-
     def _fetch(self, ids: Collection[str]) -> list[Content]:
         found = []
         with self._fetching, self._path.open("rb") as stream:
             index, stamp = self._index, _stamp(os.fstat(stream.fileno()))
             if index is None or index.stamp != stamp:
-                file = LineFile(stream, self._path)
-                rows = (_Place(id_of(file, n, row), n.number, n.offset) for n, row in file.rows())
-                index = self._adopt(file, stamp, Spool(_Place, attrgetter("id"), rows))
+                index = self._index = _index(LineFile(stream, self._path), stamp)
             file = index.decoded or LineFile(stream, self._path)
             for place in filter(None, map(index.places.find, ids)):
                 line = file.line_at(place.number, place.offset)
