@@ -7,6 +7,7 @@ import ast
 import threading
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import final
 
@@ -99,12 +100,7 @@ class _GateFile:
 
     def _parse(self) -> ast.Module:
         try:
-            with _PARSING, warnings.catch_warnings(action="ignore"):
-                module = ast.parse(text := read_text(self._path, MEGABYTE))
-                # Python would obey a coding line, and must see what the gate does.
-                if ast.dump(ast.parse(text.encode())) != ast.dump(module):
-                    raise ValueError("its coding line changes its meaning. Remove that line")
-                return module
+            return _parsed(read_text(self._path, MEGABYTE))
         except FileNotFoundError:
             raise self._refusal(
                 None, "there is no gate. `tagctl init` makes a closed one."
@@ -166,6 +162,16 @@ class _GateFile:
     def _refusal(self, where: ast.stmt | ast.expr | SyntaxError | None, reason: str) -> Refused:
         line = f":{where.lineno}" if where and where.lineno else ""
         return Refused(f"{shown(self._path)}{line}: {reason}")
+
+
+@lru_cache(maxsize=1)  # The file is read before every write, and seldom changes.
+def _parsed(text: str) -> ast.Module:
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        module = ast.parse(text)
+        # Python would obey a coding line, and must see what the gate does.
+        if ast.dump(ast.parse(text.encode())) != ast.dump(module):
+            raise ValueError("its coding line changes its meaning. Remove that line")
+    return module
 
 
 def _is_type(annotation: ast.expr) -> bool:

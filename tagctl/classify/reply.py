@@ -5,8 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from jsonschema import Draft202012Validator
-
 from tagctl.classify.interface import Answer, TransportError
 from tagctl.classify.prompt import MAX_QUOTE_CHARS, batch_ids, values_schema
 from tagctl.policy.verdict import Abstained, Labelled, Verdict
@@ -22,6 +20,8 @@ class BadBatch(Exception):
 
 class ReplyReader:
     def __init__(self, namespaces: Sequence[Namespace]) -> None:
+        from jsonschema import Draft202012Validator  # Slow, and an idle sweep reads no reply.
+
         self._validators = {ns: Draft202012Validator(values_schema(ns)) for ns in namespaces}
 
     def read(self, content: str, texts: Sequence[str]) -> list[Answer]:

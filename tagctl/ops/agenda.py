@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby, islice
 from operator import attrgetter
+from typing import Self
 
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.ops.session import Session
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
+from tagctl.policy.known import Known
 from tagctl.policy.plan import questions_for
 from tagctl.registry.model import Namespace, Registry
 from tagctl.spool import Spool, batched
@@ -33,28 +35,39 @@ class Job:
 
 class Agenda:
     def __init__(
-        self,
-        session: Session,
-        documents: Iterable[Document],
-        chosen: Sequence[Namespace],
-        askable: Sequence[Namespace],
+        self, session: Session, chosen: Sequence[Namespace], askable: Sequence[Namespace]
     ) -> None:
         self.obstacles: list[Finding] = []
-        self._registry = registry = session.registry
+        self._session = session
+        self._chosen = chosen
+        self._askable = askable
         self._attempts = {each.document: each.attempts for each in session.state.failures.all()}
         self._pending = Spool(Job, attrgetter("place"))
-        wanted: set[Namespace] = set()
-        for document in filter(session.may_classify, documents):
-            questions = questions_for(registry, document, session.known(document), chosen)
-            if questions and (found := list(obstacles(document))):
-                self.obstacles += found
-                continue
-            wanted.update(questions)
-            if names := [namespace.name for namespace in questions if namespace in askable]:
-                place = self._place(document.id)
-                self._pending.add(Job(document.content_hash, [document.id], names, place))
-        self.wanted = [namespace for namespace in registry.classifiable if namespace in wanted]
+        self._wanted: set[Namespace] = set()
+
+    def draw_up(self, documents: Iterable[Document]) -> Self:
+        for document in documents:
+            self.consider(document, self._session.known(document))
+        return self
+
+    def consider(self, document: Document, known: Known) -> bool:
+        """Take the document on if there is something to ask about it."""
+        if not self._session.may_classify(document):
+            return False
+        questions = questions_for(self._session.registry, document, known, self._chosen)
+        if questions and (found := list(obstacles(document))):
+            self.obstacles += found
+            return False
+        self._wanted.update(questions)
+        if names := [namespace.name for namespace in questions if namespace in self._askable]:
+            place = self._place(document.id)
+            self._pending.add(Job(document.content_hash, [document.id], names, place))
+        return bool(names)
+
+    @property
+    def wanted(self) -> list[Namespace]:
         """The namespaces with gaps, whether or not the classifier can answer them."""
+        return [ns for ns in self._session.registry.classifiable if ns in self._wanted]
 
     def __len__(self) -> int:
         return len(self._pending)
@@ -70,7 +83,9 @@ class Agenda:
             job = reduce(Job.joined_by, twins)
             asked.update(job.namespaces)
             jobs.add(job)
-        return Workload(jobs, [ns for ns in self._registry.classifiable if ns.name in asked])
+        return Workload(
+            jobs, [ns for ns in self._session.registry.classifiable if ns.name in asked]
+        )
 
     def _place(self, document_id: str) -> str:
         """Documents that have failed least come first, so a few bad ones cannot stall every run."""

@@ -51,7 +51,7 @@ def settle_locally(
 
     def workload(model: str, askable: Sequence[Namespace]) -> Workload:
         view = replace(session, models=dict.fromkeys(askable, model))
-        return Agenda(view, documents, chosen, askable).workload()
+        return Agenda(view, chosen, askable).draw_up(documents).workload()
 
     def calls(model: str) -> int:
         return math.ceil(len(workload(model, candidates).jobs) / settings.batch_size)

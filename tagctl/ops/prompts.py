@@ -48,7 +48,7 @@ def calls(
         with open_session(deployment, one, lock=False) as session:
             session.models = dict.fromkeys(askable, settings.model)
             documents = session.documents(allow_empty or one is not resolved)
-            agenda = Agenda(session, documents, chosen, askable)
+            agenda = Agenda(session, chosen, askable).draw_up(documents)
             work = agenda.workload(allowance.take(len(agenda)))
             prompt = Prompt(work.namespaces, settings.explain)
             for batch in work.batches(settings.batch_size):

@@ -87,10 +87,12 @@ class Session:
     def may_classify(self, document: Document) -> bool:
         return document.id not in self.skips and not self.is_private(document)
 
-    def change_for(self, document: Document, requests: Requests = NO_REQUESTS) -> Change | None:
+    def change_for(
+        self, document: Document, requests: Requests = NO_REQUESTS, known: Known | None = None
+    ) -> Change | None:
         if document.id in self.skips or not document.reachable:
             return None
-        known = self.known(document)
+        known = known or self.known(document)
         change = plan_document(self.registry, document, known, requests)
         has_objections = known.history.taken_off or known.history.put_back
         if has_objections and change != plan_document(

@@ -55,14 +55,15 @@ class Sweeper:
         self._askable = [namespace for namespace in candidates if classifier.can_answer(namespace)]
         kept = {ns: model for ns, model in session.models.items() if ns in candidates}
         session.models = kept | dict.fromkeys(self._askable, name)
-        self._agenda = Agenda(session, listing, chosen, self._askable)
-        self._to_ask = session.commons.limit.take(len(self._agenda))
-        self._cursor = Cursor(target=str(session.target), run=0, model=name, total=self._to_ask)
+        self._agenda = Agenda(session, chosen, self._askable)
+        self._to_ask = 0
+        self._cursor = Cursor(target=str(session.target), run=0, model=name, total=0)
         self._failed: dict[str, str] = {}
         self.result = Swept(str(session.target), name, len(listing), usage=classifier.usage)
-        self.result.remaining = len(self._agenda)
 
     def dry_run(self, filters: Filters) -> Proposal:
+        self._agenda.draw_up(self._listing)
+        self._take_on(decided=0)
         with self._session.run("sweep") as run:
             self._conduct(run, lambda: self._classify("Classifying", lambda: None, self._tally))
         changes = Changes(self._changes(self._listing))
@@ -73,10 +74,8 @@ class Sweeper:
         self, permit: Permit, limits: Limits, removals: Allowance, filters: Filters
     ) -> Proposal:
         """Returns the changes that were written."""
-        session, decided = self._session, self._decided(limits, removals)
-        to_write = session.commons.limit.take(len(decided))
-        self.result.remaining += len(decided) - to_write
-        self._cursor.total += to_write
+        session, decided = self._session, self._survey(limits, removals)
+        to_write = self._take_on(len(decided))
         pacer = Pacer(session, permit, limits, self._progress)
         with closing(open_writer(permit)) as writer, session.run("sweep --apply") as run:
             applier = Applier(session, writer, pacer, run, session.model_names())
@@ -99,16 +98,26 @@ class Sweeper:
         self._sum_up()
         return propose(session, self._listing, applier.read_back.written, filters, outbox.before)
 
-    def _decided(self, limits: Limits, removals: Allowance) -> Changes:
-        """The changes that need no question."""
-        decided, losing = Changes(), 0
-        for change in self._changes(self._listing):
-            # A verdict only ever adds or replaces, so every removal is known before any is asked.
-            losing += loses_a_tag(self._session.registry, change)
-            if not self._agenda.holds(change.id):
-                decided.add(change)
+    def _survey(self, limits: Limits, removals: Allowance) -> Changes:
+        """Draw up the agenda. Returns the changes that need no question."""
+        session, decided, losing = self._session, Changes(), 0
+        for document in self._listing:
+            known = session.known(document)
+            is_pending = self._agenda.consider(document, known)
+            if change := session.change_for(document, known=known):
+                # A verdict only adds or replaces, so every removal is known before any is asked.
+                losing += loses_a_tag(session.registry, change)
+                decided.extend([] if is_pending else [change])
         refuse_mass_removal(losing, limits, removals)
         return decided
+
+    def _take_on(self, decided: int) -> int:
+        """Share out `--limit`, questions first. Returns how many decided changes fit in it."""
+        limit = self._session.commons.limit
+        self._to_ask, to_write = limit.take(len(self._agenda)), limit.take(decided)
+        self._cursor.total = self._to_ask + to_write
+        self.result.remaining = len(self._agenda) + decided - to_write
+        return to_write
 
     def _conduct(self, run: Run, *steps: Callable[[], object]) -> None:
         result, failures = self.result, self._session.state.failures

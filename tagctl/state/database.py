@@ -82,6 +82,7 @@ class Database:
         """Open an existing file, or with None an empty database that is never saved."""
         self._path = path or Path(":memory:")
         self._lock = threading.RLock()
+        self._synced = True
         with self._translated():
             self._connection = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
             try:
@@ -112,10 +113,14 @@ class Database:
             raise self._explain(error) from None
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """On disk when the block ends."""
-        with self._lock, self._translated(), self._connection:
-            yield self._connection
+    def transaction(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
+        """Once the block ends, it survives a kill. If `synced`, all so far survives a power cut."""
+        with self._lock, self._translated():
+            if synced != self._synced:
+                self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                self._synced = synced
+            with self._connection:
+                yield self._connection
 
     def close(self) -> None:
         with self._lock:

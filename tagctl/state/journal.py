@@ -86,7 +86,7 @@ class Journal:
             run.outcome = "interrupted"
             raise
         finally:
-            with self._database.transaction() as sql:
+            with self._database.transaction(synced=True) as sql:
                 query = "UPDATE runs SET finished = ?, outcome = ? WHERE id = ?"
                 sql.execute(query, (now(), run.outcome or "stopped", run.id))
 
@@ -112,7 +112,7 @@ class Journal:
         """Returns the new entries' ids."""
         query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
         ids, at = [], now()
-        with self._database.transaction() as sql:
+        with self._database.transaction(synced=True) as sql:
             for intent in intents:
                 change, before = intent.change, intent.change.was or ()
                 parts = map(json.dumps, (before, change.applied_to(before), _details(intent)))
