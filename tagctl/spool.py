@@ -47,7 +47,8 @@ class Spool(Generic[Item]):
         self._lock = threading.Lock()
         self._sql = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._sql.close).atexit = False
-        self._sql.executescript("PRAGMA journal_mode = OFF; CREATE TABLE items (key, item)")
+        self._query("PRAGMA journal_mode = OFF")
+        self._query("CREATE TABLE items (key, item)")
         self.extend(items)
 
     def add(self, item: Item) -> None:

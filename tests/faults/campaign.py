@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from tests.faults.faults import Fault, places
 from tests.faults.trial import FLOWS, Trial
+from tests.faults.worlds import WORLDS
 
 FULL_CAMPAIGN = 1000
 """From this many faults up, a campaign also goes on until it has killed at every step."""
@@ -39,7 +40,7 @@ def kills(rig, world, flow, stage):
 
 def run_campaign(rig, worlds, faults, seed, report=lambda tally: None):
     chance = random.Random(seed)
-    arenas = [(world, flow) for world in worlds for flow in FLOWS]
+    arenas = [(world, flow) for world in worlds for flow in WORLDS[world].flows]
     tally = Tally()
     for world, flow in arenas:
         for stage in FLOWS[flow]:

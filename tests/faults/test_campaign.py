@@ -8,18 +8,19 @@ from tests.faults.campaign import run_campaign
 from tests.faults.faults import KINDS, draw
 from tests.faults.rig import open_rig
 from tests.faults.trial import FLOWS, Trial
-from tests.faults.worlds import WORLDS
+from tests.faults.worlds import SWEEPS, WORLDS
 from tests.support.real_hindsight import VERSIONS
 
 # It strikes only a write that adds a tag, so its tests choose the write.
 CHOSEN = "tag-dropped-late"
 DRAWN = [kind for kind in KINDS if kind != CHOSEN]
 STAGES = {"one-pass": ["sweep-apply"], "two-step": ["sweep", "apply", "apply-revert"]}
+SWEPT = [name for name, world in WORLDS.items() if world.flows == SWEEPS]
 # A file has no PATCH to fail.
 CASES = [
     (kind, world)
     for kind in DRAWN
-    for world in WORLDS
+    for world in SWEPT
     if world != "jsonl" or KINDS[kind].seams != ("before-PATCH",)
 ]
 
@@ -36,7 +37,7 @@ def survives(rig, trial):
     assert record.fired, f"{trial} met no fault"
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", SWEPT)
 def test_every_seam_is_seen_in_an_undisturbed_run(rig, world):
     """A seam that tagctl stopped passing through would shrink the campaign unnoticed."""
     reference = rig.reference(world, "one-pass")
@@ -63,7 +64,14 @@ def test_renamed_tag_that_the_server_drops_late_still_reverts_exactly(rig, aim):
     survives(rig, Trial.parse(f"bank/{aim}={CHOSEN}:before-PATCH:1:1"))
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("kind", [kind for kind in DRAWN if not KINDS[kind].tampers])
+def test_fault_ends_in_the_contracts_settings_and_reverts_exactly(rig, kind):
+    chance, steps = random.Random(kind), rig.reference("contract", "no-model").steps
+    aims = {stage: draw(chance, steps[stage], [kind]) for stage in ("apply", "apply-revert")}
+    survives(rig, Trial("contract", "no-model", aims=aims))
+
+
+@pytest.mark.parametrize("world", SWEPT)
 def test_repair_split_in_two_by_a_model_outage_reverts_exactly(rig, world):
     survives(rig, Trial.parse(f"{world}/one-pass/0/sweep-apply=500:before-POST:1:6"))
 

@@ -15,6 +15,7 @@ from tests.faults.worlds import REGISTRY
 FLOWS = {
     "one-pass": ("sweep-apply",),
     "two-step": ("sweep", "apply"),
+    "no-model": ("plan", "apply"),
     "revert": ("revert", "apply-revert"),
 }
 MOST_FAULTS_IN_A_STAGE = 3
@@ -72,7 +73,7 @@ class Operator:
         self._bill = oracles.Bill(concurrency)
         pace = ("--batch-size", 1, "--concurrency", concurrency)
         self._sweep = ("sweep", world.target, *rig.model.flags, *pace)
-        (folder / "taxonomy").mkdir()
+        (folder / "taxonomy").mkdir(exist_ok=True)
         (folder / "taxonomy/registry.yaml").write_text(REGISTRY)
         (folder / "taxonomy/apply_gate.py").write_text("APPLY_ENABLED = True")
 
@@ -83,6 +84,8 @@ class Operator:
     def repair(self):
         if self._trial.flow == "two-step":
             self._plan_and_apply("sweep", self._sweep, "apply")
+        elif self._trial.flow == "no-model":
+            self.repair_without_a_model()
         else:
             self._finish("sweep-apply", (*self._sweep, "--apply"))
         self.record.repaired = self._world.state()

@@ -74,7 +74,7 @@ class Wire:
     def _to_bank(self, request, proceed):
         if isinstance(request, _OurOwn):
             return proceed()
-        if request.method == "PATCH" and request.body is None:
+        if request.method in ("PATCH", "POST") and request.body is None:
             return DROP  # The run was killed between the head and the body.
         with self._changed:
             self._busy += 1

@@ -5,7 +5,7 @@ A world is made afresh for each trial, from a folder and a Hindsight server, and
 - `target`, which is swept, and `journals`, the targets whose runs are reverted.
 - `state()`, everything that is compared. Its keys are the same in every trial, and each value is
   something that one write changes whole, or that nothing may change.
-- `close()`.
+- `flows`, the ways in which it is repaired, and `close()`.
 """
 
 import json
@@ -25,6 +25,13 @@ namespaces:
   domain: {set_by: model, values: {storage: {aliases: [disks]}, security: Keys.}}
   folder: {set_by: external, pattern: ".+"}
 """
+
+CONTRACT = """\
+version: 1
+config: {retain_mission: Keep decisions., disposition_empathy: 2, reflect_mission: null}
+directives: [{name: new, content: Cite dates.}, {name: edited, content: Be brief.}]
+"""
+SWEEPS = ("one-pass", "two-step", "revert")
 
 TWIN = "Said twice [scope:session]"
 # Small, because every document adds ten steps to each flow. The model reads the brackets.
@@ -47,6 +54,8 @@ def bank_state(bank):
 
 
 class BankWorld:
+    flows = SWEEPS
+
     def __init__(self, folder, server):
         self._bank = Bank(server)
         self._bank.put(*CORPUS)
@@ -62,6 +71,8 @@ class BankWorld:
 
 
 class JsonlWorld:
+    flows = SWEEPS
+
     def __init__(self, folder, server):
         self._corpus = JsonlCorpus(folder / "memories.jsonl")
         self._corpus.put(*CORPUS)
@@ -82,6 +93,8 @@ class JsonlWorld:
 class BanksWorld:
     """Two banks under one glob, with the corpus shared out between them."""
 
+    flows = SWEEPS
+
     def __init__(self, folder, server):
         prefix = f"set-{uuid.uuid4().hex[:12]}"
         self._banks = [Bank(server, f"{prefix}-{number}") for number in range(2)]
@@ -99,4 +112,25 @@ class BanksWorld:
             bank.close()
 
 
-WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld, "banks": BanksWorld}
+class ContractWorld(BankWorld):
+    """A bank whose config and directives have drifted."""
+
+    flows = ("no-model",)
+
+    def __init__(self, folder, server):
+        super().__init__(folder, server)
+        self._bank.configure(
+            disposition_empathy=5, reflect_mission="Theirs.", retain_chunk_size=900
+        )
+        self._bank.call("POST", "/directives", {"name": "edited", "content": "Theirs."})
+        (folder / "taxonomy").mkdir()
+        (folder / "taxonomy/bank_contract.yaml").write_text(CONTRACT)
+
+    def state(self):
+        state = super().state() | self._bank.call("GET", "/config")["overrides"]
+        for each in self._bank.call("GET", "/directives")["items"]:
+            state.setdefault(each["name"], []).append((each["content"], each["priority"]))
+        return state
+
+
+WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld, "banks": BanksWorld, "contract": ContractWorld}
