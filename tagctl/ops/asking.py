@@ -32,6 +32,10 @@ class BatchOutcome:
     """As they were when their text was read, which may be later than the listing."""
     error: BaseException | None = None
 
+    @property
+    def reached(self) -> list[str]:
+        return sorted([*self.answered, *self.failed, *self.textless, *self.gone])
+
 
 class Asker:
     """Twice as many batches are under way as may be with the model.

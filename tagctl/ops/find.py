@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.session import require_some
 from tagctl.patterns import glob_matches
+from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
+from tagctl.spool import Spool
 from tagctl.stores.connect import open_reader
 from tagctl.targets import PathTarget, Target, is_glob
 
@@ -54,11 +57,12 @@ def find(
         is_notes = isinstance(target, PathTarget) and target.kind == "markdown"
         try:
             with closing(open_reader(target)) as reader:
-                documents = list(require_some(reader.documents(), target, allow_empty))
+                listed = require_some(reader.documents(), target, allow_empty)
+                documents = Spool(Document, attrgetter("id"), listed)
         except TagctlError as error:
             result.failures[name] = error
             continue
-        for document in sorted(documents, key=lambda each: each.id):
+        for document in documents.sorted():
             if not document.readable:
                 result.warnings += [replace(each, target=name) for each in obstacles(document)]
                 continue

@@ -8,7 +8,7 @@ from tagctl.ops.proposal import take_snapshot
 from tagctl.ops.writing import Applier
 from tagctl.policy.change import Change
 from tagctl.policy.impact import Snapshot
-from tagctl.spool import ROWS_AT_ONCE, Spool
+from tagctl.spool import Spool
 from tagctl.stores.interface import Reader
 
 # Every group rewrites the whole file, so their number must not grow with it.
@@ -23,7 +23,6 @@ class Outbox:
 
     def __init__(self, reader: Reader, applier: Applier, documents: int) -> None:
         self.before: Snapshot | TagctlError | None = None
-        self.handful = ROWS_AT_ONCE if applier.replaces_a_file else None
         self._reader = reader
         self._applier = applier
         self._group = max(SMALLEST_GROUP, documents // GROUPS_IN_A_FILE)

@@ -19,7 +19,6 @@ from tagctl.policy.explain import findings_for
 from tagctl.policy.facts import fact_findings
 from tagctl.policy.memory import Fact
 from tagctl.policy.plan import open_namespaces
-from tagctl.policy.rules import seen_by_rules
 from tagctl.policy.settings import drift, governed
 from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
@@ -29,6 +28,8 @@ from tagctl.targets import PathTarget, Target
 
 # Documents with the same tags are counted together, up to this many sets at a time.
 _MOST_SETS = 20_000
+# They only choose the command to suggest, and cost several times as much as the check.
+_MOST_DRAFTS = 10_000
 
 
 @dataclass(slots=True)
@@ -58,10 +59,10 @@ class Audit(Summed):
     fixed: int = 0
     """Entries of the baseline that no longer occur."""
     wrote_baseline: Path | None = None
-    repairable: int = 0
-    """Documents and settings with findings that a plan would change with no model."""
-    sweepable: int = 0
-    """Documents with findings that a sweep would ask about."""
+    repairable: bool = False
+    """Whether a plan would mend some finding with no model."""
+    sweepable: bool = False
+    drifted: bool = False
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -93,8 +94,9 @@ class Audit(Summed):
         self.has_facts |= part.has_facts
         self.tags.update(part.tags)
         self.skipped += part.skipped
-        self.repairable += part.repairable
-        self.sweepable += part.sweepable
+        self.repairable |= part.repairable
+        self.sweepable |= part.sweepable
+        self.drifted |= part.drifted
         self.ledger.extend(replace(each, target=label(each.target)) for each in part.ledger)
         for namespace, coverage in part.coverage.items():
             self.coverage[namespace].documents += coverage.documents
@@ -136,7 +138,7 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
         scanner.count_sets()
         drifted = list(drift(contract, reader.subjects(governed(contract))))
     result.ledger.extend(drifted)
-    result.repairable += sum(each.code.endswith("-drift") for each in drifted)
+    result.drifted = any(each.code.endswith("-drift") for each in drifted)
     return result
 
 
@@ -147,7 +149,7 @@ class _Scanner:
         self._target = target if isinstance(target, PathTarget) else None
         self._file = self._target and self._target.is_one_file and shown(self._target.path)
         self._sets: Counter[tuple[str, ...]] = Counter()
-        self._remedies: dict[object, tuple[bool, bool]] = {}
+        self._drafts_left = _MOST_DRAFTS
 
     def examine(self, document: Document) -> None:
         result, target = self._result, self._target
@@ -157,10 +159,8 @@ class _Scanner:
         file = self._file or (shown(target.path / document.id) if target else None)
         findings = findings_for(self._registry, document, file)
         result.ledger.extend(findings)
-        if findings and document.reachable:
-            repairable, sweepable = self._remedy(document)
-            result.repairable += repairable
-            result.sweepable += sweepable and document.has_text
+        if findings and document.reachable and self._drafts_left and not result.sweepable:
+            self._look_for_remedy(document)
 
     def count_sets(self) -> None:
         for tags, count in self._sets.items():
@@ -170,7 +170,6 @@ class _Scanner:
             for namespace in filter(None, known):
                 self._result.coverage[namespace.name].documents += count
         self._sets.clear()
-        self._remedies.clear()
 
     def count_tags(self, tags: Iterable[str], count: int) -> None:
         distinct = frozenset(tags)
@@ -178,11 +177,8 @@ class _Scanner:
         for tag in distinct:
             self._result.tags[tag] += count
 
-    def _remedy(self, document: Document) -> tuple[bool, bool]:
-        """Whether a plan would change it, and whether a sweep would ask about it."""
-        likeness = document.tags, seen_by_rules(self._registry, document)
-        if likeness not in self._remedies:
-            draft = Draft(self._registry, document)
-            changed = set(draft.tags) != set(document.tags)
-            self._remedies[likeness] = changed, bool(open_namespaces(self._registry, draft.tags))
-        return self._remedies[likeness]
+    def _look_for_remedy(self, document: Document) -> None:
+        result, draft = self._result, Draft(self._registry, document)
+        self._drafts_left -= 1
+        result.repairable |= set(draft.tags) != set(document.tags)
+        result.sweepable |= document.has_text and bool(open_namespaces(self._registry, draft.tags))

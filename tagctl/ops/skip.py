@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 from tagctl.errors import InputError, did_you_mean
@@ -43,10 +44,9 @@ def add_skip(deployment: Deployment, target: str | None, document_id: str, reaso
     skip = new_skip(document_id, reason)
     resolved = deployment.target(target)
     with closing(open_reader(resolved)) as reader:
-        ids = [document.id for document in reader.documents()]
-    if document_id not in ids:
-        hint = did_you_mean(document_id, ids[:10_000])
-        raise InputError(f'{resolved} has no document "{document_id}".{hint}')
+        if not sum(document.id == document_id for document in reader.documents()):
+            hint = did_you_mean(document_id, (d.id for d in islice(reader.documents(), 10_000)))
+            raise InputError(f'{resolved} has no document "{document_id}".{hint}')
     with _editing(deployment, resolved) as skips:
         skips[document_id] = skip
     return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)

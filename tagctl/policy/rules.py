@@ -19,15 +19,6 @@ def tags_from(
     return [*rule.add, *_copied(registry, rule, document)] if rule.copy_tags else rule.add
 
 
-def seen_by_rules(registry: Registry, document: Document) -> tuple[object, ...]:
-    """Equal for two documents when, given the same tags, the rules would treat them alike."""
-    seen: list[object] = []
-    for rule in registry.spec.rules:
-        seen += [_holds(key, tests, document, ()) for key, tests in rule.when.items()]
-        seen += [tuple(_copied(registry, rule, document))] if rule.copy_tags else []
-    return tuple(seen)
-
-
 def reads_front_matter(registry: Registry) -> bool:
     return any(
         rule.copy_tags or any(key.lower().startswith("front_matter.") for key in rule.when)

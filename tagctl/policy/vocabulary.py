@@ -1,6 +1,6 @@
 """Signs that a vocabulary is drifting. They are for a person to judge, so they are not findings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,22 +24,23 @@ class Vocabulary:
 
 def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
     """Aliases count as what they mean, since an audit reports them already."""
-    counts: Counter[str] = Counter()
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    distinct: Counter[str] = Counter()
+    uses: Counter[str] = Counter()
     for tag, count in tags.items():
-        counts[registry.read(tag).meaning] += count
-    by_namespace: dict[str, dict[str, str]] = {}
-    for tag in counts:
-        name, colon, value = tag.partition(":")
-        by_namespace.setdefault(name if colon else "", {})[value if colon else tag] = tag
-    per_document = [
-        name
-        for name, values in by_namespace.items()
-        if len(values) >= max(_FEWEST_TO_JUDGE, 0.8 * sum(counts[tag] for tag in values.values()))
-    ]
+        meaning = registry.read(tag).meaning
+        name = meaning.partition(":")[0] if ":" in meaning else ""
+        known = counts[name]
+        distinct[name] += meaning not in known
+        uses[name] += count
+        if meaning in known or len(known) <= _MOST_COMPARED:
+            known[meaning] += count
+    per_document = [n for n in counts if distinct[n] >= max(_FEWEST_TO_JUDGE, 0.8 * uses[n])]
     synonyms = []
-    for name, values in by_namespace.items():
+    for name, known in counts.items():
+        values = {tag.partition(":")[2] if ":" in tag else tag: tag for tag in known}
         for pair in _synonyms(registry, name, values):
-            rare, common = sorted((values[value] for value in pair), key=counts.__getitem__)
+            rare, common = sorted((values[value] for value in pair), key=known.__getitem__)
             synonyms.append((rare, common))
     singletons = sorted(tag for tag, count in tags.items() if count == 1)
     return Vocabulary(singletons, sorted(synonyms), sorted(per_document))

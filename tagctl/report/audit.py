@@ -140,13 +140,11 @@ def _suggest(out: Terminal, result: Audit) -> None:
     if result.parts and not result.targets:
         worst = _worst_first(result)[0].partition("/")[0]
         out.suggest((call.command("audit", worst), "start with the target that has most errors"))
-    elif result.sweepable:
-        purpose = f"classify {plural(result.sweepable)} and plan the repairs"
-        out.suggest((call.command("sweep", call.target), purpose))
-    elif result.repairable:
-        out.suggest(
-            (call.command("plan", call.target), f"plan {plural(result.repairable, 'repair')}")
-        )
+    elif result.sweepable or result.repairable or result.drifted:
+        sweep = call.command("sweep", call.target), "classify what is missing, and plan the repairs"
+        purpose = "mend the drift from the contract" if result.drifted else "plan the repairs"
+        plan = call.command("plan", call.target), purpose
+        out.suggest(*[sweep] * result.sweepable, *[plan] * (result.drifted or not result.sweepable))
     else:
         skip = call.command(
             "skip",
