@@ -44,10 +44,11 @@ class Proposal(Summed):
         self.warnings += of_bank(bank, warnings)
 
 
-def for_several(deployment: Deployment, glob: BankTarget) -> Proposal:
+def for_several(deployment: Deployment, glob: BankTarget, reverts: int | None = None) -> Proposal:
     """An empty one, to absorb each bank's."""
     return Proposal(
-        Header(target=str(glob), registry=deployment.registry.digest, banks={}), Changes()
+        Header(target=str(glob), registry=deployment.registry.digest, banks={}, reverts=reverts),
+        Changes(),
     )
 
 

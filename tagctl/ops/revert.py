@@ -80,13 +80,14 @@ def _undo_set(
         return {}
 
     across(banks, runs_of, note, survey := Summed())
-    runs = sets[_choose(sets, wanted, glob)]
+    set_id = _choose(sets, wanted, glob)
+    runs = sets[set_id]
 
     def work(bank: BankTarget) -> Proposal:
         with open_session(deployment, bank) as session:
             return _undo(session, runs[bank.bank], filters)
 
-    whole = for_several(deployment, glob)
+    whole = for_several(deployment, glob, set_id)
     whole.failures = survey.failures
     across([bank for bank in banks if bank.bank in runs], work, whole.absorb, whole)
     return whole

@@ -59,9 +59,8 @@ def print_text(out: Terminal, result: Applied) -> None:
 def _plan_again(result: Applied) -> list[str]:
     header = result.header
     if header.is_revert:
-        run = "ID" if header.reverts is None else str(header.reverts)
-        return ["revert", result.target, "--run", run]
-    return ["sweep" if any(part.models for part in header.parts) else "plan", result.target]
+        return ["revert", result.target, "--run", str(header.reverts)]
+    return ["sweep" if header.classifiers else "plan", result.target]
 
 
 def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) -> None:

@@ -67,7 +67,8 @@ def print_text(out: Terminal, result: Audit) -> None:
         out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
         out.line(
-            (findings.in_words(severities), "bold"), f" in {plural(affected)}" * (affected > 0)
+            (findings.in_words(severities), "bold"),
+            f" in {plural(affected)}{' and the settings' * result.drifted}" * (affected > 0),
         )
     if result.wrote_baseline:
         out.line(

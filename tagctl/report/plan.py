@@ -12,6 +12,7 @@ _SIGNS = {
     "unset": ("-", "red"),
 }
 _GROUPS_IN_BRIEF = 12
+_LONGEST_VALUE = 24
 REBUILT = (
     "Observations are rebuilt, not restored: the server's LLM writes new ones, at the same cost."
 )
@@ -23,7 +24,7 @@ def as_json(summary: PlanSummary) -> dict[str, Any]:
         "plan": str(summary.path),
         "digest": summary.plan.digest,
         "target": header.target,
-        "models": sorted({name for part in header.parts for name in part.models.values()}),
+        "models": header.classifiers,
         "reverts": header.reverts,
         "changes": summary.changes,
         "removals": summary.removals,
@@ -50,8 +51,7 @@ def print_brief(out: Terminal, summary: PlanSummary) -> None:
 def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUPS_IN_BRIEF) -> None:
     header = summary.plan.header
     if summary.changes:
-        run = "a run over several banks" if header.reverts is None else f"run {header.reverts}"
-        purpose = f" that revert {run}" * header.is_revert
+        purpose = f" that revert run {header.reverts}" * header.is_revert
         out.line(
             f"A plan of {plural(summary.changes, 'change')}{purpose}: ", out.path(summary.path)
         )
@@ -84,7 +84,8 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     room = out.width - 24 - min(56, max(map(len, labels), default=0))
     rows: list[list[Part]] = []
     for group, label in zip(listed, labels, strict=True):
-        kind = "" if group.kind == "document" else f"{group.kind.replace('_', ' ')}: "
+        kind = group.kind.removeprefix("contract_").replace("_", " ")
+        kind = "" if group.kind == "document" else f"{kind}: "
         names = [name for name in group.documents[:4] if name != group.tag or not kind]
         ids = kind + examples(names, room - len(kind)) if names else kind.removesuffix(": ")
         style = _SIGNS[group.action][1]
@@ -94,13 +95,12 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
         out.line((f"  and {len(groups) - len(listed):,} more; `tagctl show` lists them", "dim"))
     # A reviewer must be able to read all of what is to be set.
     for group in listed if most is None else ():
-        if group.action == "set" and len(group.to or "") > 40:
+        if group.action == "set" and len(group.to or "") > _LONGEST_VALUE:
             out.heading(group.tag)
             out.paragraph(group.to or "", indent=2)
 
 
 def _label(group: Group) -> str:
     tag = group.tag if group.tag and group.tag == group.tag.strip() else f'"{group.tag}"'
-    return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + (
-        f" → {shortened(group.to, 40) if group.action == 'set' else group.to}" if group.to else ""
-    )
+    to = shortened(group.to or "", _LONGEST_VALUE if group.action == "set" else 200)
+    return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + f" → {to}" * bool(to)

@@ -32,17 +32,18 @@ class Header(BaseModel):
     models: dict[str, str] = {}
     """For each namespace, the classifier behind the tags whose origin is "model"."""
     reverts: int | None = None
-    """The run that this plan undoes."""
+    """The run that this plan undoes. With `banks`, each has its own run as well."""
     banks: dict[str, BankHeader] | None = None
     """When the target is a glob: the only banks that the plan may change."""
 
     @property
     def is_revert(self) -> bool:
-        return any(each.reverts is not None for each in self.parts)
+        return self.reverts is not None
 
     @property
-    def parts(self) -> "list[Header | BankHeader]":
-        return [self, *(self.banks or {}).values()]
+    def classifiers(self) -> list[str]:
+        of_banks = (name for bank in (self.banks or {}).values() for name in bank.models.values())
+        return sorted({*self.models.values(), *of_banks})
 
 
 class _Line(BaseModel):
