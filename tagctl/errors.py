@@ -1,5 +1,6 @@
 """Errors that a user can act on. Each message says what happened, where, and what to do next."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -18,6 +19,13 @@ class Refused(TagctlError):
 
 class Incomplete(TagctlError):
     """The work could not be finished now. Running again may finish it."""
+
+
+def from_os(error: OSError) -> TagctlError:
+    place = f"{error.filename}: " if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return Incomplete(f"{place}{error.strerror or error}. Free some space, then run again.")
+    return InputError(f"{place}{error.strerror or error}. Check the path and its mode.")
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

@@ -20,7 +20,9 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
     except ValidationError as invalid:
         error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
     key = str(error["loc"][0]) if error["loc"] else "row"
-    if error["type"] == "extra_forbidden":
+    if error["type"] == "extra_forbidden" and len(error["loc"]) > 1:
+        problem = f'"{key}" has no key "{error["loc"][-1]}".'
+    elif error["type"] == "extra_forbidden":
         problem = f'there is no key "{key}".{did_you_mean(key, shape.model_fields)}'
     elif error["type"] == "missing":
         problem = f'"{key}" is missing.'

@@ -1,7 +1,7 @@
 """The commands that look and write nothing: lint, audit, find, verify and status."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -45,7 +45,7 @@ def lint(
 
     command = Command(context, format, registry)
     result = lint(command.deployment(), files or (), base=base)
-    if not _print_for_ci(format, result.findings, result.registry):
+    if not _print_for_ci(format, result.findings, result.registry, {}):
         command.report(result, view.as_json, view.print_text)
     if result.findings if strict else errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
@@ -93,7 +93,7 @@ def audit(
         from tagctl.report.html import page
 
         sys.stdout.write(page("audit.html", audit=result))
-    elif not _print_for_ci(format, result.ledger, result.registry_file):
+    elif not _print_for_ci(format, result.ledger, result.registry_file, result.failures):
         command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
     if result.ledger.severities["error"]:
@@ -186,7 +186,9 @@ def _parse_floor(given: str) -> tuple[str, float]:
         ) from None
 
 
-def _print_for_ci(format: str, findings: Iterable[Finding], registry_file: str) -> bool:
+def _print_for_ci(
+    format: str, findings: Iterable[Finding], registry_file: str, failures: Mapping[str, object]
+) -> bool:
     """False when the format is not one of CI's."""
     from tagctl.report.findings import tally
 
@@ -198,5 +200,5 @@ def _print_for_ci(format: str, findings: Iterable[Finding], registry_file: str) 
     elif format == "sarif":
         from tagctl.report.sarif import sarif
 
-        print_json(sarif(findings, registry_file))
+        print_json(sarif(findings, registry_file, failures))
     return format in ("github", "sarif")

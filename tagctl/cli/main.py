@@ -1,6 +1,5 @@
 """The `tagctl` program, and the one place where an error becomes a message and an exit code."""
 
-import errno
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,7 @@ from tagctl import __version__
 from tagctl.cli import checks, demo, evaluate, repairs, review, skip, sweep, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import InputError, TagctlError, from_os
 
 
 class _Program(TyperGroup):
@@ -24,20 +23,15 @@ class _Program(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except TagctlError as error:
-            complain(str(error))
-            raise typer.Exit(exit_code(error)) from None
         except KeyboardInterrupt:
             complain("interrupted. Progress is saved: run the same command to go on.")
             raise typer.Exit(Exit.INTERRUPTED) from None
         except BrokenPipeError:
             raise
-        except OSError as error:
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            place = f"{error.filename}: " if error.filename else ""
-            remedy = "Free some space, then run again." if full else "Check the path and its mode."
-            complain(f"{place}{error.strerror or error}. {remedy}")
-            raise typer.Exit(Exit.INCOMPLETE if full else Exit.BAD_INPUT) from None
+        except (TagctlError, OSError) as raised:
+            error = from_os(raised) if isinstance(raised, OSError) else raised
+            complain(str(error))
+            raise typer.Exit(exit_code(error)) from None
 
 
 app = typer.Typer(

@@ -132,10 +132,12 @@ def _vet_reverts(session: Session, plan: Plan) -> None:
     for change in (each for each in plan.changes if each.is_revert):
         net = net_write_to(session.state.journal, plan.header.reverts, change.key)
         if net is None or not is_part_of_inverse(change, net):
-            _refuse_line(plan, change, _UNDOES_NOTHING)
+            _refuse_line(
+                plan, change, _UNDOES_NOTHING, " to this bank" if session.commons.set_id else ""
+            )
 
 
-def _refuse_line(plan: Plan, change: Change, reason: str | None) -> None:
+def _refuse_line(plan: Plan, change: Change, reason: str | None, where: str = "") -> None:
     if reason:
-        problem = f"{reason} Nothing was written. Mend or delete the line, or plan again."
+        problem = f"{reason} Nothing was written{where}. Mend or delete the line, or plan again."
         raise UnreadableFile(plan.path, problem, change.line)

@@ -19,6 +19,8 @@ from tagctl.ops.session import Session
 from tagctl.policy.document import Document
 
 MAX_FAILURES_IN_A_ROW = 20
+# One bank's documents can defeat a sound model. This many banks' do not.
+MAX_BANKS_IN_A_ROW = 10
 _POLL_SECONDS = 0.2
 
 
@@ -61,7 +63,7 @@ class Asker:
         self._finished: queue.SimpleQueue[BatchOutcome] = queue.SimpleQueue()
         self._last_turn = threading.Event()
         self._last_turn.set()
-        self._unread_in_a_row = 0
+        self._unread_in_a_row = self._unanswered_in_a_row = 0
 
     def run(
         self,
@@ -187,17 +189,23 @@ class Asker:
             session.state.verdicts.save(self._classifier.name, verdicts)
             session.state.failures.clear(ids)
             outcome.answered += ids
-            commons.failures_in_a_row = 0
+            self._unanswered_in_a_row = 0
+            commons.unanswered.clear()
         for job, said in answers:
             if isinstance(said, TransportError):
                 self._record_failures([job], said.message, outcome)
-                commons.failures_in_a_row += 1
-                remedy = "Check the model (`--show-prompt` prints what it is sent)"
-                try:
-                    _stop_after(commons.failures_in_a_row, said.message, remedy)
-                except Incomplete as error:
-                    commons.model_fault = error
-                    raise
+                self._count_unanswered(said.message)
+
+    def _count_unanswered(self, message: str) -> None:
+        commons, remedy = self._commons, "Check the model (`--show-prompt` prints what it is sent)"
+        commons.unanswered.add(self._session.target)
+        if len(commons.unanswered) >= MAX_BANKS_IN_A_ROW:
+            commons.model_fault = Incomplete(
+                f"stopped after the model failed in {MAX_BANKS_IN_A_ROW} banks in a row: "
+                f"{message}. {remedy}, then run again."
+            )
+        self._unanswered_in_a_row += 1
+        _stop_after(self._unanswered_in_a_row, message, remedy)
 
     def _record_failures(self, jobs: Sequence[Job], message: str, outcome: BatchOutcome) -> None:
         failed = {id: message for job in jobs for id in job.ids}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
@@ -12,7 +13,7 @@ from tagctl.ops.outputs import output_path
 from tagctl.ops.scan import Audit, blank, scan
 from tagctl.registry.model import Registry
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
-from tagctl.targets import is_glob
+from tagctl.targets import BANKS_PATH, is_glob
 
 
 def audit(
@@ -99,7 +100,11 @@ def _low_coverage(part: Audit, floors: Mapping[str, float], label: str | None) -
 
 
 def _subtract(known: set[Identity], result: Audit) -> None:
-    new, fixed = Ledger(), set(known)
+    if not (result.parts or result.failures) and BANKS_PATH in result.target:
+        # A glob's baseline serves each of its banks too.
+        own = ("", unquote(result.target.rpartition("/")[2]))
+        known = {("", *each[1:]) for each in known if each[0] in own}
+    new, fixed = Ledger(), {each for each in known if each[0] not in result.failures}
     for finding in result.ledger:
         if (which := identity(finding)) in known:
             fixed.discard(which)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import InputError, TagctlError, from_os
 from tagctl.findings import Finding
 from tagctl.ops.commons import READ_THREADS, Commons, in_background
 from tagctl.ops.progress import SILENT, Progress
@@ -68,8 +68,8 @@ def across(
                 name = running.pop(future)
                 try:
                     part = future.result()
-                except TagctlError as error:
-                    whole.failures[name] = error
+                except (TagctlError, OSError) as error:
+                    whole.failures[name] = from_os(error) if isinstance(error, OSError) else error
                 else:
                     whole.targets[name] = absorb(name, part)
                 progress.advance(1)

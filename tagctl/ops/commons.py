@@ -44,7 +44,8 @@ class Commons:
     """There is one writer, however many banks."""
     model_fault: TagctlError | None = None
     """A spent budget or a refused key ends the asking in every bank."""
-    failures_in_a_row: int = 0
+    unanswered: set[object] = field(default_factory=set)
+    """The targets in which the model has failed since it last gave a good answer in any."""
     interrupted: bool = False
 
     def heed_interrupt(self) -> None:

@@ -12,6 +12,7 @@ from tagctl.ops.session import require_some
 from tagctl.patterns import glob_matches
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
+from tagctl.registry.model import Registry
 from tagctl.spool import Spool
 from tagctl.stores.connect import open_reader
 from tagctl.targets import PathTarget, Target, is_glob
@@ -44,39 +45,52 @@ def find(
     """Each is a glob. A stored alias is found by its own spelling and by what it means."""
     if not tags and not exclude:
         raise InputError("give at least one --tag or --exclude.")
-    read, result = deployment.registry.read, Found()
+    registry, result = deployment.registry, Found()
     spellings: Sequence[str | None] = targets or [None]
     resolved: dict[Target, str | None] = {}
+    matched: set[Target] = set()
     for spelling in spellings:
         given = deployment.target_or_glob(spelling)
-        resolved |= (
-            {b: b.bank for b in deployment.banks(given)} if is_glob(given) else {given: spelling}
-        )
+        if is_glob(given):
+            matched.update(banks := deployment.banks(given))
+            resolved |= {bank: bank.bank for bank in banks}
+        else:
+            resolved[given] = spelling
+    searched = 0
     for target, spelling in resolved.items():
         name = spelling or str(target)
-        is_notes = isinstance(target, PathTarget) and target.kind == "markdown"
+        may_be_empty = allow_empty or target in matched
         try:
             with closing(open_reader(target)) as reader:
-                listed = require_some(reader.documents(), target, allow_empty)
+                listed = require_some(reader.documents(), target, may_be_empty)
                 documents = Spool(Document, attrgetter("id"), listed)
         except TagctlError as error:
             result.failures[name] = error
             continue
+        searched += len(documents)
         for document in documents.sorted():
             if not document.readable:
                 result.warnings += [replace(each, target=name) for each in obstacles(document)]
                 continue
-            has = {*document.tags, *(read(tag).meaning for tag in document.tags)}
-            has |= (
-                {tag.replace(":", "/", 1) for tag in has} if is_notes else set()
-            )  # As a vault has it.
-            wanted, unwanted = (
-                [
-                    read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)
-                    for glob in globs
-                ]
-                for globs in (tags, exclude)
-            )
-            if (any(wanted) if any_tag and tags else all(wanted)) and not any(unwanted):
+            if _matches(_spellings(registry, target, document), registry, tags, exclude, any_tag):
                 result.matches.append(Match(name, document.id, document.tags))
+    if not (searched or allow_empty or result.failures):
+        raise InputError("those banks hold no documents. If that is expected, pass --allow-empty.")
     return result
+
+
+def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
+    has = {*document.tags, *(registry.read(tag).meaning for tag in document.tags)}
+    if isinstance(target, PathTarget) and target.kind == "markdown":  # As a vault has them.
+        has |= {tag.replace(":", "/", 1) for tag in has}
+    return has
+
+
+def _matches(
+    has: set[str], registry: Registry, tags: Sequence[str], exclude: Sequence[str], any_tag: bool
+) -> bool:
+    def carries(glob: str) -> bool:
+        return registry.read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)
+
+    wanted = (any if any_tag and tags else all)(map(carries, tags))
+    return wanted and not any(map(carries, exclude))

@@ -73,7 +73,7 @@ def _add_settings(session: Session, contract: Contract, changes: Changes) -> lis
         if session.redo or not _was_reverted(session, change):
             changes.add(change)
         else:
-            notes.append(Finding("withheld", "warning", WITHHELD, change.id))
+            notes.append(Finding("withheld", "warning", f"{change.id}: {WITHHELD}"))
     return notes
 
 

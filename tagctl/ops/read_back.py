@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import chain
 
 from tagctl.errors import Incomplete
 from tagctl.ops.commons import in_background
@@ -68,7 +69,9 @@ class ReadBack:
         if not self._receipt.counts[Result.VERIFIED]:
             return
         queue = self._reader.queue()
-        for document in self._reader.documents():
+        # Config too: a bank that is deleted under a run comes back with only the later keys.
+        config = self._reader.subjects([change.key for change in self.written.of_kind("config")])
+        for document in chain(self._reader.documents(), config.values()):
             key, change = document.key, self.written.to(document.key)
             if change is None or key in self._mismatched:
                 continue
@@ -76,7 +79,7 @@ class ReadBack:
                 message = "it read back, then another writer undid it"
                 self._receipt.take_back(key, Result.MISMATCH, message)
                 self._record_loss(key)
-            elif queue.may_hold(document.id):
+            elif document.kind == "document" and queue.may_hold(document.id):
                 message = "written, but a queued retain may undo it"
                 self._receipt.take_back(key, Result.DEFERRED, message)
 

@@ -80,6 +80,11 @@ def _undo_set(
         return {}
 
     across(banks, runs_of, note, survey := Summed())
+    if survey.failures and wanted not in sets:
+        # The last command may have written to no other bank.
+        name, error = next(iter(survey.failures.items()))
+        error.args = (f"{name}'s journal cannot be read, so no run was chosen: {error}",)
+        raise error
     set_id = _choose(sets, wanted, glob)
     runs = sets[set_id]
 

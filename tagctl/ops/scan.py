@@ -119,6 +119,8 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
     result = blank(deployment, str(target))
     scanner = _Scanner(result, target)
     with closing(open_reader(target)) as reader:
+        if facts:
+            reader.confirm()
         memory = reader.memory() if facts else None
         result.has_facts = memory is not None
         facts_of: dict[str | None, list[Fact]] = {}

@@ -3,13 +3,13 @@
 import copy
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tagctl.classify.interface import Classifier
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits
-from tagctl.errors import InputError
+from tagctl.errors import InputError, TagctlError
 from tagctl.gate import request_permit, require_open
 from tagctl.ops.agenda import choose_namespaces
 from tagctl.ops.banks import Figures, across, new_set_id
@@ -25,6 +25,8 @@ from tagctl.ops.show import publish
 from tagctl.ops.sweeping import Sweeper
 from tagctl.ops.swept import Swept
 from tagctl.registry.model import Namespace
+from tagctl.state.cursor import load_cursor
+from tagctl.state.folder import StateFolder
 from tagctl.targets import BankTarget, Target, is_glob
 
 
@@ -135,7 +137,7 @@ class _Sweep:
         # Small banks fill the model's slots only side by side. A learner takes much memory.
         one_by_one = in_order or self.model is None or settings.local_first
         across(
-            self.deployment.banks(glob),
+            sorted(self.deployment.banks(glob), key=self._failed_last_time),
             lambda bank: self.of_one(bank, True, SILENT),
             absorb,
             whole,
@@ -149,3 +151,10 @@ class _Sweep:
         whole.errors.sort(key=lambda each: each.target or "")
         whole.warnings.sort(key=lambda each: each.target or "")
         return whole, plans
+
+    def _failed_last_time(self, bank: BankTarget) -> bool:
+        """Such banks go last, so that they cannot use up every run's limit or budget."""
+        with suppress(TagctlError, OSError):
+            cursor = load_cursor(StateFolder(self.deployment.state_path(bank)).cursor_path)
+            return bool(cursor and cursor.failed)
+        return True

@@ -43,7 +43,8 @@ def print_text(out: Terminal, result: Applied) -> None:
         out.line(f"{plural(untried, 'change')} not reached.")
     banks.print_table(out, result, ["verified", "already", *TROUBLE_COLUMNS])
     unwritten = (Result.FAILED, Result.DEFERRED, Result.MISMATCH)
-    if result.stopped or result.failures or untried or any(map(receipt.counts.get, unwritten)):
+    more = banks.may_pass(result) if result.failures else result.stopped or untried
+    if more or any(map(receipt.counts.get, unwritten)):
         out.suggest(
             (call.command(*call.again), "go on; what is already there is not written again")
         )

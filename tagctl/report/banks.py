@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tagctl.errors import Incomplete
 from tagctl.ops.banks import Summed
 from tagctl.report.terminal import Part, Terminal, plural
 
@@ -14,9 +15,14 @@ def as_json(result: Summed) -> dict[str, Any]:
     return {"targets": result.targets, "failures": failures}
 
 
+def may_pass(result: Summed) -> bool:
+    """Whether running again could get further in some bank that failed."""
+    return any(isinstance(error, Incomplete) for error in result.failures.values())
+
+
 def print_heading(out: Terminal, target: str, result: Summed) -> None:
     count = len(result.targets.keys() | result.failures.keys())
-    failed = f", {len(result.failures):,} with an error" * bool(result.failures)
+    failed = f", {len(result.failures):,} not finished" * bool(result.failures)
     out.line((target, "bold"), f": {plural(count, 'bank')}{failed}" * (count > 0))
 
 
@@ -38,6 +44,6 @@ def print_table(out: Terminal, result: Summed, columns: Sequence[str]) -> None:
     print_rest(out, len(busy))
 
 
-def print_rest(out: Terminal, count: int) -> None:
-    if count > MOST_ROWS:
-        out.line((f"  and {count - MOST_ROWS:,} more; --format json lists them all", "dim"))
+def print_rest(out: Terminal, count: int, listed: int = MOST_ROWS) -> None:
+    if count > listed:
+        out.line((f"  and {count - listed:,} more; --format json lists them all", "dim"))

@@ -96,7 +96,8 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     # A reviewer must be able to read all of what is to be set.
     for group in listed if most is None else ():
         if group.action == "set" and len(group.to or "") > _LONGEST_VALUE:
-            out.heading(group.tag)
+            banks_of = f" in {examples(group.documents, 60)}" * (group.documents != [group.tag])
+            out.heading(group.tag + banks_of)
             out.paragraph(group.to or "", indent=2)
 
 

@@ -1,7 +1,7 @@
 """Findings as SARIF 2.1.0, for code scanning."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +15,9 @@ _SCHEMA = (
 )
 
 
-def sarif(findings: Iterable[Finding], registry_file: str) -> dict[str, Any]:
+def sarif(
+    findings: Iterable[Finding], registry_file: str, failures: Mapping[str, object]
+) -> dict[str, Any]:
     """Code scanning drops a result with no file, so a bank's findings point at the registry."""
     codes = sorted({finding.code for finding in findings})
     rules = [
@@ -24,10 +26,15 @@ def sarif(findings: Iterable[Finding], registry_file: str) -> dict[str, Any]:
     ]
     driver = {"name": "tagctl", "version": __version__, "rules": rules}
     results = (_result(finding, codes.index(finding.code), registry_file) for finding in findings)
+    notes = [
+        {"level": "error", "message": {"text": _plain(f"{name}: {error}")}}
+        for name, error in failures.items()
+    ]
+    invocation = {"executionSuccessful": not failures, "toolExecutionNotifications": notes}
     return {
         "$schema": _SCHEMA,
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+        "runs": [{"tool": {"driver": driver}, "invocations": [invocation], "results": results}],
     }
 
 

@@ -23,6 +23,11 @@ def as_json(result: Status) -> dict[str, Any]:
     }
 
 
+def _was_one_pass(result: Status) -> bool:
+    sweeps = [run.command for run in result.runs if run.command.startswith("sweep")]
+    return sweeps[-1:] == ["sweep --apply"]
+
+
 def print_text(out: Terminal, result: Status) -> None:
     banks.print_heading(out, result.target, result)
     if result.runs or any(each["runs"] for each in result.targets.values()):
@@ -68,4 +73,9 @@ def print_text(out: Terminal, result: Status) -> None:
     unfinished = any(each["unfinished"] for each in result.targets.values())
     if not result.running and (result.errors or unfinished or (cursor and not cursor.finished)):
         call = out.invocation
-        out.suggest((call.command("sweep", call.target), "with the same model, to go on"))
+        out.suggest(
+            (
+                call.command("sweep", call.target, "--apply" if _was_one_pass(result) else None),
+                "with the same model, to go on",
+            )
+        )

@@ -7,6 +7,8 @@ from tagctl.ops.swept import Swept
 from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 
+_MOST_NOTES = 2
+
 
 def as_json(result: Swept) -> dict[str, Any]:
     planned: dict[str, Any] = (
@@ -50,8 +52,9 @@ def print_text(out: Terminal, result: Swept) -> None:
         out.line(f"Spent {usage.in_words(result.usage)}.")
     if result.calls_saved is not None:
         out.line(f"The learner went first, and saved {plural(result.calls_saved, 'call')}.")
-    for note in result.notes:
+    for note in result.notes[:_MOST_NOTES]:
         out.paragraph(("note: ", "bold yellow"), note)
+    banks.print_rest(out, len(result.notes), _MOST_NOTES)
     columns = ["classified", "verified", "undecided", "remaining", "errors", *apply.TROUBLE_COLUMNS]
     banks.print_table(out, result, columns)
     if result.errors:
@@ -75,7 +78,7 @@ def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
     call, receipt = out.invocation, result.receipt
     steps = []
     unwritten = receipt and (receipt.incomplete or receipt.mismatched)
-    if result.errors or result.remaining or result.stopped or result.failures or unwritten:
+    if result.errors or result.remaining or result.stopped or banks.may_pass(result) or unwritten:
         steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)

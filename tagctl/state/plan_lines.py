@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.files import UnreadableFile
+from tagctl.patterns import field_name
 from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Kind, Scopes
 from tagctl.policy.settings import as_tags, value_in
@@ -17,6 +18,11 @@ class BankHeader(BaseModel):
 
     models: dict[str, str] = {}
     reverts: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_any_key_case(cls, given: Any) -> Any:
+        return {field_name(k): v for k, v in given.items()} if isinstance(given, dict) else given
 
 
 class Header(BaseModel):

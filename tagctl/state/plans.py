@@ -12,7 +12,7 @@ from tagctl.errors import InputError
 from tagctl.files import MEGABYTE, UnreadableFile, replacing, shown
 from tagctl.jsonlines import LineFile, actual_key
 from tagctl.policy.change import Change
-from tagctl.policy.document import SETTINGS, Key
+from tagctl.policy.document import SETTINGS, Key, Kind
 from tagctl.records import parse_record
 from tagctl.spool import Spool
 from tagctl.state.plan_lines import Header, parse_change, row_for
@@ -34,6 +34,9 @@ class Changes(Spool[Change]):
 
     def to(self, key: Key) -> Change | None:
         return self.find(_place(None, key)) if self else None
+
+    def of_kind(self, kind: Kind) -> Iterator[Change]:
+        return self.below(_place(None, (kind, "")))
 
     def in_bank(self, bank: str) -> Iterator[Change]:
         return (replace(change, bank=None) for change in self.below(_bank_place(bank)))

@@ -183,3 +183,15 @@ def test_plan_shows_each_whole_value_and_warns_of_labels_that_tag_facts(project,
     assert mission in out
     assert '"key": "scope"' in out
     assert "Cite dates." in project.run("show", drifted.target, "--format", "html", expect=0).out
+
+
+def test_key_that_is_lost_after_its_read_back_is_a_mismatch(project, fake, drifted):
+    def forget_config_at_the_directives(request, proceed):
+        if request.method == "POST":
+            fake.banks[drifted.name].config.pop("retain_mission", None)
+        return proceed()
+
+    project.run("plan", drifted.target, expect=0)
+    fake.intercept = forget_config_at_the_directives
+    problems = project.json("apply", drifted.target, expect=5)["problems"]
+    assert [each["document"] for each in problems] == ["retain_mission"]

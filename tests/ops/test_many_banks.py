@@ -7,10 +7,11 @@ import uuid
 from contextlib import ExitStack, closing
 
 import pytest
+from filelock import FileLock
 
 from tests.support.corpora import Bank, row
 from tests.support.loopback import Reply
-from tests.support.scripted_model import refusal
+from tests.support.scripted_model import completion, refusal
 
 
 class Banks:
@@ -109,6 +110,8 @@ def test_empty_bank_is_fine_but_a_set_of_only_those_is_not(project, fake, banks)
     Bank(fake, f"{banks.prefix}empty").close()
     assert project.json("plan", banks.glob)["changes"] == 3
     assert "--allow-empty" in project.run("audit", f"{banks.glob}empty", expect=2).err
+    project.run("find", banks.glob, "--tag", "scope:*", expect=0)
+    project.run("find", f"{banks.glob}empty", "--tag", "scope:*", expect=2)
 
 
 def test_failing_bank_does_not_stop_the_rest_and_a_rerun_finishes(project, fake, banks, model):
@@ -254,3 +257,52 @@ def test_command_for_one_bank_refuses_a_glob_and_takes_an_escaped_asterisk(proje
     with closing(Bank(fake, f"{banks.prefix}*")) as starred:
         starred.put(row("only", "scope:global"))
         assert project.json("audit", starred.target.replace("*", "%2A"))["documents"] == 1
+
+
+def test_revert_does_not_guess_the_last_run_past_a_locked_bank(project, banks):
+    project.mend("plan", banks.glob)
+    banks.c.put(row("later", "Scope:Global"))
+    project.mend("plan", banks.glob)
+    (lock,) = project.root.glob(f"state/*{banks.c.name}*/lock")
+    with FileLock(lock):
+        assert "no run was chosen" in project.run("revert", banks.glob, expect=4).err
+    last = project.json("status", banks.glob)["runs"][-1]["id"]
+    undo = project.json("revert", banks.glob)
+    assert (undo["reverts"], undo["changes"]) == (last, 1)
+
+
+def test_documents_that_defeat_the_model_stop_only_their_own_bank(project, banks, model):
+    banks.a.put(*(row(f"bad{n}", text=f"Poison {n}") for n in range(25)))
+    model.bend = lambda request, good: completion("") if "Poison" in str(request.body) else None
+    sweep = ("sweep", banks.glob, "--retries", 0, *model.flags)
+    assert list(project.json(*sweep, "--limit", 25, expect=4)["failures"]) == [banks.a.name]
+    targets = project.json(*sweep, "--limit", 25, expect=4)["targets"]
+    assert [targets[bank.name]["classified"] for bank in (banks.b, banks.c)] == [1, 1]
+
+
+def test_model_that_fails_everywhere_is_not_paid_for_every_bank(project, banks, model, monkeypatch):
+    monkeypatch.setattr("tagctl.ops.asking.MAX_BANKS_IN_A_ROW", 2)
+    model.bend = lambda request, good: completion("")
+    project.run("sweep", banks.glob, "--retries", 0, "--concurrency", 1, *model.flags, expect=4)
+    assert len(model.requests) == 2
+
+
+def test_broken_state_folder_stops_only_its_own_bank(project, banks):
+    project.run("plan", banks.glob, expect=0)
+    (lock,) = project.root.glob(f"state/*{banks.a.name}*/lock")
+    lock.unlink()
+    lock.mkdir()
+    project.open_gate()
+    assert list(project.json("apply", banks.glob, expect=2)["failures"]) == [banks.a.name]
+    assert banks.tags() == [BEFORE, REPAIRED, REPAIRED]
+
+
+def test_baseline_serves_one_bank_and_counts_no_unread_bank_as_fixed(project, fake, banks):
+    project.run("audit", banks.glob, "--write-baseline", "known.json", expect=0)
+    alone = project.json("audit", banks.b.target, "--baseline", "known.json")
+    assert (alone["baselined"], alone["fixed"]) == (2, 0)
+    fail_in(fake, banks.a)
+    audit = ("audit", banks.glob, "--baseline", "known.json")
+    assert [project.json(*audit, expect=4)[key] for key in ("baselined", "fixed")] == [4, 0]
+    (run,) = project.run(*audit, "--format", "sarif", expect=4).json["runs"]
+    assert run["invocations"][0]["executionSuccessful"] is False

@@ -133,6 +133,8 @@ class BankApi:
             return InputError(f"{said}, so the token was refused. {self._client.token_remedy}")
         if status == 404 and detail.lower().endswith(" not found"):
             return NotFound(said)
+        if status == 400 and "bank does not exist" in detail:
+            return InputError(f"{said}. It was deleted during the run.")
         if status in (408, 409, 429) or status >= 500:
             return Transient(said, requested_wait(response))
         return Incomplete(
