@@ -3,13 +3,15 @@
     python -m benchmarks.scale [--sizes 10000 100000 1000000]
 
 A third of the documents are untagged, a third have a misspelt tag, and a third are clean. The
-model answers at once. A million need about 3 GB of disk.
+model answers at once. The last audit gives each document a tag of its own as well, which defeats
+every cache. A million take about half an hour and 3 GB of disk.
 """
 
 import argparse
 import json
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -21,11 +23,12 @@ MOST_GROWTH = 1.2
 MOST_MEGABYTES = {100_000: 300, 1_000_000: 500}
 
 
-def write_corpus(path: Path, size: int) -> None:
+def write_corpus(path: Path, size: int, own_tags: bool = False) -> None:
     with path.open("w") as stream:
         for number, row in enumerate(notes(size, words=60)):
             scope, *rest = row["tags"]
             row["tags"] = ([], [scope.title(), *rest], row["tags"])[number % 3]
+            row["tags"] += [str(uuid.UUID(int=number))] * own_tags
             stream.write(f"{json.dumps(row)}\n")
 
 
@@ -45,6 +48,8 @@ def commands(folder: Path, size: int, model: PacedModel) -> Iterator[tuple[str, 
     shutil.move(corpus, tagctl.root / corpus.name)
     shutil.rmtree(tagctl.root / "state")
     yield "learner", tagctl.run("sweep", TARGET, "--model", "builtin", "--limit", 1_000)
+    write_corpus(tagctl.root / corpus.name, size, own_tags=True)
+    yield "audit, UUIDs", tagctl.run("audit", TARGET, expect=1)
 
 
 def main() -> None:

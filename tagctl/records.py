@@ -1,6 +1,6 @@
 """What the JSON Lines formats that people may edit have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,12 +33,12 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
     raise UnreadableFile(path, problem, line)
 
 
-def load_records(shape: type[Record], path: Path) -> list[Record]:
-    if not path.exists():
-        return []
-    with path.open("rb") as stream:
-        rows = LineFile(stream, path).rows()
-        return [parse_record(shape, row, path, line.number) for line, row in rows]
+def load_records(shape: type[Record], path: Path) -> Iterator[tuple[int, Record]]:
+    """Each with its line number. A file that is not there has none."""
+    if path.exists():
+        with path.open("rb") as stream:
+            for line, row in LineFile(stream, path).rows():
+                yield line.number, parse_record(shape, row, path, line.number)
 
 
 def save_records(path: Path, records: Iterable[BaseModel]) -> None:

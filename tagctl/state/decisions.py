@@ -21,7 +21,7 @@ class Decision(BaseModel):
 
 
 def load_decisions(path: Path) -> dict[str, Decision]:
-    return {each.id: each for each in load_records(Decision, path)}
+    return {each.id: each for _, each in load_records(Decision, path)}
 
 
 def save_decisions(path: Path, decisions: Iterable[Decision]) -> None:

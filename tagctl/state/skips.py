@@ -21,7 +21,7 @@ class Skip(BaseModel):
 
 
 def load_skips(path: Path) -> dict[str, Skip]:
-    return {skip.id: skip for skip in load_records(Skip, path)}
+    return {skip.id: skip for _, skip in load_records(Skip, path)}
 
 
 def save_skips(path: Path, skips: Iterable[Skip]) -> None:

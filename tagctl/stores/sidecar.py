@@ -13,9 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagctl.files import UnreadableFile, write_atomically
 from tagctl.gate import Permit
-from tagctl.jsonlines import LineFile
 from tagctl.policy.document import Document, Notice
-from tagctl.records import parse_record
+from tagctl.records import load_records
 from tagctl.stores.interface import Content, Edit, Reader, Writer
 
 
@@ -31,12 +30,9 @@ class _Row(BaseModel):
 
 def _load(path: Path) -> dict[str, _Row]:
     rows: dict[str, _Row] = {}
-    if path.exists():
-        with path.open("rb") as stream:
-            for line, given in LineFile(stream, path).rows():
-                row = parse_record(_Row, given, path, line.number)
-                if rows.setdefault(row.id, row) is not row:
-                    raise UnreadableFile(path, f'"{row.id}" is given twice. Keep one.', line.number)
+    for line, row in load_records(_Row, path):
+        if rows.setdefault(row.id, row) is not row:
+            raise UnreadableFile(path, f'"{row.id}" is given twice. Keep one.', line)
     return rows
 
 
