@@ -15,7 +15,30 @@ ROWS = [
     {"id": "b", "add": ["z"], "was": [], "hash": "8b", "scopes": [["z"]], "confidence": {"z": 0.5}},
     {"kind": "tag_group", "id": "m", "add": ["n"], "remove": ["o"], "was": ["o"], "becomes": ["n"]},
 ]
-WORDS = ["id", "add", "remove", "kind", "plan", "directive", "tag_group", "a", "b", "Add"]
+BANKS = {"version": 2, "target": "http://h/v1/default/banks/*", "banks": {"a": {}, "b": {}}}
+SET_ROWS = [
+    HEADER | BANKS,
+    ROWS[1] | {"bank": "a"},
+    ROWS[1] | {"bank": "b"},
+    {"bank": "a", "kind": "config", "id": "k", "old": None, "new": {"n": [1.5]}},
+]
+WORDS = [
+    "bank",
+    "banks",
+    "config",
+    "old",
+    "new",
+    "id",
+    "add",
+    "remove",
+    "kind",
+    "plan",
+    "directive",
+    "tag_group",
+    "a",
+    "b",
+    "Add",
+]
 PIECES = [*'{}[]",:\\#', "null", "NaN", "1e999", "\\ud800", "\\u0000", *WORDS]
 TEXT = st.text(min_size=1, max_size=6)
 TAGS = st.lists(TEXT, unique=True, max_size=3)
@@ -32,10 +55,12 @@ def load(folder, content):
 
 
 FILES = st.one_of(
-    mutated_json(st.just(ROWS), json_values(WORDS)).map(as_lines).map(str.encode),
+    mutated_json(st.sampled_from([ROWS, SET_ROWS]), json_values(WORDS))
+    .map(as_lines)
+    .map(str.encode),
     st.builds(
         lambda text, encoding: text.encode(encoding, "surrogatepass"),
-        mutated_text(st.just(as_lines(ROWS)), PIECES),
+        mutated_text(st.sampled_from([as_lines(ROWS), as_lines(SET_ROWS)]), PIECES),
         st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     ),
     st.binary().map(as_lines(HEADER).encode().__add__),
@@ -52,12 +77,13 @@ def test_any_file_is_a_sound_plan_or_an_input_error(tmp_path, content):
         assert "plan.jsonl" in str(error)
         return
     assert digest == f"sha256:{hashlib.sha256(content).hexdigest()}"
-    assert (header.kind, header.version) == ("plan", 1)
-    assert len({(change.kind, change.id) for change in changes}) == len(changes)
+    assert (header.kind, header.version) in (("plan", 1), ("plan", 2))
+    assert len({(change.bank, change.kind, change.id) for change in changes}) == len(changes)
     for change in changes:
         assert change.id
         assert all(isinstance(each, str) for each in (change.id, *change.add, *change.remove))
-        assert (change.kind == "tag_group") == (change.becomes is not None)
+        assert change.bank in (header.banks or [None])
+        assert (change.kind in ("tag_group", "config")) == (change.becomes is not None)
 
 
 @examples(100)
