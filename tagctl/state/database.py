@@ -116,6 +116,7 @@ class Database:
     def transaction(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
         """Once the block ends, it survives a kill. If `synced`, all so far survives a power cut."""
         with self._lock, self._translated():
+            self._connection.rollback()  # Ctrl-C can land between a block and its commit.
             if synced != self._synced:
                 self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
                 self._synced = synced

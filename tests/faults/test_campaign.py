@@ -76,6 +76,10 @@ def test_repair_split_in_two_by_a_model_outage_reverts_exactly(rig, world):
     survives(rig, Trial.parse(f"{world}/one-pass/0/sweep-apply=500:before-POST:1:6"))
 
 
+def test_ctrl_c_just_before_a_commit_still_records_the_interruption(rig):
+    survives(rig, Trial.parse("jsonl/two-step/0/apply=ctrl-c:before-commit:3:1"))
+
+
 def test_faults_one_upon_another_end_in_the_undisturbed_tags(rig):
     tally = run_campaign(rig, WORLDS, faults=15, seed=1)
     assert tally.failures == {}
