@@ -4,7 +4,7 @@
 
 A third of the documents are untagged, a third have a misspelt tag, and a third are clean. The
 model answers at once. The last audit gives each document a tag of its own as well, which defeats
-every cache. A million take about half an hour and 3 GB of disk.
+every cache. A million take about 45 minutes and 3 GB of disk.
 """
 
 import argparse
