@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from tagctl.cli import options
-from tagctl.cli.context import Command, finish_run
+from tagctl.cli.context import Command, fail_for, finish_run
 from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
@@ -57,7 +57,6 @@ def sweep(
 ) -> None:
     """Classify what is missing, then make a plan. Safe to kill and run again."""
     from tagctl.config import BUILTIN_MODEL
-    from tagctl.ops import prompts
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
 
@@ -75,14 +74,24 @@ def sweep(
     settings = deployment.config.classifier.overridden(
         {**flags, **tuning, **openclaw, **ways, **budget}
     )
-    calls = prompts.calls(deployment, target, settings, namespace or (), limit, allow_empty)
-    if estimate:
-        cost = prompts.estimate(calls, settings)
-        command.report(cost, view.estimate_as_json, view.print_estimate)
-        return
-    if show_prompt:
-        requests = prompts.requests(calls, settings)
-        command.report(requests, view.prompts_as_json, view.print_prompts)
+    if estimate or show_prompt:
+        from tagctl.ops.preview import preview
+        from tagctl.report import preview as preview_view
+
+        planned = preview(
+            deployment,
+            target,
+            settings,
+            with_requests=not estimate,
+            namespaces=namespace or (),
+            limit=limit,
+            allow_empty=allow_empty,
+        )
+        if estimate:
+            command.report(planned, preview_view.estimate_as_json, preview_view.print_estimate)
+        else:
+            command.report(planned, preview_view.prompts_as_json, preview_view.print_prompts)
+        fail_for(planned.failures)
         return
     if base_url and not model and settings.model == BUILTIN_MODEL:
         raise InputError("--base-url needs --model: name the model that the server should run.")

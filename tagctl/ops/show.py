@@ -32,6 +32,8 @@ class Group:
     to: str | None
     why: str
     kind: str
+    was: str | None
+    """The value of a setting that the change replaces, and that a revert would give back."""
     documents: list[str] = field(default_factory=list)
 
 
@@ -100,15 +102,16 @@ def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
 def _summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSummary:
     registry = deployment.registry
     placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
-    groups: dict[tuple[str, str, str | None, str, str], Group] = {}
+    groups: dict[tuple[str | None, ...], Group] = {}
     removals, warnings = 0, []
     if plan.header.registry != registry.digest:
         message = "the registry has changed since this plan was made; `apply` vets it afresh"
         warnings.append(Finding("registry-changed", "warning", message))
     for change in plan.changes.sorted():
         name = _name(change)
+        was = change.was[0] if change.kind in SETTINGS and change.was else None
         for action, tag, to in _actions(change):
-            key = (action, tag, to, change.why.get(tag, "edited"), change.kind)
+            key = (action, tag, to, change.why.get(tag, "edited"), change.kind, was)
             (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
         removals += loses_a_tag(registry, change)
         warnings += _warnings(change, placeholders)

@@ -93,12 +93,22 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     out.columns(rows, right=(1,))
     if len(listed) < len(groups):
         out.line((f"  and {len(groups) - len(listed):,} more; `tagctl show` lists them", "dim"))
-    # A reviewer must be able to read all of what is to be set.
-    for group in listed if most is None else ():
+    if most is None:
+        _print_whole_values(out, groups)
+
+
+def _print_whole_values(out: Terminal, groups: list[Group]) -> None:
+    """A reviewer must be able to read all of what is to be set, and of what it replaces."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for group in groups:
+        banks_of = [name for name in group.documents if name != group.tag]
         if group.action == "set" and len(group.to or "") > _LONGEST_VALUE:
-            banks_of = f" in {examples(group.documents, 60)}" * (group.documents != [group.tag])
-            out.heading(group.tag + banks_of)
-            out.paragraph(group.to or "", indent=2)
+            places.setdefault((f"New {group.tag}", group.to or ""), []).extend(banks_of)
+        if group.was:
+            places.setdefault((f"Replaced {group.tag}", group.was), []).extend(banks_of)
+    for (title, value), names in places.items():
+        out.heading(f"{title} in {examples(names, 60)}" if names else title)
+        out.paragraph(value, indent=2)
 
 
 def _label(group: Group) -> str:

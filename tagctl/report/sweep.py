@@ -1,8 +1,6 @@
-import json
 from itertools import chain
 from typing import Any
 
-from tagctl.ops.prompts import Estimate
 from tagctl.ops.swept import Swept
 from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
@@ -86,32 +84,3 @@ def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
         ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
         steps.append((ask, "ask a model about the undecided"))
     return steps or [(call.command("audit", call.target), "see what is left")]
-
-
-def estimate_as_json(result: Estimate) -> dict[str, Any]:
-    return {"model": result.model, "documents": result.documents, **usage.as_json(result.usage)}
-
-
-def print_estimate(out: Terminal, result: Estimate) -> None:
-    out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
-    if result.usage.calls:
-        out.line(f"About {usage.in_words(result.usage)}, before any retry.")
-
-
-def prompts_as_json(requests: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"requests": requests}
-
-
-def print_prompts(out: Terminal, requests: list[dict[str, Any]]) -> None:
-    for number, request in enumerate(requests, start=1):
-        system, user = request["messages"]
-        if number == 1:
-            out.line(("System message, the same in every request", "bold"))
-            for line in system["content"].split("\n"):
-                out.line(line)
-            out.heading("Other fields of the first request")
-            fields = {key: value for key, value in request.items() if key != "messages"}
-            out.line(json.dumps(fields, ensure_ascii=False))
-        out.heading(f"User message {number} of {len(requests)}")
-        out.line(user["content"])
-    out.heading(f"{plural(len(requests), 'request')} to make. Nothing was sent.")

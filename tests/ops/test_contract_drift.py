@@ -185,6 +185,18 @@ def test_plan_shows_each_whole_value_and_warns_of_labels_that_tag_facts(project,
     assert "Cite dates." in project.run("show", drifted.target, "--format", "html", expect=0).out
 
 
+def test_plan_shows_the_value_that_a_setting_loses(project, drifted):
+    mission = "A mission that someone wrote for this one bank."
+    drifted.configure(retain_mission=mission)
+    groups = project.json("plan", drifted.target)["groups"]
+    was = {group["tag"]: group["was"] for group in groups if group["was"]}
+    assert was == {"retain_mission": json.dumps(mission), "recall_budget_max": "2000"}
+    assert mission in project.run("show", drifted.target, expect=0).out
+    page = project.run("show", drifted.target, "--format", "html", expect=0).out
+    assert f'"remove">- &#34;{mission}' in page
+    assert f"<code>&#34;{mission}&#34;</code></td></tr>" not in page  # The column of what is kept.
+
+
 def test_key_that_is_lost_after_its_read_back_is_a_mismatch(project, fake, drifted):
     def forget_config_at_the_directives(request, proceed):
         if request.method == "POST":

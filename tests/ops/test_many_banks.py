@@ -110,6 +110,7 @@ def test_empty_bank_is_fine_but_a_set_of_only_those_is_not(project, fake, banks)
     Bank(fake, f"{banks.prefix}empty").close()
     assert project.json("plan", banks.glob)["changes"] == 3
     assert "--allow-empty" in project.run("audit", f"{banks.glob}empty", expect=2).err
+    project.run("sweep", f"{banks.glob}empty", "--estimate", expect=2)
     project.run("find", banks.glob, "--tag", "scope:*", expect=0)
     project.run("find", f"{banks.glob}empty", "--tag", "scope:*", expect=2)
 
@@ -123,6 +124,15 @@ def test_failing_bank_does_not_stop_the_rest_and_a_rerun_finishes(project, fake,
     fake.intercept = lambda request, proceed: proceed()
     assert banks.tags() == [BEFORE, SWEPT, SWEPT]
     assert project.json(*command)["applied"]["verified"] == 2
+
+
+def test_estimate_and_prompts_go_on_past_a_failing_bank(project, fake, banks, model):
+    fail_in(fake, banks.a)
+    estimate = project.json("sweep", banks.glob, "--estimate", *model.flags, expect=4)
+    assert (estimate["calls"], list(estimate["failures"])) == (2, [banks.a.name])
+    shown = project.json("sweep", banks.glob, "--show-prompt", *model.flags, expect=4)
+    assert len(shown["requests"]) == 2
+    assert not model.requests
 
 
 def test_apply_neither_revives_a_deleted_bank_nor_takes_in_a_new_one(project, fake, banks):

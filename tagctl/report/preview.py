@@ -1,0 +1,38 @@
+import json
+from typing import Any
+
+from tagctl.ops.preview import Preview
+from tagctl.report import banks, usage
+from tagctl.report.terminal import Terminal, plural
+
+
+def estimate_as_json(result: Preview) -> dict[str, Any]:
+    counts = {"documents": result.documents, **usage.as_json(result.usage)}
+    return {"model": result.model, **counts, **banks.as_json(result)}
+
+
+def print_estimate(out: Terminal, result: Preview) -> None:
+    out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
+    if result.usage.calls:
+        out.line(f"About {usage.in_words(result.usage)}, before any retry.")
+    banks.print_table(out, result, ["to_classify", "calls"])
+
+
+def prompts_as_json(result: Preview) -> dict[str, Any]:
+    return {"requests": result.requests, **banks.as_json(result)}
+
+
+def print_prompts(out: Terminal, result: Preview) -> None:
+    requests = result.requests
+    for number, request in enumerate(requests, start=1):
+        system, user = request["messages"]
+        if number == 1:
+            out.line(("System message, the same in every request", "bold"))
+            for line in system["content"].split("\n"):
+                out.line(line)
+            out.heading("Other fields of the first request")
+            fields = {key: value for key, value in request.items() if key != "messages"}
+            out.line(json.dumps(fields, ensure_ascii=False))
+        out.heading(f"User message {number} of {len(requests)}")
+        out.line(user["content"])
+    out.heading(f"{plural(len(requests), 'request')} to make. Nothing was sent.")
