@@ -59,6 +59,8 @@ def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUP
         out.line()
         _print_groups(out, summary.groups, most)
         banks.print_table(out, summary, ["changes"])
+        if most is None:
+            _print_whole_values(out, summary.groups)
         impact.print_impact(out, summary.impact, summary.removals)
         if header.is_revert and header.target.startswith("http"):
             out.line()
@@ -93,8 +95,6 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     out.columns(rows, right=(1,))
     if len(listed) < len(groups):
         out.line((f"  and {len(groups) - len(listed):,} more; `tagctl show` lists them", "dim"))
-    if most is None:
-        _print_whole_values(out, groups)
 
 
 def _print_whole_values(out: Terminal, groups: list[Group]) -> None:

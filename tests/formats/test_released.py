@@ -1,11 +1,14 @@
 """What users stored with an earlier release still opens, and still means the same."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tagctl.http import Client
 from tests.support.corpora import JsonlCorpus
+from tests.support.fake_hindsight import FakeBank
 from tests.support.project import Project
 
 SAMPLES = Path(__file__).parent
@@ -14,6 +17,20 @@ SAMPLES = Path(__file__).parent
 @pytest.fixture
 def v1(tmp_path):
     return Project(shutil.copytree(SAMPLES / "v1", tmp_path / "v1"))
+
+
+@pytest.fixture
+def v2(tmp_path, fake, monkeypatch):
+    """Its folders are named after the server's address, so the fake answers for that address."""
+    banks = json.loads((SAMPLES / "v2/banks.json").read_text())
+    fake.banks = {name: FakeBank(**fields) for name, fields in banks.items()}
+    send = Client.send
+
+    def send_to_fake(client, method, url, body=None):
+        return send(client, method, fake.url + url.removeprefix("http://hindsight.test"), body)
+
+    monkeypatch.setattr(Client, "send", send_to_fake)
+    return Project(shutil.copytree(SAMPLES / "v2", tmp_path / "v2"))
 
 
 def tags(project):
@@ -58,3 +75,27 @@ def test_sidecar_keeps_its_tags(v1):
 
 def test_baseline_still_hides_what_it_accepted(v1):
     assert v1.json("audit", "--baseline", "baseline.json")["baselined"] == 3
+
+
+def test_contract_and_a_plan_for_several_banks_still_bring_them_into_line(v2):
+    findings = v2.json("audit", expect=1)["findings"]
+    assert [each["code"] for each in findings] == ["aliased-tag", "config-drift"]
+    digest = "sha256:8585a5bcf901e7c02a99555a6c23dcad923993da99451c9625a23ef782bed32d"
+    v2.open_gate(f"APPROVED_PLANS = [{digest!r}]")
+    assert v2.json("apply", v2.plan)["verified"] == 2
+    v2.run("audit", expect=0)
+
+
+def test_latest_plan_of_a_glob_is_still_found(v2):
+    assert v2.json("show", "team")["changes"] == 7
+
+
+def test_run_over_several_banks_still_reverts_as_one(v2, fake):
+    assert [(run["id"], run["written"]) for run in v2.json("status")["runs"]] == [
+        (1798206472616, 7)
+    ]
+    v2.mend("revert", "team")
+    a, b = fake.banks["team-a"], fake.banks["team-b"]
+    assert a.documents["aliased"]["tags"] == ["scope:everywhere"]
+    assert (a.config["retain_mission"], b.config.get("retain_mission")) == ("Theirs.", None)
+    assert a.directives == b.directives == {}
