@@ -3,12 +3,18 @@
 import fnmatch
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 
 def glob_matches(glob: str, text: str) -> bool:
     """`*` matches anything, `/` and `:` included. Every other character stands for itself."""
     return _compiled(glob).match(text) is not None
+
+
+def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
+    """Its `match` is that of any of them, and with none it matches nothing."""
+    return re.compile("|".join(_compiled(glob).pattern for glob in globs) or "(?!)")
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Reading, Registry
 from tagctl.values import value
 
 MISSING_REQUIRED = "missing-required"
@@ -26,11 +26,27 @@ def check(registry: Registry, tags: Iterable[str]) -> Sequence[Violation]:
     return _check(registry, tuple(tags))
 
 
-# A large corpus has far fewer sets of tags than documents.
+# A large corpus often has far fewer sets of tags than documents.
 @lru_cache(maxsize=16_384)
 def _check(registry: Registry, tags: tuple[str, ...]) -> Sequence[Violation]:
     readings = [registry.read(tag) for tag in dict.fromkeys(tags)]
     violations = [Violation(r.defect, r.tag, frozenset([r.tag])) for r in readings if r.defect]
+    # Left out, a session's id or a free keyword no longer makes each set a new one.
+    bound = tuple(r.tag for r in readings if _is_bound(registry, r))
+    return violations + _check_together(registry, bound)
+
+
+def _is_bound(registry: Registry, reading: Reading) -> bool:
+    """Whether a tag can matter to the others on its document."""
+    namespace = reading.namespace
+    if namespace and (namespace.spec.required or namespace.spec.max):
+        return True
+    return registry.constrained.match(reading.meaning) is not None
+
+
+@lru_cache(maxsize=16_384)
+def _check_together(registry: Registry, tags: tuple[str, ...]) -> list[Violation]:
+    readings, violations = [registry.read(tag) for tag in tags], []
     filled: dict[str, set[str]] = {}
     for reading in readings:
         if reading.namespace:

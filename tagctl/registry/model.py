@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
 
-from tagctl.patterns import fold
+from tagctl.patterns import any_glob, fold
 from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
 
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
@@ -38,7 +38,7 @@ def well_formed(part: str) -> bool:
     """Whether a tag, or a part of one, is text that a store can hold and a person can see."""
     return (
         bool(part.strip())
-        and re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", part) is None
+        and (part.isprintable() or not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", part))
         and len(part.encode()) <= MAX_TAG_BYTES
     )
 
@@ -136,6 +136,14 @@ class Registry:
     def digest(self) -> str:
         """Changes with the registry's meaning, not with its comments or its encoding."""
         return f"sha256:{_digest(self.spec.model_dump(exclude_defaults=True))}"
+
+    @cached_property
+    def constrained(self) -> re.Pattern[str]:
+        """Matches each tag that some constraint names."""
+        constraints = self.spec.constraints
+        return any_glob(
+            g for each in constraints for g in (each.if_, *each.requires, *each.excludes)
+        )
 
     def find_namespace(self, spelling: str) -> Namespace | None:
         name = self._names.find(spelling)

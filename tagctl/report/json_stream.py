@@ -37,8 +37,12 @@ def _pieces(data: Any, outer: str) -> Iterator[str]:
         yield "[]" if opening == "[" else f"{outer}]"
     elif isinstance(data, dict) and data:
         for at, (key, value) in enumerate(data.items()):
-            yield f"{',' if at else '{'}{inner}{_encode(str(key))}: "
-            yield from _pieces(value, inner)
+            head = f"{',' if at else '{'}{inner}{_encode(str(key))}: "
+            if type(value) is int:  # An audit has one for each distinct tag.
+                yield f"{head}{value}"
+            else:
+                yield head
+                yield from _pieces(value, inner)
         yield f"{outer}}}"
     elif isinstance(data, list | tuple) and data:
         for at, entry in enumerate(data):

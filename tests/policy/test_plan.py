@@ -29,6 +29,25 @@ def asked(doc, known=None, registry=SAMPLE, chosen=()):
 
 
 @pytest.mark.parametrize(
+    ("tags", "subjects"),
+    [
+        (["urgent"], ["urgent requires owner:*"]),
+        (["urgent", "who:me"], ["who:me"]),
+        (["owner:me", "not-a-draft"], ["owner:me excludes *-draft"]),
+        (["owner:you", "not-a-draft", "kind:x"], []),
+        (["kind:x", "kind:y", "owner:a", "owner:b"], ["kind"]),
+    ],
+)
+def test_tag_of_no_limited_namespace_still_counts_in_a_constraint(tags, subjects):
+    registry = registry_from("""
+        namespaces: {owner: {pattern: .+, aliases: [who]}, kind: {pattern: .+, max: 1}}
+        bare: ["[a-z-]+"]
+        constraints: [{if: urgent, requires: "owner:*"}, {if: "owner:me", excludes: "*-draft"}]
+    """)
+    assert [violation.subject for violation in check(registry, tags)] == subjects
+
+
+@pytest.mark.parametrize(
     ("tags", "codes"),
     [
         (["scope:global", "project:x", "scope:global"], []),
