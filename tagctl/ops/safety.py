@@ -1,12 +1,13 @@
 """When not to write: too many removals, a retain on its way, a busy document, a busy server."""
 
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from time import monotonic, sleep
 
 from tagctl.config import Limits
 from tagctl.errors import Incomplete, InputError, Refused
 from tagctl.gate import Permit
-from tagctl.ops.commons import Allowance
+from tagctl.ops.commons import Allowance, in_background
 from tagctl.ops.progress import Progress
 from tagctl.ops.session import Session
 from tagctl.policy.document import Document
@@ -14,6 +15,8 @@ from tagctl.stores.interface import Queue
 
 # Looking before every write would double its cost. The run's closing check covers the gap.
 WRITES_BETWEEN_LOOKS = 10
+# The next look is taken beside the last of those writes, and is kept for this long.
+LOOK_KEEPS_SECONDS = 0.25
 POLL_SECONDS = 5
 
 
@@ -41,6 +44,8 @@ class Pacer:
         self._limits = limits
         self._progress = progress
         self._queue = Queue()
+        self._next_look: Future[Queue] | None = None
+        self._next_look_expires = 0.0
         self._writes_left = 0
         if limits.idle and not session.reader.keeps_times:
             raise InputError(f"--idle: {session.target} does not record when documents change.")
@@ -53,9 +58,12 @@ class Pacer:
         self._heed()
         if self._writes_left <= 0:
             self._wait_for_backlog()
-            self._queue = self._session.reader.queue()
+            self._queue = self._look()
             self._writes_left = WRITES_BETWEEN_LOOKS
         self._writes_left -= 1
+        if not self._writes_left:
+            self._next_look_expires = monotonic() + LOOK_KEEPS_SECONDS
+            self._next_look = in_background(self._session.reader.queue)
 
     def reason_to_defer(self, live: Document) -> str | None:
         if live.kind != "document":
@@ -68,6 +76,12 @@ class Pacer:
             if live.updated not in [entry.store_time for entry in entries]:
                 return "another writer touched it within the --idle time"
         return None
+
+    def _look(self) -> Queue:
+        look, self._next_look = self._next_look, None
+        if look and monotonic() < self._next_look_expires:
+            return look.result()
+        return self._session.reader.queue()
 
     def _wait_for_backlog(self) -> None:
         bound = self._limits.max_backlog

@@ -1,3 +1,5 @@
+from concurrent.futures import Future
+
 import pytest
 
 from tagctl.ops import safety
@@ -13,6 +15,12 @@ def retain(document=None, status="pending", **more):
         "document_id": document,
         **more,
     }
+
+
+def at_once(work):
+    future = Future()
+    future.set_result(work())
+    return future
 
 
 @pytest.fixture
@@ -58,6 +66,27 @@ def test_retain_that_is_queued_during_the_run_takes_back_verified(project, fake,
     fake.intercept = queue_one
     result = project.json("apply", project.plan, expect=4)
     assert (result["verified"], result["deferred"]) == (2, 1)
+
+
+@pytest.mark.parametrize(("queued_at", "look_keeps"), [(3, 60), (10, 0)])
+def test_retain_that_is_queued_during_a_run_holds_back_a_later_write(
+    project, fake, fake_bank, monkeypatch, queued_at, look_keeps
+):
+    """The tenth write has the next look beside it, and one that has expired is taken again."""
+    fake_bank.put(*(row(f"n{number:02}", "Scope:Global") for number in range(1, 13)))
+    project.run("plan", fake_bank.target, "--out", project.plan, expect=0)
+    project.open_gate()
+    monkeypatch.setattr(safety, "LOOK_KEEPS_SECONDS", look_keeps)
+    monkeypatch.setattr(safety, "in_background", at_once)
+
+    def queue_one(request, proceed):
+        if len(fake.patches()) >= queued_at:
+            fake.banks[fake_bank.name].operations = [retain("n11")]
+        return proceed()
+
+    fake.intercept = queue_one
+    assert project.json("apply", project.plan, expect=4)["verified"] == 11
+    assert fake_bank.tags()["n11"] == {"Scope:Global"}
 
 
 @pytest.mark.parametrize("together", [1, 2])
