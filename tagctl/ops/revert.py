@@ -36,8 +36,10 @@ def revert(
     if is_glob(resolved):
         return publish(deployment, resolved, _undo_set(deployment, resolved, run, filters), path)
     with open_session(deployment, resolved) as session:
-        wrote = [each.id for each in session.state.journal.runs() if each.written]
-        proposal = _undo(session, _choose(wrote, run, resolved), filters)
+        wrote = [each for each in session.state.journal.runs() if each.written]
+        # The id of a run over several banks stands for this bank's part in it.
+        run = next((each.id for each in wrote if run and each.set_id == run), run)
+        proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
     return publish(deployment, resolved, proposal, path)
 
 

@@ -235,6 +235,13 @@ def test_revert_of_a_set_leaves_a_banks_own_earlier_run(project, banks):
     assert banks.tags() == [REPAIRED, BEFORE, BEFORE]
 
 
+def test_one_bank_is_reverted_by_the_id_of_its_set(project, banks):
+    project.mend("plan", banks.glob)
+    (run,) = project.json("status", banks.glob)["runs"]
+    project.mend("revert", banks.b.target, "--run", run["id"])
+    assert banks.tags() == [REPAIRED, BEFORE, REPAIRED]
+
+
 def test_ctrl_c_reaches_every_bank(project, banks, model):
     arrived, release = threading.Barrier(4), threading.Event()
 
