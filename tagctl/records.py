@@ -26,6 +26,8 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
         problem = f'there is no key "{key}".{did_you_mean(key, shape.model_fields)}'
     elif error["type"] == "missing":
         problem = f'"{key}" is missing.'
+    elif key == "version" and type(error["input"]) is not int:
+        problem = '"version" must be a whole number, with no quotes.'
     elif key == "version":
         problem = "this version of the format is not one that tagctl reads. Upgrade tagctl."
     else:

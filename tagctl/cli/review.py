@@ -13,7 +13,7 @@ from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
 if TYPE_CHECKING:
-    from tagctl.ops.review import Proposal, Review
+    from tagctl.ops.review import ProposedTag, Review
     from tagctl.report.terminal import Terminal
 
 Order = StrEnum("Order", ["document", "group"])
@@ -40,7 +40,7 @@ def review(
         if format is Format.JSON:
             print_json({"proposals": [asdict(each) for each in session.proposals()]})
             return
-        groups: dict[str, list[Proposal]] = {}
+        groups: dict[str, list[ProposedTag]] = {}
         for each in session.proposals():
             groups.setdefault(each.tag if by is Order.group else each.document, []).append(each)
         step = _review_group if by is Order.group else _review_each
@@ -54,7 +54,7 @@ def review(
         )
 
 
-def _review_group(out: "Terminal", session: "Review", group: "list[Proposal]") -> bool:
+def _review_group(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
     """False to quit."""
     group = list(filter(session.is_open, group))
     if not group:
@@ -68,7 +68,7 @@ def _review_group(out: "Terminal", session: "Review", group: "list[Proposal]") -
     return _review_each(out, session, group) if choice == "o" else choice != "q"
 
 
-def _review_each(out: "Terminal", session: "Review", group: "list[Proposal]") -> bool:
+def _review_each(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
     for proposal in filter(session.is_open, group):
         _show(out, session, proposal)
         while (choice := _choose(_ONE, "acrsnq")) not in "nq":
@@ -82,7 +82,7 @@ def _review_each(out: "Terminal", session: "Review", group: "list[Proposal]") ->
     return True
 
 
-def _act(session: "Review", proposal: "Proposal", choice: str) -> None:
+def _act(session: "Review", proposal: "ProposedTag", choice: str) -> None:
     if choice == "c":
         session.change(proposal, _read("New value") or "")
     elif choice == "s":
@@ -91,7 +91,7 @@ def _act(session: "Review", proposal: "Proposal", choice: str) -> None:
         (session.accept if choice == "a" else session.reject)([proposal])
 
 
-def _show(out: "Terminal", session: "Review", proposal: "Proposal") -> None:
+def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
     sure = "" if proposal.confidence is None else f"  {proposal.confidence:.0%} sure"
     out.line()
     out.line((proposal.document, "bold"), (f"  + {proposal.tag}", "green"), (sure, "dim"))

@@ -19,7 +19,7 @@ EXCERPT_CHARS = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class ProposedTag:
     document: str
     tag: str
     confidence: float | None
@@ -38,16 +38,16 @@ class Review:
         self._session = session
         self._changes = {change.key: change for change in plan.changes}
 
-    def proposals(self) -> list[Proposal]:
+    def proposals(self) -> list[ProposedTag]:
         """Those not yet decided, least sure first."""
         found = [
-            Proposal(change.id, tag, change.confidence.get(tag), change.quotes.get(tag))
+            ProposedTag(change.id, tag, change.confidence.get(tag), change.quotes.get(tag))
             for change in self._changes.values()
             for tag in change.only(Origin.MODEL).add
         ]
         return sorted(filter(self.is_open, found), key=lambda each: (each.sureness, each.document))
 
-    def is_open(self, proposal: Proposal) -> bool:
+    def is_open(self, proposal: ProposedTag) -> bool:
         change = self._changes.get(("document", proposal.document))
         return bool(
             change and proposal.tag in set(change.add) - set(self._decision(change).accepted)
@@ -57,18 +57,18 @@ class Review:
         content = self._session.reader.content(document)
         return excerpt(content.text or "", EXCERPT_CHARS) if content else ""
 
-    def accept(self, proposals: Sequence[Proposal]) -> None:
+    def accept(self, proposals: Sequence[ProposedTag]) -> None:
         for each in proposals:
             self._decide(each.document, accepted=each.tag)
         self._save()
 
-    def reject(self, proposals: Sequence[Proposal]) -> None:
+    def reject(self, proposals: Sequence[ProposedTag]) -> None:
         for each in filter(self.is_open, proposals):
             self._decide(each.document, rejected=each.tag)
             self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
-    def change(self, proposal: Proposal, value: str) -> None:
+    def change(self, proposal: ProposedTag, value: str) -> None:
         registry, change = self._session.registry, self._changes["document", proposal.document]
         name = slot(registry, proposal.tag)
         tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").meaning

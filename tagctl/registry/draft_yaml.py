@@ -4,11 +4,10 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from tagctl.patterns import fold
+from tagctl.patterns import YAML_WORDS, fold
 from tagctl.registry.infer import NamespaceDraft, RegistryDraft, Suspect
 
 MOST_SUSPECTS = 200
-_YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
 _HEADER = """\
 # yaml-language-server: $schema=registry.schema.json
 #
@@ -64,7 +63,7 @@ def _suspects(suspects: list[Suspect]) -> Iterator[str]:
 
 
 def _scalar(text: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z][\w.+/-]*", text, re.ASCII) and text.lower() not in _YAML_WORDS
+    plain = re.fullmatch(r"[A-Za-z][\w.+/-]*", text, re.ASCII) and text.lower() not in YAML_WORDS
     return text if plain else _quoted(text)
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -75,3 +76,11 @@ def test_broken_skip_line_is_an_error_and_a_teams_own_keys_are_kept(project, cor
     path.write_text('{"id": "a", "reason": "x", "ticket": "OPS-1"}\n')
     project.run("skip", "add", corpus.target, "b", "--reason", "y", expect=0)
     assert "OPS-1" in path.read_text()
+
+
+@pytest.mark.parametrize(("version", "remedy"), [(9, "Upgrade tagctl"), ("1", "no quotes")])
+def test_plan_whose_version_cannot_be_read_says_why(project, corpus, version, remedy):
+    project.plan.write_text(
+        json.dumps({"kind": "plan", "version": version, "target": corpus.target, "registry": ""})
+    )
+    assert remedy in project.run("show", project.plan, expect=2).err

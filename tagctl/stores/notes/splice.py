@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
+from tagctl.patterns import YAML_WORDS
 from tagctl.policy.front_matter import LINE_END, FrontMatter, is_null
 
 _PLAIN = re.compile(r"[^\W\d_][\w/.+-]*")
-_YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
 _REST_OF_LINE = re.compile(rf"[ \t]*(?P<comment>#[^\r\n]*)?(?P<end>{LINE_END})")
 
 Splice = tuple[int, int, str]
@@ -138,7 +138,7 @@ def _lines(prefix: str, tags: Sequence[str], newline: str) -> str:
 
 def _quoted(tag: str) -> str:
     """Plain only where YAML 1.1 and 1.2 both read it as this text."""
-    if _PLAIN.fullmatch(tag) and tag.lower() not in _YAML_WORDS:
+    if _PLAIN.fullmatch(tag) and tag.lower() not in YAML_WORDS:
         return tag
     return "".join(map(_escaped, json.dumps(tag, ensure_ascii=False)))
 
