@@ -42,6 +42,9 @@ class Client:
                 f"{token_variable} holds characters that a token cannot. Set it again."
             )
         headers = {"User-Agent": f"tagctl/{__version__}"}
+        is_local = urlsplit(url).hostname in LOOPBACK_HOSTS
+        if is_local:  # Compressing a listing can take Hindsight longer than making it.
+            headers["Accept-Encoding"] = "identity"
         if self._token:
             headers["Authorization"] = f"Bearer {self._token}"
         self._client = httpx.Client(
@@ -50,7 +53,7 @@ class Client:
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             limits=httpx.Limits(max_connections=None),
             # A proxy would look for "localhost" on its own machine.
-            trust_env=urlsplit(url).hostname not in LOOPBACK_HOSTS,
+            trust_env=not is_local,
         )
 
     def send(self, method: str, url: str, body: object = None) -> httpx.Response:
