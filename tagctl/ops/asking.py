@@ -186,7 +186,14 @@ class Asker:
                 for job, said in good
                 for name in job.namespaces
             ]
-            session.state.verdicts.save(self._classifier.name, verdicts)
+            try:
+                session.state.verdicts.save(self._classifier.name, verdicts)
+            except TagctlError as error:
+                # Before the slot is given up, or the next call would be paid for and lost too.
+                self._stop.set()
+                if isinstance(error, Incomplete):  # The disk, which every bank's state is on.
+                    commons.model_fault = error
+                raise
             session.state.failures.clear(ids)
             outcome.answered += ids
             self._unanswered_in_a_row = 0

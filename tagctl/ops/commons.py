@@ -43,7 +43,7 @@ class Commons:
     writing: threading.Lock = field(default_factory=threading.Lock)
     """There is one writer, however many banks."""
     model_fault: TagctlError | None = None
-    """A spent budget or a refused key ends the asking in every bank."""
+    """A spent budget, a refused key or a full disk ends the asking in every bank."""
     unanswered: set[object] = field(default_factory=set)
     """The targets in which the model has failed since it last gave a good answer in any."""
     interrupted: bool = False

@@ -9,6 +9,8 @@ from contextlib import ExitStack, closing
 import pytest
 from filelock import FileLock
 
+from tagctl.errors import Incomplete, InputError
+from tagctl.state.verdicts import VerdictCache
 from tests.support.corpora import Bank, row
 from tests.support.loopback import Reply
 from tests.support.scripted_model import completion, refusal
@@ -225,6 +227,23 @@ def test_refused_key_is_met_once_and_replaces_no_plan(project, banks, model):
     error = project.run("sweep", banks.glob, "--concurrency", 1, *model.flags, expect=2).err
     assert (error.count("key was refused"), len(model.requests)) == (1, 1)
     assert project.json("show", banks.glob)["digest"] == digest
+
+
+@pytest.mark.parametrize(("error", "calls"), [(Incomplete, 1), (InputError, 3)])
+def test_answer_that_cannot_be_saved_ends_the_asking_where_more_would_be_lost(
+    project, banks, model, monkeypatch, error, calls
+):
+    """A full disk is every bank's trouble, and a corrupt database only its own bank's."""
+
+    def fail(*_):
+        raise error("state.db cannot be written")
+
+    for bank in banks.each:
+        bank.put(row("newer", text=f"More of {bank.name}"))
+    monkeypatch.setattr(VerdictCache, "save", fail)
+    result = project.run("sweep", banks.glob, "--concurrency", 1, "--batch-size", 1, *model.flags)
+    assert "state.db cannot be written" in result.err
+    assert len(model.requests) == calls
 
 
 def test_revert_of_a_set_leaves_a_banks_own_earlier_run(project, banks):
