@@ -4,7 +4,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -115,16 +115,18 @@ class Asker:
 
     def _work(self, batch: list[Job], ahead: threading.Event, turn: threading.Event) -> None:
         outcome = BatchOutcome()
-        try:
-            with self._read_slots:
-                jobs, texts = self._read(batch, outcome)
-            ahead.wait()  # In order, so that a budget is spent on the head of the agenda.
-            with self._commons.model_slots:
+        # The slot outlasts the handler, so no waiting batch is paid for before it sees the stop.
+        with ExitStack() as slot:
+            try:
+                with self._read_slots:
+                    jobs, texts = self._read(batch, outcome)
+                ahead.wait()  # In order, so that a budget is spent on the head of the agenda.
+                slot.enter_context(self._commons.model_slots)
                 turn.set()
                 self._classify(jobs, texts, outcome)
-        except BaseException as error:  # Raised again on the calling thread.
-            outcome.error = error
-            self._stop.set()
+            except BaseException as error:  # Raised again on the calling thread.
+                outcome.error = error
+                self._stop.set()
         turn.set()
         self._finished.put(outcome)
 
@@ -188,11 +190,8 @@ class Asker:
             ]
             try:
                 session.state.verdicts.save(self._classifier.name, verdicts)
-            except TagctlError as error:
-                # Before the slot is given up, or the next call would be paid for and lost too.
-                self._stop.set()
-                if isinstance(error, Incomplete):  # The disk, which every bank's state is on.
-                    commons.model_fault = error
+            except Incomplete as error:  # The disk, which would lose every bank's answers.
+                commons.model_fault = error
                 raise
             session.state.failures.clear(ids)
             outcome.answered += ids
