@@ -37,6 +37,7 @@ class Agenda:
     def __init__(
         self, session: Session, chosen: Sequence[Namespace], askable: Sequence[Namespace]
     ) -> None:
+        self.considered = 0
         self.obstacles: list[Finding] = []
         self._session = session
         self._chosen = chosen
@@ -52,6 +53,7 @@ class Agenda:
 
     def consider(self, document: Document, known: Known) -> bool:
         """Take the document on if there is something to ask about it."""
+        self.considered += 1
         if not self._session.may_classify(document):
             return False
         questions = questions_for(self._session.registry, document, known, self._chosen)

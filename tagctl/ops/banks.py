@@ -28,6 +28,13 @@ class Summed:
     targets: dict[str, Figures] = field(default_factory=dict)
     failures: dict[str, TagctlError] = field(default_factory=dict)
 
+    def add_counts(self, part: "Summed", names: Iterable[str]) -> dict[str, int]:
+        """Returns the part's own."""
+        counts = {name: getattr(part, name) for name in names}
+        for name, count in counts.items():
+            setattr(self, name, getattr(self, name) + count)
+        return counts
+
     def require_documents(self, glob: Target, allow_empty: bool) -> None:
         """A new bank is often empty, so only a whole set of them is suspect."""
         if not (allow_empty or self.failures or any(f["documents"] for f in self.targets.values())):

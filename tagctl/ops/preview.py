@@ -13,7 +13,6 @@ from tagctl.ops.agenda import Agenda, Workload, choose_namespaces
 from tagctl.ops.banks import Figures, Summed, across
 from tagctl.ops.commons import Allowance
 from tagctl.ops.deployment import Deployment
-from tagctl.ops.listing import Listing
 from tagctl.ops.session import Session, open_session
 from tagctl.targets import Target, is_glob
 
@@ -39,8 +38,7 @@ class Preview(Summed):
     requests: list[dict[str, Any]] = field(default_factory=list)
 
     def absorb(self, _: str, part: "Preview") -> Figures:
-        self.listed += part.listed
-        self.documents += part.documents
+        self.add_counts(part, ("listed", "documents"))
         self.requests += part.requests
         self.usage.calls += part.usage.calls
         self.usage.prompt_tokens += part.usage.prompt_tokens
@@ -69,9 +67,9 @@ def preview(
         result = blank()
         with open_session(deployment, one, lock=False) as session:
             session.models = dict.fromkeys(askable, settings.model)
-            listing = Listing(session.documents(allow_empty or one is not resolved))
-            result.listed = len(listing)
-            agenda = Agenda(session, chosen, askable).draw_up(listing)
+            documents = session.documents(allow_empty or one is not resolved)
+            agenda = Agenda(session, chosen, askable).draw_up(documents)
+            result.listed = agenda.considered
             for call in _calls(session, agenda.workload(allowance.take(len(agenda))), settings):
                 _count(call, settings, result)
                 result.requests += [_request(call, settings)] if with_requests else []

@@ -44,9 +44,7 @@ class Swept(Summed):
     """What ended the run early. What it had done is saved."""
 
     def absorb(self, bank: str, part: "Swept") -> dict[str, int]:
-        figures = {name: getattr(part, name) for name in _COUNTS}
-        for name, count in figures.items():
-            setattr(self, name, getattr(self, name) + count)
+        figures = self.add_counts(part, _COUNTS)
         if part.calls_saved is not None:
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
         if part.stopped:

@@ -33,9 +33,7 @@ class Verified(Summed):
         return list(self.ledger)
 
     def absorb(self, bank: str, part: "Verified") -> Figures:
-        figures = {name: getattr(part, name) for name in _COUNTS}
-        for name, count in figures.items():
-            setattr(self, name, getattr(self, name) + count)
+        figures = self.add_counts(part, _COUNTS)
         self.ledger.extend(of_bank(bank, part.ledger))
         return figures
 
