@@ -13,6 +13,8 @@ from tagctl.files import MEGABYTE, UnreadableFile, decode, sniff_encoding
 from tagctl.patterns import field_name
 
 MAX_LINE_BYTES = 64 * MEGABYTE
+MAX_DEPTH = 200
+_TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels. Flatten or remove the line."
 
 
 @dataclass(slots=True)
@@ -66,6 +68,9 @@ class LineFile:
         if not isinstance(row, dict):
             problem = 'each line must be one JSON object, such as {"id": …}.'
             raise UnreadableFile(self.path, problem, line.number)
+        # Counting brackets is far quicker than walking every row.
+        if line.raw.count(b"{") + line.raw.count(b"[") > MAX_DEPTH and _depth(row) > MAX_DEPTH:
+            raise UnreadableFile(self.path, _TOO_DEEP, line.number)
         return row
 
     def _decode(self, line: Line) -> str:
@@ -81,10 +86,21 @@ class LineFile:
             return json.loads(text)
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
-        except (RecursionError, ValueError):
-            cause = "a value is too long or nested too deeply"
+        except RecursionError:
+            raise UnreadableFile(self.path, _TOO_DEEP, number) from None
+        except ValueError:
+            cause = "a number is too long"
         problem = f"this is not valid JSON: {cause}. {_remedy(text)}"
         raise UnreadableFile(self.path, problem, number)
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level:
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+        depth += 1
+    return depth
 
 
 def _remedy(line: str) -> str:

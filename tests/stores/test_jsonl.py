@@ -83,7 +83,12 @@ def test_row_appended_during_a_write_is_not_lost(project, corpus, monkeypatch):
         (b'{"id": "b", "text": 3}', "string or null"),
         (b'{"id": "a"}', "already on line 1"),
         (b'{"id": "caf\xe9"}', "not valid UTF-8"),
-        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param(b"[" * 100_000, "limit of 200 levels", id="deep"),
+        pytest.param(
+            b'{"id": "b", "metadata": %s1%s}' % (b'{"a":' * 600, b"}" * 600),
+            "limit of 200 levels",
+            id="600",
+        ),
     ],
 )
 def test_bad_row_is_named_by_line_and_nothing_is_written(project, corpus, line, cause):
@@ -94,6 +99,13 @@ def test_bad_row_is_named_by_line_and_nothing_is_written(project, corpus, line, 
     assert result.err.startswith("error: memories.jsonl:3: ")
     assert cause in result.err
     assert corpus.path.read_bytes() == content
+
+
+def test_row_at_the_limit_of_nesting_is_planned_and_written(project, corpus):
+    deep = json.loads('{"a": [' * 99 + "{}" + "]}" * 99)
+    corpus.put(row("a", "Scope:Global", metadata=deep), row("b", text="{[" * 500))
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["a"] == {"scope:global"}
 
 
 def test_line_over_the_limit_is_refused(project, corpus, monkeypatch):
