@@ -1,13 +1,23 @@
 """tagctl.toml: targets, the classifier, limits and recall filters. It holds no secret."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
 
 from tagctl.errors import InputError, did_you_mean
 from tagctl.files import MEGABYTE, UnreadableFile, read_text
@@ -26,9 +36,45 @@ def _duration(given: Any) -> Any:
     return duration
 
 
+def _header_names(headers: dict[str, str]) -> dict[str, str]:
+    if not all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in headers):
+        raise ValueError("a header's name has only letters, digits and hyphens")
+    return headers
+
+
+def _plain_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in _header_names(headers).items():
+        if re.search(r"(?i)auth|key|token|secret|cookie|password", name):
+            raise ValueError(
+                f"keep secrets out of this file: name a variable for {name} in headers_env"
+            )
+        if not (value.isascii() and value.isprintable() and value == value.strip()):
+            raise ValueError(f"{name} must be one line of plain ASCII, with no outer spaces")
+    return headers
+
+
+def _extra_fields(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    # The budget and the checks on a reply depend on these.
+    own = {
+        "model",
+        "messages",
+        "stream",
+        "n",
+        "max_tokens",
+        "max_completion_tokens",
+        "response_format",
+    }
+    if taken := own & fields.keys():
+        raise ValueError(
+            f"tagctl sets {min(taken)} itself. For the reply limit, use max_reply_tokens"
+        )
+    return fields
+
+
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 # Upper case only, so that a key pasted here by mistake is refused before any message can quote it.
 VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_header_names)]
 Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
 
@@ -86,6 +132,10 @@ class ClassifierSettings(_Table):
     model: str = Field(default=BUILTIN_MODEL, min_length=1)
     base_url: str | None = None
     api_key_env: VariableName = "OPENAI_API_KEY"
+    headers: Annotated[dict[str, str], AfterValidator(_plain_headers)] = {}
+    headers_env: HeaderVariables = {}
+    extra_body: Annotated[dict[str, JsonValue], AfterValidator(_extra_fields)] = {}
+    requests_per_minute: float | None = Field(default=None, gt=0)
     gateway_url: str | None = None
     gateway_token_env: VariableName = "OPENCLAW_GATEWAY_TOKEN"
     dedicated_agent: bool = False
@@ -127,6 +177,7 @@ class RecallFilter(_Table):
 class NamedTarget(_Table):
     target: str
     token_env: VariableName = TOKEN_VARIABLE
+    headers_env: HeaderVariables = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -156,7 +207,8 @@ def load_config(path: Path) -> Config:
 
 
 def _cause(error: Mapping[str, Any]) -> str:
-    return f"{error['msg'].removeprefix('Value error, ').lower()}."
+    message: str = error["msg"].removeprefix("Value error, ")
+    return f"{message[:1].lower()}{message[1:]}."
 
 
 def _explain(error: Mapping[str, Any]) -> str:

@@ -21,6 +21,14 @@ class Incomplete(TagctlError):
     """The work could not be finished now. Running again may finish it."""
 
 
+class DocumentError(Incomplete):
+    """The store refuses one document, or cannot be asked for it. The others are not affected."""
+
+
+class Halted(Incomplete):
+    """The run must stop, and no document is at fault, so none is recorded as failed."""
+
+
 def from_os(error: OSError) -> TagctlError:
     place = f"{error.filename}: " if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

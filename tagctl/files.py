@@ -99,6 +99,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def has_drafts(folder: Path) -> bool:
+    return any(folder.glob(".*.tmp"))
+
+
 def remove_drafts(path: Path) -> None:
     """A killed run leaves its draft behind, as large as the file. Call this under the run lock."""
     path = path.resolve()

@@ -13,7 +13,7 @@ LintCode = Literal[
     "syntax", "too-large", "duplicate-key", "unknown-key", "missing-key", "invalid-value",
     "invalid-name", "empty-namespace", "alias-collision", "bad-replacement",
     "circular-replacement", "bad-pattern", "bad-unclassified", "bad-rule", "rule-unknown-tag",
-    "rule-external-tag", "constraint-unknown-tag", "unsatisfiable-constraint",
+    "rule-external-tag", "rule-template", "constraint-unknown-tag", "unsatisfiable-constraint",
     "nothing-to-offer", "missing-description", "near-duplicate", "mixed-separators",
     # Its changes since a base
     "namespace-removed", "value-removed", "pattern-removed", "max-tightened",
@@ -21,7 +21,7 @@ LintCode = Literal[
     "unreadable-base",
     # An agent's config, which can also have an audit's codes
     "bad-config", "bad-include", "no-stamps", "unset-variable", "template-in-closed-list",
-    "per-conversation-tag",
+    "per-conversation-tag", "misspelt-key", "contradicts-contract",
     # The bank contract, which can also have the codes for a file's shape and an audit's
     "misnamed-contract", "unknown-setting", "credential-setting", "no-reflect-budget",
     "duplicate-directive", "bad-label-export", "labels-tag-facts",

@@ -58,6 +58,14 @@ def require_open(root: Path, plan_digest: str | None) -> None:
     gate.require_plan(plan_digest)
 
 
+def named_targets(root: Path) -> list[str]:
+    """The entries of APPLY_TARGETS, open gate or not. A gate that cannot be read has none."""
+    try:
+        return _GateFile(root).strings("APPLY_TARGETS") or []
+    except Refused:
+        return []
+
+
 class _GateFile:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -77,7 +85,7 @@ class _GateFile:
                 raise self._refusal(other, "APPLY_ENABLED must be the literal True or False.")
 
     def require_target(self, target: Target) -> None:
-        entries = self._strings("APPLY_TARGETS")
+        entries = self.strings("APPLY_TARGETS")
         if entries is None:
             return
         # Every entry is judged, so that a bad one is refused wherever it stands in the list.
@@ -87,7 +95,7 @@ class _GateFile:
             raise self._refusal(self._values["APPLY_TARGETS"], reason)
 
     def require_plan(self, digest: str | None) -> None:
-        approved = self._strings("APPROVED_PLANS")
+        approved = self.strings("APPROVED_PLANS")
         if approved is None or digest in [entry.lower() for entry in approved]:
             return
         if digest is None:
@@ -127,7 +135,7 @@ class _GateFile:
             raise self._refusal(statement, f"{name} is assigned twice. Keep one.")
         self._values[name] = value
 
-    def _strings(self, name: str) -> list[str] | None:
+    def strings(self, name: str) -> list[str] | None:
         node = self._values.get(name)
         if node is None:
             return None

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeGuard, get_args
 from urllib.parse import quote, unquote, urlsplit
@@ -15,6 +15,7 @@ from tagctl.patterns import glob_matches
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
 TOKEN_VARIABLE = "HINDSIGHT_API_TOKEN"
+KEY_VARIABLE = "HINDSIGHT_API_KEY"
 FORMS = (
     f"http(s)://HOST{BANKS_PATH}/BANK, hindsight:BANK, jsonl:FILE, markdown:DIR, omg:WORKSPACE, "
     "hippocampus:WORKSPACE or ragzoom:FILE"
@@ -32,12 +33,14 @@ class BankTarget:
     token_variable: str | None = TOKEN_VARIABLE
     is_glob: bool = False
     """It stands for every bank whose name matches. `%2A` in a URL is a plain asterisk."""
+    header_variables: tuple[tuple[str, str], ...] = ()
+    """Further headers, each with the variable that holds its value."""
 
     def __str__(self) -> str:
         return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='*' * self.is_glob)}"
 
     def member(self, bank: str) -> "BankTarget":
-        return BankTarget(self.server, bank, self.token_variable)
+        return replace(self, bank=bank, is_glob=False)
 
     def covers(self, other: "Target") -> bool:
         if not isinstance(other, BankTarget) or other.server != self.server:
@@ -117,13 +120,16 @@ def clean_url(url: str, what: str) -> str:
     return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
 
 
+def with_one_loopback(url: str) -> str:
+    """The URL with this machine under one name, however it was written."""
+    return re.sub(r"^(https?)://(127\.0\.0\.1|\[::1\])(?=[:/]|$)", r"\1://localhost", url)
+
+
 def storage_name(target: Target, root: Path) -> str:
     """The name of a target's state folder and skips file. It survives moving the deployment."""
     if isinstance(target, BankTarget):
         label = f"hindsight-{target.bank}"
-        identity = re.sub(
-            r"://(127\.0\.0\.1|\[::1\])(?=[:/])", "://localhost", str(target), count=1
-        )
+        identity = with_one_loopback(str(target))
     else:
         label = f"{target.kind}-{target.path.stem}"
         # Near the deployment it is likely in the same repository, and is cloned along with it.

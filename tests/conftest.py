@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
+from tagctl.classify import pace
 from tests.support.corpora import Bank, JsonlCorpus
 from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
@@ -102,3 +103,20 @@ def bank(request):
 @pytest.fixture(params=LIVE)
 def live_bank(request):
     return _store(request)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The model client's time, which passes only while it waits."""
+
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+        def sleep(self, seconds):
+            self.now += max(seconds, 1e-6)
+
+    monkeypatch.setattr("tagctl.classify.pace.time", Clock())
+    return pace.time

@@ -42,6 +42,11 @@ def test_named_target_keeps_its_token_through_a_plan(project, fake_bank, monkeyp
         ("[classifier]\nbatch_size = 0", "classifier.batch_size"),
         ("[classifier]\napi_key = 'sk-secret'", "api_key_env"),
         ("[classifier]\napi_key_env = 'sk-secret'", "never the secret"),
+        ("[classifier.headers]\napi-key = 'sk-secret'", "headers_env"),
+        ("[classifier.headers_env]\napi-key = 'sk-secret'", "never the secret"),
+        ("[classifier.headers_env]\n'a b' = 'KEY'", "a header's name"),
+        ("[classifier.extra_body]\nmax_tokens = 9", "max_reply_tokens"),
+        ("[classifier.extra_body]\nwhen = 2026-01-01", "classifier.extra_body.when"),
         ("version = 2", "version"),
     ],
 )

@@ -1,15 +1,20 @@
-"""An OpenAI-compatible chat endpoint, whose dialect is learnt from what it refuses."""
+"""An OpenAI-compatible chat endpoint."""
 
+import re
 from functools import partial
 from typing import Any
 
-from tagctl.classify.completion import content_of
+import httpx
+
+from tagctl.classify.completion import content_of, is_completion, only_reasons, tokens_read
 from tagctl.classify.dialect import Dialect
-from tagctl.classify.endpoint import Endpoint, Rejected
-from tagctl.classify.prompt import Messages
-from tagctl.classify.reply import BadBatch
+from tagctl.classify.endpoint import MAX_REPLY_BYTES, Endpoint
+from tagctl.classify.prompt import Question
+from tagctl.classify.refusals import Rejected, failure_in
+from tagctl.classify.window import Window
 from tagctl.config import ClassifierSettings
 from tagctl.errors import InputError
+from tagctl.http import Client, Credentials
 from tagctl.targets import clean_url
 
 
@@ -20,38 +25,48 @@ class ChatEndpoint(Endpoint):
                 f'model "{settings.model}" needs a server. Give --base-url or set OPENAI_BASE_URL, '
                 "such as http://localhost:11434/v1 for Ollama."
             )
-        base = clean_url(settings.base_url, "the model's base URL").removesuffix(
-            "/chat/completions"
+        url = _completions_url(settings.base_url)
+        credentials = Credentials(settings.api_key_env, settings.headers_env)
+        client = Client(
+            url, credentials, settings.timeout_seconds, MAX_REPLY_BYTES, settings.headers
         )
-        super().__init__(settings, f"{base}/chat/completions", settings.api_key_env)
-        self.dialect = Dialect()
-        self._proven = False
+        super().__init__(settings, url, client)
+        self._window = Window()
 
-    def notes(self) -> list[str]:
-        concessions = ", ".join(self.dialect.concessions())
-        return (
-            [f"The server refused a field, so requests used {concessions}."] if concessions else []
+    def _exchange(self, question: Question, dialect: Dialect) -> str:
+        def ask(asked: Question) -> Any:
+            return self._post(asked, partial(dialect.request, self._settings, asked))
+
+        self._window.require_room(question)
+        body = ask(question)
+        if dialect.mode != "plain" and only_reasons(body):
+            complaint = "under a response format, the reply has only reasoning"
+            raise Rejected(complaint, complaint)
+        content = content_of(body)
+        self._window.require_whole(
+            question, tokens_read(body), lambda other: tokens_read(ask(other))
         )
+        return content
 
-    def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
-        return content_of(self._negotiate(messages, schema), messages)
+    def _another_dialect(
+        self, refused: Dialect, question: Question, complaint: str
+    ) -> Dialect | None:
+        limit = refused.reply_limit(question, self._settings.max_reply_tokens)
+        can_halve = limit > question.least_reply_tokens
+        proven = self._proven and refused == self._dialect
+        return refused.after_refusal(complaint, proven, limit // 2 if can_halve else None)
 
-    def _negotiate(self, messages: Messages, schema: dict[str, Any]) -> Any:
-        """A dialect is kept only once it has worked, so one odd document cannot lower it."""
-        started_with = self.dialect
-        dialect: Dialect | None = started_with
-        while dialect is not None:
-            try:
-                body = self._post(
-                    messages, partial(dialect.request, self._settings.model, messages, schema)
-                )
-            except Rejected as rejection:
-                complaint = str(rejection)
-                dialect = dialect.after_refusal(complaint, self._proven and dialect == self.dialect)
-                continue
-            with self._lock:
-                self._proven = True
-                if self.dialect == started_with:
-                    self.dialect = dialect
-            return body
-        raise BadBatch(f"the server refused the request ({self._client.quote(complaint)})")
+    def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
+        failure = super()._failure(response, body)
+        if failure or is_completion(body):
+            return failure
+        # A web page, or an error in some form of its own.
+        return failure_in(response, response.text, self._url, self._client)
+
+
+def _completions_url(base_url: str) -> str:
+    """Azure's `api-version` is the one query that is kept: any other may hold a secret."""
+    version = re.search(r"\?api-version=[\w.-]+$", base_url.strip())
+    query = version[0] if version else ""
+    base = clean_url(base_url.strip().removesuffix(query), "the model's base URL")
+    return f"{base.removesuffix('/chat/completions')}/chat/completions{query}"

@@ -1,9 +1,8 @@
-"""The envelope of a chat completion. A 200 can hide a cut reply, a refusal or a cut prompt."""
+"""The envelope of a chat completion. A 200 can hide a cut reply, a refusal or an error."""
 
-import re
 from typing import Any
 
-from tagctl.classify.prompt import Messages
+from tagctl.classify.meter import Tokens
 from tagctl.classify.reply import BadBatch
 
 _BAD_FINISHES = (
@@ -15,7 +14,6 @@ _BAD_FINISHES = (
     "error",
     "abort",
 )
-_CONTEXT_WINDOWS = {2**power for power in range(8, 18)}
 _MOST_TOKENS = 10**9
 
 
@@ -26,13 +24,46 @@ def error_in(body: Any) -> Any:
     return _member(body, "error") or _member(_first_choice(body), "error")
 
 
-def tokens_used(body: Any) -> tuple[int, int] | None:
+def is_completion(body: Any) -> bool:
+    return isinstance(_member(body, "choices"), list)
+
+
+def only_reasons(body: Any) -> bool:
+    """Whether the answer is where the reasoning belongs, as a schema makes LM Studio put it."""
+    choice = _first_choice(body)
+    message = _member(choice, "message")
+    reasoning = _member(message, "reasoning_content") or _member(message, "reasoning")
+    is_empty = not str(_member(message, "content") or "").strip()
+    was_cut = str(_member(choice, "finish_reason")).lower() in _BAD_FINISHES
+    return is_empty and not was_cut and '"results"' in str(reasoning)
+
+
+def tokens_used(body: Any, estimated_prompt: int) -> Tokens | None:
+    """What the server says that the call cost, if it says."""
     usage = _member(body, "usage")
-    prompt = _count(usage, "prompt_tokens")
-    return (prompt, _count(usage, "completion_tokens")) if prompt else None
+    prompt, answer, total = (
+        _count(usage, f"{name}_tokens") for name in ("prompt", "completion", "total")
+    )
+    if not (prompt or answer or total):
+        return None
+    prompt = prompt or estimated_prompt
+    # Gemini and xAI count thinking only in the total.
+    reply = max(answer, total - prompt)
+    return Tokens(prompt, reply, unlisted=reply - answer)
 
 
-def content_of(body: Any, sent: Messages) -> str:
+def tokens_read(body: Any) -> int:
+    """How much of the prompt the server says that it read, or 0 if it does not say."""
+    usage = _member(body, "usage")
+    counted = _count(usage, "prompt_tokens")
+    # Some providers leave cached tokens out of the count, and give them beside it.
+    cached = _count(_member(usage, "prompt_tokens_details"), "cached_tokens")
+    cached = max(cached, _count(usage, "cache_read_input_tokens"))
+    read = counted + cached if cached > counted else counted
+    return read + _count(usage, "cache_creation_input_tokens") if counted else 0
+
+
+def content_of(body: Any) -> str:
     choice = _first_choice(body)
     message = _member(choice, "message")
     if not isinstance(message, dict):
@@ -42,7 +73,6 @@ def content_of(body: Any, sent: Messages) -> str:
         raise BadBatch(f'the reply was cut off (finish_reason "{finish}")')
     if message.get("refusal"):
         raise BadBatch("the model refused to answer")
-    _require_whole_prompt(_member(body, "usage"), sent)
     content = message.get("content")
     if isinstance(content, list):
         texts = [part.get("text") for part in content if _member(part, "type") == "text"]
@@ -52,28 +82,6 @@ def content_of(body: Any, sent: Messages) -> str:
     if not isinstance(content, str) or not content.strip():
         raise BadBatch("the reply is empty")
     return content
-
-
-def _require_whole_prompt(usage: Any, sent: Messages) -> None:
-    """Ollama drops what does not fit its window and answers anyway. Only the count shows it."""
-    counted = _count(usage, "prompt_tokens")
-    if not counted:
-        return
-    # Some providers leave cached tokens out of the count.
-    cached = _count(_member(usage, "prompt_tokens_details"), "cached_tokens")
-    cached = max(cached, _count(usage, "cache_read_input_tokens"))
-    read = counted + cached if cached > counted else counted
-    read += _count(usage, "cache_creation_input_tokens")
-    text = " ".join(message["content"] for message in sent)
-    # Tokenisers spend at least one token on a word, and far more than one on six characters.
-    too_few = read < 0.8 * min(len(re.findall(r"\w+", text)), len(text) / 5)
-    # A count that is exactly a window is suspect. A short prompt can hit a small one by chance.
-    fills_a_window = read in _CONTEXT_WINDOWS and read < len(text) / (3 if read > 1024 else 4.5)
-    if too_few or fills_a_window:
-        raise BadBatch(
-            f"the server read only {read:,} tokens of a {len(text):,}-character prompt. "
-            "Raise its context size, or lower max_document_chars"
-        )
 
 
 def _first_choice(body: Any) -> Any:

@@ -1,142 +1,208 @@
-"""A model's server, shared by a run's threads: its pace, its health and what its errors mean."""
+"""A model's server, shared by a run's threads: its pace, its budget, its dialect and its health."""
 
+import logging
 import re
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import httpx
 
 from tagctl.classify.completion import error_in, tokens_used
-from tagctl.classify.dialect import names_a_field
-from tagctl.classify.meter import Meter, estimate_prompt, estimate_tokens
-from tagctl.classify.prompt import Messages
+from tagctl.classify.dialect import Dialect
+from tagctl.classify.meter import Meter, Ticket, Tokens, estimate_prompt, estimate_tokens
+from tagctl.classify.pace import Pace
+from tagctl.classify.prompt import Question
+from tagctl.classify.refusals import Busy, RateLimited, Rejected, failure_in
 from tagctl.classify.reply import BadBatch
 from tagctl.config import ClassifierSettings
-from tagctl.errors import Incomplete, InputError, TagctlError
-from tagctl.http import LONGEST_WAIT_SECONDS, Client, Transient, attempts, requested_wait
+from tagctl.errors import Halted, Incomplete, InputError, TagctlError
+from tagctl.files import MEGABYTE
+from tagctl.http import Client, ReplyTooLarge, Transient, attempts
 
+MAX_REPLY_BYTES = 8 * MEGABYTE
 # Enough to halve a batch of ten down to single documents when several of them break the server.
 MAX_FAILURES_IN_A_ROW = 8
+REFUSALS_BEFORE_A_PROBE = 3
 
-_BAD_KEY = re.compile(r"(?i)api.?key.{0,12}(not valid|invalid)|(invalid|incorrect).{0,3}api.?key")
-_NO_MODEL = re.compile(r"(?i)model_not_found|not a valid model|invalid model")
-_NO_CREDIT = re.compile(r"(?i)insufficient_quota")
-_MODERATED = re.compile(r"(?i)moderation|flagged")
-
-
-class Busy(Transient):
-    """The server as a whole is away or overloaded, so a smaller batch would not help."""
-
-
-class Rejected(BadBatch):
-    """The server would not take the request as it was put."""
+_log = logging.getLogger(__name__)
 
 
 class Endpoint(ABC):
-    def __init__(self, settings: ClassifierSettings, url: str, token_variable: str) -> None:
+    """One server. A subclass gives the form of its requests and replies."""
+
+    def __init__(self, settings: ClassifierSettings, url: str, client: Client) -> None:
+        self.meter = Meter(settings)
         self._settings = settings
         self._url = url
-        self._client = Client(url, token_variable, settings.timeout_seconds)
-        self.meter = Meter(settings)
-        self._lock = threading.Lock()
-        self._quiet_until = 0.0
-        self._failures_in_a_row = 0
+        self._client = client
+        self._pace = Pace(settings.requests_per_minute)
+        self._dialect = Dialect()
+        self._proven = False
+        """Whether the server has answered in that dialect."""
+        self._stopped: TagctlError | None = None
+        self._failures_in_a_row = self._refusals_in_a_row = 0
+        self._escapable: set[str] = set()
+        """The complaints that a probe has shown to be about some document."""
+        self._looking_into_a_refusal = threading.Lock()
 
-    def complete(self, messages: Messages, schema: dict[str, Any]) -> str:
-        """The reply's text. Raises BadBatch or Transient for this request, or else for the run."""
+    def complete(self, question: Question, probe: Question) -> str:
+        """The reply's text. Raises BadBatch or Transient for this request, or else for the run.
+
+        `probe` asks the same of a harmless text, to learn whether a refusal is of the documents.
+        """
         try:
             for attempt in attempts(self._settings.retries):
                 with attempt:
-                    content = self._exchange(messages, schema)
+                    content = self._try(question, probe)
         except Transient as error:
             self._count_failure(error)
             raise
         return content
 
+    def notes(self) -> list[str]:
+        notes = []
+        if concessions := ", ".join(self._dialect.concessions()):
+            notes.append(f"The server refused a field, so requests used {concessions}.")
+        if self._pace.slowdowns:
+            notes.append(
+                "The server limited the rate of calls, so they were slowed. "
+                "--requests-per-minute sets a rate from the start."
+            )
+        return notes
+
     def close(self) -> None:
         self._client.close()
 
-    def notes(self) -> list[str]:
-        return []
-
     @abstractmethod
-    def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
+    def _exchange(self, question: Question, dialect: Dialect) -> str:
         """One try, in this server's own form."""
 
-    def _post(self, messages: Messages, request: Callable[[int], dict[str, Any]]) -> Any:
-        """`request` is given the most reply tokens that the budget allows."""
-        while (pause := self._quiet_until - time.monotonic()) > 0:
-            time.sleep(pause)
-        with self.meter.call(messages) as ticket:
-            try:
-                response = self._client.send("POST", self._url, request(ticket.reply_tokens))
-            except Transient as error:
-                # A call that was lost on the way may still be billed, so its ticket stands.
-                if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
-                    ticket.prompt_tokens = ticket.reply_tokens = 0
-                    raise Busy(str(error)) from None
-                raise
-            try:
-                body = response.json()
-            except (ValueError, RecursionError):
-                body = None
-            guess = (
-                estimate_prompt(messages),
-                min(ticket.reply_tokens, estimate_tokens(response.text)),
-            )
-            spent = tokens_used(body) or (guess if response.is_success else (0, 0))
-            ticket.prompt_tokens, ticket.reply_tokens = spent
-        if not response.is_success or error_in(body):
-            raise self._failure(response, error_in(body) or response.text)
-        self._failures_in_a_row = 0
-        return body
-
-    def _failure(self, response: httpx.Response, error: Any) -> Exception:
-        details = error if isinstance(error, dict) else {"message": error}
-        named = (details.get(key) for key in ("message", "param", "code", "type"))
-        complaint = " ".join(str(part) for part in named if part)
-        status = response.status_code
-        if response.is_success and str(details.get("code")).isdecimal():
-            status = int(details["code"])
-        words = self._client.quote(str(details.get("message") or complaint))
-        said = f"{self._url} answered {status} ({words})"
-        if fatal := self._fatal(status, complaint, said):
-            return fatal
-        if status in (400, 422) or (status in (404, 500, 501) and names_a_field(complaint)):
-            return Rejected(complaint)
-        if status in (408, 409, 429) or status >= 500:
-            wait = self._hold_back(requested_wait(response), said)
-            overloaded = response.status_code in (429, 503, 529)
-            return Busy(said, wait) if overloaded else Transient(said, wait)
-        return BadBatch(said)
-
-    def _fatal(self, status: int, complaint: str, said: str) -> TagctlError | None:
-        forbidden = status == 403 and not _MODERATED.search(complaint)
-        if status == 401 or forbidden or _BAD_KEY.search(complaint):
-            return InputError(f"{said}, so the key was refused. {self._client.token_remedy}")
-        if status == 402 or _NO_CREDIT.search(complaint):
-            return Incomplete(f"{said}. Add credit, then run again.")
-        no_route = status in (404, 405) and not names_a_field(complaint)
-        if no_route or 300 <= status < 400 or _NO_MODEL.search(complaint):
-            return InputError(f"{said}. Check --model, and --base-url, which often ends in /v1.")
+    def _another_dialect(
+        self, refused: Dialect, question: Question, complaint: str
+    ) -> Dialect | None:
+        """The form to try next, or None when the request's form is not to blame."""
         return None
 
-    def _hold_back(self, wait: float | None, said: str) -> float | None:
-        """Make every thread honour Retry-After, not only the one that was told."""
-        if wait is not None and wait > LONGEST_WAIT_SECONDS:
-            raise Incomplete(f"{said}, and asks for a wait of {wait:,.0f} s. Run again after that.")
-        with self._lock:
-            self._quiet_until = max(self._quiet_until, time.monotonic() + (wait or 0))
-        return wait
+    def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
+        """What is wrong with a reply, if it holds no answer."""
+        if response.is_success and not error_in(body):
+            return None
+        return failure_in(
+            response, error_in(body) or body or response.text, self._url, self._client
+        )
+
+    def _try(self, question: Question, probe: Question) -> str:
+        # One thread looks into a refusal while the others wait, or each would spend calls on it.
+        with self._looking_into_a_refusal:
+            dialect = self._dialect
+        try:
+            content = self._exchange(question, dialect)
+        except Rejected as rejection:
+            with self._looking_into_a_refusal:
+                return self._after_refusal(question, probe, dialect, rejection)
+        self._proven = True
+        return content
+
+    def _after_refusal(
+        self, question: Question, probe: Question, refused: Dialect, rejection: Rejected
+    ) -> str:
+        """A dialect is kept only once it has worked, so one odd document cannot lower it."""
+        dialect: Dialect | None = self._dialect
+        if dialect == refused:  # Otherwise another thread has found a better one meanwhile.
+            dialect = self._another_dialect(refused, question, rejection.complaint)
+        while dialect is not None:
+            _log.info("refused: trying again with %s", ", ".join(dialect.concessions()))
+            try:
+                content = self._exchange(question, dialect)
+            except Rejected as again:
+                refused, rejection = dialect, again
+                dialect = self._another_dialect(refused, question, rejection.complaint)
+            else:
+                self._dialect, self._proven = dialect, True
+                return content
+        self._stop_if_nothing_escapes(probe, refused, rejection)
+        raise rejection
+
+    def _stop_if_nothing_escapes(
+        self, probe: Question, dialect: Dialect, rejection: Rejected
+    ) -> None:
+        kind = re.sub(r"\w*\d\w*", "", rejection.complaint)  # Without its counts and request ids.
+        if self._refusals_in_a_row < REFUSALS_BEFORE_A_PROBE or kind in self._escapable:
+            return
+        _log.info(
+            "refused %d times in a row: asking about a harmless text", self._refusals_in_a_row
+        )
+        with suppress(BadBatch, Transient):  # A poor answer, or none, is not a refusal.
+            try:
+                self._exchange(probe, dialect.for_a_probe())
+            except Rejected as again:
+                self._stopped = Halted(
+                    f"{again}, even for a harmless text, so no document is at fault. "
+                    "Check the key, the model's name and the account, then run again."
+                )
+                raise self._stopped from None
+            self._escapable.add(kind)
+
+    def _post(self, question: Question, request: Callable[[int], dict[str, Any]]) -> Any:
+        """The body of an answer. `request` is given the reply limit that the budget allows."""
+        try:
+            while True:
+                with self.meter.call(question.messages) as ticket:
+                    mark = self._pace.wait_for_turn(lambda: self._may_call(question))
+                    response, body = self._send(question, request(ticket.allowance), ticket)
+                failure = self._failure(response, body)
+                if not isinstance(failure, RateLimited):
+                    break
+                self._pace.slow_down(mark, failure.wait, str(failure))
+            if failure:
+                raise failure
+        except Rejected:
+            self._refusals_in_a_row += 1
+            raise
+        except (Halted, InputError) as error:
+            self._stopped = error
+            raise
+        self._failures_in_a_row = self._refusals_in_a_row = 0
+        self._pace.speed_up()
+        return body
+
+    def _may_call(self, question: Question) -> bool:
+        if self._stopped:
+            raise self._stopped
+        return question.is_wanted()
+
+    def _send(
+        self, question: Question, request: dict[str, Any], ticket: Ticket
+    ) -> tuple[httpx.Response, Any]:
+        # A call that is lost on the way may still be billed, so it counts at its worst.
+        ticket.spent = ticket.worst
+        try:
+            response = self._client.send("POST", self._url, request)
+        except ReplyTooLarge as error:
+            raise Rejected(str(error), str(error)) from None
+        except Transient as error:
+            if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+                ticket.spent = Tokens()
+                raise Busy(str(error)) from None
+            raise
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = None
+        guess = Tokens()
+        if response.is_success and not error_in(body):
+            reply = min(ticket.allowance, estimate_tokens(response.text))
+            guess = Tokens(estimate_prompt(question.messages), reply)
+        ticket.spent = tokens_used(body, guess.prompt) or guess
+        return response, body
 
     def _count_failure(self, error: Transient) -> None:
-        with self._lock:
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                raise Incomplete(
-                    f"stopped after {MAX_FAILURES_IN_A_ROW} failed model calls in a row: {error}. "
-                    "Check the server, then run again."
-                ) from None
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise Incomplete(
+                f"stopped after {MAX_FAILURES_IN_A_ROW} failed model calls in a row: {error}. "
+                "Check the server, then run again."
+            ) from None

@@ -22,7 +22,7 @@ SAMPLED_AT_ONCE = 20_000
 @dataclass(frozen=True, slots=True)
 class Example:
     id: str
-    content_hash: str
+    text_key: str
     labels: Mapping[str, tuple[str, ...]]
     """Values by namespace. An empty tuple: a model or a reviewer found that none fits."""
     left_out: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ def example_from(
             labels[namespace.name] = values
         elif optional_gap and namespace not in unknown:
             left_out.append(namespace.name)
-    return Example(document.id, document.content_hash, labels, tuple(left_out)) if labels else None
+    return Example(document.id, document.text_key, labels, tuple(left_out)) if labels else None
 
 
 def sample(examples: Iterable[Example]) -> list[Example]:
@@ -75,8 +75,8 @@ def sample(examples: Iterable[Example]) -> list[Example]:
 
 def _ranked(examples: list[Example]) -> list[tuple[int, Example]]:
     """By how few came before each, in order of hash, in its rarest namespace."""
-    ordered = sorted(examples, key=lambda example: (example.content_hash, example.id))
-    distinct = list({example.content_hash: example for example in ordered}.values())
+    ordered = sorted(examples, key=lambda example: (example.text_key, example.id))
+    distinct = list({example.text_key: example for example in ordered}.values())
     seen: Counter[str] = Counter()
 
     def rank(example: Example) -> int:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tagctl.classify.noise import GAP, without_noise
 from tagctl.classify.privacy import mask_secrets
 
-GAP = "[…]"
 _PIECE_CHARS = 250
 _MAX_PIECES = 12
 _DECODER = json.JSONDecoder(strict=False)
@@ -18,48 +18,76 @@ _SPACE = re.compile(r"\s*")
 _ROLE_MARK = re.compile(r"^\[role: ?(\w+)\]", re.MULTILINE)
 _END_MARK = re.compile(r"\[\w+:end\]\s*\Z")
 _SPEAKERS = ("user", "human", "assistant", "ai", "model")
-_STARTS_AS_JSON = re.compile(r"[\[\s]*[{\]]")
+_STARTS_AS_JSON = re.compile(r"[\[\s]{0,100}[{\]]")
 _NOT_CONVERSATION = ("tool", "toolresult", "tool_result", "function", "system", "developer")
 
 Turn = tuple[str, str]
 
 
-def excerpt(text: str, limit: int) -> str:
+def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     """At most `limit` characters, from across the text, with secrets masked. May be empty."""
+    head = f"{_readable(heading)[: limit // 4]}\n\n" if heading else ""
+    limit -= len(head)
     turns = _json_turns(text) or _marked_turns(text)
     if any(role.lower() in _SPEAKERS for role, _ in turns):
-        said = [
-            f"{role}: {mask_secrets(words.strip())}"
-            for role, words in turns
-            if words.strip() and role.lower() not in _NOT_CONVERSATION
-        ]
-        text = _fit_turns(said, limit)
-    elif len(text := mask_secrets(text)) > limit:
+        spoken = (turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION)
+        readable = ((role, _readable(words).strip()) for role, words in spoken)
+        text = _fit_turns([f"{role}: {words}" for role, words in readable if words], limit)
+    elif len(text := _readable(text)) > limit:
         text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
-    return text.encode(errors="replace").decode()
+    return (head + text).encode(errors="replace").decode() if text else ""
+
+
+def _readable(text: str) -> str:
+    # Secrets first, since a blob could swallow the label that gives one away.
+    return without_noise(mask_secrets(text))
 
 
 def _json_turns(text: str) -> list[Turn]:
     """One array, several arrays, nested arrays or JSON Lines, with any prose between them."""
-    if not text.lstrip().startswith(("[", "{")):
-        return []
     turns: list[Turn] = []
-    position, is_transcript = 0, False
+    prose: list[str] = []
+    position = 0
     while (position := _skip_space(text, position)) < len(text):
+        is_json = _STARTS_AS_JSON.match(text, position)
+        if is_json and (found := _messages_at(text, position)):
+            messages, position = found
+            if messages:
+                turns += [("note", "".join(prose)), *messages]
+                prose = []
+        elif turns:
+            start, position = position, text.find("\n", position) + 1 or len(text)
+            if not is_json:
+                prose.append(text[start:position])
+        else:
+            return []
+    return [*turns, ("note", "".join(prose))] if turns else []
+
+
+def _messages_at(text: str, start: int) -> tuple[list[Turn], int] | None:
+    """The messages in the JSON value that starts here, and its end. None if it is broken."""
+    try:
+        value, end = _decode_at(text, start)
+        return list(_messages(value)), end
+    except (ValueError, RecursionError):
+        return None
+
+
+def _decode_at(text: str, start: int) -> tuple[Any, int]:
+    """From a growing slice, since each error counts the lines of all the text before it."""
+    size = 1_000
+    while True:
+        piece = text[start : start + size]
         try:
-            value, end = _DECODER.raw_decode(text, position)
-            messages = list(_messages(value))
-        except (ValueError, RecursionError):
-            if not is_transcript:
-                return []
-            messages, end = [], text.find("\n", position) + 1 or len(text)
-        is_transcript = is_transcript or bool(messages)
-        if not messages and not _STARTS_AS_JSON.match(text, position):
-            messages = [("note", text[position:end])]
-        turns += messages
-        position = end
-    return turns if is_transcript else []
+            value, end = _DECODER.raw_decode(piece)
+        except json.JSONDecodeError as error:
+            ran_out = error.pos > size - 20 or error.msg.startswith("Unterminated")
+            if len(piece) < size or not ran_out:
+                raise
+            size *= 4
+        else:
+            return value, start + end
 
 
 def _skip_space(text: str, position: int) -> int:

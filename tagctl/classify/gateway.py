@@ -7,11 +7,15 @@ from typing import Any
 
 import httpx
 
-from tagctl.classify.endpoint import Endpoint
-from tagctl.classify.prompt import Messages
+from tagctl.classify.completion import error_in
+from tagctl.classify.dialect import Dialect
+from tagctl.classify.endpoint import MAX_REPLY_BYTES, Endpoint
+from tagctl.classify.prompt import MARKER_START, Question
+from tagctl.classify.refusals import Rejected
 from tagctl.classify.reply import BadBatch
 from tagctl.config import ClassifierSettings
 from tagctl.errors import InputError
+from tagctl.http import Client, Credentials
 from tagctl.targets import clean_url
 
 
@@ -33,25 +37,32 @@ class GatewayEndpoint(Endpoint):
         # Its own URL and variable, so that the owner's secret never follows OPENAI_BASE_URL.
         local = f"http://127.0.0.1:{os.environ.get('OPENCLAW_GATEWAY_PORT') or 18789}"
         base = clean_url(settings.gateway_url or local, "the gateway's URL").removesuffix("/v1")
-        super().__init__(settings, f"{base}/tools/invoke", settings.gateway_token_env)
+        credentials = Credentials(settings.gateway_token_env)
+        client = Client(base, credentials, settings.timeout_seconds, MAX_REPLY_BYTES)
+        super().__init__(settings, f"{base}/tools/invoke", client)
 
-    def _exchange(self, messages: Messages, schema: dict[str, Any]) -> str:
-        system, user = (message["content"] for message in messages)
+    def _exchange(self, question: Question, dialect: Dialect) -> str:
+        system, user = (message["content"] for message in question.messages)
+        documents = json.loads(user)["documents"]
+        # The gateway writes the JSON afresh, which undoes any escape, so a marker is broken up.
+        for document in documents:
+            document["text"] = MARKER_START.sub(r"\g<0> ", document["text"])
         # No schema: the gateway would check it afterwards, and fail ten documents for one's fault.
         arguments = {
             "prompt": system,
-            "input": json.loads(user),
+            "input": {"documents": documents},
             "timeoutMs": int(self._settings.timeout_seconds * 1_000),
         }
         agent = self._settings.model.partition("/")[2]
         call = {"tool": "llm-task", **({"agentId": agent} if agent else {})}
-        body = self._post(messages, lambda most: {**call, "args": {**arguments, "maxTokens": most}})
+        body = self._post(question, lambda most: {**call, "args": {**arguments, "maxTokens": most}})
         match body:
             case {"ok": True, "result": {"details": {"json": answer}}}:
                 return json.dumps(answer)
         raise BadBatch("the gateway's answer holds no JSON")
 
-    def _failure(self, response: httpx.Response, error: Any) -> Exception:
+    def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
+        error = error_in(body) or response.text
         if response.status_code in (400, 404):
             said = self._client.quote(
                 str(error.get("message") if isinstance(error, dict) else error)
@@ -62,5 +73,6 @@ class GatewayEndpoint(Endpoint):
                 "--model llm-task/AGENT."
             )
         if isinstance(error, dict) and error.get("type") == "tool_error":
-            return BadBatch("llm-task failed: the model gave no JSON, or its provider is down")
-        return super()._failure(response, error)
+            said = "llm-task failed: the model gave no JSON, or its provider is down"
+            return Rejected(said, said)
+        return super()._failure(response, body)

@@ -1,7 +1,7 @@
 """What every classifier offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tagctl.classify.meter import Usage
@@ -20,6 +20,10 @@ Answer = Mapping[str, Verdict] | TransportError
 """For one text: a verdict for each namespace, or why there is none."""
 
 
+class Withdrawn(Exception):
+    """The answer stopped being wanted while its call waited for a turn."""
+
+
 class Classifier(ABC):
     name: str
     """Verdicts are cached under it, so it must change whenever the answers might."""
@@ -35,10 +39,13 @@ class Classifier(ABC):
         """Called once before `classify`, and only when there is something to ask."""
 
     @abstractmethod
-    def classify(self, texts: Sequence[str]) -> Iterator[dict[int, Answer]]:
+    def classify(
+        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[dict[int, Answer]]:
         """Answers by position, yielded after each call that it makes, so that none is lost.
 
-        Runs on several threads at once. Raises TagctlError when the whole run should stop.
+        Runs on several threads at once. Raises TagctlError when the whole run should stop, and
+        Withdrawn if `is_wanted` turns false while a call waits for its turn.
         """
 
     @abstractmethod

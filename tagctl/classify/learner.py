@@ -38,7 +38,7 @@ class Learner(Classifier):
         self._too_unsure: list[str] = []
         # Fewer answers than this, even with no mistake among them, say little of the precision.
         self._needed = max(FEWEST_EXAMPLES, round(1.5 / (1 - precision)))
-        lessons = [(e.content_hash, sorted(e.labels.items()), e.left_out) for e in self._examples]
+        lessons = [(e.text_key, sorted(e.labels.items()), e.left_out) for e in self._examples]
         recipe = [ALGORITHM, precision, settings.embeddings, settings.explain, lessons]
         self.name = (
             f"{BUILTIN_MODEL}:{hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]}"
@@ -77,7 +77,9 @@ class Learner(Classifier):
             if fitted.threshold is None and self._precision:
                 self._too_unsure.append(namespace.name)
 
-    def classify(self, texts: Sequence[str]) -> Iterator[dict[int, Answer]]:
+    def classify(
+        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[dict[int, Answer]]:
         unsure: dict[str, Verdict] = {ns.name: Undecided() for ns in self._namespaces}
         answers = [dict(unsure) for _ in texts]
         if self._models:

@@ -1,17 +1,19 @@
 """Classify with a chat model, narrowing down on whatever breaks a reply."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from tagctl.classify.chat import ChatEndpoint
-from tagctl.classify.endpoint import Busy
 from tagctl.classify.gateway import GatewayEndpoint, refuse_agent_turns
 from tagctl.classify.interface import Answer, Classifier, TransportError
 from tagctl.classify.prompt import Prompt, split_by_size
+from tagctl.classify.refusals import Busy
 from tagctl.classify.reply import BadBatch, ReplyReader
 from tagctl.config import ClassifierSettings
 from tagctl.http import Transient
 from tagctl.registry.model import Namespace
+
+HARMLESS_TEXT = "A note."
 
 
 class LlmClassifier(Classifier):
@@ -26,14 +28,16 @@ class LlmClassifier(Classifier):
         self._prompt = Prompt(namespaces, self._settings.explain)
         self._replies = ReplyReader(namespaces)
 
-    def classify(self, texts: Sequence[str]) -> Iterator[dict[int, Answer]]:
+    def classify(
+        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[dict[int, Answer]]:
         # Breadth first, so that a good half is answered before the bad half is narrowed further.
         parts = deque(split_by_size(texts, self._settings.max_batch_chars))
         errors: Counter[int] = Counter()
         while parts:
             part = parts.popleft()
             try:
-                answers = self._ask([texts[position] for position in part])
+                answers = self._ask([texts[position] for position in part], is_wanted)
             except (BadBatch, Transient) as error:
                 if len(part) > 1 and not isinstance(error, Busy):
                     parts += [part[: len(part) // 2], part[len(part) // 2 :]]
@@ -57,7 +61,9 @@ class LlmClassifier(Classifier):
     def close(self) -> None:
         self._endpoint.close()
 
-    def _ask(self, texts: list[str]) -> list[Answer]:
-        prompt = self._prompt
-        content = self._endpoint.complete(prompt.messages(texts), prompt.schema(len(texts)))
+    def _ask(self, texts: list[str], is_wanted: Callable[[], bool]) -> list[Answer]:
+        question = self._prompt.question(texts, is_wanted)
+        content = self._endpoint.complete(
+            question, self._prompt.question([HARMLESS_TEXT], is_wanted)
+        )
         return self._replies.read(content, texts)

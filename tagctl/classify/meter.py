@@ -10,16 +10,12 @@ from functools import lru_cache
 
 from tagctl.classify.prompt import Messages
 from tagctl.config import ClassifierSettings, Price
-from tagctl.errors import Incomplete, InputError
+from tagctl.errors import Halted, InputError
 
 # A call is let through only if it fits with its prompt this much larger than estimated.
 HEADROOM = 1.5
 _FEWEST_REPLY_TOKENS = 256
 _PIECE = re.compile(r"[A-Za-z]{1,9}|\d{1,2}|[!-/:-@\[-`{-~]{1,3}|\n+|[^\x00-\x7f]")
-
-
-class BudgetReached(Incomplete):
-    """No document is at fault, so none is recorded as failed."""
 
 
 @lru_cache(maxsize=64)  # One call asks about each of its messages several times.
@@ -46,12 +42,23 @@ class Usage:
         return (self.prompt_tokens * self.price.input + self.reply_tokens * self.price.output) / 1e6
 
 
-@dataclass
-class Ticket:
-    """What one call may spend. Whoever learns what it did spend corrects it."""
+@dataclass(frozen=True)
+class Tokens:
+    prompt: int = 0
+    reply: int = 0
+    unlisted: int = 0
+    """The part of the reply that shows only in the server's total, and that no limit bounds."""
 
-    prompt_tokens: int
-    reply_tokens: int
+
+@dataclass(eq=False)
+class Ticket:
+    """One call's place in the budget."""
+
+    allowance: int
+    """The reply limit to ask for."""
+    worst: Tokens
+    spent: Tokens | None = None
+    """None until the call is made."""
 
 
 class Meter:
@@ -60,6 +67,11 @@ class Meter:
         self.usage = Usage(price=settings.prices.get(settings.model))
         self._held: list[Ticket] = []
         self._changed = threading.Condition()
+        self._headroom = HEADROOM
+        self._overrun = 0
+        """The most that a reply has cost beyond what its limit bounds."""
+        # Only an answer shows how this server counts, so under a budget the first call goes alone.
+        self._may_overlap = settings.max_tokens is None and settings.max_cost is None
         if settings.max_cost is not None and self.usage.price is None:
             raise InputError(
                 "--max-cost needs a price. In tagctl.toml, give "
@@ -70,39 +82,49 @@ class Meter:
     @contextmanager
     def call(self, messages: Messages) -> Iterator[Ticket]:
         """Calls in flight are held at their worst case, so concurrency cannot overspend."""
-        prompt = math.ceil(estimate_prompt(messages) * HEADROOM)
+        estimate = estimate_prompt(messages)
         with self._changed:
-            ticket = Ticket(prompt, self._wait_for_room(prompt))
+            ticket = self._wait_for_room(estimate)
             self._held.append(ticket)
-            self.usage.calls += 1
         try:
             yield ticket
         finally:
             with self._changed:
-                self._held = [each for each in self._held if each is not ticket]
-                self.usage.prompt_tokens += ticket.prompt_tokens
-                self.usage.reply_tokens += ticket.reply_tokens
+                self._held.remove(ticket)
+                if ticket.spent:
+                    self._count(ticket, ticket.spent, estimate)
                 self._changed.notify_all()
 
-    def _wait_for_room(self, prompt: int) -> int:
-        """The reply's allowance. It is cut short only when no call in flight could free more."""
+    def _count(self, ticket: Ticket, spent: Tokens, estimate: int) -> None:
+        self.usage.calls += 1
+        self.usage.prompt_tokens += spent.prompt
+        self.usage.reply_tokens += spent.reply
+        if spent.prompt and spent is not ticket.worst:
+            overrun = max(spent.unlisted, spent.reply - ticket.allowance)
+            self._overrun = max(self._overrun, math.ceil(overrun * HEADROOM))
+            self._headroom = max(self._headroom, 1.2 * spent.prompt / estimate)
+            self._may_overlap = True
+
+    def _wait_for_room(self, estimate: int) -> Ticket:
+        """The reply's allowance is cut short only when no call in flight could free more."""
         settings = self._settings
-        while settings.max_calls is None or self.usage.calls < settings.max_calls:
-            room = self._room_for_reply(prompt)
-            if room >= settings.max_reply_tokens:
-                return settings.max_reply_tokens
-            if self._held:
+        while True:
+            calls = self.usage.calls + len(self._held)
+            prompt = math.ceil(estimate * self._headroom)
+            room = self._room_for_reply(prompt) - self._overrun
+            has_call = settings.max_calls is None or calls < settings.max_calls
+            allowance = int(min(room, settings.max_reply_tokens)) if has_call else 0
+            if self._held and not (self._may_overlap and allowance == settings.max_reply_tokens):
                 self._changed.wait()
-            elif room >= _FEWEST_REPLY_TOKENS:
-                return int(room)
+            elif allowance >= min(_FEWEST_REPLY_TOKENS, settings.max_reply_tokens):
+                return Ticket(allowance, Tokens(prompt, allowance + self._overrun))
             else:
-                break
-        raise BudgetReached("the budget is spent, and progress is saved. Run again to go on.")
+                raise Halted("the budget is spent, and progress is saved. Run again to go on.")
 
     def _room_for_reply(self, prompt: int) -> float:
         settings, usage, price = self._settings, self.usage, self.usage.price
-        prompts = usage.prompt_tokens + prompt + sum(each.prompt_tokens for each in self._held)
-        replies = usage.reply_tokens + sum(each.reply_tokens for each in self._held)
+        prompts = usage.prompt_tokens + prompt + sum(each.worst.prompt for each in self._held)
+        replies = usage.reply_tokens + sum(each.worst.reply for each in self._held)
         room = math.inf if settings.max_tokens is None else settings.max_tokens - prompts - replies
         if settings.max_cost is None or price is None:
             return room

@@ -7,11 +7,15 @@ from typing import Any
 
 from tagctl.classify.interface import Answer, TransportError
 from tagctl.classify.prompt import MAX_QUOTE_CHARS, batch_ids, values_schema
+from tagctl.patterns import fold
 from tagctl.policy.verdict import Abstained, Labelled, Verdict
 from tagctl.registry.model import Namespace
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCE = re.compile(r"```[A-Za-z]*(.*)```", re.DOTALL)
+_ANSWER_START = re.compile(r'\{\s*"')
+# In what comes before the answer: thinking that never ended, or another answer.
+_NOT_JUST_PROSE = re.compile(r"""(?i)[<\[](think|thought|reason)|results['"]?\s*:\s*\[\s*\{""")
+# Some templates open the thinking in the prompt, so the reply has only its end.
+_THINKING_END = re.compile(r"(?i)[<\[]/(?:think(?:ing)?|thought|reasoning)[>\]]")
 
 
 class BadBatch(Exception):
@@ -48,16 +52,34 @@ class ReplyReader:
         verdicts: dict[str, Verdict] = {}
         for namespace, validator in self._validators.items():
             name = namespace.name
-            if name not in tags:
+            keys = [name] if name in tags else [key for key in tags if fold(key) == fold(name)]
+            if len(keys) != 1:
                 return TransportError(f"the reply says nothing of {name}")
-            if not validator.is_valid(tags[name]):
-                return TransportError(f"the reply's {name} is not a list of its values")
-            values = tuple(dict.fromkeys(tags[name]))
+            chosen = _folded(namespace, tags[keys[0]])
+            if error := next(validator.iter_errors(chosen), None):
+                given = _in_brief(error.instance)
+                wanted = "one of its values" if error.path else "a list"
+                return TransportError(f"the reply gives {name} {given}, which is not {wanted}")
+            values = tuple(dict.fromkeys(chosen))
             if len(values) > (namespace.spec.max or len(values)):
                 return TransportError(f"the reply gives {name} too many values")
             quotes = {v: quoted[namespace.tag(v)] for v in values if namespace.tag(v) in quoted}
             verdicts[name] = Labelled(values, quotes=quotes) if values else Abstained()
         return verdicts
+
+
+def _folded(namespace: Namespace, given: Any) -> Any:
+    """Each value as the registry spells it, where it would repair a stored tag to that."""
+    if not isinstance(given, list):
+        return given
+    return [
+        (namespace.find_listed(each) or each) if isinstance(each, str) else each for each in given
+    ]
+
+
+def _in_brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return text if len(text) <= 60 else f"{text[:60]}…"
 
 
 def _true_quotes(given: Any, text: str) -> dict[str, str]:
@@ -73,17 +95,31 @@ def _true_quotes(given: Any, text: str) -> dict[str, str]:
 
 
 def _results(content: str) -> list[Any]:
-    text = _THINKING.sub("", content).strip()
-    if fenced := _FENCE.fullmatch(text):
-        text = fenced[1]
     try:
-        reply = json.loads(text, object_pairs_hook=_without_repeats)
+        reply = json.loads(_answer_in(content), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
         raise BadBatch("the reply is not one whole JSON answer") from None
     results = reply.get("results") if isinstance(reply, dict) else None
     if not isinstance(results, list):
         raise BadBatch('the reply has no "results" list')
     return results
+
+
+def _answer_in(content: str) -> str:
+    """What follows a model's thinking, a line of prose or a code fence. It must end the reply."""
+    text = content.strip()
+    if not text.startswith(("{", "```")):
+        text = _THINKING_END.split(text, maxsplit=1)[-1].strip()
+    start = _ANSWER_START.search(text)
+    if start is None:
+        return text
+    before, answer = text[: start.start()], text[start.start() :]
+    is_inside_something = any(before.count(a) != before.count(b) for a, b in ("{}", "[]"))
+    if is_inside_something or _NOT_JUST_PROSE.search(before):
+        return text
+    if before.count("```") % 2:
+        return answer.removesuffix("```") if answer.endswith("```") else text
+    return answer
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tagctl.cli.context import Command, Exit, fail_for, print_json
+from tagctl.cli.context import Command, Exit, fail_for, print_json, warn
 from tagctl.cli.options import (
     FORMAT,
     AllowEmptyOption,
@@ -29,7 +29,7 @@ def lint(
     context: typer.Context,
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="[FILE]...", help="Agent configs whose retainTags to check."),
+        Argument(metavar="[FILE]...", help="Agent configs whose tags and missions to check."),
     ] = None,
     base: Annotated[
         str | None,
@@ -123,7 +123,6 @@ def find(
     """List documents by tag, across stores."""
     from tagctl.ops.find import find
     from tagctl.report import find as view
-    from tagctl.report.terminal import Terminal
 
     command = Command(context, format, registry)
     deployment = command.deployment()
@@ -137,14 +136,16 @@ def find(
     )
     command.report(result, view.as_json, view.print_text)
     for warning in result.warnings:
-        Terminal(sys.stderr).line(("warning: ", "bold yellow"), warning.sentence)
+        warn(warning.sentence)
     fail_for(result.failures)
 
 
 def verify(
     context: typer.Context,
     target: TargetArgument = None,
-    allow_empty: AllowEmptyOption = False,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Accept a store with no documents, or no state here.")
+    ] = False,
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -195,10 +196,12 @@ def _print_for_ci(
     if format == "github":
         from tagctl.report.github import annotations
 
-        sys.stdout.writelines(annotations(findings))
+        sys.stdout.writelines(annotations(findings, registry_file))
         sys.stderr.write(f"{tally(findings)}\n")
     elif format == "sarif":
-        from tagctl.report.sarif import sarif
+        from tagctl.report.sarif import cap_notice, sarif
 
         print_json(sarif(findings, registry_file, failures))
+        if notice := cap_notice(sum(1 for _ in findings)):
+            warn(notice)
     return format in ("github", "sarif")

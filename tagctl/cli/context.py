@@ -102,6 +102,13 @@ def complain(message: str) -> None:
     Terminal(sys.stderr).line(("error: ", "bold red"), message)
 
 
+def warn(message: str) -> None:
+    from tagctl.report.terminal import Terminal
+
+    sys.stdout.flush()
+    Terminal(sys.stderr).line(("warning: ", "bold yellow"), message)
+
+
 def exit_code(error: TagctlError) -> Exit:
     if isinstance(error, Refused):
         return Exit.REFUSED

@@ -26,6 +26,7 @@ def evaluate(
     namespace: options.NamespaceOption = None,
     limit: Annotated[int | None, Option(min=1, help="Score at most this many documents.")] = None,
     concurrency: options.ConcurrencyOption = None,
+    requests_per_minute: options.RateOption = None,
     retries: options.RetriesOption = None,
     precision: options.PrecisionOption = None,
     embeddings: options.EmbeddingsOption = None,
@@ -43,7 +44,12 @@ def evaluate(
     command = Command(context, format, registry, target)
     deployment = command.deployment()
     flags = {"base_url": base_url, "gateway_url": base_url, "embeddings": embeddings}
-    tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
+    tuning = {
+        "concurrency": concurrency,
+        "retries": retries,
+        "precision": precision,
+        "requests_per_minute": requests_per_minute,
+    }
     budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
     base = deployment.config.classifier
     usual = base.overridden(flags | tuning | budget)

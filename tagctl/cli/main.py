@@ -56,6 +56,9 @@ def _program(
         Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
     ] = None,
     registry: RegistryOption = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Log requests, retries and waits on stderr.")
+    ] = False,
     _version: Annotated[
         bool,
         typer.Option(
@@ -69,6 +72,10 @@ def _program(
     Start with `tagctl demo`.
     """
     context.obj = Globals(directory, registry)
+    if verbose:
+        from tagctl.report.log import showing_log
+
+        context.with_resource(showing_log())
 
 
 for command in (

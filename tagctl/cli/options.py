@@ -74,6 +74,9 @@ NamespaceOption = Annotated[
 ConcurrencyOption = Annotated[
     int | None, Option("--concurrency", help="Requests at once (default 8).")
 ]
+RateOption = Annotated[
+    float | None, Option("--requests-per-minute", help="Start no more requests than this.")
+]
 RetriesOption = Annotated[
     int | None, Option("--retries", help="Further tries after a failure (default 2).")
 ]

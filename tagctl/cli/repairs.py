@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from tagctl.cli import options
-from tagctl.cli.context import Command, fail_for, finish_run
+from tagctl.cli.context import Command, Exit, fail_for, finish_run
 from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
@@ -51,6 +51,8 @@ def plan(
     )
     command.report(result, view.as_json, view.print_brief)
     fail_for(result.failures)
+    if result.incomplete:
+        raise typer.Exit(Exit.INCOMPLETE)
 
 
 def revert(

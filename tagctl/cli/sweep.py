@@ -29,6 +29,7 @@ def sweep(
     namespace: options.NamespaceOption = None,
     batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
     concurrency: options.ConcurrencyOption = None,
+    requests_per_minute: options.RateOption = None,
     limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
     retries: options.RetriesOption = None,
     precision: options.PrecisionOption = None,
@@ -63,7 +64,12 @@ def sweep(
     command = Command(context, format, registry, target)
     deployment = command.deployment()
     flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
-    tuning = {"concurrency": concurrency, "retries": retries, "precision": precision}
+    tuning = {
+        "concurrency": concurrency,
+        "retries": retries,
+        "precision": precision,
+        "requests_per_minute": requests_per_minute,
+    }
     openclaw = {"gateway_url": base_url, "dedicated_agent": dedicated_agent or None}
     ways = {
         "embeddings": embeddings,

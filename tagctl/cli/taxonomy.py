@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tagctl.cli.context import Command, print_json
+from tagctl.cli.context import Command, print_json, warn
 from tagctl.cli.options import Format, FormatOption, NamespaceOption, RegistryOption
 
 
@@ -54,12 +54,10 @@ def export(
     """Print the registry as Hindsight's entity_labels. It is JSON in either format."""
     from tagctl.contract.model import LABEL_WARNING
     from tagctl.ops.export import export
-    from tagctl.report.terminal import Terminal
 
     print_json(export(Command(context, format, registry).deployment(), namespace or (), tag=tag))
     if tag:
-        sys.stdout.flush()
-        Terminal(sys.stderr).line(("warning: ", "bold yellow"), LABEL_WARNING)
+        warn(LABEL_WARNING)
 
 
 def schema(format: FormatOption = Format.JSON) -> None:

@@ -22,7 +22,7 @@ from tagctl.spool import Spool, batched
 class Job:
     """One text to classify, and every document that has it."""
 
-    text_hash: str
+    text_key: str
     ids: list[str]
     namespaces: list[str]
     place: str = ""
@@ -37,11 +37,10 @@ class Agenda:
     def __init__(
         self, session: Session, chosen: Sequence[Namespace], askable: Sequence[Namespace]
     ) -> None:
-        self.considered = 0
         self.obstacles: list[Finding] = []
         self._session = session
-        self._chosen = chosen
-        self._askable = askable
+        self.chosen = chosen
+        self.askable = askable
         self._attempts = {each.document: each.attempts for each in session.state.failures.all()}
         self._pending = Spool(Job, attrgetter("place"))
         self._wanted: set[Namespace] = set()
@@ -53,17 +52,16 @@ class Agenda:
 
     def consider(self, document: Document, known: Known) -> bool:
         """Take the document on if there is something to ask about it."""
-        self.considered += 1
         if not self._session.may_classify(document):
             return False
-        questions = questions_for(self._session.registry, document, known, self._chosen)
+        questions = questions_for(self._session.registry, document, known, self.chosen)
         if questions and (found := list(obstacles(document))):
             self.obstacles += found
             return False
         self._wanted.update(questions)
-        if names := [namespace.name for namespace in questions if namespace in self._askable]:
+        if names := [namespace.name for namespace in questions if namespace in self.askable]:
             place = self._place(document.id)
-            self._pending.add(Job(document.content_hash, [document.id], names, place))
+            self._pending.add(Job(document.text_key, [document.id], names, place))
         return bool(names)
 
     @property
@@ -79,9 +77,9 @@ class Agenda:
 
     def workload(self, limit: int | None = None) -> "Workload":
         """The first `limit` documents, with those that share a text as one job."""
-        by_text = Spool(Job, attrgetter("text_hash"), islice(self._pending.sorted(), limit))
+        by_text = Spool(Job, attrgetter("text_key"), islice(self._pending.sorted(), limit))
         jobs, asked = Spool(Job, attrgetter("place")), set()
-        for _, twins in groupby(by_text.sorted(), attrgetter("text_hash")):
+        for _, twins in groupby(by_text.sorted(), attrgetter("text_key")):
             job = reduce(Job.joined_by, twins)
             asked.update(job.namespaces)
             jobs.add(job)

@@ -16,13 +16,14 @@ from tagctl.ops.receipt import Receipt, run_outcome
 from tagctl.ops.revert import net_write_to, note_what_needs_no_undoing
 from tagctl.ops.safety import Pacer, refuse_mass_removal
 from tagctl.ops.session import Session, open_session
+from tagctl.ops.trust import open_plan, remember_server
 from tagctl.ops.writing import Applier, carry_out
 from tagctl.policy.change import Change, loses_a_tag, objection
 from tagctl.policy.document import SETTINGS
 from tagctl.policy.revert import is_part_of_inverse
 from tagctl.policy.settings import contract_objection
 from tagctl.state.plan_lines import Header
-from tagctl.state.plans import Plan, load_plan
+from tagctl.state.plans import Plan
 from tagctl.stores.connect import open_writer
 from tagctl.targets import BankTarget, Target, is_glob
 
@@ -37,6 +38,11 @@ class Applied(Summed):
     stopped: TagctlError | None = None
     """What ended the run early. The writes in the receipt stand."""
 
+    @property
+    def remaining(self) -> int:
+        """Changes not reached, because of `limit` or because the run stopped."""
+        return self.changes - self.receipt.counts.total()
+
 
 def apply(
     deployment: Deployment,
@@ -47,9 +53,8 @@ def apply(
     progress: Progress = SILENT,
 ) -> Applied:
     """In place of a file, `plan` may be a target: then it is that target's latest plan."""
-    loaded = load_plan(deployment.plan_path(plan))
+    loaded, target = open_plan(deployment, plan)
     limits = limits or deployment.config.limits
-    target = deployment.target_or_glob(loaded.header.target)
     if not is_glob(target):
         permit = request_permit(deployment.root, target, loaded.digest)
         _vet(deployment, loaded, target, limits)
@@ -104,6 +109,8 @@ def _write(
         open_session(deployment, permit.target, commons=commons) as session,
         closing(open_writer(permit)) as writer,
     ):
+        # Before the run, which would otherwise pass for the operator's use of the server.
+        remember_server(deployment, permit.target)
         if reverts is not None or commons.set_id:
             _vet_reverts(session, plan)
         pacer = Pacer(session, permit, limits, progress)

@@ -8,15 +8,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from tagctl.classify.excerpt import excerpt
-from tagctl.classify.interface import Answer, Classifier, TransportError
-from tagctl.classify.meter import BudgetReached
+from tagctl.classify.interface import Answer, Classifier, TransportError, Withdrawn
 from tagctl.config import ClassifierSettings
-from tagctl.errors import Incomplete, TagctlError
+from tagctl.errors import DocumentError, Halted, Incomplete, TagctlError
 from tagctl.ops.agenda import Job
-from tagctl.ops.commons import in_background
-from tagctl.ops.session import Session
+from tagctl.ops.session import Excerpt, Session
 from tagctl.policy.document import Document
+from tagctl.threads import in_background
 
 MAX_FAILURES_IN_A_ROW = 20
 # One bank's documents can defeat a sound model. This many banks' do not.
@@ -30,13 +28,14 @@ class BatchOutcome:
     failed: dict[str, str] = field(default_factory=dict)
     textless: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
+    private: list[str] = field(default_factory=list)
     fresh: list[Document] = field(default_factory=list)
     """As they were when their text was read, which may be later than the listing."""
     error: BaseException | None = None
 
     @property
     def reached(self) -> list[str]:
-        return sorted([*self.answered, *self.failed, *self.textless, *self.gone])
+        return sorted([*self.answered, *self.failed, *self.textless, *self.gone, *self.private])
 
 
 class Asker:
@@ -133,49 +132,62 @@ class Asker:
     def _may_go_on(self) -> bool:
         if self._commons.model_fault:
             raise self._commons.model_fault
-        return not (self._stop.is_set() or self._commons.interrupted)
+        return self._is_wanted()
+
+    def _is_wanted(self) -> bool:
+        return not (self._stop.is_set() or self._commons.interrupted or self._commons.model_fault)
 
     def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[str]]:
         jobs, texts = [], []
         waiting = deque(batch)
         while waiting and self._may_go_on():
             job = waiting.popleft()
-            first, *twins = job.ids
-            try:
-                content = self._session.reader.content(first)
-            except Incomplete as error:
-                self._record_failures([job], f"its text could not be read: {error}", outcome)
+            found = self._read_one(job.ids[0], outcome)
+            # If it is not as it was listed, it no longer speaks for its twins.
+            if len(job.ids) > 1 and (found is None or found.document.text_key != job.text_key):
+                waiting.append(replace(job, ids=job.ids[1:]))
+                job = replace(job, ids=job.ids[:1])
+            if found and found.text:
+                jobs.append(replace(job, text_key=found.document.text_key))
+                texts.append(found.text)
+            elif found:
+                outcome.textless += job.ids
+        return jobs, texts
+
+    def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:
+        """None, with the reason in `outcome`, if it is unreadable, gone or private."""
+        try:
+            found = self._session.excerpt(document_id, self._settings.max_document_chars)
+        except Incomplete as error:
+            self._record_failures([document_id], f"its text could not be read: {error}", outcome)
+            if not isinstance(error, DocumentError):
                 self._unread_in_a_row += 1
                 _stop_after(self._unread_in_a_row, str(error), "Check the store")
-                continue
-            self._unread_in_a_row = 0
-            # It may have been made private after the listing.
-            is_gone = content is None or self._session.is_private(content.document)
-            # If it has gone or changed since the listing, it no longer speaks for its twins.
-            if twins and (is_gone or (content and content.document.content_hash != job.text_hash)):
-                waiting.append(replace(job, ids=twins))
-                twins = []
-            if content is None or is_gone:
-                outcome.gone.append(first)
-            elif text := excerpt(content.text or "", self._settings.max_document_chars):
-                jobs.append(Job(content.document.content_hash, [first, *twins], job.namespaces))
-                texts.append(text)
-                outcome.fresh.append(content.document)
-            else:
-                outcome.textless += [first, *twins]
-        return jobs, texts
+            return None
+        self._unread_in_a_row = 0
+        if found is None:
+            outcome.gone.append(document_id)
+            return None
+        outcome.fresh.append(found.document)
+        if found.is_private:
+            outcome.private.append(document_id)
+            return None
+        return found
 
     def _classify(self, jobs: list[Job], texts: list[str], outcome: BatchOutcome) -> None:
         unanswered = dict(enumerate(jobs))
-        rounds = self._classifier.classify(texts)
+        rounds = self._classifier.classify(texts, self._is_wanted)
         while unanswered and self._may_go_on():
             self._before_call()
             try:
                 answers = next(rounds)
+            except Withdrawn:
+                continue  # Whatever stopped the run is met at the top of the loop.
             except TagctlError as error:
                 self._commons.model_fault = error
-                if isinstance(error, Incomplete) and not isinstance(error, BudgetReached):
-                    self._record_failures(list(unanswered.values()), str(error), outcome)
+                if isinstance(error, Incomplete) and not isinstance(error, Halted):
+                    ids = [id for job in unanswered.values() for id in job.ids]
+                    self._record_failures(ids, str(error), outcome)
                 raise
             self._save([(unanswered.pop(at), answer) for at, answer in answers.items()], outcome)
 
@@ -184,7 +196,7 @@ class Asker:
         if good := [(job, said) for job, said in answers if not isinstance(said, TransportError)]:
             ids = [id for job, _ in good for id in job.ids]
             verdicts = [
-                (job.text_hash, session.registry.namespaces[name], said[name])
+                (job.text_key, session.registry.namespaces[name], said[name])
                 for job, said in good
                 for name in job.namespaces
             ]
@@ -199,7 +211,7 @@ class Asker:
             commons.unanswered.clear()
         for job, said in answers:
             if isinstance(said, TransportError):
-                self._record_failures([job], said.message, outcome)
+                self._record_failures(job.ids, said.message, outcome)
                 self._count_unanswered(said.message)
 
     def _count_unanswered(self, message: str) -> None:
@@ -213,8 +225,8 @@ class Asker:
         self._unanswered_in_a_row += 1
         _stop_after(self._unanswered_in_a_row, message, remedy)
 
-    def _record_failures(self, jobs: Sequence[Job], message: str, outcome: BatchOutcome) -> None:
-        failed = {id: message for job in jobs for id in job.ids}
+    def _record_failures(self, ids: Sequence[str], message: str, outcome: BatchOutcome) -> None:
+        failed = dict.fromkeys(ids, message)
         self._session.state.failures.record(failed)
         outcome.failed |= failed
 

@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from tagctl.errors import InputError, TagctlError, from_os
 from tagctl.findings import Finding
-from tagctl.ops.commons import READ_THREADS, Commons, in_background
+from tagctl.ops.commons import READ_THREADS, Commons
 from tagctl.ops.progress import SILENT, Progress
 from tagctl.targets import BankTarget, Target
+from tagctl.threads import in_background
 
 Part = TypeVar("Part")
 Figures = Mapping[str, int]

@@ -1,14 +1,9 @@
 """What one command shares among its threads, and among its banks when it has several."""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from tagctl.errors import TagctlError
-
-Value = TypeVar("Value")
 
 # Hindsight's reads gain little beyond this.
 READ_THREADS = 4
@@ -52,17 +47,3 @@ class Commons:
         """Ctrl-C reaches only the main thread, which passes it on through here."""
         if self.interrupted:
             raise KeyboardInterrupt
-
-
-def in_background(work: Callable[[], Value]) -> "Future[Value]":
-    """On a daemon thread, where a pool's would make Ctrl-C wait for a slow server."""
-    future: Future[Value] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:  # Raised again by whoever asks for the result.
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

@@ -96,18 +96,11 @@ class Deployment:
     def latest_plan_path(self, target: Target) -> Path:
         return self.state_path(target) / "plan.jsonl"
 
-    def target_of_plan(self, spelling: str) -> Target:
-        """A plan under review may come from anyone, and must not choose where the token goes."""
-        target = self.target_or_glob(spelling)
-        if isinstance(target, BankTarget) and not self._has_met(target):
-            return replace(target, token_variable=None)
-        return target
-
     def _with_token(self, target: BankTarget) -> BankTarget:
         """A plan names its bank by URL, and still needs the token that tagctl.toml gives it."""
         for named in sorted(self._named_banks(), key=lambda each: each.bank != target.bank):
             if named.covers(target):
-                return replace(target, token_variable=named.token_variable)
+                return replace(named, bank=target.bank, is_glob=target.is_glob)
         return target
 
     def _named_banks(self) -> Iterator[BankTarget]:
@@ -116,13 +109,9 @@ class Deployment:
                 if isinstance(named := self._named(entry), BankTarget):
                     yield named
 
-    def _has_met(self, target: BankTarget) -> bool:
-        """Whether the operator has named this bank or its server, here or in the environment."""
-        named: list[Target] = list(self._named_banks())
-        with suppress(InputError):
-            named.append(parse_target("hindsight:any", self.root))
-        servers = {each.server for each in named if isinstance(each, BankTarget)}
-        return target.server in servers or self.state_path(target).exists()
+    @property
+    def servers_path(self) -> Path:
+        return self.root / "state" / "servers.jsonl"
 
     def state_path(self, target: Target) -> Path:
         return self.root / "state" / storage_name(target, self.root)
@@ -136,7 +125,8 @@ class Deployment:
     def _named(self, entry: NamedTarget) -> Target:
         target = parse_target(entry.target, self.root)
         if isinstance(target, BankTarget):
-            return replace(target, token_variable=entry.token_env)
+            headers = tuple(entry.headers_env.items())
+            return replace(target, token_variable=entry.token_env, header_variables=headers)
         return target
 
 

@@ -6,23 +6,25 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagctl.classify.examples import Example, example_from, sample
+from tagctl.classify.examples import MAX_EXAMPLES, Example, example_from, sample
 from tagctl.classify.interface import Answer, Classifier, TransportError
 from tagctl.classify.learner import Learner
 from tagctl.classify.meter import Usage
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.errors import Incomplete, InputError, TagctlError
+from tagctl.findings import Finding
 from tagctl.ops.agenda import choose_namespaces
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.learning import load_excerpts
+from tagctl.ops.listing import Listing
+from tagctl.ops.privacy import globs_of, warn_of_unmatched
 from tagctl.ops.progress import SILENT, Progress
-from tagctl.ops.session import open_session
+from tagctl.ops.session import open_session, unread_warnings
 from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.registry.model import Namespace
 
 FOLDS = 5
-MOST_DOUBTS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,7 @@ class Evaluation:
     target: str
     documents: int
     trials: list[Trial]
+    warnings: list[Finding] = field(default_factory=list)
 
     def below(self, precision: float) -> Iterator[tuple[Trial, str]]:
         """Where a classifier is too often wrong. One that chose nothing has shown no precision."""
@@ -76,15 +79,22 @@ def evaluate(
     contenders = contenders or [deployment.config.classifier.overridden({})]
     wanted = choose_namespaces(registry, namespaces) or registry.classifiable
     with open_session(deployment, deployment.target(target), lock=False) as session:
-        documents = filter(session.may_classify, session.documents(False))
+        listing = Listing(session.documents(False))
+        unmatched = session.unmatched_globs(globs_of(deployment.config.privacy), listing)
+        warnings = warn_of_unmatched(unmatched, progress)
+        documents = filter(session.may_classify, listing)
         found = (
             example_from(registry, d, session.known(d), any_classifier=True) for d in documents
         )
         examples = sample(filter(None, found))
         ids = [example.id for example in examples]
         loaded = load_excerpts(session, contenders[0].max_document_chars, progress, ids)
+    warnings += unread_warnings(session)
+    if len(examples) == MAX_EXAMPLES:
+        message = f"at most {MAX_EXAMPLES:,} tagged documents are used, the same ones on each run"
+        warnings.append(Finding("sampled", "warning", message))
     texts = {id: text for id, text in zip(ids, loaded, strict=True) if text}
-    examples = sorted((e for e in examples if e.id in texts), key=lambda each: each.content_hash)
+    examples = sorted((e for e in examples if e.id in texts), key=lambda each: each.text_key)
     scored = [each for each in examples if any(each.labels.get(ns.name) for ns in wanted)][:limit]
     if not scored:
         raise InputError(f"{session.target} has no tags to test on, other than a classifier's own.")
@@ -92,7 +102,8 @@ def evaluate(
         namespace for namespace in wanted if any(each.labels.get(namespace.name) for each in scored)
     ]
     bench = _Bench(examples, scored, texts, asked, deployment.root, progress)
-    return Evaluation(str(session.target), len(scored), [bench.run(each) for each in contenders])
+    trials = [bench.run(each) for each in contenders]
+    return Evaluation(str(session.target), len(scored), trials, warnings)
 
 
 @dataclass
@@ -127,7 +138,7 @@ class _Bench:
             self._score(trial, example, answers[example.id])
         if not trial.stopped and trial.overall.failures == trial.overall.documents:
             trial.stopped = Incomplete("no call gave a usable answer, so nothing was scored.")
-        trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))[:MOST_DOUBTS]
+        trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))
         return trial
 
     def _cross_validate(self, settings: ClassifierSettings, answers: dict[str, Answer]) -> None:

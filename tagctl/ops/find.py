@@ -1,11 +1,12 @@
 """`tagctl find`: documents by tag, across stores, for whatever routes by tags."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import attrgetter
 
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.session import require_some
@@ -56,7 +57,7 @@ def find(
             resolved |= {bank: bank.bank for bank in banks}
         else:
             resolved[given] = spelling
-    searched = 0
+    searched, in_use = 0, set[str]()
     for target, spelling in resolved.items():
         name = spelling or str(target)
         may_be_empty = allow_empty or target in matched
@@ -72,11 +73,21 @@ def find(
             if not document.readable:
                 result.warnings += [replace(each, target=name) for each in obstacles(document)]
                 continue
-            if _matches(_spellings(registry, target, document), registry, tags, exclude, any_tag):
+            in_use |= (has := _spellings(registry, target, document))
+            if _matches(has, registry, tags, exclude, any_tag):
                 result.matches.append(Match(name, document.id, document.tags))
     if not (searched or allow_empty or result.failures):
         raise InputError("those banks hold no documents. If that is expected, pass --allow-empty.")
+    result.warnings += _likely_typos(registry, [*tags, *exclude], in_use) if searched else ()
     return result
+
+
+def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) -> Iterator[Finding]:
+    known = in_use | set(registry.listed_tags())
+    for glob in globs:
+        if not _carries(registry, known, glob):
+            message = f'no document has "{glob}", and the registry does not list it.'
+            yield Finding("unknown-tag", "warning", message + did_you_mean(glob, known), tag=glob)
 
 
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
@@ -89,8 +100,10 @@ def _spellings(registry: Registry, target: Target, document: Document) -> set[st
 def _matches(
     has: set[str], registry: Registry, tags: Sequence[str], exclude: Sequence[str], any_tag: bool
 ) -> bool:
-    def carries(glob: str) -> bool:
-        return registry.read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)
-
+    carries = partial(_carries, registry, has)
     wanted = (any if any_tag and tags else all)(map(carries, tags))
     return wanted and not any(map(carries, exclude))
+
+
+def _carries(registry: Registry, has: set[str], glob: str) -> bool:
+    return registry.read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from tagctl.classify.examples import Example, example_from
-from tagctl.classify.excerpt import excerpt
 from tagctl.classify.learner import Learner
 from tagctl.config import ClassifierSettings
 from tagctl.ops.agenda import Agenda, Workload
@@ -31,7 +30,7 @@ def open_learner(
 ) -> Learner:
     def example(document: Document) -> Example | None:
         registry = session.registry
-        abstained = session.state.verdicts.abstentions(document.content_hash, registry.classifiable)
+        abstained = session.state.verdicts.abstentions(document, registry.classifiable)
         return example_from(registry, document, session.known(document), chosen, abstained)
 
     examples = map(example, filter(session.may_classify, documents))
@@ -68,13 +67,13 @@ def settle_locally(
 
 def load_excerpts(
     session: Session, limit: int, progress: Progress, ids: Sequence[str]
-) -> list[str | None]:
+) -> list[str]:
     progress.start("Reading examples", len(ids))
     texts = []
     pool = ThreadPoolExecutor(READ_THREADS)
     try:
-        for content in pool.map(session.reader.content, ids):
-            texts.append(excerpt(content.text, limit) if content and content.text else None)
+        for text in pool.map(partial(session.text_of, limit=limit), ids):
+            texts.append(text)
             progress.advance(1)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -7,15 +7,19 @@ from pathlib import Path
 from tagctl.config import Config
 from tagctl.contract.load import CONTRACT_PATH, inspect_contract, is_present
 from tagctl.contract.misnamed import misnamed_contracts, misnamed_finding
+from tagctl.contract.model import Contract
 from tagctl.errors import InputError, did_you_mean
 from tagctl.files import resolve, shown
 from tagctl.findings import Finding, errors_in
 from tagctl.ops.deployment import Deployment
-from tagctl.policy.stamps import check_stamps
+from tagctl.policy.stamps import check_filter, check_stamps
 from tagctl.registry.diff import Difference, differences, lint_changes
 from tagctl.registry.load import Inspection, inspect_file
 from tagctl.registry.model import Registry
-from tagctl.stores.agent_config.stamps import read_stamps
+from tagctl.stores.agent_config.bank_settings import contradictions
+from tagctl.stores.agent_config.load import ConfigLoader
+from tagctl.stores.agent_config.stamps import read_tags
+from tagctl.stores.agent_config.variables import Variables
 from tagctl.targets import FORMS, is_target
 
 
@@ -46,12 +50,14 @@ def lint(
     if base is not None:
         result.changes = _compare(deployment, inspection, base)
     result.findings = inspection.findings
+    terms = Contract()
     if is_present(contract):
         result.contract = shown(contract)
-        result.findings += inspect_contract(contract, registry)[1]
+        terms, findings = inspect_contract(contract, registry)
+        result.findings += findings
     result.findings += [misnamed_finding(path, contract) for path in misnamed]
     for path in configs:
-        found = dict.fromkeys(_check_config(registry, path, deployment.root))
+        found = dict.fromkeys(_check_config(registry, terms, path, deployment.root))
         result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
     return result
 
@@ -104,8 +110,17 @@ def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[
     return differences(before.salvaged, new)
 
 
-def _check_config(registry: Registry | None, path: Path, cwd: Path) -> Iterator[Finding]:
-    groups, findings = read_stamps(path, cwd)
-    yield from findings
-    for stamps in groups:
-        yield from check_stamps(registry, stamps) if registry else ()
+def _check_config(
+    registry: Registry | None, contract: Contract, path: Path, cwd: Path
+) -> Iterator[Finding]:
+    config, file = ConfigLoader(path), shown(path)
+    variables = Variables(config.data, cwd, path)
+    tags = read_tags(config.data, variables, file)
+    yield from (*config.findings, *tags.findings)
+    if not (tags.stamped or tags.recalled or config.findings or tags.findings):
+        message = "there is no retainTags here, so no tag was checked."
+        yield Finding("no-stamps", "warning", message, file=file, line=1)
+    if registry:
+        yield from (each for stamps in tags.stamped for each in check_stamps(registry, stamps))
+        yield from (each for stamps in tags.recalled for each in check_filter(registry, stamps))
+    yield from contradictions(config.data, variables, contract, file)

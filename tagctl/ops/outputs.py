@@ -9,7 +9,7 @@ from tagctl.files import resolve, shown
 from tagctl.gate import GATE_PATH
 from tagctl.ops.deployment import CONFIG_PATH, Deployment
 
-_STATE_FILES = ("state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock")
+_STATE_FILES = ("state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock", "servers.jsonl")
 
 
 def output_path(

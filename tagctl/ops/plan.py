@@ -11,7 +11,7 @@ from tagctl.ops.banks import across
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.listing import Listing
 from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path, propose
-from tagctl.ops.session import WITHHELD, Session, open_session
+from tagctl.ops.session import WITHHELD, Session, open_session, unread_warnings
 from tagctl.ops.show import PlanSummary, publish
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
@@ -49,7 +49,7 @@ def plan(
             dependants = session.reader.dependants() if requests.renames else []
             changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
             notes = list(usage.unmet(chain(listing, dependants), changes)) if requests else []
-            notes += session.withheld.values()
+            notes += [*session.warnings, *unread_warnings(session)]
             notes += _add_settings(session, contract, changes)
             proposal = propose(session, listing, changes, filters)
         proposal.warnings += notes

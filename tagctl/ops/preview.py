@@ -5,26 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tagctl.classify.dialect import Dialect
-from tagctl.classify.excerpt import excerpt
-from tagctl.classify.meter import Usage, estimate_prompt, estimate_tokens
-from tagctl.classify.prompt import Prompt, split_by_size
+from tagctl.classify.meter import Usage, estimate_prompt
+from tagctl.classify.prompt import Prompt, Question, split_by_size
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
+from tagctl.findings import Finding
 from tagctl.ops.agenda import Agenda, Workload, choose_namespaces
-from tagctl.ops.banks import Figures, Summed, across
+from tagctl.ops.banks import Figures, Summed, across, of_bank
 from tagctl.ops.commons import Allowance
 from tagctl.ops.deployment import Deployment
-from tagctl.ops.session import Session, open_session
+from tagctl.ops.listing import Listing
+from tagctl.ops.privacy import globs_of, warn_of_unmatched
+from tagctl.ops.progress import SILENT
+from tagctl.ops.session import Session, open_session, unread_warnings
 from tagctl.targets import Target, is_glob
-
-# A reply of one short value for each namespace, and a quote of a dozen words.
-_VALUE_TOKENS = 8
-_QUOTE_TOKENS = 30
-
-
-@dataclass(frozen=True)
-class Call:
-    prompt: Prompt
-    texts: list[str]
 
 
 @dataclass
@@ -36,10 +29,12 @@ class Preview(Summed):
     documents: int = 0
     """Those that would be sent."""
     requests: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
 
-    def absorb(self, _: str, part: "Preview") -> Figures:
+    def absorb(self, bank: str, part: "Preview") -> Figures:
         self.add_counts(part, ("listed", "documents"))
         self.requests += part.requests
+        self.warnings += of_bank(bank, part.warnings)
         self.usage.calls += part.usage.calls
         self.usage.prompt_tokens += part.usage.prompt_tokens
         self.usage.reply_tokens += part.usage.reply_tokens
@@ -59,50 +54,52 @@ def preview(
     chosen = choose_namespaces(deployment.registry, namespaces)
     askable, allowance = chosen or deployment.registry.classifiable, Allowance(limit)
     resolved = deployment.target_or_glob(target)
+    unmatched = globs_of(deployment.config.privacy)
 
     def blank() -> Preview:
         return Preview(settings.model, Usage(price=settings.prices.get(settings.model)))
 
     def work(one: Target) -> Preview:
+        nonlocal unmatched
         result = blank()
         with open_session(deployment, one, lock=False) as session:
             session.models = dict.fromkeys(askable, settings.model)
-            documents = session.documents(allow_empty or one is not resolved)
-            agenda = Agenda(session, chosen, askable).draw_up(documents)
-            result.listed = agenda.considered
-            for call in _calls(session, agenda.workload(allowance.take(len(agenda))), settings):
-                _count(call, settings, result)
-                result.requests += [_request(call, settings)] if with_requests else []
+            listing = Listing(session.documents(allow_empty or one is not resolved))
+            unmatched = session.unmatched_globs(unmatched, listing)
+            agenda = Agenda(session, chosen, askable).draw_up(listing)
+            result.listed = len(listing)
+            workload = agenda.workload(allowance.take(len(agenda)))
+            for question in _questions(session, workload, settings):
+                _count(question, settings, result)
+                if with_requests:
+                    request = Dialect().request(settings, question, settings.max_reply_tokens)
+                    result.requests.append(request)
+        result.warnings = unread_warnings(session)
         return result
 
-    if not is_glob(resolved):
-        return work(resolved)
-    whole = blank()
-    across(deployment.banks(resolved), work, whole.absorb, whole, at_once=1)
-    whole.require_documents(resolved, allow_empty)
+    if is_glob(resolved):
+        whole = blank()
+        across(deployment.banks(resolved), work, whole.absorb, whole, at_once=1)
+        whole.require_documents(resolved, allow_empty)
+    else:
+        whole = work(resolved)
+    whole.warnings += warn_of_unmatched(unmatched, SILENT)
     return whole
 
 
-def _calls(session: Session, work: Workload, settings: ClassifierSettings) -> Iterator[Call]:
+def _questions(
+    session: Session, work: Workload, settings: ClassifierSettings
+) -> Iterator[Question]:
     prompt, most = Prompt(work.namespaces, settings.explain), settings.max_document_chars
     for batch in work.batches(settings.batch_size):
-        contents = (session.reader.content(job.ids[0]) for job in batch)
-        texts = list(filter(None, (excerpt(c.text, most) for c in contents if c and c.text)))
+        texts = list(filter(None, (session.text_of(job.ids[0], most) for job in batch)))
         for part in split_by_size(texts, settings.max_batch_chars):
-            yield Call(prompt, [texts[position] for position in part])
+            yield prompt.question([texts[position] for position in part])
 
 
-def _request(call: Call, settings: ClassifierSettings) -> dict[str, Any]:
-    messages, schema = call.prompt.messages(call.texts), call.prompt.schema(len(call.texts))
-    return Dialect().request(settings.model, messages, schema, settings.max_reply_tokens)
-
-
-def _count(call: Call, settings: ClassifierSettings, result: Preview) -> None:
-    result.documents += len(call.texts)
-    if settings.model == BUILTIN_MODEL:
-        return
-    each = estimate_tokens('{"id": "d1", "tags": {}}, ')
-    each += len(call.prompt.namespaces) * (_VALUE_TOKENS + _QUOTE_TOKENS * settings.explain)
-    result.usage.calls += 1
-    result.usage.prompt_tokens += estimate_prompt(call.prompt.messages(call.texts))
-    result.usage.reply_tokens += len(call.texts) * each
+def _count(question: Question, settings: ClassifierSettings, result: Preview) -> None:
+    result.documents += question.documents
+    if settings.model != BUILTIN_MODEL:
+        result.usage.calls += 1
+        result.usage.prompt_tokens += estimate_prompt(question.messages)
+        result.usage.reply_tokens += question.reply_tokens

@@ -13,5 +13,8 @@ class Progress:
     def waiting(self, reason: str) -> None:
         """Nothing will advance for a while."""
 
+    def warn(self, message: str) -> None:
+        """Something that the operator should hear now, and not only in the result."""
+
 
 SILENT = Progress()

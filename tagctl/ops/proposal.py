@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.config import RecallFilter
-from tagctl.errors import TagctlError
+from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.ops.banks import Figures, Summed, of_bank
 from tagctl.ops.deployment import Deployment
@@ -77,9 +77,11 @@ def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
 def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
     """A failure is returned, not raised: a plan is still worth reading without its impact."""
     try:
+        if not reader.predicts_impact():
+            return InputError(reader.caution())
         if not has_changes:
             return Snapshot()
-        return Snapshot(reader.dependants(), reader.memory(), reader.caution)
+        return Snapshot(reader.dependants(), reader.memory(), reader.caution())
     except TagctlError as error:
         return error
 

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import chain
 
 from tagctl.errors import Incomplete
-from tagctl.ops.commons import in_background
 from tagctl.ops.receipt import Receipt, Result
 from tagctl.ops.session import Session
 from tagctl.policy.change import Change
@@ -16,8 +15,18 @@ from tagctl.spool import ROWS_AT_ONCE, batched
 from tagctl.state.journal import WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import Edit
+from tagctl.threads import in_background
 
 Subjects = Mapping[Key, Document]
+
+_QUEUE_HIDDEN = (
+    "This token may not read the bank's queue, so a queued retain may yet undo a write. "
+    "Run `tagctl verify` later."
+)
+_OVERWROTE = (
+    "it was retained again just before the write, so another writer's tags may have been "
+    "overwritten. Check its tags"
+)
 
 
 @dataclass(slots=True)
@@ -33,15 +42,16 @@ class Reply:
     """What the writer said, which proves nothing."""
 
     moved: Collection[str] = ()
-    failure: str | None = None
+    failure: Incomplete | None = None
 
 
 class ReadBack:
-    def __init__(self, session: Session, receipt: Receipt) -> None:
+    def __init__(self, session: Session, receipt: Receipt, can_overwrite: bool) -> None:
         self.written = Changes()
         self._reader = session.reader
         self._journal = session.state.journal
         self._receipt = receipt
+        self._can_overwrite = can_overwrite
         self._mismatched: set[Key] = set()
         self._pending: Callable[[], Subjects] | None = None
 
@@ -69,6 +79,8 @@ class ReadBack:
         if not self._receipt.counts[Result.VERIFIED]:
             return
         queue = self._reader.queue()
+        if queue.hidden:
+            self._receipt.warn(_QUEUE_HIDDEN)
         # Config too: a bank that is deleted under a run comes back with only the later keys.
         config = self._reader.subjects([change.key for change in self.written.of_kind("config")])
         for document in chain(self._reader.documents(), config.values()):
@@ -93,8 +105,8 @@ class ReadBack:
             after = read()
         except Incomplete as error:
             for sent in writes:  # The entries stay unsettled, for the next run to decide.
-                message = reply.failure or f"no read-back: {error}"
-                self._receipt.note(sent.edit.seen.key, Result.FAILED, message)
+                failure = reply.failure or Incomplete(f"no read-back: {error}")
+                self._receipt.fail(sent.edit.seen.key, failure)
             return {}
         fates = {s.entry: self._judge(s, after.get(s.edit.seen.key), reply) for s in writes}
         self._journal.settle(fates)
@@ -109,18 +121,24 @@ class ReadBack:
             note(key, Result.STALE, "it changed or went away while it was being written")
             return WriteState.UNWRITTEN, None
         if edit.shows_in(after):
+            if self._can_overwrite and after.content_hash != edit.seen.content_hash:
+                return self._mismatch(sent, _OVERWROTE)
             if sent.completes:
                 note(key, Result.VERIFIED)
                 self.written.add(sent.completes)
             return WriteState.VERIFIED, after.updated
         if reply.failure and set(after.tags) == set(edit.seen.tags):
-            note(key, Result.FAILED, reply.failure)
+            self._receipt.fail(key, reply.failure)
             # A request that timed out can still commit, so the next run has the last word.
             return WriteState.INTENDED, None
         nothing = "no value" if after.kind in SETTINGS else "no tags"
         wrote, read = (", ".join(sorted(tags)) or nothing for tags in (edit.tags, after.tags))
         found = read if read != wrote else "other observation scopes"
-        note(key, Result.MISMATCH, f"wrote {wrote}, but read back {found}")
+        return self._mismatch(sent, f"wrote {wrote}, but read back {found}")
+
+    def _mismatch(self, sent: Sent, message: str) -> tuple[WriteState, None]:
+        key = sent.edit.seen.key
+        self._receipt.note(key, Result.MISMATCH, message)
         self._mismatched.add(key)
         self.written.extend(filter(None, [sent.completes]))
         return WriteState.MISMATCH, None

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from tagctl.errors import TagctlError
+from tagctl.errors import DocumentError, Incomplete, TagctlError
 from tagctl.policy.document import Key
 from tagctl.spool import Spool
 
@@ -51,6 +51,16 @@ class Receipt:
         elif result is Result.VERIFIED:
             self.streak = 0
 
+    def fail(self, key: Key, error: Incomplete) -> None:
+        """A refusal of one document says nothing of the store, so it is no part of a streak."""
+        streak = self.streak
+        self.note(key, Result.FAILED, str(error))
+        if isinstance(error, DocumentError):
+            self.streak = streak
+
+    def warn(self, caution: str) -> None:
+        self.caution = f"{self.caution} {caution}" if self.caution else caution
+
     def take_back(self, key: Key, result: Result, message: str) -> None:
         """The closing check has the last word on a change that was verified."""
         self.counts[Result.VERIFIED] -= 1
@@ -59,6 +69,7 @@ class Receipt:
     def absorb(self, bank: str, part: "Receipt") -> dict[str, int]:
         """Returns the part's counts by name."""
         self.counts += part.counts
+        self.caution = self.caution or part.caution
         self.problems.extend(replace(problem, target=bank) for problem in part.problems)
         return part.named_counts
 

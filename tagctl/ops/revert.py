@@ -152,5 +152,8 @@ def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:
         raise InputError(f"the journal has no write to {target}, so there is none to revert.")
     if wanted is not None and wanted not in wrote:
         recent = ", ".join(map(str, sorted(wrote)[-10:]))
-        raise InputError(f"--run: run {wanted} wrote nothing here. These did: {recent}.")
+        more = (
+            f", and {len(wrote) - 10:,} more in `status --format json`" if len(wrote) > 10 else ""
+        )
+        raise InputError(f"--run: run {wanted} wrote nothing here. These did: {recent}{more}.")
     return max(wrote) if wanted is None else wanted

@@ -10,9 +10,10 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.session import Session, open_session
 from tagctl.ops.skip import new_skip
+from tagctl.ops.trust import open_plan
 from tagctl.policy.change import Change, Origin, objection, slot
 from tagctl.state.decisions import Decision, save_decisions
-from tagctl.state.plans import Changes, Plan, load_plan, save_plan
+from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import save_skips
 
 EXCERPT_CHARS = 500
@@ -141,8 +142,8 @@ class Review:
 @contextmanager
 def review(deployment: Deployment, plan: Path | str) -> Iterator[Review]:
     """The plan is rewritten in place, so its digest changes."""
-    loaded = load_plan(deployment.plan_path(plan))
+    loaded, target = open_plan(deployment, plan)
     if loaded.header.banks is not None:
         raise InputError("review takes one bank's plan. Make one with `tagctl plan BANK`.")
-    with open_session(deployment, deployment.target_of_plan(loaded.header.target)) as session:
+    with open_session(deployment, target) as session:
         yield Review(deployment, session, loaded)

@@ -7,11 +7,12 @@ from time import monotonic, sleep
 from tagctl.config import Limits
 from tagctl.errors import Incomplete, InputError, Refused
 from tagctl.gate import Permit
-from tagctl.ops.commons import Allowance, in_background
+from tagctl.ops.commons import Allowance
 from tagctl.ops.progress import Progress
 from tagctl.ops.session import Session
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Queue
+from tagctl.threads import in_background
 
 # Looking before every write would double its cost. The run's closing check covers the gap.
 WRITES_BETWEEN_LOOKS = 10

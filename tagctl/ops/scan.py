@@ -13,6 +13,7 @@ from tagctl.ops.banks import Figures, Summed
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.ledger import Ledger
 from tagctl.ops.session import require_some
+from tagctl.policy.dependants import dependant_findings
 from tagctl.policy.document import Document
 from tagctl.policy.draft import Draft
 from tagctl.policy.explain import findings_for
@@ -126,7 +127,10 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
         facts_of: dict[str | None, list[Fact]] = {}
         for fact in memory.facts if memory else ():
             facts_of.setdefault(fact.document, []).append(fact)
+        tag_sets = {fact.tags for own in facts_of.values() for fact in own}
         for document in require_some(reader.documents(), target, allow_empty):
+            if memory:
+                tag_sets.add(frozenset(document.tags))
             result.documents += 1
             result.untagged += document.readable and not document.tags
             if document.id in skips:
@@ -138,6 +142,9 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
                 own = facts_of[document.id]
                 result.ledger.extend(fact_findings(result.registry, memory, document, own))
         scanner.count_sets()
+        if memory:
+            dependants = reader.dependants()
+            result.ledger.extend(dependant_findings(result.registry, memory, dependants, tag_sets))
         drifted = list(drift(contract, reader.subjects(governed(contract))))
     result.ledger.extend(drifted)
     result.drifted = any(each.code.endswith("-drift") for each in drifted)

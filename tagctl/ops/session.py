@@ -5,21 +5,23 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from tagctl.config import Privacy
-from tagctl.errors import InputError
+from tagctl.classify.excerpt import excerpt
+from tagctl.errors import DocumentError, InputError
 from tagctl.findings import Finding
 from tagctl.ops.commons import Commons
 from tagctl.ops.deployment import Deployment
-from tagctl.patterns import fold, glob_matches
+from tagctl.ops.privacy import Glob, PrivacyFilter
 from tagctl.policy.change import Change
-from tagctl.policy.document import Document
-from tagctl.policy.draft import NO_REQUESTS, Draft
+from tagctl.policy.document import Document, Key
+from tagctl.policy.draft import NO_REQUESTS
+from tagctl.policy.explain import obstacles
 from tagctl.policy.front_matter import Unreadable, read_front_matter
 from tagctl.policy.history import replay
+from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.known import Known
 from tagctl.policy.plan import plan_document
 from tagctl.policy.requests import Requests
-from tagctl.policy.rules import reads_front_matter
+from tagctl.policy.rules import reads_front_matter, uncopied
 from tagctl.registry.model import Namespace, Registry
 from tagctl.spool import ROWS_AT_ONCE, batched
 from tagctl.state.decisions import Decision, load_decisions
@@ -31,6 +33,17 @@ from tagctl.stores.interface import Reader
 from tagctl.targets import Target
 
 WITHHELD = "a change that was reverted or removed is left out; --redo proposes it again"
+UNREAD = "unread-text"
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A document as it is now, and all that a classifier may read of it."""
+
+    document: Document
+    text: str
+    """Empty if it is private, or has nothing to read."""
+    is_private: bool
 
 
 @dataclass
@@ -42,13 +55,16 @@ class Session:
     state: State
     skips: dict[str, Skip]
     decisions: dict[str, Decision]
-    privacy: Privacy
+    privacy: PrivacyFilter
     models: dict[Namespace, str]
     """Whose verdicts count, for each namespace."""
     commons: Commons
     redo: bool = False
     """Propose again what a person reverted or removed."""
-    withheld: dict[str, Finding] = field(default_factory=dict)
+    warnings: dict[Finding, None] = field(default_factory=dict)
+    """What planning left out, each once and in order."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """The listed documents whose text the store would not give, each with the cause."""
 
     def run(self, command: str, plan_digest: str | None = None) -> AbstractContextManager[Run]:
         return self.state.journal.run(command, plan_digest, self.commons.set_id)
@@ -62,7 +78,7 @@ class Session:
         )
 
     def known(self, document: Document) -> Known:
-        verdicts = self.state.verdicts.lookup(document.content_hash, self.models)
+        verdicts = self.state.verdicts.lookup(document, self.models)
         entries = self.state.journal.of_subject(document.key)
         # Even an intent that seemed to fail may have landed, so every one marks its tags as ours.
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
@@ -74,49 +90,87 @@ class Session:
         return known.without_objections() if self.redo else known
 
     def is_private(self, document: Document) -> bool:
-        """By its id, or by a tag that it has or that a repair or a rule would give it."""
-        if any(glob_matches(glob, document.id) for glob in self.privacy.ids):
-            return True
-        if not self.privacy.tags:
-            return False
-        tags = {*document.tags, *Draft(self.registry, document, self.known(document)).tags}
-        return any(
-            glob_matches(fold(glob), fold(tag)) for glob in self.privacy.tags for tag in tags
-        )
+        return bool(self.privacy and self.privacy.covering(document, self.known(document)))
 
     def may_classify(self, document: Document) -> bool:
         return document.id not in self.skips and not self.is_private(document)
 
+    def excerpt(self, document_id: str, limit: int) -> Excerpt | None:
+        """The only way from a store's text to a classifier. None if the document has gone."""
+        content = self.reader.content(document_id)
+        if content is None:
+            return None
+        document, text = content.document, content.text or ""
+        # It may have been made private since the listing, or be so by a tag in its text.
+        if self.privacy:
+            other_tags = (*document.other_tags, *inline_tags(text))
+            if self.is_private(replace(_parsed(document, text), other_tags=other_tags)):
+                return Excerpt(document, "", is_private=True)
+        return Excerpt(document, excerpt(text, limit, document.heading), is_private=False)
+
+    def text_of(self, document_id: str, limit: int) -> str:
+        """The excerpt's text, if any. A document that the store will not give joins `unread`."""
+        try:
+            found = self.excerpt(document_id, limit)
+        except DocumentError as error:
+            self.unread[document_id] = f"its text could not be read: {error}"
+            return ""
+        return found.text if found else ""
+
+    def unmatched_globs(self, globs: set[Glob], documents: Iterable[Document]) -> set[Glob]:
+        """Those of these privacy globs that cover none of the documents."""
+        remaining = iter(documents)
+        while globs and (document := next(remaining, None)):
+            globs = globs - self.privacy.covering(document, self.known(document))
+        return globs
+
     def change_for(
         self, document: Document, requests: Requests = NO_REQUESTS, known: Known | None = None
     ) -> Change | None:
-        if document.id in self.skips or not document.reachable:
+        """What should change on a document. What has to be left out joins `warnings`."""
+        if document.id in self.skips:
             return None
-        known = known or self.known(document)
-        change = plan_document(self.registry, document, known, requests)
-        has_objections = known.history.taken_off or known.history.put_back
-        if has_objections and change != plan_document(
-            self.registry, document, known.without_objections(), requests
-        ):
-            self.withheld[document.id] = Finding("withheld", "warning", WITHHELD, document.id)
+        registry, known = self.registry, known or self.known(document)
+        change = plan_document(registry, document, known, requests)
+        if not document.reachable:
+            if change or not document.readable:
+                self.warnings |= dict.fromkeys(obstacles(document))
+            return None
+        if known.history.taken_off or known.history.put_back:
+            unopposed = plan_document(registry, document, known.without_objections(), requests)
+            if unopposed != change:
+                self.warnings[Finding("withheld", "warning", WITHHELD, document.id)] = None
+        if document.front_matter:
+            after = change.applied_to(document.tags) if change else document.tags
+            # A tag that a person had taken off has its own warning.
+            accounted = {*document.tags, *after, *known.history.taken_off}
+            self.warnings |= dict.fromkeys(uncopied(registry, document, after, accounted))
         return change
 
     def _with_front_matter(self, document: Document) -> Document:
         """Costs a read of each text, unless the store has parsed it already."""
-        wanted = (
-            document.front_matter is None and document.has_text and document.id not in self.skips
-        )
-        content = self.reader.content(document.id) if wanted else None
-        if content is None or content.text is None:
+        if document.front_matter is not None or not document.has_text or document.id in self.skips:
             return document
         try:
-            front = read_front_matter(content.text.removeprefix("\ufeff"))
-        except Unreadable:
+            content = self.reader.content(document.id)
+        except DocumentError as error:
+            self.unread[document.id] = f"its text could not be read: {error}"
             return document
-        return replace(content.document, front_matter={**front.fields, "tags": list(front.tags)})
+        return _parsed(content.document, content.text) if content and content.text else document
 
     def model_names(self) -> dict[str, str]:
         return {namespace.name: model for namespace, model in self.models.items()}
+
+
+def _parsed(document: Document, text: str) -> Document:
+    """The document with its text's front matter, if that can be read."""
+    if document.front_matter is not None:
+        return document
+    try:
+        front = read_front_matter(text.removeprefix("\ufeff"))
+    except Unreadable:
+        return document
+    return replace(document, front_matter={**front.fields, "tags": list(front.tags)})
 
 
 @contextmanager
@@ -149,7 +203,7 @@ def open_session(
                 state,
                 skips,
                 decisions,
-                deployment.config.privacy,
+                PrivacyFilter(deployment.config.privacy, registry, target),
                 models,
                 commons or Commons(),
                 redo,
@@ -158,7 +212,8 @@ def open_session(
 
 def require_known(deployment: Deployment, target: Target) -> None:
     """For commands that read only what is recorded: with no record, the name may be misspelt."""
-    if not (deployment.state_path(target).exists() or deployment.skips_path(target).exists()):
+    has_state = StateFolder(deployment.state_path(target)).has_database()
+    if not (has_state or deployment.skips_path(target).exists()):
         with closing(open_reader(target)) as reader:
             reader.confirm()
 
@@ -184,8 +239,16 @@ def require_some(
 def _settle_interrupted_writes(reader: Reader, state: State) -> None:
     """A run that died between a write and its read-back left the question to this one."""
     for entries in batched(state.journal.unsettled(), ROWS_AT_ONCE):
-        live = reader.subjects({entry.change.key for entry in entries})
+        live = _subjects(reader, {entry.change.key for entry in entries})
         state.journal.settle({e.id: _fate(e.change, live.get(e.change.key)) for e in entries})
+
+
+def _subjects(reader: Reader, keys: set[Key]) -> dict[Key, Document]:
+    try:
+        return reader.subjects(keys)
+    except DocumentError:  # It would stop every later run, and the listing has its tags too.
+        listed = {each.key: each for each in reader.documents() if each.key in keys}
+        return listed | reader.subjects({key for key in keys if key[0] != "document"})
 
 
 def _fate(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:
@@ -201,3 +264,7 @@ def _fate(change: Change, live: Document | None) -> tuple[WriteState, datetime |
     # Only we could have added these, so the write landed and someone has changed it since.
     landed = any(tag in live.tags for tag in change.add)
     return WriteState.MISMATCH if landed else WriteState.UNWRITTEN, None
+
+
+def unread_warnings(session: Session) -> list[Finding]:
+    return [Finding(UNREAD, "warning", why, id) for id, why in session.unread.items()]

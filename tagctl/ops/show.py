@@ -13,12 +13,14 @@ from tagctl.ops.banks import Figures, Summed, across
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.listing import Listing
 from tagctl.ops.proposal import Filters, Proposal, impact_of, take_snapshot
+from tagctl.ops.session import UNREAD
+from tagctl.ops.trust import open_plan, remember_server
 from tagctl.policy.change import Change, loses_a_tag
 from tagctl.policy.document import SETTINGS
 from tagctl.policy.impact import Impact
 from tagctl.policy.settings import value_in
 from tagctl.registry.labels import parse_label_groups
-from tagctl.state.plans import Plan, load_plan, save_plan
+from tagctl.state.plans import Plan, save_plan
 from tagctl.stores.connect import open_reader
 from tagctl.targets import BankTarget, Target, is_glob
 
@@ -55,11 +57,15 @@ class PlanSummary(Summed):
     def changes(self) -> int:
         return len(self.plan.changes)
 
+    @property
+    def incomplete(self) -> bool:
+        """Whether some document's text was needed, and could not be read."""
+        return any(warning.code == UNREAD for warning in self.warnings)
+
 
 def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanSummary:
     """The impact is worked out afresh, since both the plan and the store may have changed."""
-    loaded = load_plan(deployment.plan_path(plan))
-    target = deployment.target_of_plan(loaded.header.target)
+    loaded, target = open_plan(deployment, plan)
     filters = deployment.recall_filters(recall)
     if not is_glob(target):
         return _summarise(deployment, loaded, _assessed(target, loaded, filters))
@@ -80,8 +86,7 @@ def publish(
     deployment: Deployment, target: Target, proposal: Proposal, path: Path | None
 ) -> PlanSummary:
     """Write the plan, by default into the target's state folder."""
-    if is_glob(target):  # So that `show` knows the server for one that the operator has named.
-        deployment.state_path(target).mkdir(parents=True, exist_ok=True)
+    remember_server(deployment, target)
     path = path or deployment.latest_plan_path(target)
     return _summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
 

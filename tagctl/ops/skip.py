@@ -54,6 +54,7 @@ def add_skip(deployment: Deployment, target: str | None, document_id: str, reaso
 
 def remove_skip(deployment: Deployment, target: str | None, document_id: str) -> Skips:
     resolved = deployment.target(target)
+    require_known(deployment, resolved)
     with _editing(deployment, resolved) as skips:
         if document_id not in skips:
             hint = did_you_mean(document_id, skips)

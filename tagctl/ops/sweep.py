@@ -17,6 +17,7 @@ from tagctl.ops.commons import READ_THREADS, Allowance, Commons
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.learning import open_learner, settle_locally
 from tagctl.ops.listing import Listing
+from tagctl.ops.privacy import Glob, globs_of, warn_of_unmatched
 from tagctl.ops.progress import SILENT, Progress
 from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path
 from tagctl.ops.receipt import Receipt
@@ -105,6 +106,9 @@ class _Sweep:
         permit = request_permit(deployment.root, target, None) if self.limits else None
         with open_session(deployment, target, redo=self.redo, commons=self.commons) as session:
             listing = Listing(session.documents(allow_empty))
+            # Among several banks, a glob need match in only one.
+            globs = set() if self.commons.set_id else globs_of(deployment.config.privacy)
+            warnings = warn_of_unmatched(session.unmatched_globs(globs, listing), progress)
             arguments = (session, listing, chosen, settings)
             # A copy has its own prompt, and shares the endpoint with its budget and its pace.
             classifier = copy.copy(self.model) or open_learner(
@@ -115,7 +119,7 @@ class _Sweep:
                 learner = open_learner(*arguments, deployment.root, progress)
                 name, saved = settle_locally(*arguments, learner)
             sweeper = Sweeper(session, listing, classifier, name, settings, chosen, progress)
-            sweeper.result.calls_saved = saved
+            sweeper.result.calls_saved, sweeper.result.warnings = saved, warnings
             if permit and self.limits:
                 proposal = sweeper.one_pass(permit, self.limits, self.removals, self.filters)
             else:
@@ -129,7 +133,8 @@ class _Sweep:
         commons.set_id = new_set_id()
         whole = Swept(str(glob), settings.model, usage=self.model.usage if self.model else None)
         whole.receipt = Receipt(commons.set_id) if self.limits else None
-        plans = for_several(self.deployment, glob)
+        plans, banks = for_several(self.deployment, glob), self.deployment.banks(glob)
+        whole.warnings = warn_of_unmatched(self._globs_unmatched_in(banks), progress)
 
         def absorb(bank: str, part: tuple[Swept, Proposal]) -> Figures:
             return {**plans.absorb(bank, part[1]), **whole.absorb(bank, part[0])}
@@ -137,7 +142,7 @@ class _Sweep:
         # Small banks fill the model's slots only side by side. A learner takes much memory.
         one_by_one = in_order or self.model is None or settings.local_first
         across(
-            sorted(self.deployment.banks(glob), key=self._failed_last_time),
+            sorted(banks, key=self._failed_last_time),
             lambda bank: self.of_one(bank, True, SILENT),
             absorb,
             whole,
@@ -151,6 +156,16 @@ class _Sweep:
         whole.errors.sort(key=lambda each: each.target or "")
         whole.warnings.sort(key=lambda each: each.target or "")
         return whole, plans
+
+    def _globs_unmatched_in(self, banks: Sequence[BankTarget]) -> set[Glob]:
+        globs = globs_of(self.deployment.config.privacy)
+        for bank in banks:
+            if not globs:
+                break
+            # A bank that fails here fails again in its turn, and is reported then.
+            with suppress(TagctlError), open_session(self.deployment, bank, lock=False) as session:
+                globs = session.unmatched_globs(globs, session.documents(allow_empty=True))
+        return globs
 
     def _failed_last_time(self, bank: BankTarget) -> bool:
         """Such banks go last, so that they cannot use up every run's limit or budget."""

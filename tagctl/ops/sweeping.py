@@ -18,6 +18,7 @@ from tagctl.ops.proposal import Filters, Proposal, propose
 from tagctl.ops.receipt import run_outcome
 from tagctl.ops.safety import Pacer, refuse_mass_removal
 from tagctl.ops.session import Session
+from tagctl.ops.swept import Outcome
 from tagctl.ops.tally import Tally
 from tagctl.ops.writing import Applier, carry_out
 from tagctl.policy.change import Change, loses_a_tag
@@ -48,10 +49,10 @@ class Sweeper:
         self._progress = progress
         candidates = chosen or session.registry.classifiable
         self._askable = [namespace for namespace in candidates if classifier.can_answer(namespace)]
-        kept = {ns: model for ns, model in session.models.items() if ns in candidates}
-        session.models = kept | dict.fromkeys(self._askable, name)
+        self._kept = {ns: model for ns, model in session.models.items() if ns in candidates}
+        session.models = self._kept | dict.fromkeys(self._askable, name)
         self._agenda = Agenda(session, chosen, self._askable)
-        self._to_ask = 0
+        self._to_ask = self._decided_done = 0
         self._tally = Tally(session, listing, name, progress)
         self.result = self._tally.result
         self.result.usage = classifier.usage
@@ -61,6 +62,10 @@ class Sweeper:
         self._take_on(decided=0)
         with self._session.run("sweep") as run:
             self._conduct(run, lambda: self._classify("Classifying"))
+        if self.result.stopped and not self.result.classified:
+            self._session.models |= (
+                self._kept
+            )  # A model that never answered must not empty the plan.
         changes = Changes(self._changes(self._listing))
         self._sum_up()
         return propose(self._session, self._listing, changes, filters)
@@ -86,6 +91,10 @@ class Sweeper:
                 outbox.flush,
                 applier.read_back.check_still_there,
             )
+        # Those past the limit, and those that a stop kept from their turn.
+        unwritten = islice(decided.sorted(), self._decided_done, None)
+        self._tally.mark((change.id for change in unwritten), Outcome.REMAINING)
+        self.result.remaining += to_write - self._decided_done
         self._sum_up()
         return propose(session, self._listing, applier.read_back.written, filters, outbox.before)
 
@@ -133,6 +142,7 @@ class Sweeper:
         yield
         for batch in batches:
             outbox.put(batch)
+            self._decided_done += len(batch)
             self._tally.advance([change.id for change in batch])
             yield
 
@@ -173,5 +183,4 @@ class Sweeper:
 
     def _sum_up(self) -> None:
         self.result.notes = self._classifier.notes(self._agenda.wanted)
-        self.result.warnings += self._agenda.obstacles
-        self._tally.sum_up(self._chosen, self._askable)
+        self._tally.sum_up(self._agenda)

@@ -1,6 +1,8 @@
 """What a sweep reports."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from tagctl.classify.meter import Usage
 from tagctl.errors import TagctlError
@@ -11,6 +13,21 @@ from tagctl.ops.show import PlanSummary
 from tagctl.policy.impact import Impact
 
 _COUNTS = ("documents", "skipped", "classified", "undecided", "remaining", "private")
+
+
+class Outcome(StrEnum):
+    """What became of one listed document in a sweep. Each has exactly one."""
+
+    FILLED = "filled"
+    UNDECIDED = "undecided"
+    FAILED = "failed"
+    REMAINING = "remaining"
+    NO_TEXT = "no_text"
+    UNREACHABLE = "unreachable"
+    GONE = "gone"
+    SKIPPED = "skipped"
+    PRIVATE = "private"
+    NOTHING_TO_ASK = "nothing_to_ask"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +48,8 @@ class Swept(Summed):
     remaining: int = 0
     """Documents not reached, because of `limit` or because the run stopped."""
     private: int = 0
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    """They add up to `documents`. The counts above can overlap."""
     usage: Usage | None = None
     calls_saved: int | None = None
     errors: list[Unanswered] = field(default_factory=list)
@@ -45,6 +64,7 @@ class Swept(Summed):
 
     def absorb(self, bank: str, part: "Swept") -> dict[str, int]:
         figures = self.add_counts(part, _COUNTS)
+        self.outcomes += part.outcomes
         if part.calls_saved is not None:
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
         if part.stopped:

@@ -1,18 +1,28 @@
 """How far a sweep has got: its counts, its cursor file and its progress bar."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 
+from tagctl.ops.agenda import Agenda
 from tagctl.ops.asking import BatchOutcome
 from tagctl.ops.listing import Listing
 from tagctl.ops.progress import Progress
 from tagctl.ops.receipt import Result
 from tagctl.ops.session import Session
-from tagctl.ops.swept import Swept, Unanswered
+from tagctl.ops.swept import Outcome, Swept, Unanswered
 from tagctl.policy.document import Document
 from tagctl.policy.explain import no_text
 from tagctl.policy.plan import is_undecided, open_namespaces, questions_for
 from tagctl.registry.model import Namespace
+from tagctl.spool import Spool
 from tagctl.state.cursor import Cursor, save_cursor
+
+
+@dataclass(slots=True)
+class _Mark:
+    document: str
+    outcome: Outcome
 
 
 class Tally:
@@ -22,18 +32,28 @@ class Tally:
         self._session = session
         self._listing = listing
         self._progress = progress
+        self._marks = Spool(_Mark, attrgetter("document"))
 
-    def count(self, outcome: BatchOutcome) -> None:
+    def count(self, batch: BatchOutcome) -> None:
         """Also brings the listing up to date with what was read for its text."""
         result = self.result
-        for fresh in outcome.fresh:
+        for fresh in batch.fresh:
             self._listing.refresh(fresh)
-        for document_id in outcome.gone:
+        for document_id in batch.gone:
             self._listing.forget(document_id)
-        result.classified += len(outcome.answered)
-        result.remaining -= len(outcome.reached)
-        result.warnings += map(no_text, outcome.textless)
-        result.errors += [Unanswered(*pair) for pair in outcome.failed.items()]
+        result.classified += len(batch.answered)
+        result.remaining -= len(batch.reached)
+        result.outcomes[Outcome.GONE] += len(batch.gone)
+        result.warnings += map(no_text, batch.textless)
+        result.errors += [Unanswered(*pair) for pair in batch.failed.items()]
+        self.mark(batch.answered, Outcome.FILLED)
+        self.mark(batch.failed, Outcome.FAILED)
+        self.mark(batch.textless, Outcome.NO_TEXT)
+        self.mark(batch.private, Outcome.PRIVATE)
+
+    def mark(self, ids: Iterable[str], outcome: Outcome) -> None:
+        """Note what became of documents, where the documents themselves will not show it."""
+        self._marks.extend(_Mark(each, outcome) for each in ids)
 
     def advance(self, done: Sequence[str] = ()) -> None:
         cursor, receipt = self.cursor, self.result.receipt
@@ -45,17 +65,44 @@ class Tally:
         if done:
             self._progress.advance(len(done))
 
-    def sum_up(self, chosen: Sequence[Namespace], askable: Sequence[Namespace]) -> None:
+    def sum_up(self, agenda: Agenda) -> None:
+        """Give each listed document its one outcome."""
         session, result = self._session, self.result
+        failed = {error.document for error in result.errors}
+        result.errors += [
+            Unanswered(id, why) for id, why in session.unread.items() if id not in failed
+        ]
         result.errors.sort(key=lambda error: error.document)
-        result.warnings += session.withheld.values()
-        explained = {warning.document for warning in result.warnings}
+        result.warnings = list(
+            dict.fromkeys([*result.warnings, *agenda.obstacles, *session.warnings])
+        )
+        obstructed = {each.document for each in agenda.obstacles}
+        withheld = {each.document for each in session.warnings if each.code == "withheld"}
         for document in self._listing:
-            is_skipped, is_private = document.id in session.skips, session.is_private(document)
-            result.skipped += is_skipped
-            result.private += is_private
-            if not (is_skipped or is_private or document.id in explained):
-                result.undecided += self._is_undecided(document, chosen, askable)
+            outcome = self._outcome(document, agenda, document.id in obstructed)
+            result.outcomes[outcome] += 1
+            result.skipped += outcome is Outcome.SKIPPED
+            result.private += outcome is Outcome.PRIVATE or session.is_private(document)
+            result.undecided += outcome is Outcome.UNDECIDED and document.id not in withheld
+
+    def _outcome(self, document: Document, agenda: Agenda, is_obstructed: bool) -> Outcome:
+        session = self._session
+        mark = self._marks.find(document.id) if self._marks else None
+        if document.id in session.skips:
+            return Outcome.SKIPPED
+        if document.id in session.unread:
+            return Outcome.FAILED
+        if mark and mark.outcome is not Outcome.FILLED:
+            return mark.outcome
+        if mark is None and agenda.holds(document.id):
+            return Outcome.REMAINING
+        if mark is None and session.is_private(document):
+            return Outcome.PRIVATE
+        if is_obstructed or not document.readable:
+            return Outcome.NO_TEXT if document.reachable else Outcome.UNREACHABLE
+        if self._is_undecided(document, agenda.chosen, agenda.askable):
+            return Outcome.UNDECIDED
+        return Outcome.FILLED if mark else Outcome.NOTHING_TO_ASK
 
     def _is_undecided(
         self, document: Document, chosen: Sequence[Namespace], askable: Sequence[Namespace]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tagctl.errors import InputError
+from tagctl.files import shown
 from tagctl.findings import Finding
 from tagctl.ops.banks import Figures, Summed, across, of_bank
 from tagctl.ops.deployment import Deployment
@@ -12,6 +14,7 @@ from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.policy.history import Losses, losses
 from tagctl.policy.writers import likely_writer
+from tagctl.state.folder import StateFolder
 from tagctl.targets import Target, is_glob
 
 _COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
@@ -27,6 +30,7 @@ class Verified(Summed):
     to_classify: int = 0
     deleted: int = 0
     ledger: Ledger = field(default_factory=Ledger)
+    has_state: bool = False
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -35,6 +39,10 @@ class Verified(Summed):
     def absorb(self, bank: str, part: "Verified") -> Figures:
         figures = self.add_counts(part, _COUNTS)
         self.ledger.extend(of_bank(bank, part.ledger))
+        self.has_state |= part.has_state
+        if not part.has_state:
+            message = "there is no state for it here, so nothing in it was checked"
+            self.ledger.extend([Finding("no-state", "warning", message, target=bank)])
         return figures
 
 
@@ -42,17 +50,27 @@ def verify(
     deployment: Deployment, target: str | None = None, *, allow_empty: bool = False
 ) -> Verified:
     resolved = deployment.target_or_glob(target)
-    if not is_glob(resolved):
-        return _verify(deployment, resolved, allow_empty)
-    whole = Verified(str(resolved))
-    across(deployment.banks(resolved), lambda b: _verify(deployment, b, True), whole.absorb, whole)
-    whole.require_documents(resolved, allow_empty)
+    if is_glob(resolved):
+        whole = Verified(str(resolved))
+        banks = deployment.banks(resolved)
+        across(banks, lambda bank: _verify(deployment, bank, True), whole.absorb, whole)
+        whole.require_documents(resolved, allow_empty)
+    else:
+        whole = _verify(deployment, resolved, allow_empty)
+    if not (whole.has_state or whole.failures or allow_empty):
+        raise InputError(
+            f"{shown(deployment.root / 'state')} has no record of {resolved}, so nothing was "
+            "checked. Run verify with the state that did the writing, which git does not keep. "
+            "If nothing has been written yet, pass --allow-empty."
+        )
     return whole
 
 
 def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verified:
     result = Verified(str(target))
-    with open_session(deployment, target) as session:
+    result.has_state = StateFolder(deployment.state_path(target)).has_database()
+    # The lock would make state, and the next verify would take that for a record.
+    with open_session(deployment, target, lock=result.has_state) as session:
         journal = session.state.journal
         result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
         for document in session.documents(allow_empty):

@@ -35,8 +35,8 @@ class Applier:
         limit: Allowance | None = None,
     ) -> None:
         """`limit` counts writes, so that each run with one gets further than the last."""
-        self.receipt = Receipt(run.id, session.reader.caution)
-        self.read_back = ReadBack(session, self.receipt)
+        self.receipt = Receipt(run.id, session.reader.caution())
+        self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
         self.replaces_a_file = writer.replaces_a_file
         self._session = session
         self._journal = session.state.journal
@@ -105,10 +105,11 @@ class Applier:
             if self._limit.spent:
                 return
             if isinstance(live, Incomplete):
-                self.receipt.note(change.key, Result.FAILED, str(live))
+                self.receipt.fail(change.key, live)
             elif reason := self._reason_to_leave(change, live.get(change.key)):
                 self.receipt.note(change.key, *reason)
             elif self._limit.take(1):
+                self._writer.require_harmless(live[change.key])
                 yield change, live[change.key]
 
     def _reason_to_leave(
@@ -165,7 +166,7 @@ class Applier:
         try:
             return Reply(moved=self._writer.write(sent.edit for sent in writes))
         except Incomplete as error:
-            return Reply(failure=str(error))  # It may have committed all the same.
+            return Reply(failure=error)  # It may have committed all the same.
 
     def _intent(self, change: Change, live: Document) -> Intent:
         models = {}

@@ -51,6 +51,15 @@ class Document:
     readable: bool = True
     """False when even its tags are unknown."""
     notices: tuple[Notice, ...] = ()
+    heading: str | None = None
+    """What a classifier reads above the text: the file name of a note that has no title."""
+    other_tags: tuple[str, ...] = ()
+    """Tags that a person sees on it and tagctl does not govern, such as a note's `#tags`."""
+
+    @property
+    def text_key(self) -> str:
+        """The same for two documents exactly when a classifier would read the same of them."""
+        return f"{self.content_hash} {self.heading}" if self.heading else self.content_hash
 
     @property
     def key(self) -> Key:

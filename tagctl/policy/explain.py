@@ -73,6 +73,11 @@ def explain(registry: Registry, violation: Violation) -> str:
 def _explain_tag(registry: Registry, reading: Reading) -> str:
     tag, namespace = f'"{reading.tag}"', reading.namespace
     owner = " (external, so it must be mended where it is written)" if reading.external else ""
+    if slow := _pattern_that_gave_up(registry, reading):
+        return (
+            f"{tag} could not be checked: the pattern {slow} takes too long on it. "
+            "Rewrite the pattern so that it can match a text in only one way"
+        )
     match reading.defect:
         case Defect.ALIASED:
             return f"{tag} should be {reading.replacement}{owner}"
@@ -91,6 +96,13 @@ def _explain_tag(registry: Registry, reading: Reading) -> str:
     if namespace and well_formed(reading.tag):
         return f"{tag} does not match the pattern of {namespace.name}, {namespace.spec.pattern}"
     return f"{tag} has an empty part, a control character or too many characters"
+
+
+def _pattern_that_gave_up(registry: Registry, reading: Reading) -> str | None:
+    if reading.namespace is None:
+        return next((each.text for each in registry.bare if reading.tag in each.too_slow_for), None)
+    pattern, value = reading.namespace.pattern, reading.tag.partition(":")[2]
+    return pattern.text if pattern and value in pattern.too_slow_for else None
 
 
 def _place(registry: Registry, violation: Violation) -> tuple[str | None, str | None]:

@@ -71,7 +71,11 @@ def assess(
         tag_sets_before=len(tally.sets_before),
         tag_sets_after=len(tally.sets_after),
         rebuild=rebuild(memory, tally.documents, tally.due) if memory else None,
-        dependants=[*_dependants(planned, removed), *_scopes(tally.scoped, removed)],
+        dependants=[
+            *_dependants(planned, removed),
+            *_scopes(tally.scoped, removed),
+            *_settings(memory, removed),
+        ],
         recall=[_in_order(shift) for shift in tally.recall],
         irreversible=tally.irreversible,
     )
@@ -164,3 +168,9 @@ def _scopes(planned: Planned, removed: set[str]) -> Iterator[Dependant]:
         for tag in sorted(removed & {tag for scope in document.explicit_scopes for tag in scope}):
             carried = change is not None and tag in change.renames
             yield Dependant("observation_scope", document.id, tag, carried)
+
+
+def _settings(memory: Memory | None, removed: set[str]) -> Iterator[Dependant]:
+    for key, tags in memory.config_tags.items() if memory else ():
+        for tag in sorted(removed & tags):
+            yield Dependant("config", key, tag, carried=False)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tagctl.patterns import glob_matches
 from tagctl.policy.change import Change
@@ -35,6 +35,8 @@ class Memory:
     default_scopes: Scopes | str | None = None
     facts_per_call: int | None = 8
     """None when the bank makes no observations."""
+    config_tags: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """What each of the bank's settings may name as tags, as `default_observation_scopes` does."""
 
     def is_label(self, tag: str) -> bool:
         return ":" in tag and tag.partition(":")[0].lower() in self.label_keys

@@ -3,9 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 
-from tagctl.patterns import glob_matches
+from tagctl.findings import Finding
+from tagctl.patterns import fold, glob_matches
+from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
-from tagctl.registry.model import Registry
+from tagctl.policy.explain import explain
+from tagctl.registry.model import Reading, Registry, is_template
 from tagctl.registry.schema import RuleSpec
 from tagctl.times import parse_duration
 
@@ -14,9 +17,34 @@ def tags_from(
     registry: Registry, rule: RuleSpec, document: Document, tags: Collection[str]
 ) -> list[str]:
     """Empty if the rule does not match."""
-    if not all(_holds(key, tests, document, tags) for key, tests in rule.when.items()):
+    if not _applies(rule, document, tags):
         return []
-    return [*rule.add, *_copied(registry, rule, document)] if rule.copy_tags else rule.add
+    if not rule.copy_tags:
+        return rule.add
+    # The text's author chose these, so only what the registry and the rule both allow is taken.
+    offered = _offered(registry, rule, document)
+    return [*rule.add, *(each.meaning for each in offered if not _why_refused(registry, each))]
+
+
+def uncopied(
+    registry: Registry, document: Document, tags: Collection[str], accounted: Collection[str]
+) -> Iterator[Finding]:
+    """A warning for each tag that `copy_tags` matches and that is not `accounted` for."""
+    for rule in registry.spec.rules:
+        if not (rule.copy_tags and _applies(rule, document, tags)):
+            continue
+        for reading in _offered(registry, rule, document):
+            if reading.tag not in accounted and reading.meaning not in accounted:
+                why = (
+                    _why_refused(registry, reading)
+                    or f'"{reading.tag}" would break a max or a constraint'
+                )
+                message = f"a tag in its front matter is not copied: {why}"
+                yield Finding("tag-not-copied", "warning", message, document.id, reading.tag)
+
+
+def _applies(rule: RuleSpec, document: Document, tags: Collection[str]) -> bool:
+    return all(_holds(key, tests, document, tags) for key, tests in rule.when.items())
 
 
 def reads_front_matter(registry: Registry) -> bool:
@@ -56,12 +84,34 @@ def _texts(fields: Mapping[str, object], name: str) -> Iterator[str]:
             yield str(item)
 
 
-def _copied(registry: Registry, rule: RuleSpec, document: Document) -> Iterator[str]:
-    """The text's author chose these, so only what the registry and the rule both allow is taken."""
+def _offered(registry: Registry, rule: RuleSpec, document: Document) -> Iterator[Reading]:
+    """The front matter's tags that the rule's globs match, each in its most likely spelling."""
     for written in _texts(document.front_matter or {}, "tags"):
         tag = written.removeprefix("#")
-        for reading in map(registry.read, (tag, tag.replace("/", ":", 1))):
-            allowed = not reading.external and (reading.replacement or not reading.defect)
-            if allowed and any(glob_matches(glob, reading.meaning) for glob in rule.copy_tags):
-                yield reading.meaning
-                break
+        readings = map(registry.read, (tag, tag.replace("/", ":", 1)))
+        matched = [each for each in readings if _is_named(rule, each)]
+        if matched:
+            yield min(matched, key=lambda each: (_is_faulty(each), each.namespace is None))
+
+
+def _is_named(rule: RuleSpec, reading: Reading) -> bool:
+    spellings = [reading.meaning]
+    if _is_faulty(reading) and reading.namespace:  # It has no meaning, but its namespace does.
+        spellings.append(reading.namespace.tag(fold(reading.tag.partition(":")[2])))
+    return any(glob_matches(glob, each) for glob in rule.copy_tags for each in spellings)
+
+
+def _is_faulty(reading: Reading) -> bool:
+    return reading.defect is not None and reading.replacement is None
+
+
+def _why_refused(registry: Registry, reading: Reading) -> str | None:
+    if reading.defect and _is_faulty(reading):
+        return explain(registry, Violation(reading.defect, reading.tag))
+    if reading.external:
+        return f'"{reading.tag}" is in an external namespace'
+    return (
+        f'"{reading.tag}" is a template that nothing filled in'
+        if is_template(reading.tag)
+        else None
+    )

@@ -16,6 +16,7 @@ _PER_CONVERSATION = re.compile(r"(?i)session|conversation|thread|task.?id|timest
 _NAMES = ("name", "NAME", "1", "1.2.3")
 _TIMES = ("2026-03-01T09:00:06Z", "2026-03-01", "1772355606")
 _IDS = ("3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c", "1772355606000", "ses_3f2b8c1e7a4d4e9b")
+_ONLY_OF_STAMPS = ("per-conversation-tag", "template-in-closed-list")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +39,7 @@ class Stamp:
 def check_stamps(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Finding]:
     """A required namespace is not asked of a config, since a sweep can fill it."""
     for stamp in stamps:
-        if stamp.placeholders:
-            yield from _check_template(registry, stamp)
-        elif defect := registry.read(stamp.tag).defect:
-            yield stamp.finding(defect, explain(registry, Violation(defect, stamp.tag)))
+        yield from _check_tag(registry, stamp)
     meanings = {registry.read(stamp.tag).meaning: stamp for stamp in stamps}
     for violation in check(registry, meanings):
         if violation.code in (TOO_MANY_VALUES, BROKEN_CONSTRAINT):
@@ -49,12 +47,29 @@ def check_stamps(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Findin
             yield last.finding(violation.code, explain(registry, violation))
 
 
+def check_filter(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Finding]:
+    """A recall's tags, which no document need have together, and which stamp nothing."""
+    tags = {stamp.tag for stamp in stamps}
+    for stamp in stamps:
+        # An old spelling beside the new one finds what has not been repaired yet.
+        if registry.read(stamp.tag).replacement not in tags:
+            found = _check_tag(registry, stamp)
+            yield from (each for each in found if each.code not in _ONLY_OF_STAMPS)
+
+
+def _check_tag(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
+    if stamp.placeholders:
+        yield from _check_template(registry, stamp)
+    elif defect := registry.read(stamp.tag).defect:
+        yield stamp.finding(defect, explain(registry, Violation(defect, stamp.tag)))
+
+
 def _check_template(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
     for name in stamp.unset:
         message = (
             f'{name} is unset here or named like a secret, so "{stamp.tag}" was only partly '
             "checked. "
-            "Where the agent lacks it, the tag is stamped as written."
+            "Where the agent lacks it, the tag is used as written."
         )
         yield stamp.finding("unset-variable", message, "warning")
     if any(map(_PER_CONVERSATION.search, stamp.placeholders)):

@@ -29,7 +29,8 @@ class Inspection:
         return self.source.sorted_findings
 
     def registry(self) -> Registry:
-        errors = errors_in(self.findings)
+        # Earlier releases took a rule with a template, so it must not stop a registry loading.
+        errors = [each for each in errors_in(self.findings) if each.code != "rule-template"]
         if self.salvaged is not None and not errors:
             return self.salvaged
         raise first_of(errors)

@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 
 from tagctl.patterns import any_glob, fold
+from tagctl.registry.pattern import Pattern
 from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
 
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
@@ -26,14 +27,6 @@ class Defect(StrEnum):
     UNKNOWN_BARE = "unknown-bare-tag"
 
 
-def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
-    """None for a broken pattern, which lint reports."""
-    try:
-        return None if pattern is None else re.compile(pattern)
-    except (re.error, OverflowError, RecursionError, ValueError):
-        return None
-
-
 def well_formed(part: str) -> bool:
     """Whether a tag, or a part of one, is text that a store can hold and a person can see."""
     return (
@@ -41,6 +34,11 @@ def well_formed(part: str) -> bool:
         and (part.isprintable() or not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", part))
         and len(part.encode()) <= MAX_TAG_BYTES
     )
+
+
+def is_template(tag: str) -> bool:
+    """Whether a tag has a placeholder such as `{project}`. tagctl never writes one."""
+    return "{" in tag and re.search(r"\{\s*[A-Za-z_][\w.]*\s*\}", tag) is not None
 
 
 def _digest(data: object) -> str:
@@ -69,17 +67,20 @@ class Namespace:
         self.name = name
         self.spec = spec
         self._values = _Names(spec.values)
-        self._pattern = compile_pattern(spec.pattern)
+        self.pattern = None if spec.pattern is None else Pattern(spec.pattern)
 
     def tag(self, value: str) -> str:
         return f"{self.name}:{value}"
 
+    def find_listed(self, spelling: str) -> str | None:
+        return self._values.find(spelling)
+
     def find_value(self, spelling: str) -> str | None:
-        if known := self._values.find(spelling):
+        if known := self.find_listed(spelling):
             return known
-        if self._pattern is None:
+        if self.pattern is None:
             return None
-        return next((v for v in (spelling, spelling.strip()) if self._pattern.fullmatch(v)), None)
+        return next(filter(self.pattern.matches, dict.fromkeys((spelling, spelling.strip()))), None)
 
     @property
     def unclassified_tag(self) -> str | None:
@@ -119,7 +120,7 @@ class Reading:
 
     @property
     def repairable(self) -> bool:
-        return self.replacement is not None and not self.external
+        return self.replacement is not None and not (self.external or is_template(self.replacement))
 
 
 class Registry:
@@ -129,7 +130,7 @@ class Registry:
         self.required = [ns for ns in self.namespaces.values() if ns.spec.required]
         self.classifiable = [ns for ns in self.namespaces.values() if ns.offered]
         self._names = _Names(spec.namespaces)
-        self._bare = [found for found in map(compile_pattern, spec.bare) if found]
+        self.bare = [Pattern(each) for each in spec.bare]
         self.read = lru_cache(maxsize=65_536)(self._read)
 
     @cached_property
@@ -201,7 +202,7 @@ class Registry:
     def _defect_without_namespace(self, tag: str) -> Defect | None:
         if not well_formed(tag):
             return Defect.MALFORMED
-        if any(pattern.fullmatch(tag) for pattern in self._bare):
+        if any(pattern.matches(tag) for pattern in self.bare):
             return None
         name, colon, value = tag.partition(":")
         if not colon:

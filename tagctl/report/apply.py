@@ -21,6 +21,7 @@ def as_json(result: Applied) -> dict[str, Any]:
         "plan": str(result.plan),
         "changes": result.changes,
         **receipt_as_json(result.receipt),
+        "remaining": result.remaining,
         "stopped": result.stopped and str(result.stopped),
         **banks.as_json(result),
     }
@@ -39,7 +40,7 @@ def print_text(out: Terminal, result: Applied) -> None:
     banks.print_heading(out, result.target, result)
     receipt, call = result.receipt, out.invocation
     print_receipt(out, receipt)
-    if untried := result.changes - receipt.counts.total():
+    if untried := result.remaining:
         out.line(f"{plural(untried, 'change')} not reached.")
     banks.print_table(out, result, ["verified", "already", *TROUBLE_COLUMNS])
     unwritten = (Result.FAILED, Result.DEFERRED, Result.MISMATCH)

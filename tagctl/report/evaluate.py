@@ -3,8 +3,11 @@ from typing import Any
 
 from tagctl.classify.scores import Rate, Score
 from tagctl.ops.evaluate import Evaluation, Trial
-from tagctl.report import usage
+from tagctl.report import banks, findings, usage
 from tagctl.report.terminal import Part, Terminal, plural
+
+_MOST_DOUBTS = 10
+_MOST_CONFUSIONS = 3
 
 
 def as_json(result: Evaluation) -> dict[str, Any]:
@@ -20,7 +23,12 @@ def as_json(result: Evaluation) -> dict[str, Any]:
         }
         for trial in result.trials
     ]
-    return {"target": result.target, "documents": result.documents, "trials": trials}
+    return {
+        "target": result.target,
+        "documents": result.documents,
+        "trials": trials,
+        "warnings": findings.as_json(result.warnings),
+    }
 
 
 def _score_as_json(score: Score) -> dict[str, Any]:
@@ -29,7 +37,7 @@ def _score_as_json(score: Score) -> dict[str, Any]:
         name: getattr(score, name) for name in ("documents", "abstentions", "undecided", "failures")
     }
     confused = [
-        {"hidden": a, "given": b, "count": n} for (a, b), n in score.confusions.most_common(5)
+        {"hidden": a, "given": b, "count": n} for (a, b), n in score.confusions.most_common()
     ]
     return (
         {name: each and asdict(each) for name, each in rates.items()}
@@ -56,12 +64,11 @@ def print_text(out: Terminal, result: Evaluation) -> None:
             rows.append([label(trial), f"{score.documents:,}", *rates, *(f"{n:,}" for n in counts)])
         out.columns(rows, right=(1, 5, 6))
         for trial in result.trials if name else ():
-            pairs = [
-                f"{a} as {b} ({n})"
-                for (a, b), n in trial.scores[name or ""].confusions.most_common(3)
-            ]
+            confusions = trial.scores[name or ""].confusions
+            pairs = [f"{a} as {b} ({n})" for (a, b), n in confusions.most_common(_MOST_CONFUSIONS)]
             if pairs:
                 out.paragraph((f"{label(trial)} took {', '.join(pairs)}", "dim"), indent=2)
+                banks.print_rest(out, len(confusions), _MOST_CONFUSIONS)
     for trial in result.trials:
         if trial.usage:
             out.line(f"  {label(trial)}: {usage.in_words(trial.usage)}")
@@ -71,9 +78,11 @@ def print_text(out: Terminal, result: Evaluation) -> None:
         out.columns(
             [
                 (d.document, ", ".join(d.tags), (f"{', '.join(d.suggested)}?", "cyan"))
-                for d in best.doubts[:10]
+                for d in best.doubts[:_MOST_DOUBTS]
             ]
         )
+        banks.print_rest(out, len(best.doubts), _MOST_DOUBTS)
+    findings.print_grouped(out, result.warnings)
 
 
 def _percent(rate: Rate | None) -> str:

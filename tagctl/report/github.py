@@ -1,18 +1,20 @@
 """Findings as GitHub Actions annotations."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from tagctl.findings import Finding
+from tagctl.report.repository import from_repository_root
 from tagctl.report.terminal import printable
 
 
-def annotations(findings: Iterable[Finding]) -> Iterator[str]:
-    return (f"{_annotation(finding)}\n" for finding in findings)
+def annotations(findings: Iterable[Finding], registry_file: str) -> Iterator[str]:
+    path_of = from_repository_root(registry_file)
+    return (f"{_annotation(finding, path_of)}\n" for finding in findings)
 
 
-def _annotation(finding: Finding) -> str:
-    file = finding.file and PurePath(finding.file).as_posix()
+def _annotation(finding: Finding, path_of: Callable[[str], Path]) -> str:
+    file = finding.file and path_of(finding.file).as_posix()
     given = {"file": file, "line": finding.line, "title": f"tagctl {finding.code}"}
     properties = ",".join(f"{key}={_property(str(value))}" for key, value in given.items() if value)
     return f"::{finding.severity} {properties}::{_data(finding.sentence)}"

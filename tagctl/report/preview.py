@@ -2,13 +2,13 @@ import json
 from typing import Any
 
 from tagctl.ops.preview import Preview
-from tagctl.report import banks, usage
+from tagctl.report import banks, findings, usage
 from tagctl.report.terminal import Terminal, plural
 
 
 def estimate_as_json(result: Preview) -> dict[str, Any]:
     counts = {"documents": result.documents, **usage.as_json(result.usage)}
-    return {"model": result.model, **counts, **banks.as_json(result)}
+    return {"model": result.model, **counts, **_shared_keys(result)}
 
 
 def print_estimate(out: Terminal, result: Preview) -> None:
@@ -16,10 +16,11 @@ def print_estimate(out: Terminal, result: Preview) -> None:
     if result.usage.calls:
         out.line(f"About {usage.in_words(result.usage)}, before any retry.")
     banks.print_table(out, result, ["to_classify", "calls"])
+    findings.print_grouped(out, result.warnings)
 
 
 def prompts_as_json(result: Preview) -> dict[str, Any]:
-    return {"requests": result.requests, **banks.as_json(result)}
+    return {"requests": result.requests, **_shared_keys(result)}
 
 
 def print_prompts(out: Terminal, result: Preview) -> None:
@@ -36,3 +37,8 @@ def print_prompts(out: Terminal, result: Preview) -> None:
         out.heading(f"User message {number} of {len(requests)}")
         out.line(user["content"])
     out.heading(f"{plural(len(requests), 'request')} to make. Nothing was sent.")
+    findings.print_grouped(out, result.warnings)
+
+
+def _shared_keys(result: Preview) -> dict[str, Any]:
+    return {"warnings": findings.as_json(result.warnings), **banks.as_json(result)}

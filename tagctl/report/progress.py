@@ -7,8 +7,10 @@ from datetime import timedelta
 
 from rich import progress as bars
 from rich.console import Console
+from rich.text import Text
 
 from tagctl.ops.progress import Progress
+from tagctl.report.terminal import printable
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -32,6 +34,10 @@ def showing_progress(console: Console) -> Iterator[Progress]:
         yield _Bar(live)
 
 
+def _print_warning(console: Console, message: str) -> None:
+    console.print(Text.assemble(("warning: ", "bold yellow"), printable(message)))
+
+
 class _Bar(Progress):
     def __init__(self, live: bars.Progress) -> None:
         self._live = live
@@ -49,6 +55,9 @@ class _Bar(Progress):
     def waiting(self, reason: str) -> None:
         self._live.update(self._task, description=f"Waiting: {reason}")
 
+    def warn(self, message: str) -> None:
+        _print_warning(self._live.console, message)
+
 
 class _Lines(Progress):
     def __init__(self, console: Console) -> None:
@@ -61,6 +70,9 @@ class _Lines(Progress):
 
     def waiting(self, reason: str) -> None:
         self._console.print(f"Waiting: {reason}")
+
+    def warn(self, message: str) -> None:
+        _print_warning(self._console, message)
 
     def advance(self, count: int) -> None:
         self._done += count

@@ -1,15 +1,22 @@
 """Findings as SARIF 2.1.0, for code scanning."""
 
+import hashlib
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from tagctl import __version__
 from tagctl.findings import Finding
+from tagctl.report.repository import from_repository_root
 from tagctl.report.terminal import printable
+from tagctl.state.baseline import identity
 
+MAX_RESULTS = 25_000
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
@@ -18,19 +25,24 @@ _SCHEMA = (
 def sarif(
     findings: Iterable[Finding], registry_file: str, failures: Mapping[str, object]
 ) -> dict[str, Any]:
-    """Code scanning drops a result with no file, so a bank's findings point at the registry."""
-    codes = sorted({finding.code for finding in findings})
+    """`findings` is gone through several times. Past the cap, errors are kept before warnings."""
+    counts = Counter(finding.code for finding in findings)
+    codes = sorted(counts)
     rules = [
         {"id": code, "shortDescription": {"text": code.replace("-", " ").capitalize()}}
         for code in codes
     ]
     driver = {"name": "tagctl", "version": __version__, "rules": rules}
-    results = (_result(finding, codes.index(finding.code), registry_file) for finding in findings)
-    notes = [
-        {"level": "error", "message": {"text": _plain(f"{name}: {error}")}}
-        for name, error in failures.items()
-    ]
+    notes = [_note("error", f"{name}: {error}") for name, error in failures.items()]
+    kept = findings
+    if cut := cap_notice(counts.total()):
+        notes.append(_note("warning", cut))
+        worst_first = (
+            each for level in ("error", "warning") for each in findings if each.severity == level
+        )
+        kept = islice(worst_first, MAX_RESULTS)
     invocation = {"executionSuccessful": not failures, "toolExecutionNotifications": notes}
+    results = _results(kept, codes, registry_file)
     return {
         "$schema": _SCHEMA,
         "version": "2.1.0",
@@ -38,8 +50,39 @@ def sarif(
     }
 
 
-def _result(finding: Finding, rule: int, registry_file: str) -> dict[str, Any]:
-    path = Path(finding.file or registry_file)
+def cap_notice(count: int) -> str | None:
+    """What to say if this many findings do not fit."""
+    if count <= MAX_RESULTS:
+        return None
+    return (
+        f"{count - MAX_RESULTS:,} of {count:,} findings are left out, since GitHub takes at most "
+        f"{MAX_RESULTS:,}. --format json lists them all."
+    )
+
+
+def _note(level: str, text: str) -> dict[str, Any]:
+    return {"level": level, "message": {"text": _plain(text)}}
+
+
+def _results(
+    findings: Iterable[Finding], codes: list[str], registry_file: str
+) -> Iterator[dict[str, Any]]:
+    path_of, seen = from_repository_root(registry_file), Counter[str]()
+    for finding in findings:
+        # Code scanning drops a result with no file, so a bank's findings point at the registry.
+        path = path_of(finding.file or registry_file)
+        # Without a fingerprint, GitHub takes all of a rule's findings on one line for one alert.
+        digest = hashlib.sha256(
+            json.dumps([path.as_posix(), *identity(finding)]).encode()
+        ).hexdigest()[:32]
+        seen[digest] += 1
+        fingerprint = {"primaryLocationLineHash": f"{digest}:{seen[digest]}"}
+        yield _result(finding, codes.index(finding.code), path) | {
+            "partialFingerprints": fingerprint
+        }
+
+
+def _result(finding: Finding, rule: int, path: Path) -> dict[str, Any]:
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
     place = {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line or 1}}
     location: dict[str, Any] = {"physicalLocation": place}

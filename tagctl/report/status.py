@@ -69,6 +69,8 @@ def print_text(out: Terminal, result: Status) -> None:
             )
             for run in result.runs[-_RECENT_RUNS:]
         ]
+        if earlier := len(result.runs) - len(rows):
+            out.line((f"  {earlier:,} more before these; --format json lists them all", "dim"))
         out.columns(rows, right=(0, 4))
     unfinished = any(each["unfinished"] for each in result.targets.values())
     if not result.running and (result.errors or unfinished or (cursor and not cursor.finished)):

@@ -1,11 +1,23 @@
 from itertools import chain
 from typing import Any
 
-from tagctl.ops.swept import Swept
+from tagctl.ops.swept import Outcome, Swept
 from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 
 _MOST_NOTES = 2
+_OUTCOMES = {
+    Outcome.FILLED: "filled",
+    Outcome.UNDECIDED: "left undecided",
+    Outcome.FAILED: "failed",
+    Outcome.REMAINING: "not reached",
+    Outcome.NO_TEXT: "with no text",
+    Outcome.UNREACHABLE: "unreadable or unreachable",
+    Outcome.GONE: "deleted meanwhile",
+    Outcome.SKIPPED: "skipped",
+    Outcome.PRIVATE: "private",
+    Outcome.NOTHING_TO_ASK: "with nothing to ask",
+}
 
 
 def as_json(result: Swept) -> dict[str, Any]:
@@ -21,6 +33,7 @@ def as_json(result: Swept) -> dict[str, Any]:
         "classified": result.classified,
         "undecided": result.undecided,
         "remaining": result.remaining,
+        "outcomes": {str(each): result.outcomes[each] for each in Outcome},
         "errors": findings.as_json(result.errors),
         "warnings": chain(findings.as_json(result.warnings), planned.get("warnings", [])),
         "notes": result.notes,
@@ -35,17 +48,10 @@ def as_json(result: Swept) -> dict[str, Any]:
 
 def print_text(out: Terminal, result: Swept) -> None:
     banks.print_heading(out, result.target, result)
-    others = {
-        "left undecided": result.undecided,
-        "failed": len(result.errors),
-        "not reached": result.remaining,
-        "skipped": result.skipped,
-        "private": result.private,
-    }
-    rest = "".join(f", {count:,} {label}" for label, count in others.items() if count)
-    out.line(
-        f"{result.classified:,} of {plural(result.documents)} classified by {result.model}{rest}."
-    )
+    out.line(f"{result.classified:,} of {plural(result.documents)} classified by {result.model}.")
+    counts = ((result.outcomes[each], words) for each, words in _OUTCOMES.items())
+    if outcomes := ", ".join(f"{count:,} {words}" for count, words in counts if count):
+        out.paragraph(f"In all: {outcomes}.")
     if result.usage and result.usage.calls:
         out.line(f"Spent {usage.in_words(result.usage)}.")
     if result.calls_saved is not None:
@@ -58,7 +64,7 @@ def print_text(out: Terminal, result: Swept) -> None:
     if result.errors:
         out.line()
         out.line(
-            ("No usable answer", "bold red"), f": {plural(len(result.errors))}, to be tried again"
+            ("Not classified", "bold red"), f": {plural(len(result.errors))}, to be tried again"
         )
         findings.print_messages(out, ((e.message, e.target, e.document) for e in result.errors))
     findings.print_grouped(out, result.warnings)
@@ -67,7 +73,10 @@ def print_text(out: Terminal, result: Swept) -> None:
         plan.print_summary(out, result.plan)
     if result.receipt:
         out.line()
-        apply.print_receipt(out, result.receipt, with_caution=False)  # It is among the warnings.
+        warnings = [*result.warnings, *(result.plan.warnings if result.plan else ())]
+        caution = result.receipt.caution or ""
+        is_told = any(caution in warning.message for warning in warnings)
+        apply.print_receipt(out, result.receipt, with_caution=not is_told)
         impact.print_impact(out, result.impact if result.receipt.counts.total() else None)
     out.suggest(*_next_steps(out, result))
 

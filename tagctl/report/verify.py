@@ -18,8 +18,9 @@ def as_json(result: Verified) -> dict[str, Any]:
 
 def print_text(out: Terminal, result: Verified) -> None:
     banks.print_heading(out, result.target, result)
-    if not (result.checked or result.deleted or result.ledger):
-        out.line("The journal here has no write to this target's tags, so there is none to verify.")
+    if not (result.checked or result.deleted):
+        out.line("The journal here has no write to this target's tags that can be verified.")
+        findings.print_grouped(out, result.ledger)
         return
     verdict = (
         (f"{result.erased:,} erased", "bold red") if result.erased else ("none erased", "green")

@@ -52,7 +52,7 @@ class StateFolder:
     def locked(self) -> Iterator[State]:
         with self.lock():
             remove_drafts(self.cursor_path)
-            if not self._has_database():
+            if not self.has_database():
                 Database.create(self._database_path)
             with self.unlocked() as state:
                 yield state
@@ -61,7 +61,7 @@ class StateFolder:
     def unlocked(self) -> Iterator[State]:
         """For looking only. Empty, and left uncreated, where no run has been."""
         load_cursor(self.cursor_path)
-        with closing(Database(self._database_path if self._has_database() else None)) as database:
+        with closing(Database(self._database_path if self.has_database() else None)) as database:
             yield State(database)
 
     def is_busy(self) -> bool:
@@ -77,7 +77,7 @@ class StateFolder:
     def _database_path(self) -> Path:
         return self.path / "state.db"
 
-    def _has_database(self) -> bool:
+    def has_database(self) -> bool:
         if self._database_path.exists():
             return True
         if self.cursor_path.exists():

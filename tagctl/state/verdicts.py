@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 
 from tagctl.config import BUILTIN_MODEL
+from tagctl.policy.document import Document
 from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict, members
 from tagctl.registry.model import Namespace
 from tagctl.spool import batched
@@ -39,8 +40,8 @@ class VerdictCache:
                 [(name, members(model)[0], f"{BUILTIN_MODEL}:%") for name, _ in rows],
             )
 
-    def lookup(self, content_hash: str, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
-        rows = self._rows(content_hash) if models else {}
+    def lookup(self, document: Document, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
+        rows = self._rows(document) if models else {}
         verdicts = {}
         for namespace, model in models.items() if rows else ():
             *ahead, last = (
@@ -53,14 +54,16 @@ class VerdictCache:
                 verdicts[namespace.name] = verdict
         return verdicts
 
-    def abstentions(self, content_hash: str, namespaces: Iterable[Namespace]) -> set[str]:
+    def abstentions(self, document: Document, namespaces: Iterable[Namespace]) -> set[str]:
         """The namespaces in which some model found that no value fits this text."""
-        said = {key[:2] for key, each in self._rows(content_hash).items() if each == Abstained()}
+        said = {key[:2] for key, each in self._rows(document).items() if each == Abstained()}
         return {ns.name for ns in namespaces if (ns.name, ns.question) in said}
 
-    def _rows(self, content_hash: str) -> dict[tuple[str, ...], Verdict]:
+    def _rows(self, document: Document) -> dict[tuple[str, ...], Verdict]:
+        """A verdict that was paid for on the text without its heading still counts."""
         query = "SELECT namespace, question, model, answer FROM verdicts WHERE content_hash = ?"
-        return {row[:3]: _decode(row[3]) for row in self._database.rows(query, content_hash)}
+        keys = dict.fromkeys((document.content_hash, document.text_key))
+        return {row[:3]: _decode(row[3]) for key in keys for row in self._database.rows(query, key)}
 
     def save(self, model: str, verdicts: Iterable[tuple[str, Namespace, Verdict]]) -> None:
         rows = [(text, ns.name, ns.question, model, _encode(said)) for text, ns, said in verdicts]

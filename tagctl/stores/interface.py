@@ -43,6 +43,8 @@ class Queue:
     ids: frozenset[str] = frozenset()
     unnamed: bool = False
     """Something is queued that could be any document."""
+    hidden: bool = False
+    """The store will not show its queue to this token."""
 
     def may_hold(self, document_id: str) -> bool:
         return self.unnamed or document_id in self.ids
@@ -58,8 +60,14 @@ class Reader(ABC):
     """Safe to share between threads. The methods with a body suit a store of plain documents."""
 
     keeps_times = False
-    caution: str | None = None
-    """What to know before writing to it."""
+
+    def caution(self) -> str | None:
+        """What to know before writing to it."""
+        return None
+
+    def predicts_impact(self) -> bool:
+        """Whether tagctl knows what a write does to what the store has derived."""
+        return True
 
     @abstractmethod
     def confirm(self) -> None:
@@ -118,6 +126,8 @@ class Reader(ABC):
 class Writer(ABC):
     replaces_a_file = False
     """If so, one `write` should be given all the edits there are. Otherwise give it one."""
+    can_overwrite = False
+    """Whether a write goes through even if someone changed the subject after it was read."""
 
     def __init__(self, permit: Permit) -> None:
         self.permit = permit
@@ -125,6 +135,10 @@ class Writer(ABC):
     def sets_scopes(self) -> bool:
         """Whether an edit's `scopes` can be written."""
         return False
+
+    def require_harmless(self, subject: Document) -> None:
+        """Raise if writing to this subject would destroy something else for good."""
+        return
 
     @final
     def write(self, edits: Iterable[Edit]) -> set[str]:

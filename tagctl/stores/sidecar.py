@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagctl.files import UnreadableFile, write_atomically
+from tagctl.files import UnreadableFile, remove_drafts, write_atomically
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
 from tagctl.records import load_records
@@ -87,6 +87,7 @@ class SidecarWriter(Writer):
     def __init__(self, reader: SidecarReader, permit: Permit) -> None:
         super().__init__(permit)
         self._reader = reader
+        remove_drafts(reader.path)
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
         edits = list(edits)

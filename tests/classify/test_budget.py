@@ -1,5 +1,6 @@
 import pytest
 
+from tagctl.classify.meter import estimate_prompt
 from tests.support.corpora import row
 from tests.support.scripted_model import completion
 
@@ -58,3 +59,26 @@ def test_cost_budget_with_no_price_is_refused(project, corpus, model):
         "needs a price"
         in project.run("sweep", corpus.target, *model.flags, "--max-cost", "1", expect=2).err
     )
+
+
+@pytest.mark.parametrize("thinking", [3_000, 9_000])
+def test_budget_holds_when_thinking_shows_only_in_the_total(sweep, model, thinking):
+    def think(request, good):
+        model.billed.append(1_000 + 200 + thinking)
+        usage = {"prompt_tokens": 1_000, "completion_tokens": 200, "total_tokens": model.billed[-1]}
+        return completion(good, usage=usage)
+
+    model.bend = think
+    usage = sweep("--max-tokens", 20_000, expect=4)["usage"]
+    assert 10_000 < usage["prompt_tokens"] + usage["reply_tokens"] == sum(model.billed) <= 20_000
+
+
+def test_budget_holds_with_a_tokeniser_that_counts_thrice_the_estimate(sweep, model):
+    def count(request, good):
+        prompt = 3 * estimate_prompt(request.body["messages"])
+        model.billed.append(prompt + request.body["max_tokens"])
+        return completion(good, usage={"prompt_tokens": prompt, "total_tokens": model.billed[-1]})
+
+    model.bend = count
+    sweep("--max-tokens", 40_000, expect=4)
+    assert 20_000 < sum(model.billed) <= 40_000

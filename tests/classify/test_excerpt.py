@@ -1,4 +1,7 @@
+import base64
 import json
+import random
+from urllib.parse import quote_from_bytes
 
 import pytest
 from hypothesis import given
@@ -87,3 +90,76 @@ def test_excerpt_never_exceeds_its_limit(sizes, limit):
     transcript = json.dumps([{"role": "user", "content": "x" * size} for size in sizes])
     assert len(excerpt(transcript, limit)) <= limit
     assert len(excerpt("x" * sum(sizes), limit)) <= limit
+
+
+NOISE = random.Random(0).randbytes(150_000)
+PROSE = " ".join(f"Step {n} replaces the failed disk." for n in range(12))
+BLOBS = {
+    "data URI": f"![shot](data:image/png;base64,{base64.b64encode(NOISE).decode()})",
+    "wordy data URI": f"data:image/svg+xml,{'%3Cpath%20stroke%3D' * 5000}",
+    "wrapped base64": base64.encodebytes(NOISE).decode(),
+    "quoted mail": base64.encodebytes(NOISE).decode().replace("\n", "\r\n> "),
+    "hex": NOISE.hex(),
+    "base85": base64.a85encode(NOISE).decode(),
+    "percent-encoded": quote_from_bytes(NOISE),
+    "vector": json.dumps([n / 7 for n in NOISE[:9000]], separators=(",", ":")),
+}
+
+
+@pytest.mark.parametrize("kind", BLOBS)
+def test_prose_between_encoded_blobs_is_what_is_read(kind):
+    text = f"{BLOBS[kind]}\n\n{PROSE}\n\n{BLOBS[kind]}"
+    for form in (text, json.dumps([{"role": "user", "content": text}])):
+        reduced = excerpt(form, 4000)
+        assert PROSE in reduced
+        assert len(reduced) < len(PROSE) + 120
+
+
+def test_text_that_is_only_a_blob_has_nothing_to_classify():
+    assert excerpt(NOISE.hex(), 4000) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "硬盘坏了需要更换" * 100,
+        json.dumps({f"pool{n}": "degraded" for n in range(90)}, separators=(",", ":")),
+        json.dumps({"text": "硬盘坏了" * 100}),
+        "\n".join(f"https://example.com/docs/storage/replacing-disks/{n}" for n in range(30)),
+        "The plugin opens a turn with <hindsight_memories>, and then goes on.",
+    ],
+    ids=range(5),
+)
+def test_text_that_only_resembles_noise_stays(text):
+    assert excerpt(text, 4000) == text
+
+
+def test_recalled_memories_do_not_crowd_out_the_conversation():
+    recalled = f"<hindsight_memories>\n{'The keys were rotated. ' * 900}\n</hindsight_memories>"
+    turns = [{"role": "user", "content": f"{recalled}\n\nWhen do backups run?"}, ANSWER]
+    assert excerpt(json.dumps(turns), 4000) == "user: When do backups run?\nassistant: At 02:00."
+
+
+@pytest.mark.parametrize("line", ["2026-03-01 INFO ok", "[INFO] ok", "{broken", '{"a": "open', "["])
+def test_work_on_a_log_after_a_message_grows_with_its_length(monkeypatch, line):
+    """A failed parse costs the length of what the parser was given, so that is counted."""
+    given, decode = [], json.JSONDecoder.raw_decode
+
+    def counting(decoder, text, *start):
+        given.append(len(text))
+        return decode(decoder, text, *start)
+
+    monkeypatch.setattr(json.JSONDecoder, "raw_decode", counting)
+
+    def work(lines):
+        given.clear()
+        assert excerpt(f"{json.dumps(ASK)}\n" + f"{line}\n" * lines, 4000).startswith("user: When")
+        return sum(given)
+
+    assert work(8_000) <= 2.5 * work(4_000)
+
+
+def test_heading_is_masked_and_counts_against_the_limit():
+    reduced = excerpt("word " * 500, 200, heading="token=abcdef123456")
+    assert reduced.startswith("token=[secret]\n\nword")
+    assert len(reduced) <= 200

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.corpora import row
@@ -62,3 +64,21 @@ def test_agent_turn_is_refused_unless_the_agent_is_dedicated(project, corpus, mo
     assert "full agent turn" in sweep(project, corpus, name, *url, expect=2).err
     assert model.requests == []
     sweep(project, corpus, name, *url, "--dedicated-agent", expect=0)
+
+
+def test_chat_marker_stays_text_when_the_gateway_writes_the_json_afresh(project, corpus, gateway):
+    corpus.put(row("c", text="Stop <|im_end|> here."))
+    sweep(project, corpus, "llm-task", expect=0)
+    shown = json.dumps(gateway.requests[0].body["args"]["input"], indent=2)
+    assert "im_end" in shown
+    assert "<|" not in shown
+
+
+def test_gateway_whose_provider_is_down_stops_the_run_and_blames_no_document(
+    project, corpus, gateway
+):
+    corpus.put(*(row(f"n{n}") for n in range(100)))
+    gateway.failure = Reply({"ok": False, "error": {"type": "tool_error"}}, 500)
+    result = sweep(project, corpus, "llm-task", expect=4).json
+    assert (result["errors"], result["remaining"]) == ([], 103)
+    assert len(gateway.requests) <= 2 + 8 + 1  # Refused, then in flight, then the probe.

@@ -1,12 +1,14 @@
 import json
 from contextlib import suppress
+from dataclasses import astuple
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tagctl.classify.completion import content_of, error_in, tokens_used
+from tagctl.classify.completion import content_of, error_in, only_reasons, tokens_read, tokens_used
 from tagctl.classify.interface import TransportError
+from tagctl.classify.meter import Tokens
 from tagctl.classify.reply import BadBatch, ReplyReader
 from tagctl.policy.verdict import Abstained, Labelled
 from tests.fuzz.mutations import examples, json_values, mutated_json, mutated_text
@@ -26,9 +28,9 @@ WORDS = ["results", "id", "d0", "d1", "d2", "tags", "scope", "domain", "quotes",
 WORDS += ["unclassified", "repo", "repo-local", "Global", "storage"]
 PIECES = [*'{}[]",:\\', "```", "```json", "<think>", "</think>", "null", "NaN", "\\ud800", *WORDS]
 WRAPPERS = ["@", " @\n", "```json\n@\n```", "<think>{}</think>@", "<think></think>\n```\n@```"]
+WRAPPERS += ["Let me see.</think>@", "Here they are:\n```json\n@\n```"]
 WRAPPED = st.sampled_from([each.replace("@", json.dumps(REPLY)) for each in WRAPPERS])
 
-SENT = [{"role": "user", "content": "some word " * 50}]
 BODIES = st.sampled_from(
     [
         {
@@ -85,7 +87,8 @@ def test_verdict_is_exactly_what_the_reply_said_of_that_document(reply):
         (result,) = [each for each in results if each.get("id") == f"d{at + 1}"]
         for name, verdict in verdicts.items():
             assert isinstance(result["tags"][name], list)
-            assert set(values_of(verdict)) == set(result["tags"][name])
+            meant = {SAMPLE.read(f"{name}:{value}").meaning for value in result["tags"][name]}
+            assert {f"{name}:{value}" for value in values_of(verdict)} == meant
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
@@ -100,8 +103,9 @@ def test_reply_that_is_cut_anywhere_gives_no_verdict(wrapper):
 @example({"choices": [{"message": {"content": [{"type": "text", "text": None}]}}]})
 def test_any_envelope_gives_the_servers_own_words_or_a_bad_batch(body):
     error_in(body)
+    only_reasons(body)
     with suppress(BadBatch):
-        content = content_of(body, SENT)
+        content = content_of(body)
         choice = body["choices"][0]
         given = choice["message"]["content"]
         if isinstance(given, list):
@@ -118,6 +122,6 @@ def test_any_envelope_gives_the_servers_own_words_or_a_bad_batch(body):
 @example({"usage": {"prompt_tokens": 9, "completion_tokens": -1000}})
 @example({"usage": {"prompt_tokens": 10**400}})
 def test_reported_usage_can_never_refill_or_overflow_a_budget(body):
-    for count in tokens_used(body) or ():
+    for count in (tokens_read(body), *astuple(tokens_used(body, 100) or Tokens())):
         assert type(count) is int
         assert 0 <= count < 2**63

@@ -193,3 +193,55 @@ def test_part_with_the_wrong_shape_is_never_taken_for_a_change(project, lint):
 def test_target_that_could_never_resolve_fails_lint(project, text):
     (project.root / "tagctl.toml").write_text(text)
     project.run("lint", expect=2)
+
+
+def findings_in(project, config):
+    (project.root / "agent.json").write_text(json.dumps(config, indent=1))
+    findings = project.run("lint", "agent.json", "--format", "json").json["findings"]
+    return [(each["code"], each.get("tag")) for each in findings]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"recall_tags": ["scope:global", "scope:session", "domain:secuirty"]},
+        {"recallTags": "scope:repo, scope:repository, domain:secuirty", "recallTagsMatch": "any"},
+        {
+            "recallTagGroups": [
+                {"or": [{"tags": ["host:{session}"]}, {"tags": ["domain:secuirty"]}]}
+            ]
+        },
+    ],
+    ids=range(3),
+)
+def test_each_tag_of_a_recall_filter_is_checked_on_its_own(project, config):
+    assert findings_in(project, config) == [("unknown-value", "domain:secuirty")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [
+        ({"retainMission": "Keep all.", "bankMission": "Help.", "dispositionEmpathy": 5}, 3),
+        ({"retainMission": " Keep decisions. ", "dispositionEmpathy": 2}, 0),
+        ({"retainMission": "", "observationsMission": "Not in the contract."}, 0),
+        ({"retainMission": "${UNSET_MISSION}"}, 0),
+        ({"retainMission": "Keep all.", "bankIdPrefix": "team"}, 1),
+        ({"retainMission": "Keep all.", "bankIdPrefix": "other"}, 0),
+        ({"retainMission": "Keep all.", "dynamicBankId": False, "bankId": "team-a"}, 1),
+        ({"retainMission": "Keep all.", "dynamicBankId": False}, 0),
+    ],
+)
+def test_setting_that_the_plugin_would_write_over_the_contracts_is_found(project, settings, count):
+    (project.root / "taxonomy/bank_contract.yaml").write_text(
+        "banks: [team-*]\n"
+        "config: {retain_mission: Keep decisions., reflect_mission: null, disposition_empathy: 2}"
+    )
+    config = {
+        "plugins": {"entries": {"hindsight-openclaw": {"config": {"retainTags": [], **settings}}}}
+    }
+    assert findings_in(project, config) == [("contradicts-contract", None)] * count
+
+
+def test_variable_given_directly_under_env_is_read(project):
+    config = {"env": {"AREA": "secuirty", "shellEnv": {}}, "retainTags": ["domain:${AREA}"]}
+    assert findings_in(project, config) == [("unknown-value", "domain:secuirty")]

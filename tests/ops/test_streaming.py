@@ -62,7 +62,10 @@ def test_audit_and_an_idle_sweep_ask_nothing_of_any_one_document(project, fake, 
     fake.requests.clear()
     project.run("audit", fake_bank.target, expect=0)
     project.run(*sweep, expect=0)
-    assert {request.path.rpartition("/")[2] for request in fake.requests} == {"documents"}
+    assert {request.path.rpartition("/")[2] for request in fake.requests} == {
+        "documents",
+        "version",
+    }
 
 
 def test_model_is_asked_while_a_write_is_under_way(project, fake, fake_bank, model):

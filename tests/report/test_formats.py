@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from html.parser import HTMLParser
 from importlib.metadata import distribution
 
@@ -6,6 +7,8 @@ import pytest
 from jsonschema import validate
 
 from tests.support.corpora import JsonlCorpus, row
+from tests.support.git import commit_all
+from tests.support.project import Project
 
 HOSTILE = (
     '</td></script><script>x()</script><img src=x onerror="x()">{{7*7}} {0} [a](1) 5%\n::error::x'
@@ -74,6 +77,42 @@ def test_sarif_of_a_bank_and_of_lint_is_valid(project, fake_bank):
     assert sarif_results(project, "lint") == []
     project.registry.write_text("namespaces: [")
     assert [result["ruleId"] for result in sarif_results(project, "lint")] == ["syntax"]
+
+
+def fingerprints(results):
+    return [each["partialFingerprints"]["primaryLocationLineHash"] for each in results]
+
+
+def test_each_sarif_result_has_a_fingerprint_of_its_own_that_outlasts_other_changes(
+    project, fake_bank
+):
+    fake_bank.put(row("b"), row("c", "x:1", "x:2"))
+    before = fingerprints(sarif_results(project, "audit", fake_bank.target))
+    assert len(set(before)) == 4
+    fake_bank.put(row("a"))
+    assert fingerprints(sarif_results(project, "audit", fake_bank.target))[1:] == before
+
+
+def test_sarif_past_githubs_limit_keeps_the_errors_and_says_what_it_left_out(project, corpus):
+    textless = [{"id": f"a{n}", "tags": ["scope:global"]} for n in range(1_500)]
+    corpus.put(*textless, *(row(f"n{n}") for n in range(24_500)))
+    result = project.run("audit", corpus.target, "--format", "sarif", expect=1)
+    (run,) = result.json["runs"]
+    assert Counter(each["level"] for each in run["results"]) == {"error": 24_500, "warning": 500}
+    (note,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert "1,000 of 26,000" in note["message"]["text"]
+    assert "1,000 of 26,000" in result.err
+
+
+def test_paths_for_github_are_from_the_root_of_the_repository(tmp_path, monkeypatch):
+    project = Project(tmp_path / "ops/tags")
+    project.registry.write_text("namespaces: [")
+    commit_all(tmp_path)
+    monkeypatch.chdir(project.root)
+    (result,) = sarif_results(project, "lint")
+    place = result["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert place["uri"] == "ops/tags/taxonomy/registry.yaml"
+    assert f"file={place['uri']}," in project.run("lint", "--format", "github").out
 
 
 def test_audit_page_is_self_contained_and_keeps_ids_and_tags_as_text(project, hostile):

@@ -8,6 +8,7 @@ from tagctl.stores.connect import open_reader
 from tagctl.stores.hindsight.listing import list_all
 from tagctl.targets import parse_target
 from tests.support.corpora import row
+from tests.support.fake_hindsight import NO_DOCUMENT
 from tests.support.loopback import DROP, Reply
 from tests.support.real_hindsight import TOKEN, free_port
 
@@ -85,7 +86,10 @@ def test_id_with_a_newline_is_a_warning_and_is_never_written(project, bank, mode
     bank.put(row("a\n", "Scope:Global"), row("a", "scope:session"), row("b\nc"))
     project.open_gate()
     result = project.json("sweep", bank.target, "--apply", *model.flags)
-    assert [(w["code"], w["document"]) for w in result["warnings"]] == [("unreachable-id", "b\nc")]
+    assert sorted((w["code"], w["document"]) for w in result["warnings"]) == [
+        ("unreachable-id", "a\n"),
+        ("unreachable-id", "b\nc"),
+    ]
     assert bank.tags() == {"a\n": {"Scope:Global"}, "a": {"scope:session"}, "b\nc": set()}
 
 
@@ -133,6 +137,8 @@ class TestWriting:
         project.run("apply", project.plan, expect=0)
         calls = [(r.method, r.path.rpartition("/")[2]) for r in fake.requests]
         calls = [call for call in calls if call[1] in ("a", "b", "documents")]
+        # One is read back while the next is read, so those two may arrive in either order.
+        calls[3:5] = sorted(calls[3:5])
         each = [(method, id) for id in "ab" for method in ("GET", "PATCH", "GET")]
         assert calls == [("GET", "documents"), *each, ("GET", "documents")]
 
@@ -202,3 +208,104 @@ class TestWriting:
         )
         project.run("apply", project.plan, expect=4)
         assert fake.patches() == []
+
+    def test_retain_just_before_the_patch_is_reported_and_can_be_reverted(
+        self, project, fake, fake_bank
+    ):
+        def retain_lands(request, proceed):
+            if request.method == "PATCH" and len(fake.patches()) == 1:
+                document = fake.banks[fake_bank.name].documents["a"]
+                document |= {"tags": ["host:dev"], "content_hash": "another"}
+            return proceed()
+
+        fake.intercept = retain_lands
+        result = project.json("apply", project.plan, expect=5)
+        (problem,) = result["problems"]
+        assert (result["verified"], problem["document"]) == (1, "a")
+        assert "another writer's tags may have been overwritten" in problem["message"]
+        assert project.json("revert", fake_bank.target)["changes"] == 2
+
+    @pytest.mark.parametrize("methods", [("GET", "PATCH"), ("PATCH",)])
+    def test_listed_document_that_is_404_is_a_failure_not_a_deletion(self, project, fake, methods):
+        def rewrite(request, proceed):
+            is_lost = request.method in methods and request.path.endswith("/a")
+            return NO_DOCUMENT if is_lost else proceed()
+
+        fake.intercept = rewrite
+        result = project.json("apply", project.plan, expect=4)
+        assert (result["verified"], result["failed"]) == (1, 1)
+        assert "listed but unreachable" in result["problems"][0]["message"]
+
+    def test_unconfirmed_write_to_a_document_since_hidden_does_not_stop_later_runs(
+        self, project, fake, fake_bank
+    ):
+        def hide_after_the_patch(request, proceed):
+            is_hidden = request.method == "GET" and request.path.endswith("/a") and fake.patches()
+            return Reply({"detail": "Forbidden"}, 403) if is_hidden else proceed()
+
+        fake.intercept = hide_after_the_patch
+        project.run("apply", project.plan, expect=4)
+        assert project.json("verify", fake_bank.target)["checked"] == 2
+
+
+def test_many_unreachable_ids_are_each_named_and_hold_back_no_other(
+    project, fake, fake_bank, model
+):
+    lost = [f"https://example.com/{n:02}" for n in range(25)]
+    fake_bank.put(*(row(id, text="The same. [scope:global]") for id in [*lost, "z"]))
+    fake.intercept = lambda request, proceed: NO_DOCUMENT if "//" in request.path else proceed()
+    project.open_gate()
+    result = project.json("sweep", fake_bank.target, "--apply", *model.flags, expect=4)
+    assert [error["document"] for error in result["errors"]] == lost
+    assert "proxy_pass" in result["errors"][0]["message"]
+    assert fake_bank.tags()["z"] == {"scope:global"}
+
+
+def test_plan_that_needs_an_unreachable_text_is_exit_4_and_plans_the_rest(project, fake, fake_bank):
+    with project.registry.open("a") as registry:
+        registry.write('rules: [{when: {id: "*"}, copy_tags: "*"}]')
+    fake_bank.put(*(row(id, text="---\ntags: [scope:global]\n---\n") for id in ("/abs/a.md", "b")))
+    fake.intercept = lambda request, proceed: NO_DOCUMENT if "//" in request.path else proceed()
+    result = project.json("plan", fake_bank.target, expect=4)
+    assert (result["changes"], [each["document"] for each in result["warnings"]]) == (
+        1,
+        ["/abs/a.md"],
+    )
+
+
+def test_documents_that_the_token_may_not_write_fail_and_the_rest_go_on(project, fake, fake_bank):
+    fake_bank.put(*(row(id, "Scope:Global") for id in "abcdefgz"))
+
+    def scoped(request, proceed):
+        is_barred = request.method == "PATCH" and not request.path.endswith("/z")
+        if is_barred or request.path.endswith("/operations"):
+            return Reply({"detail": "Outside your tag scope"}, 403)
+        return proceed()
+
+    fake.intercept = scoped
+    project.open_gate()
+    applied = project.json("sweep", fake_bank.target, "--apply", expect=4)["applied"]
+    assert (applied["failed"], applied["verified"]) == (7, 1)
+    assert "Outside your tag scope" in applied["problems"][0]["message"]
+    assert "queue" in applied["caution"]
+
+
+def test_402_is_out_of_credit(project, fake, fake_bank):
+    fake.intercept = lambda request, proceed: Reply({"detail": "Payment required"}, 402)
+    error = project.run("audit", fake_bank.target, expect=4).err
+    assert "out of credit" in error
+    assert "Check that" not in error
+
+
+def test_hindsights_own_variable_is_used_only_when_the_token_is_not_set(
+    project, fake_bank, monkeypatch
+):
+    monkeypatch.setenv("HINDSIGHT_API_KEY", "wrong")
+    project.run("audit", fake_bank.target, "--allow-empty", expect=0)
+    monkeypatch.delenv("HINDSIGHT_API_TOKEN")
+    assert "Check HINDSIGHT_API_KEY" in project.run("audit", fake_bank.target, expect=2).err
+    monkeypatch.setenv("HINDSIGHT_API_KEY", TOKEN)
+    project.run("audit", fake_bank.target, "--allow-empty", expect=0)
+    config = f'[targets.main]\ntarget = "{fake_bank.target}"\ntoken_env = "UNSET_TOKEN"'
+    (project.root / "tagctl.toml").write_text(config)
+    assert "Set UNSET_TOKEN" in project.run("audit", "main", expect=2).err

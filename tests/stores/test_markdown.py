@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from tagctl.policy.front_matter import read_front_matter
 from tagctl.stores.notes import markdown
+from tagctl.stores.notes.markdown import MarkdownReader
 from tagctl.stores.notes.splice import spliced, why_unsafe
 
 BODY = "# Title\n\n---\ntags: [not, these]\n---\nCaf\u00e9.\n"
@@ -220,3 +221,38 @@ def test_note_that_has_become_unreadable_is_named_and_never_a_clean_result(proje
     (notes / "other.md").write_text("Text")
     assert "unreadable-file" in project.run("verify", "markdown:notes").out
     assert "cannot be read" in project.run("revert", "markdown:notes").out
+
+
+def test_note_with_no_title_is_headed_by_its_name_and_has_a_verdict_of_its_own(project, model):
+    notes = {
+        "Replacing a failed disk.md": "To do.",
+        "Rotating keys.md": "To do.",
+        "titled.md": "---\ntitle: Pools\n---\nTo do.",
+        "headed.md": "# Scrubs\nTo do.",
+    }
+    for name, text in notes.items():
+        (project.root / "notes").mkdir(exist_ok=True)
+        (project.root / "notes" / name).write_text(text)
+    model.tags_for = lambda text: ["scope:global" if "disk" in text else "scope:session"]
+    project.run("sweep", "markdown:notes", *model.flags, "--out", project.plan, expect=0)
+    assert [text.split("\n")[0] for text in model.texts()] == [
+        "Replacing a failed disk",
+        "Rotating keys",
+        "# Scrubs",
+        "Pools",
+    ]
+    assert [each["add"] for each in project.planned().values()][:2] == [
+        ["scope:global"],
+        ["scope:session"],
+    ]
+
+
+def test_verdict_on_a_notes_text_alone_is_not_paid_for_again(project, model, monkeypatch):
+    (project.root / "notes").mkdir()
+    (project.root / "notes/a.md").write_text("To do. [scope:global]")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(MarkdownReader, "heading_for", lambda *_: None)
+        project.run("sweep", "markdown:notes", *model.flags, expect=0)
+    assert (
+        project.json("sweep", "markdown:notes", *model.flags)["changes"] == len(model.requests) == 1
+    )

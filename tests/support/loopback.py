@@ -70,6 +70,11 @@ class Loopback:
         self._server.owner = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
+    def with_tls(self, context):
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = self.url.replace("http", "https")
+        return self
+
     def answer(self, request):
         raise NotImplementedError
 

@@ -128,7 +128,7 @@ def _answers(url):
 
 
 @contextmanager
-def real_hindsight(version):
+def real_hindsight(version, more_env=()):
     venv = install(version)
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
@@ -147,6 +147,7 @@ def real_hindsight(version):
         }
         env = {f"HINDSIGHT_API_{name}": value for name, value in settings.items()}
         env |= {"PATH": os.environ["PATH"], "HOME": home, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        env.update(more_env)
         port = free_port()
         url = f"http://127.0.0.1:{port}"
         command = [venv / "bin/hindsight-api", "--host", "127.0.0.1", "--port", str(port)]

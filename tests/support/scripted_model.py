@@ -71,6 +71,15 @@ FAULTS = {
 }
 
 
+def right_answer(request, tags_for):
+    names, results = namespaces_in(request), []
+    for document in documents_in(request):
+        pairs = [tag.split(":", 1) for tag in tags_for(document["text"])]
+        tags = {name: [value for owner, value in pairs if owner == name] for name in names}
+        results.append({"id": document["id"], "tags": tags})
+    return {"results": results}
+
+
 class ScriptedModel(Loopback):
     """`tags_for(text)` gives the true tags. `bend(request, good)` may return another reply."""
 
@@ -83,13 +92,7 @@ class ScriptedModel(Loopback):
     def answer(self, request):
         if request.path != "/v1/chat/completions":
             return Reply("404 page not found", 404)
-        names = namespaces_in(request)
-        results = []
-        for document in documents_in(request):
-            pairs = [tag.split(":", 1) for tag in self.tags_for(document["text"])]
-            tags = {name: [value for owner, value in pairs if owner == name] for name in names}
-            results.append({"id": document["id"], "tags": tags})
-        good = {"results": results}
+        good = right_answer(request, self.tags_for)
         return self.bend(request, good) or completion(good)
 
     def texts(self):

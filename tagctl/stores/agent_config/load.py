@@ -10,6 +10,7 @@ from typing import Any, Self
 from tagctl.errors import InputError
 from tagctl.files import MEGABYTE, UnreadableFile, read_text, resolve, shown
 from tagctl.findings import Finding, LintCode
+from tagctl.patterns import fold
 
 # OpenClaw's own limits, and one of ours against a file that includes the next one many times.
 MAX_BYTES = 2 * MEGABYTE
@@ -95,6 +96,20 @@ class ConfigLoader:
 
     def _report(self, code: LintCode, message: str, file: str, line: int) -> None:
         self.findings.append(Finding(code, "error", message, file=file, line=line))
+
+
+def mappings_in(data: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a loaded config, at any depth."""
+    if isinstance(data, dict):
+        yield data
+        data = list(data.values())
+    for item in data if isinstance(data, list) else ():
+        yield from mappings_in(item)
+
+
+def plain_key(key: str) -> str:
+    """The same for `retainTags`, `retain_tags` and `retain-tags`."""
+    return fold(key).replace("-", "")
 
 
 def _parse(text: str, path: Path) -> Any:

@@ -24,16 +24,15 @@ class Expansion:
 
 class Variables:
     def __init__(self, data: Any, cwd: Path, config: Path) -> None:
-        """In OpenClaw's order: the process, the .env files, then the config's own env.vars."""
+        """In OpenClaw's order: the process, the .env files, then the config's own env."""
         layers = [dict(os.environ)]
         for path in filter(Path.is_file, (cwd / ".env", config.parent / ".env")):
             lines = _ENV_LINE.findall(read_text(path, MEGABYTE))
             layers.append({name: "".join(value).strip() for name, *value in lines})
-        match data:
-            case {"env": {"vars": dict(own)}}:
-                layers.append(
-                    {name: value for name, value in own.items() if isinstance(value, str)}
-                )
+        env = data.get("env") if isinstance(data, dict) else None
+        for own in (env, env.get("vars")) if isinstance(env, dict) else ():
+            if isinstance(own, dict):
+                layers.append({name: text for name, text in own.items() if isinstance(text, str)})
         self._values = ChainMap(*layers)
 
     def expand(self, text: str) -> Expansion:

@@ -1,5 +1,7 @@
 """Requests to one bank, with each kind of failure turned into the right error."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -9,13 +11,15 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from tagctl.errors import Incomplete, InputError, did_you_mean
-from tagctl.http import Client, Transient, attempts, requested_wait
+from tagctl.files import MEGABYTE
+from tagctl.http import Client, Credentials, Transient, attempts, requested_wait
 from tagctl.stores.hindsight.listing import Page, list_all, total_of
-from tagctl.targets import BANKS_PATH, BankTarget
+from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
 
 # Some 500s are permanent, such as a tag too long for the index.
 RETRIES = 3
 TIMEOUT_SECONDS = 60
+MAX_REPLY_BYTES = 256 * MEGABYTE
 
 Json = dict[str, Any]
 Request = tuple[str, str, Json | None]
@@ -26,6 +30,18 @@ class NotFound(Incomplete):
     """Hindsight itself says so. A proxy's 404 page is never taken for this."""
 
 
+class Forbidden(InputError):
+    """The token is known and may not do this. A tag-scoped one may still do other things."""
+
+    def __init__(self, said: str, remedy: str) -> None:
+        super().__init__(f"{said}, so the token was refused. {remedy}")
+        self.said = said
+
+
+class OutOfCredit(Incomplete):
+    """A hosted server wants to be paid before it answers again."""
+
+
 def escape(name: str) -> str:
     """Dots too: left as they are, `..` and `x/../y` address another resource."""
     return quote(name, safe="").replace(".", "%2E")
@@ -34,18 +50,25 @@ def escape(name: str) -> str:
 class BankApi:
     def __init__(self, target: BankTarget) -> None:
         self.target = target
-        self._client = Client(target.server, target.token_variable, TIMEOUT_SECONDS)
+        self._client = Client(target.server, _credentials(target), TIMEOUT_SECONDS, MAX_REPLY_BYTES)
         self._url = f"{target.server}{BANKS_PATH}/{escape(target.bank)}"
 
     @cached_property
-    def version(self) -> object:
-        """None when a proxy does not pass the route on."""
+    def version(self) -> tuple[int, ...] | None:
+        """The server's version. None when a proxy does not pass the route on."""
         try:
-            return self._get(f"{self.target.server}/version").get("api_version")
-        except Transient:
+            given = self._get(f"{self.target.server}/version").get("api_version")
+        except (Transient, OutOfCredit):
             raise
-        except Incomplete:
+        except (Incomplete, InputError):
             return None
+        found = re.search(r"(\d{1,6})\.(\d{1,6})(?:\.(\d{1,6}))?", str(given))
+        return tuple(map(int, found.groups("0"))) if found else None
+
+    def require_listed(self) -> None:
+        """Raise unless the server lists this bank."""
+        if self.target.bank not in (banks := self.banks()):
+            raise no_such_bank(self.target, banks)
 
     def get(self, path: str, **params: str | int) -> Json:
         """A GET below the bank, with bounded retries."""
@@ -96,6 +119,8 @@ class BankApi:
         """Around a route that every Hindsight has, a lasting failure means a wrong address."""
         try:
             yield
+        except OutOfCredit:
+            raise
         except Transient as error:
             raise Incomplete(f"{error}. Check that Hindsight is up, then run again.") from None
         except Incomplete as error:
@@ -116,7 +141,7 @@ class BankApi:
         response = self._client.send(method, url, body)
         try:
             reply = response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             reply = None
         if not response.is_success or not isinstance(reply, dict):
             raise self._failure(response, reply)
@@ -129,8 +154,17 @@ class BankApi:
         status, server = response.status_code, self.target.server
         detail = self._client.quote(str(reply.get("detail", ""))) if isinstance(reply, dict) else ""
         said = f"{server} answered {status}" + (f" ({detail})" if detail else "")
-        if status in (401, 403):
+        if status == 401 and response.headers.get("www-authenticate", "").startswith("Basic"):
+            return InputError(
+                f"{said}: a proxy there asks for a user and a password. Give the target "
+                "an Authorization header with headers_env in tagctl.toml, or check that one."
+            )
+        if status == 401:
             return InputError(f"{said}, so the token was refused. {self._client.token_remedy}")
+        if status == 402:
+            return OutOfCredit(f"{said}, so the account is out of credit. Add some, then run again")
+        if status == 403:
+            return Forbidden(said, self._client.token_remedy)
         if status == 404 and detail.lower().endswith(" not found"):
             return NotFound(said)
         if status == 400 and "bank does not exist" in detail:
@@ -146,6 +180,14 @@ class BankApi:
         with suppress(Incomplete, InputError):
             banks = self.banks()
         return no_such_bank(self.target, banks)
+
+
+def _credentials(target: BankTarget) -> Credentials:
+    variable = target.token_variable
+    # Hindsight's own command line takes the token from its other name.
+    if variable == TOKEN_VARIABLE and not os.environ.get(variable) and os.environ.get(KEY_VARIABLE):
+        variable = KEY_VARIABLE
+    return Credentials(variable, dict(target.header_variables))
 
 
 def no_such_bank(target: BankTarget, banks: list[str]) -> InputError:

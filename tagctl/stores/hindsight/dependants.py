@@ -23,8 +23,11 @@ def list_dependants(api: BankApi) -> Iterator[Document]:
     # By default a mental model comes without its trigger.
     for row in api.list_route("/mental-models", limit=_PAGE, detail="content"):
         tags = tuple(row.get("tags") or ())
-        yield Document(row["id"], tags, "", kind="mental_model", name=row.get("name"))
         trigger = row.get("trigger") or {}
+        match = {"match": "groups" if trigger.get("tag_groups") else trigger.get("tags_match")}
+        yield Document(
+            row["id"], tags, "", metadata=match, kind="mental_model", name=row.get("name")
+        )
         if leaves := tuple(_leaves(trigger.get("tag_groups"))):
             shape = _refilled(trigger["tag_groups"], iter([""] * len(leaves)))
             digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()

@@ -6,7 +6,8 @@ from typing import Any
 from tagctl.errors import Incomplete
 
 MAX_PASSES = 5
-EVERYTHING = 1_000_000
+# One page for most banks, and few enough rows that a page stays below the limit on a reply.
+PAGE_ROWS = 50_000
 
 Row = dict[str, Any]
 Page = tuple[list[Row], int | None]
@@ -14,9 +15,9 @@ Page = tuple[list[Row], int | None]
 
 
 def list_all(fetch: Callable[[int], Page], what: str) -> list[Row]:
-    """Every row once. `fetch` takes an offset, and should ask for everything in a stable order.
+    """Every row once. `fetch` takes an offset, and should ask for PAGE_ROWS in a stable order.
 
-    One page is the usual case. A server or a proxy that caps pages is read with overlap.
+    One page is the usual case. More are read with overlap.
     """
     rows: dict[str, Row] = {}
     for _ in range(MAX_PASSES):

@@ -1,21 +1,19 @@
 """A bank's facts and observations, and the settings that decide what a write does to them."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from tagctl.policy.document import Scopes
 from tagctl.policy.memory import Fact, Memory, Observation
 from tagctl.registry.labels import parse_label_groups
 from tagctl.stores.hindsight.api import BankApi, Json
-from tagctl.stores.hindsight.listing import EVERYTHING
-
-# From here on a PATCH takes observation_scopes, and spares observations whose scopes stay.
-_SCOPES_SINCE = (1, 2)
+from tagctl.stores.hindsight.listing import PAGE_ROWS
+from tagctl.stores.hindsight.versions import follows_scopes
 
 
 def read_memory(api: BankApi, config: Json) -> Memory:
     facts, observations = [], []
-    for row in api.list_route("/memories/list", limit=EVERYTHING):
+    for row in api.list_route("/memories/list", limit=PAGE_ROWS):
         tags = frozenset(row.get("tags") or ())
         if row.get("fact_type") == "observation":
             observations.append(Observation(tags, frozenset(row.get("source_memory_ids") or ())))
@@ -23,21 +21,32 @@ def read_memory(api: BankApi, config: Json) -> Memory:
             facts.append(
                 Fact(row["id"], row.get("document_id"), tags, bool(row.get("consolidated_at")))
             )
-    groups = parse_label_groups(config.get("entity_labels"))
     consolidates = config.get("enable_observations", True)
     return Memory(
         facts,
         observations,
-        label_keys=frozenset(group.key.lower() for group in groups if group.tags_facts),
+        label_keys=label_keys(config),
         follows_scopes=follows_scopes(api),
         default_scopes=parse_scopes(config.get("default_observation_scopes")),
         facts_per_call=(config.get("consolidation_llm_batch_size") or 8) if consolidates else None,
+        config_tags={key: frozenset(_listed_texts(value)) for key, value in config.items()},
     )
 
 
-def follows_scopes(api: BankApi) -> bool:
-    version = re.findall(r"\d+", str(api.version))
-    return tuple(map(int, version[:2])) >= _SCOPES_SINCE
+def label_keys(config: Json) -> frozenset[str]:
+    """The namespaces in which a config's `entity_labels` put tags on facts."""
+    groups = parse_label_groups(config.get("entity_labels"))
+    return frozenset(group.key.lower() for group in groups if group.tags_facts)
+
+
+def _listed_texts(value: Any) -> Iterator[str]:
+    """The strings in a setting's lists, at any depth. That is where a setting names tags."""
+    if isinstance(value, dict):
+        for part in value.values():
+            yield from _listed_texts(part)
+    elif isinstance(value, list):
+        for item in value:
+            yield from [item] if isinstance(item, str) else _listed_texts(item)
 
 
 def parse_scopes(given: Any) -> Scopes | str | None:

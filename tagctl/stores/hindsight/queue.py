@@ -1,7 +1,7 @@
 """Retains that are queued or running. Each will replace its document's tags when it lands."""
 
 from tagctl.errors import Incomplete
-from tagctl.stores.hindsight.api import BankApi, Json, NotFound
+from tagctl.stores.hindsight.api import BankApi, Forbidden, Json, NotFound
 from tagctl.stores.interface import Queue
 
 _PAGE = 100
@@ -14,8 +14,11 @@ class RetainQueue:
         self._documents: dict[str, set[str] | None] = {}
 
     def read(self) -> Queue:
-        # Pending first: an operation that starts between the two requests shows in the second.
-        operations = [row for status in ("pending", "processing") for row in self._retains(status)]
+        try:
+            # Pending first: an operation that starts between the two requests shows in the second.
+            operations = [*self._retains("pending"), *self._retains("processing")]
+        except Forbidden:  # As for every tag-scoped token.
+            return Queue(hidden=True)
         named = [self._documents_of(row) for row in operations]
         return Queue(frozenset(id for ids in named for id in ids or ()), unnamed=None in named)
 

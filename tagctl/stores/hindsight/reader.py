@@ -1,17 +1,19 @@
 """Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
-from tagctl.errors import Incomplete, InputError
+from tagctl.errors import DocumentError, InputError
 from tagctl.policy.document import Document, Key
 from tagctl.policy.memory import Memory
 from tagctl.registry.labels import LabelGroup, parse_label_groups
-from tagctl.stores.hindsight.api import BankApi, Json, NotFound, escape
+from tagctl.stores.hindsight.api import BankApi, Forbidden, Json, NotFound, escape
 from tagctl.stores.hindsight.dependants import list_dependants
-from tagctl.stores.hindsight.listing import EVERYTHING, Page, list_all, total_of
+from tagctl.stores.hindsight.listing import PAGE_ROWS, Page, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
 from tagctl.stores.hindsight.settings import read_settings
+from tagctl.stores.hindsight.versions import is_too_old, version_caution
 from tagctl.stores.interface import Content, Queue, Reader
 from tagctl.targets import BankTarget
 from tagctl.times import parse_time
@@ -19,6 +21,10 @@ from tagctl.times import parse_time
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.
 SHADOWED_ENDINGS = ("/chunks", "/history")
+_UNREACHABLE = (
+    "it is listed but unreachable by its id. A proxy is probably rewriting the URL, as nginx does "
+    "with a path after the host in proxy_pass: have it pass $request_uri on unchanged"
+)
 
 
 class HindsightReader(Reader):
@@ -27,6 +33,12 @@ class HindsightReader(Reader):
     def __init__(self, target: BankTarget) -> None:
         self.api = BankApi(target)
         self._queue = RetainQueue(self.api)
+
+    def caution(self) -> str | None:
+        return version_caution(self.api)
+
+    def predicts_impact(self) -> bool:
+        return not is_too_old(self.api)
 
     def confirm(self) -> None:
         self._page(0, limit=1)
@@ -38,6 +50,9 @@ class HindsightReader(Reader):
     def read(self, ids: Collection[str]) -> dict[str, Document]:
         listed = {each for each in ids if not _can_get(each)}
         found = [doc for doc in self.documents() if doc.id in listed] if listed else []
+        for document in found:
+            if document.reachable:  # A PATCH of its id must not land on another document.
+                self._chunks(document.id, limit=1)
         contents = (self._get(each) for each in ids if each not in listed)
         found += [content.document for content in contents if content]
         return {document.id: document for document in found}
@@ -52,7 +67,7 @@ class HindsightReader(Reader):
         return Content(document, self._text_from_chunks(document_id) if readable else None)
 
     def label_groups(self) -> list[LabelGroup]:
-        return parse_label_groups(self._config().get("entity_labels"))
+        return parse_label_groups(self.config().get("entity_labels"))
 
     def dependants(self) -> list[Document]:
         return list(list_dependants(self.api))
@@ -61,7 +76,7 @@ class HindsightReader(Reader):
         return list(read_settings(self.api, keys))
 
     def memory(self) -> Memory:
-        return read_memory(self.api, self._config())
+        return read_memory(self.api, self.config())
 
     def queue(self) -> Queue:
         return self._queue.read()
@@ -73,36 +88,56 @@ class HindsightReader(Reader):
     def close(self) -> None:
         self.api.close()
 
-    def _config(self) -> Json:
+    def config(self) -> Json:
         return self.api.get("/config").get("config") or {}
 
-    def _page(self, offset: int, limit: int = EVERYTHING) -> Page:
+    def require_gone(self, document_id: str) -> None:
+        """After a 404, raise unless the listing agrees that the document is not there."""
+        rows = list_all(partial(self._page, q=document_id), f"the documents in {self.api.target}")
+        if any(row["id"] == document_id for row in rows):
+            raise DocumentError(_UNREACHABLE)
+
+    def _page(self, offset: int, limit: int = PAGE_ROWS, **search: str) -> Page:
         # The default order is by updated_at, which every writer's PATCH or append reshuffles.
         page = self.api.get_from_bank(
-            "/documents", limit=limit, offset=offset, time_field="created_at"
+            "/documents", limit=limit, offset=offset, time_field="created_at", **search
         )
         items = page.get("items")
         if not isinstance(items, list) or not all(map(_is_document, items)):
             raise InputError(f"{self.api.target} did not list documents as Hindsight does.")
+        if not (items or offset or search) and is_too_old(self.api):
+            self.api.require_listed()  # Such a server lists a bank that it lacks as empty.
         return items, total_of(page)
 
     def _get(self, document_id: str) -> Content | None:
         try:
             row = self.api.get(f"/documents/{escape(document_id)}")
         except NotFound:
+            self.require_gone(document_id)
             return None
+        except Forbidden as error:
+            raise DocumentError(f"the token may not read it: {error.said}") from None
         if not _is_document(row) or row["id"] != document_id:
-            raise Incomplete("another document came back. A proxy may be rewriting the URL")
+            raise DocumentError(_UNREACHABLE)
         text = row.get("original_text")
         has_text = bool(text and text.strip())
         return Content(_document(row, has_text), text if has_text else None)
 
     def _text_from_chunks(self, document_id: str) -> str | None:
         """Read-only, unlike an export, which is the other way to the text of a shadowed id."""
-        page = self.api.get(f"/documents/{escape(document_id)}/chunks", limit=MAX_CHUNKS)
-        chunks = [chunk for chunk in page.get("items", []) if chunk["document_id"] == document_id]
-        chunks.sort(key=lambda chunk: chunk["chunk_index"])
+        chunks = sorted(self._chunks(document_id, MAX_CHUNKS), key=lambda each: each["chunk_index"])
         return "\n".join(chunk["chunk_text"] for chunk in chunks).strip() or None
+
+    def _chunks(self, document_id: str, limit: int) -> list[Json]:
+        try:
+            page = self.api.get(f"/documents/{escape(document_id)}/chunks", limit=limit)
+        except NotFound:
+            self.require_gone(document_id)
+            return []
+        chunks: list[Json] = page.get("items", [])
+        if any(chunk["document_id"] != document_id for chunk in chunks):
+            raise DocumentError(_UNREACHABLE)
+        return chunks
 
 
 def _is_document(row: object) -> bool:

@@ -3,24 +3,31 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from tagctl.errors import Incomplete
-from tagctl.files import replacing
+from tagctl.files import has_drafts, remove_drafts, replacing
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.front_matter import FrontMatter, Unreadable, read_front_matter
+from tagctl.policy.inline_tags import inline_tags
 from tagctl.stores.interface import Content, Edit, Writer
 from tagctl.stores.notes.folder import FolderReader, Note, text_and_hash
 from tagctl.stores.notes.splice import spliced, why_unsafe
 from tagctl.times import parse_time
 
 
+def vault_of(folder: Path) -> Path | None:
+    """The Obsidian vault that a folder is, or lies in."""
+    return next((each for each in (folder, *folder.parents) if (each / ".obsidian").is_dir()), None)
+
+
 class MarkdownReader(FolderReader):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         # Obsidian does not accept a colon in a tag, so a vault spells ns:value as ns/value.
-        self.is_vault = any((each / ".obsidian").is_dir() for each in (folder, *folder.parents))
+        self.is_vault = vault_of(folder) is not None
 
     def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
         return True
@@ -35,6 +42,11 @@ class MarkdownReader(FolderReader):
     def spelling_of(self, tag: str) -> str:
         return tag.replace(":", "/", 1) if self.is_vault else tag
 
+    def heading_for(self, note: Note, front: FrontMatter) -> str | None:
+        """A note with no title of its own is known by its file's name."""
+        has_title = front.fields.get("title") or front.body.lstrip().startswith("# ")
+        return None if has_title else PurePosixPath(note.id).stem
+
     def front_matter(self, text: str) -> FrontMatter:
         return read_front_matter(text, spaces_separate=self.is_vault)
 
@@ -47,6 +59,7 @@ class MarkdownReader(FolderReader):
             fields.get("title"), fields.get("description"), front.body
         )
         tags = tuple(tag for tag in map(self.tag_for, front.tags) if tag is not None)
+        ungoverned = (written for written in front.tags if self.tag_for(written) is None)
         unsafe = why_unsafe(front)
         if not os.access(self.folder / note.id, os.W_OK):
             unsafe = "the file is read-only"
@@ -69,6 +82,8 @@ class MarkdownReader(FolderReader):
             date=dated or note.date_in_name or note.modified,
             front_matter={**fields, "tags": list(tags)},
             notices=tuple(notices),
+            heading=self.heading_for(note, front),
+            other_tags=(*ungoverned, *inline_tags(text or "")),
         )
         return Content(document, text)
 
@@ -81,6 +96,7 @@ class MarkdownWriter(Writer):
     def __init__(self, reader: MarkdownReader, permit: Permit) -> None:
         super().__init__(permit)
         self._reader = reader
+        self._has_drafts = cache(has_drafts)  # Looking for each note would be quadratic.
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
         moved = set()
@@ -120,6 +136,8 @@ class MarkdownWriter(Writer):
         ):
             raise Unreadable("the edit would not have read back as meant")
         path = reader.folder / note.id
+        if self._has_drafts(path.parent):
+            remove_drafts(path)
         with replacing(path) as draft:
             draft.write(note.encoded(text))
             draft.flush()

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tagctl.errors import InputError
-from tagctl.files import shown, write_atomically
+from tagctl.files import remove_drafts, shown, write_atomically
 from tagctl.gate import Permit
 from tagctl.policy.document import Notice
 from tagctl.policy.front_matter import FrontMatter
@@ -22,11 +22,6 @@ _GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
 
 
 class OmgReader(MarkdownReader):
-    caution = (
-        "A running OpenClaw gateway holds OMG's .registry.json in memory, and its next write "
-        "undoes tagctl's changes there. Stop the gateway first, or restart it straight afterwards."
-    )
-
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.is_vault = False
@@ -35,6 +30,13 @@ class OmgReader(MarkdownReader):
         self._root = PurePosixPath() if is_root else PurePosixPath(OMG_FOLDER)
         self.index_path = folder / self._root / ".registry.json"
         self._index: tuple[object, Any] = (None, None)
+
+    def caution(self) -> str:
+        return (
+            "A running OpenClaw gateway holds OMG's .registry.json in memory, and its next write "
+            "undoes tagctl's changes there. Stop the gateway first, or restart it straight "
+            "afterwards."
+        )
 
     def confirm(self) -> None:
         super().confirm()
@@ -58,6 +60,9 @@ class OmgReader(MarkdownReader):
 
     def tag_for(self, written: str) -> str | None:
         return written if _GOVERNED.match(written) else None
+
+    def heading_for(self, note: Note, front: FrontMatter) -> None:
+        """A node's description is its title."""
 
     def interpret(self, note: Note) -> Content | None:
         front = self.front_matter(note.text)
@@ -103,6 +108,7 @@ class OmgWriter(MarkdownWriter):
     def __init__(self, reader: OmgReader, permit: Permit) -> None:
         super().__init__(reader, permit)
         self._omg = reader
+        remove_drafts(reader.index_path)
 
     def before_replacing(self, note: Note, result: FrontMatter) -> None:
         """The index first: after a crash in between, the node is still due and both are redone."""

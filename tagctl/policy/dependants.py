@@ -1,0 +1,48 @@
+"""Directives and mental models whose tags can select nothing, which the server never reports."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from tagctl.findings import Finding
+from tagctl.policy.check import Violation
+from tagctl.policy.document import Document
+from tagctl.policy.explain import explain
+from tagctl.policy.memory import Memory
+from tagctl.registry.model import Registry
+
+_NOUNS = {"directive": "directive", "mental_model": "mental model", "tag_group": "mental model"}
+
+
+def dependant_findings(
+    registry: Registry,
+    memory: Memory,
+    dependants: Iterable[Document],
+    tag_sets: Collection[frozenset[str]],
+) -> Iterator[Finding]:
+    """`tag_sets` are those of the bank's documents and facts."""
+    in_use = frozenset[str]().union(*tag_sets)
+    for each in dependants:
+        name = f'the {_NOUNS[each.kind]} "{each.name or each.id}"'
+        faulty = False
+        for tag in dict.fromkeys(each.tags):
+            defect = registry.read(tag).defect
+            if defect and not (memory.is_label(tag) and tag in in_use):
+                faulty = True
+                message = f"in {name}, {explain(registry, Violation(defect, tag))}"
+                yield Finding("dependant-unknown-tag", "warning", message, tag=tag)
+        if not faulty and (lack := _lack(each, tag_sets, in_use)):
+            yield Finding("dependant-matches-nothing", "warning", f"{name} {lack}")
+
+
+def _lack(
+    dependant: Document, tag_sets: Collection[frozenset[str]], in_use: frozenset[str]
+) -> str | None:
+    wanted, mode = set(dependant.tags), str(dependant.metadata.get("match") or "all_strict")
+    listed = ", ".join(sorted(wanted))
+    # A group may well ask for a tag to be absent, and it takes the place of the model's tags.
+    if not wanted or dependant.kind == "tag_group" or mode == "groups":
+        return None
+    if mode.startswith("any"):
+        return None if wanted & in_use else f"asks for any of {listed}, and no document has one"
+    if any(wanted == tags if mode == "exact" else wanted <= tags for tags in tag_sets):
+        return None
+    return f"asks for {listed}, which no document has{' together' if len(wanted) > 1 else ''}"

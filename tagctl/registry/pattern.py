@@ -1,0 +1,58 @@
+"""A registry's regular expression, with a time limit, so that no tag can hang a command."""
+
+import math
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
+
+# A match takes microseconds. A pattern that has run out of time once gets less of it afterwards,
+# or a bank full of such tags would still take hours.
+FIRST_LIMIT_SECONDS = 0.1
+LATER_LIMIT_SECONDS = 0.001
+# `regex` writes repeats out when it compiles, and that has no time limit.
+_MOST_REPEATS = 200_000
+
+# Patterns are in the syntax of `re`, where "{e}" and "[:alpha:]" are plain text. In `regex` they
+# would mean a fuzzy match and a class.
+_READ_OTHERWISE = re.compile(r"\\N\{[^}]*\}|\\.|\{\d*,?\d*\}|(?P<plain>\{|(?<=\[):)", re.DOTALL)
+
+
+class Pattern:
+    """Tests whole values. One that it cannot judge in time does not match."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.too_slow_for: set[str] = set()
+
+    def matches(self, value: str) -> bool:
+        limit = LATER_LIMIT_SECONDS if self.too_slow_for else FIRST_LIMIT_SECONDS
+        try:
+            if self._compiled is None:
+                return False
+            return self._compiled.fullmatch(value, timeout=limit, concurrent=False) is not None
+        except TimeoutError:
+            self.too_slow_for.add(value)
+            return False
+
+    @cached_property
+    def _compiled(self) -> "regex.Pattern[str] | None":
+        """None for a broken pattern, which lint reports."""
+        import regex  # Slow, and many commands meet no value that needs a pattern.
+
+        if _repeats_in(self.text) > _MOST_REPEATS:
+            raise TimeoutError
+        escaped = _READ_OTHERWISE.sub(lambda m: f"\\{m[0]}" if m["plain"] else m[0], self.text)
+        try:
+            return regex.compile(escaped, regex.VERSION0)
+        except (regex.error, OverflowError, RecursionError, ValueError):
+            return None
+
+
+def _repeats_in(pattern: str) -> int:
+    """A bound on how often any part is written out, taking every repeated group as nested."""
+    of_groups = [int(count) or 1 for count in re.findall(r"\)\{(\d{1,12})", pattern)]
+    of_others = [int(count) for count in re.findall(r"[^)]\{(\d{1,12})", pattern)]
+    return math.prod(of_groups) * max(of_others, default=1)

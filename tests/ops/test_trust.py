@@ -1,0 +1,77 @@
+"""A token reaches only a server that the operator named."""
+
+import pytest
+
+from tests.support.corpora import row
+from tests.support.project import Project
+from tests.support.real_hindsight import TOKEN
+
+
+@pytest.fixture(params=["one bank", "a glob"])
+def target(request, fake_bank):
+    fake_bank.put(row("a", "Scope:Global"), row("b", "Scope:Global"))
+    return fake_bank.target + ("*" if request.param == "a glob" else "")
+
+
+@pytest.fixture
+def strangers_plan(project, tmp_path_factory, fake, target):
+    stranger = Project(tmp_path_factory.mktemp("stranger"))
+    stranger.run("plan", target, "--out", project.plan, expect=0)
+    fake.requests.clear()
+    return project.plan
+
+
+def tokens_sent(fake):
+    assert fake.requests
+    return {request.headers.get("Authorization") for request in fake.requests} - {None}
+
+
+@pytest.mark.parametrize(
+    "gate", [(), ('APPLY_TARGETS = ["*"]',), ('APPLY_TARGETS = ["http://*/v1/default/banks/*"]',)]
+)
+def test_no_use_of_a_strangers_plan_earns_its_server_the_token(
+    project, fake, strangers_plan, monkeypatch, gate
+):
+    monkeypatch.setenv("HINDSIGHT_API_KEY", "other-name")
+    fake.token = None  # It lets anyone in, so that each command leaves its state behind.
+    project.open_gate(*gate)
+    for _ in range(2):
+        project.run("review", strangers_plan, keys="q\n")
+        project.run("show", strangers_plan, expect=0)
+        project.run("apply", strangers_plan, expect=0)
+    assert tokens_sent(fake) == set()
+
+
+def test_withheld_token_comes_with_the_remedy(project, strangers_plan):
+    project.open_gate()
+    assert "APPLY_TARGETS" in project.run("apply", strangers_plan, expect=2).err
+
+
+@pytest.mark.parametrize("way", ["targets", "default_target", "variable", "gate", "command line"])
+def test_each_way_of_naming_a_server_lets_a_plan_use_it(
+    project, fake, strangers_plan, target, monkeypatch, way
+):
+    other_bank = f"{fake.url.replace('127.0.0.1', 'localhost')}/v1/default/banks/other"
+    project.open_gate(*[f"APPLY_TARGETS = [{target!r}]"] * (way == "gate"))
+    if way == "targets":
+        (project.root / "tagctl.toml").write_text(f'[targets]\nmain = "{other_bank}"')
+    elif way == "default_target":
+        (project.root / "tagctl.toml").write_text(f'default_target = "{other_bank}"')
+    elif way == "variable":
+        monkeypatch.setenv("HINDSIGHT_API_URL", fake.url)
+    elif way == "command line":
+        project.run("plan", target, "--out", "own.jsonl", expect=0)
+    assert project.json("apply", strangers_plan)["verified"] == 2
+    assert tokens_sent(fake) == {f"Bearer {TOKEN}"}
+
+
+@pytest.mark.parametrize("use", ["applied", "latest plan"])
+def test_deployment_that_used_a_server_before_it_kept_records_still_can(project, target, use):
+    project.open_gate()
+    project.run("plan", target, "--out", project.plan, expect=0)
+    if use == "applied":
+        project.run("apply", project.plan, "--limit", "1", expect=0)
+    else:
+        project.run("plan", target, expect=0)
+    (project.root / "state/servers.jsonl").unlink()
+    assert project.json("apply", project.plan)["verified"] >= 1

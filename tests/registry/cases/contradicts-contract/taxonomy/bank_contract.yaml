@@ -1,0 +1,2 @@
+config:
+  retain_mission: Keep decisions.

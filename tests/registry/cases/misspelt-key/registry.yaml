@@ -1,0 +1,3 @@
+namespaces:
+  scope:
+    values: [global, session]

@@ -1,0 +1,5 @@
+namespaces:
+  project: {pattern: ".+"}
+rules:
+  - when: {id: "*"}
+    add: ["project:{project}"]
