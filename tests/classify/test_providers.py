@@ -230,9 +230,10 @@ def test_model_that_refuses_everything_does_not_empty_the_plan(project, corpus, 
     assert len(project.planned()) == DOCUMENTS
 
 
+@pytest.mark.parametrize("concurrency", [1, 8])
 @pytest.mark.parametrize("retry_after", [True, False])
 def test_one_call_every_two_seconds_slows_the_run_and_fails_nothing(
-    provider, sweep, clock, monkeypatch, retry_after
+    provider, sweep, clock, monkeypatch, retry_after, concurrency
 ):
     monkeypatch.setattr("tagctl.http.FIRST_WAIT_SECONDS", 0.3)
     admitted = [-2]
@@ -243,11 +244,12 @@ def test_one_call_every_two_seconds_slows_the_run_and_fails_nothing(
         return admitted.append(clock.now)
 
     provider.reply = limit
-    result = sweep("--batch-size", "2", "--retries", "0").json
+    result = sweep("--batch-size", "2", "--retries", "0", "--concurrency", concurrency).json
     assert (result["applied"]["verified"], len(admitted)) == (DOCUMENTS, 1 + 50)
     assert "limited the rate" in result["notes"][0]
-    assert len(provider.requests) < 2 * 50
-    assert clock.now < 2 * 50 * 2
+    if concurrency == 1:  # With more, this clock runs on while requests are on their way.
+        assert len(provider.requests) < 1.5 * 50
+        assert clock.now < 1.5 * 50 * 2
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,7 @@ def test_nothing_outside_the_tags_changes(above, entry, below, wanted, newline):
     assert text.endswith(tail)
     edited = text[len(head) : -len(tail)]
     assert edited.count("# c") == entry.count("# c")
-    (written,) = YAML(typ="base").load(edited).values()
+    (written,) = YAML(typ="base", pure=True).load(edited).values()
     assert sorted(written) == sorted(wanted)
     assert [tag for tag in written if tag not in add] == [tag for tag in tags if tag in wanted]
 
