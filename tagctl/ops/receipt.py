@@ -28,6 +28,16 @@ class Problem:
     target: str | None = None
 
 
+@dataclass(slots=True)
+class _Reached:
+    kind: str
+    id: str
+
+
+def _nothing_reached() -> Spool[_Reached]:
+    return Spool(_Reached, lambda each: f"{each.kind} {each.id}")
+
+
 def _no_problems() -> Spool[Problem]:
     return Spool(Problem, lambda problem: problem.target or "")
 
@@ -41,15 +51,20 @@ class Receipt:
     streak: int = 0
     """How many writes have failed since the last that read back."""
     last_failure: str | None = None
+    reached: Spool[_Reached] = field(default_factory=_nothing_reached)
 
     def note(self, key: Key, result: Result, message: str | None = None) -> None:
         self.counts[result] += 1
+        self.reached.add(_Reached(*key))
         if message:
             self.problems.add(Problem(key[1], key[0], result, message))
         if result in (Result.FAILED, Result.MISMATCH):
             self.streak, self.last_failure = self.streak + 1, message
         elif result is Result.VERIFIED:
             self.streak = 0
+
+    def has_reached(self, key: Key) -> bool:
+        return self.reached.find(" ".join(key)) is not None
 
     def fail(self, key: Key, error: Incomplete) -> None:
         """A refusal of one document says nothing of the store, so it is no part of a streak."""

@@ -52,7 +52,7 @@ class Sweeper:
         self._kept = {ns: model for ns, model in session.models.items() if ns in candidates}
         session.models = self._kept | dict.fromkeys(self._askable, name)
         self._agenda = Agenda(session, chosen, self._askable)
-        self._to_ask = self._decided_done = 0
+        self._to_ask = 0
         self._tally = Tally(session, listing, name, progress)
         self.result = self._tally.result
         self.result.usage = classifier.usage
@@ -91,10 +91,9 @@ class Sweeper:
                 outbox.flush,
                 applier.read_back.check_still_there,
             )
-        # Those past the limit, and those that a stop kept from their turn.
-        unwritten = islice(decided.sorted(), self._decided_done, None)
-        self._tally.mark((change.id for change in unwritten), Outcome.REMAINING)
-        self.result.remaining += to_write - self._decided_done
+        if self.result.stopped or to_write < len(decided):
+            unreached = (each.id for each in decided if not applier.receipt.has_reached(each.key))
+            self._tally.mark(unreached, Outcome.REMAINING)
         self._sum_up()
         return propose(session, self._listing, applier.read_back.written, filters, outbox.before)
 
@@ -116,7 +115,6 @@ class Sweeper:
         limit = self._session.commons.limit
         self._to_ask, to_write = limit.take(len(self._agenda)), limit.take(decided)
         self._tally.cursor.total = self._to_ask + to_write
-        self.result.remaining = len(self._agenda) + decided - to_write
         return to_write
 
     def _conduct(self, run: Run, *steps: Callable[[], object]) -> None:
@@ -142,7 +140,6 @@ class Sweeper:
         yield
         for batch in batches:
             outbox.put(batch)
-            self._decided_done += len(batch)
             self._tally.advance([change.id for change in batch])
             yield
 

@@ -42,7 +42,6 @@ class Tally:
         for document_id in batch.gone:
             self._listing.forget(document_id)
         result.classified += len(batch.answered)
-        result.remaining -= len(batch.reached)
         result.outcomes[Outcome.GONE] += len(batch.gone)
         result.warnings += map(no_text, batch.textless)
         result.errors += [Unanswered(*pair) for pair in batch.failed.items()]
@@ -81,6 +80,7 @@ class Tally:
         for document in self._listing:
             outcome = self._outcome(document, agenda, document.id in obstructed)
             result.outcomes[outcome] += 1
+            result.remaining += outcome is Outcome.REMAINING
             result.skipped += outcome is Outcome.SKIPPED
             result.private += outcome is Outcome.PRIVATE or session.is_private(document)
             result.undecided += outcome is Outcome.UNDECIDED and document.id not in withheld

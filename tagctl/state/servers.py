@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict
 
-from tagctl.records import load_records
+from tagctl.records import load_records, save_records
 
 
 class Meeting(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     server: str
     named_by: Literal["operator", "plan"]
     version: Literal[1] = 1
@@ -19,9 +22,8 @@ def load_meetings(path: Path) -> list[Meeting]:
 
 
 def record_meeting(path: Path, meeting: Meeting) -> None:
-    """Appended, since runs on other targets hold other locks."""
+    """It has a lock of its own, since runs on other targets hold other locks."""
     if meeting not in load_meetings(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as stream:
-            # The line end comes first too, in case an editor or a full disk left none.
-            stream.write(f"\n{meeting.model_dump_json()}\n".encode())
+        with FileLock(path.with_suffix(".lock")):
+            save_records(path, dict.fromkeys([*load_meetings(path), meeting]))

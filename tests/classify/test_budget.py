@@ -73,12 +73,14 @@ def test_budget_holds_when_thinking_shows_only_in_the_total(sweep, model, thinki
     assert 10_000 < usage["prompt_tokens"] + usage["reply_tokens"] == sum(model.billed) <= 20_000
 
 
-def test_budget_holds_with_a_tokeniser_that_counts_thrice_the_estimate(sweep, model):
+def test_budget_holds_with_a_tokeniser_that_counts_thrice_the_estimate(project, sweep, model):
+    (project.root / "tagctl.toml").write_text("[classifier]\nmax_reply_tokens = 256")
+
     def count(request, good):
         prompt = 3 * estimate_prompt(request.body["messages"])
         model.billed.append(prompt + request.body["max_tokens"])
         return completion(good, usage={"prompt_tokens": prompt, "total_tokens": model.billed[-1]})
 
     model.bend = count
-    sweep("--max-tokens", 40_000, expect=4)
-    assert 20_000 < sum(model.billed) <= 40_000
+    sweep("--max-tokens", 21_000, expect=4)
+    assert 14_000 < sum(model.billed) <= 21_000

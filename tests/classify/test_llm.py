@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -165,3 +166,12 @@ def test_show_prompt_prints_what_a_sweep_sends_and_sends_nothing(sweep, project,
     assert not list(project.root.glob("state/*/"))
     sweep(0, "--concurrency", "1")
     assert shown == [request.body for request in model.requests]
+
+
+def test_closing_the_gate_withdraws_the_calls_that_wait_for_their_turn(project, fake_bank, model):
+    fake_bank.put(*(row(f"n{n}", text=f"Note {n}. [scope:global]") for n in range(4)))
+    project.open_gate()
+    model.bend = lambda request, good: time.sleep(0.3) or project.close_gate()
+    flags = ("--apply", "--batch-size", "1", "--requests-per-minute", "6")
+    project.run("sweep", fake_bank.target, *model.flags, *flags, expect=3)
+    assert len(model.requests) == 1

@@ -99,3 +99,19 @@ def test_run_over_several_banks_still_reverts_as_one(v2, fake):
     assert a.documents["aliased"]["tags"] == ["scope:everywhere"]
     assert (a.config["retain_mission"], b.config.get("retain_mission")) == ("Theirs.", None)
     assert a.directives == b.directives == {}
+
+
+def test_server_that_the_operator_named_still_gets_the_token(v2):
+    (v2.root / "tagctl.toml").unlink()
+    shutil.rmtree(v2.root / "state")
+    v2.open_gate()
+    v2.run("apply", v2.plan, expect=2)
+    (v2.root / "state").mkdir(exist_ok=True)
+    shutil.copy(SAMPLES / "servers-1.jsonl", v2.root / "state/servers.jsonl")
+    assert v2.json("apply", v2.plan)["verified"] == 2
+
+
+def test_server_that_an_earlier_release_wrote_to_still_gets_the_token(v2):
+    (v2.root / "tagctl.toml").unlink()
+    v2.open_gate()
+    assert v2.json("apply", v2.plan)["verified"] == 2

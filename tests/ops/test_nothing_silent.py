@@ -142,3 +142,21 @@ def test_apply_counts_the_changes_that_it_did_not_reach(project, corpus):
     project.open_gate()
     result = project.json("apply", project.plan, "--limit", "1")
     assert (result["verified"], result["remaining"]) == (1, 2)
+
+
+def test_sweep_that_is_stopped_counts_the_repairs_that_it_did_not_reach(project, fake, fake_bank):
+    fake_bank.put(*(row(f"n{n}", "Scope:Global") for n in range(6)))
+    project.open_gate()
+
+    def close_the_gate(request, proceed):
+        if len(fake.patches()) == 3:
+            project.close_gate()
+        return proceed()
+
+    fake.intercept = close_the_gate
+    result = project.json("sweep", fake_bank.target, "--apply", "--batch-size", "2", expect=3)
+    assert (
+        result["applied"]["verified"],
+        result["remaining"],
+        result["outcomes"]["remaining"],
+    ) == (3, 3, 3)

@@ -91,6 +91,21 @@ def test_alias_is_still_private_after_its_repair_was_reverted(project, sent, cor
     assert sent(corpus.target, tags="area:health") == ["open"]
 
 
+def test_tag_that_tagctl_wrote_still_counts_once_something_has_replaced_it(project, sent, corpus):
+    corpus.put(row("a", "area:medical", text="SECRET"), row("b", text="open"))
+    project.mend("plan", corpus.target)
+    corpus.retag("a", "area:work")
+    assert sent(corpus.target, tags="area:health") == ["open"]
+
+
+def test_omg_keyword_counts(sent, tmp_path):
+    nodes = tmp_path / "agent/memory/omg/nodes/fact"
+    nodes.mkdir(parents=True)
+    (nodes / "a.md").write_text("---\ntags: [private]\n---\nSECRET")
+    (nodes / "b.md").write_text("---\ntags: [public]\n---\nopen")
+    assert sent("omg:agent", tags="private") == ["open"]
+
+
 def test_rules_tag_counts_even_where_there_is_no_room_for_it(sent, corpus):
     corpus.put(row("by rule", "area:work", text="SECRET"), row("b", text="open"))
     assert sent(corpus.target, tags="area:health") == ["open"]

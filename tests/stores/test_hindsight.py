@@ -309,3 +309,18 @@ def test_hindsights_own_variable_is_used_only_when_the_token_is_not_set(
     config = f'[targets.main]\ntarget = "{fake_bank.target}"\ntoken_env = "UNSET_TOKEN"'
     (project.root / "tagctl.toml").write_text(config)
     assert "Set UNSET_TOKEN" in project.run("audit", "main", expect=2).err
+
+
+def test_shadowed_id_is_not_written_where_a_proxy_would_send_it_to_another(
+    project, fake, fake_bank
+):
+    fake_bank.put(row("/x/history", "Scope:Global"), row("x/history", "scope:session"))
+
+    def merge_slashes(request, proceed):
+        request.path = request.path.replace("//", "/")
+        return proceed()
+
+    fake.intercept = merge_slashes
+    project.open_gate()
+    assert project.json("sweep", fake_bank.target, "--apply", expect=4)["applied"]["failed"] == 1
+    assert fake.patches() == []

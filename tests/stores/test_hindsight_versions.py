@@ -93,3 +93,21 @@ def test_tag_in_the_banks_default_scopes_is_a_dependant(project, fake_bank):
             "carried": False,
         }
     ]
+
+
+def test_bank_that_is_deleted_under_a_run_on_an_old_server_is_not_made_again(
+    project, fake, fake_bank
+):
+    fake.version = "0.9.2"
+    project.run("plan", fake_bank.target, "--allow-empty", "--out", project.plan, expect=0)
+
+    def delete_once_read(request, proceed):
+        reply = proceed()
+        if (request.method, request.path.rpartition("/")[2]) == ("GET", "config"):
+            fake.banks.clear()
+        return reply
+
+    fake.intercept = delete_once_read
+    project.open_gate()
+    project.run("apply", project.plan, expect=2)
+    assert fake.banks == {}
