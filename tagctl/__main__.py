@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 
 # Here and not with the other exit codes, since importing those may be what fails.
 CRASHED = 70
@@ -28,9 +29,10 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception:
-        traceback.print_exc()
-        print("error: tagctl crashed, which is a bug. Progress is saved.", file=sys.stderr)
-        sys.exit(CRASHED)
+        with suppress(OSError):  # A full disk under stderr may be what it crashed on.
+            traceback.print_exc()
+            print("error: tagctl crashed. Progress is saved.", file=sys.stderr, flush=True)
+        os._exit(CRASHED)
     finally:
         gc.freeze()
 

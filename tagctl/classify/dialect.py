@@ -16,10 +16,10 @@ _ABOUT_ROLES = re.compile(
 )
 _ABOUT_THE_WINDOW = re.compile(
     r"context.(length|size|window|limit)|maximum.context|max_new_tokens|output tokens"
-    r"|request too large"
+    r"|request too large|max_(model|seq)_len"
 )
 _ABOUT_A_BOUND = re.compile(r"too large|less than|greater|at most|maximum|range|exceed|[<>]")
-_ABOUT_THE_TEXTS = re.compile(r"too.long|content.(filter|policy|management)|json_validate_failed")
+_ABOUT_THE_TEXTS = re.compile(r"too.long|content.(filter|policy|management)")
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class Dialect:
         """The next dialect to try, or None when the request's form is not to blame.
 
         `lower_cap` is a reply limit that is still to be tried. Until a dialect is `proven` by a
-        success, a complaint that names nothing is put down to the schema: Gemini refuses a large
-        one with only "invalid argument".
+        success, a complaint that names nothing is put down to each field in turn: Gemini refuses a
+        large schema with only "invalid argument".
         """
         complaint = complaint.lower()
         if self.temperature and "temperature" in complaint:
@@ -80,11 +80,16 @@ class Dialect:
                 return replace(self, reply_cap=lower_cap)
             renamed = self.token_field == "max_tokens" and "too large" not in complaint
             return replace(self, token_field="max_completion_tokens" if renamed else None)
-        if self.mode == "plain" or _ABOUT_THE_TEXTS.search(complaint):
+        if _ABOUT_THE_TEXTS.search(complaint):
             return None
-        if proven and not _ABOUT_FORMAT.search(complaint):
-            return None
-        return replace(self, mode="json_object" if self.mode == "json_schema" else "plain")
+        if self.mode != "plain" and (not proven or _ABOUT_FORMAT.search(complaint)):
+            return replace(self, mode="json_object" if self.mode == "json_schema" else "plain")
+        return None if proven else self._last_resort(lower_cap)
+
+    def _last_resort(self, lower_cap: int | None) -> "Dialect | None":
+        if self.system_role:
+            return replace(self, system_role=False)
+        return replace(self, reply_cap=1) if self.token_field and lower_cap else None
 
     def concessions(self) -> list[str]:
         made = {

@@ -26,6 +26,8 @@ MAX_REPLY_BYTES = 8 * MEGABYTE
 # Enough to halve a batch of ten down to single documents when several of them break the server.
 MAX_FAILURES_IN_A_ROW = 8
 REFUSALS_BEFORE_A_PROBE = 3
+# A batch may be more than the limit allows in a minute, and then no wait helps.
+WAITS_BEFORE_HALVING = 4
 
 _log = logging.getLogger(__name__)
 
@@ -111,7 +113,9 @@ class Endpoint(ABC):
     ) -> str:
         """A dialect is kept only once it has worked, so one odd document cannot lower it."""
         dialect: Dialect | None = self._dialect
-        if dialect == refused:  # Otherwise another thread has found a better one meanwhile.
+        if rejection.diagnosis:
+            dialect = None
+        elif dialect == refused:  # Otherwise another thread has found a better one meanwhile.
             dialect = self._another_dialect(refused, question, rejection.complaint)
         while dialect is not None:
             _log.info("refused: trying again with %s", ", ".join(dialect.concessions()))
@@ -130,7 +134,8 @@ class Endpoint(ABC):
         self, probe: Question, dialect: Dialect, rejection: Rejected
     ) -> None:
         kind = re.sub(r"\w*\d\w*", "", rejection.complaint)  # Without its counts and request ids.
-        if self._refusals_in_a_row < REFUSALS_BEFORE_A_PROBE or kind in self._escapable:
+        is_due = rejection.diagnosis or self._refusals_in_a_row >= REFUSALS_BEFORE_A_PROBE
+        if not is_due or kind in self._escapable:
             return
         _log.info(
             "refused %d times in a row: asking about a harmless text", self._refusals_in_a_row
@@ -139,7 +144,7 @@ class Endpoint(ABC):
             try:
                 self._exchange(probe, dialect.for_a_probe())
             except Rejected as again:
-                self._stopped = Halted(
+                self._stopped = again.diagnosis or Halted(
                     f"{again}, even for a harmless text, so no document is at fault. "
                     "Check the key, the model's name and the account, then run again."
                 )
@@ -149,16 +154,7 @@ class Endpoint(ABC):
     def _post(self, question: Question, request: Callable[[int], dict[str, Any]]) -> Any:
         """The body of an answer. `request` is given the reply limit that the budget allows."""
         try:
-            while True:
-                with self.meter.call(question.messages) as ticket:
-                    mark = self._pace.wait_for_turn(lambda: self._may_call(question))
-                    response, body = self._send(question, request(ticket.allowance), ticket)
-                failure = self._failure(response, body)
-                if not isinstance(failure, RateLimited):
-                    break
-                self._pace.slow_down(mark, failure.wait, str(failure))
-            if failure:
-                raise failure
+            body = self._post_in_turn(question, request)
         except Rejected:
             self._refusals_in_a_row += 1
             raise
@@ -168,6 +164,26 @@ class Endpoint(ABC):
         self._failures_in_a_row = self._refusals_in_a_row = 0
         self._pace.speed_up()
         return body
+
+    def _post_in_turn(self, question: Question, request: Callable[[int], dict[str, Any]]) -> Any:
+        named_waits = 0
+        while True:
+            with self.meter.call(question.messages) as ticket:
+                mark = self._pace.wait_for_turn(lambda: self._may_call(question))
+                response, body = self._send(question, request(ticket.allowance), ticket)
+            match self._failure(response, body):
+                case None:
+                    return body
+                case RateLimited(wait=wait) as limit:
+                    self._pace.slow_down(mark, wait, str(limit))
+                    named_waits += bool(wait)
+                    if named_waits >= WAITS_BEFORE_HALVING and question.documents > 1:
+                        raise BadBatch(str(limit))
+                case Busy(wait=float(wait)) as busy:
+                    self._pace.slow_down(mark, wait, str(busy))
+                    raise Busy(str(busy))  # The pace does the waiting, for every thread.
+                case Exception() as failure:
+                    raise failure
 
     def _may_call(self, question: Question) -> bool:
         if self._stopped:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tagctl.classify.noise import GAP, without_noise
+from tagctl.classify.noise import GAP, without_noise, without_wordless_stretches
 from tagctl.classify.privacy import mask_secrets
 
 _PIECE_CHARS = 250
@@ -26,22 +26,23 @@ Turn = tuple[str, str]
 
 def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     """At most `limit` characters, from across the text, with secrets masked. May be empty."""
-    head = f"{_readable(heading)[: limit // 4]}\n\n" if heading else ""
+    head = f"{mask_secrets(heading)[: limit // 4]}\n\n" if heading else ""
     limit -= len(head)
     turns = _json_turns(text) or _marked_turns(text)
     if any(role.lower() in _SPEAKERS for role, _ in turns):
         spoken = (turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION)
-        readable = ((role, _readable(words).strip()) for role, words in spoken)
+        readable = ((role, _readable(words, limit).strip()) for role, words in spoken)
         text = _fit_turns([f"{role}: {words}" for role, words in readable if words], limit)
-    elif len(text := _readable(text)) > limit:
+    elif len(text := _readable(text, limit)) > limit:
         text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
     return (head + text).encode(errors="replace").decode() if text else ""
 
 
-def _readable(text: str) -> str:
+def _readable(text: str, limit: int) -> str:
     # Secrets first, since a blob could swallow the label that gives one away.
-    return without_noise(mask_secrets(text))
+    text = without_noise(mask_secrets(text))
+    return without_wordless_stretches(text) if len(text) > limit else text
 
 
 def _json_turns(text: str) -> list[Turn]:

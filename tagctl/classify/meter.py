@@ -14,6 +14,8 @@ from tagctl.errors import Halted, InputError
 
 # A call is let through only if it fits with its prompt this much larger than estimated.
 HEADROOM = 1.5
+# Where thinking escapes the reply limit, calls overlap only while each has room for this much.
+MOST_THINKING = 32_000
 _FEWEST_REPLY_TOKENS = 256
 _PIECE = re.compile(r"[A-Za-z]{1,9}|\d{1,2}|[!-/:-@\[-`{-~]{1,3}|\n+|[^\x00-\x7f]")
 
@@ -114,7 +116,9 @@ class Meter:
             room = self._room_for_reply(prompt) - self._overrun
             has_call = settings.max_calls is None or calls < settings.max_calls
             allowance = int(min(room, settings.max_reply_tokens)) if has_call else 0
-            if self._held and not (self._may_overlap and allowance == settings.max_reply_tokens):
+            spare = room - (MOST_THINKING * (len(self._held) + 1) if self._overrun else 0)
+            fits_beside = self._may_overlap and has_call and spare >= settings.max_reply_tokens
+            if self._held and not fits_beside:
                 self._changed.wait()
             elif allowance >= min(_FEWEST_REPLY_TOKENS, settings.max_reply_tokens):
                 return Ticket(allowance, Tokens(prompt, allowance + self._overrun))

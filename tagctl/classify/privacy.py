@@ -6,9 +6,9 @@ MASK = "[secret]"
 _WHOLE = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\Z)"
     r"|\b(?:sk|pk|rk|hf|gsk|xai|hsk|npm|pypi|glpat|gh[pousr]|github_pat|xox[a-z])[-_]"
-    r"(?:(?=[\w-]*\d)[\w-]{16,}|[\w-]{0,12}[A-Za-z]{20,}[\w-]*)"
+    r"(?:(?=[\w-]{0,200}\d)[\w-]{16,}|[\w-]{0,12}[A-Za-z]{20,}[\w-]*)"
     r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b|\bAIza[\w-]{30,}|\b\d{8,10}:AA[\w-]{30,}"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     re.DOTALL,
 )
 _AFTER_A_LABEL = re.compile(

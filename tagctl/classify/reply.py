@@ -13,9 +13,11 @@ from tagctl.registry.model import Namespace
 
 _ANSWER_START = re.compile(r'\{\s*"')
 # In what comes before the answer: thinking that never ended, or another answer.
-_NOT_JUST_PROSE = re.compile(r"""(?i)[<\[](think|thought|reason)|results['"]?\s*:\s*\[\s*\{""")
+_NOT_JUST_PROSE = re.compile(
+    r"""(?i)[<\[◁](\w+:)?(think|thought|reason)|results['"]?\s*:\s*\[\s*\{"""
+)
 # Some templates open the thinking in the prompt, so the reply has only its end.
-_THINKING_END = re.compile(r"(?i)[<\[]/(?:think(?:ing)?|thought|reasoning)[>\]]")
+_THINKING_END = re.compile(r"(?i)[<\[◁]/(?:\w+:)?(?:think(?:ing)?|thought|reasoning)[>\]▷]")
 
 
 class BadBatch(Exception):
@@ -114,7 +116,7 @@ def _answer_in(content: str) -> str:
     if start is None:
         return text
     before, answer = text[: start.start()], text[start.start() :]
-    is_inside_something = any(before.count(a) != before.count(b) for a, b in ("{}", "[]"))
+    is_inside_something = any(before.count(a) > before.count(b) for a, b in ("{}", "[]"))
     if is_inside_something or _NOT_JUST_PROSE.search(before):
         return text
     if before.count("```") % 2:

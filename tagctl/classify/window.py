@@ -34,6 +34,8 @@ class Window:
         """The highest count of a whole prompt, and that prompt's estimate."""
         self._lowest_ratio = 1.0
         """Of count to estimate, among the prompts that padding showed to be whole."""
+        self._estimates: dict[int, int] = {}
+        """For each count, the estimate of the first prompt that had it."""
         self._paddings = 0
         self._smallest_cut = math.inf
         self._cut: dict[int, int] = {}
@@ -73,6 +75,9 @@ class Window:
         # A cut leaves half of the window or more, so less than that is a cache.
         if read < most_read / 2 and estimate < 1.5 * its_estimate:
             return False
+        # Whole prompts of different sizes are not counted the same.
+        if abs(self._estimates.setdefault(read, estimate) - estimate) > estimate / 10:
+            return _may_be_longer(question, read)
         return read < LOW_SHARE * self._lowest_ratio * estimate
 
     def _padding_shows_a_cut(
@@ -92,10 +97,9 @@ def _looks_like_a_window(read: int, question: Question) -> bool:
     """
     if any(each in _POWERS_OF_TWO or each % 1024 == 0 for each in (read, read + 1)):
         return True
-    is_half = any(abs(read - each) <= 4 for each in _POWERS_OF_TWO) or any(
-        read % step in (2, 3, step - 2, step - 1) for step in (500, 512)
-    )
-    return is_half and _may_be_longer(question, read)
+    is_near = any(abs(read - each) <= 4 for each in _POWERS_OF_TWO)
+    is_round = any(read % step in (0, 2, 3, step - 2, step - 1) for step in (250, 256))
+    return (is_near or is_round) and _may_be_longer(question, read)
 
 
 def _may_be_longer(question: Question, read: int) -> bool:

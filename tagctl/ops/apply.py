@@ -1,7 +1,7 @@
 """`tagctl apply`: gate, lock, write, verify."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagctl.config import Limits
@@ -37,6 +37,8 @@ class Applied(Summed):
     receipt: Receipt
     stopped: TagctlError | None = None
     """What ended the run early. The writes in the receipt stand."""
+    is_named: bool = True
+    """False if only the plan names the server, which was then sent no token."""
 
     @property
     def remaining(self) -> int:
@@ -55,15 +57,18 @@ def apply(
     """In place of a file, `plan` may be a target: then it is that target's latest plan."""
     loaded, target = open_plan(deployment, plan)
     limits = limits or deployment.config.limits
+    is_named = not isinstance(target, BankTarget) or target.token_variable is not None
     if not is_glob(target):
         permit = request_permit(deployment.root, target, loaded.digest)
         _vet(deployment, loaded, target, limits)
-        return _write(deployment, loaded, permit, limits, Commons(Allowance(limit)), progress)
+        applied = _write(deployment, loaded, permit, limits, Commons(Allowance(limit)), progress)
+        return replace(applied, is_named=is_named)
     require_open(deployment.root, loaded.digest)
     _vet(deployment, loaded, target, limits)
     set_id = new_set_id()
     commons = Commons(Allowance(limit), set_id=set_id)
     whole = Applied(str(target), loaded.path, loaded.header, len(loaded.changes), Receipt(set_id))
+    whole.is_named = is_named
 
     def work(bank: BankTarget) -> Applied:
         permit = request_permit(deployment.root, bank, loaded.digest)

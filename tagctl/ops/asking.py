@@ -152,6 +152,7 @@ class Asker:
                 texts.append(found.text)
             elif found:
                 outcome.textless += job.ids
+        self._session.state.failures.pass_over([*outcome.private, *outcome.textless])
         return jobs, texts
 
     def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:

@@ -89,7 +89,8 @@ def warn_of_unmatched(globs: Iterable[Glob], progress: Progress) -> list[Finding
         Finding(
             "privacy-unmatched",
             "warning",
-            f'"{glob}" in [privacy] {key} matches no document here. If it should, stop and mend it',
+            f'"{glob}" in [privacy] {key} matches nothing in the listing. If it is misspelt, '
+            "stop and mend it",
         )
         for key, glob in sorted(globs)
     ]
@@ -100,7 +101,8 @@ def warn_of_unmatched(globs: Iterable[Glob], progress: Progress) -> list[Finding
 
 def _plain_tag(tag: str) -> str:
     """One spelling for `#Area/Mental_Health`, `area: mental health` and the like."""
-    parts = re.split(r"[:/]", unicodedata.normalize("NFKC", _unwrapped(tag)))
+    visible = "".join(char for char in tag if unicodedata.category(char) != "Cf")
+    parts = re.split(r"[:/]", _unwrapped(unicodedata.normalize("NFKC", visible)))
     return ":".join(fold("-".join(part.split())) for part in parts if part.strip())
 
 

@@ -1,7 +1,7 @@
 """What the commands that work on a target share: its store, its state and its skips."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -103,8 +103,10 @@ class Session:
         document, text = content.document, content.text or ""
         # It may have been made private since the listing, or be so by a tag in its text.
         if self.privacy:
-            other_tags = (*document.other_tags, *inline_tags(text))
-            if self.is_private(replace(_parsed(document, text), other_tags=other_tags)):
+            read = replace(document, other_tags=(*document.other_tags, *inline_tags(text)))
+            with suppress(Unreadable):  # Its tags are among the inline ones all the same.
+                read = _parsed(read, text)
+            if self.is_private(read):
                 return Excerpt(document, "", is_private=True)
         return Excerpt(document, excerpt(text, limit, document.heading), is_private=False)
 
@@ -156,20 +158,27 @@ class Session:
         except DocumentError as error:
             self.unread[document.id] = f"its text could not be read: {error}"
             return document
-        return _parsed(content.document, content.text) if content and content.text else document
+        if content is None or content.text is None:
+            return document
+        try:
+            return _parsed(content.document, content.text)
+        except Unreadable as error:
+            if not content.text.lstrip().startswith("{"):  # A transcript, or other JSON.
+                message = f"no rule can read its front matter: {error}"
+                self.warnings[
+                    Finding("unreadable-front-matter", "warning", message, document.id)
+                ] = None
+            return document
 
     def model_names(self) -> dict[str, str]:
         return {namespace.name: model for namespace, model in self.models.items()}
 
 
 def _parsed(document: Document, text: str) -> Document:
-    """The document with its text's front matter, if that can be read."""
+    """The document with its text's front matter. Raises Unreadable."""
     if document.front_matter is not None:
         return document
-    try:
-        front = read_front_matter(text.removeprefix("\ufeff"))
-    except Unreadable:
-        return document
+    front = read_front_matter(text.removeprefix("\ufeff"))
     return replace(document, front_matter={**front.fields, "tags": list(front.tags)})
 
 

@@ -67,7 +67,9 @@ def _status(deployment: Deployment, target: Target) -> Status:
     skips = load_skips(deployment.skips_path(target))
     running = folder.is_busy()
     with folder.unlocked() as state:
-        errors = [failure for failure in state.failures.all() if failure.document not in skips]
+        errors = [
+            each for each in state.failures.all() if each.message and each.document not in skips
+        ]
         runs, unconfirmed = state.journal.runs(), sum(1 for _ in state.journal.unsettled())
     for run in runs:
         run.outcome = run.outcome or ("running" if running and run is runs[-1] else "killed")

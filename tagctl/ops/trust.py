@@ -38,7 +38,10 @@ def _is_trusted(deployment: Deployment, plan: Plan, target: BankTarget) -> bool:
     meetings = load_meetings(deployment.servers_path)
     if named_by := {each.named_by for each in meetings if each.server == server}:
         return "operator" in named_by
-    banks = map(target.member, plan.header.banks or ())
+    # A state folder is named for its bank and for a digest of the URL, which tells the server.
+    folders = deployment.state_path(target).parent.glob("hindsight-*")
+    names = {folder.name.removeprefix("hindsight-").rpartition("-")[0] for folder in folders}
+    banks = map(target.member, sorted({*names, *(plan.header.banks or ())}))
     return any(_was_used_before_records(deployment, each) for each in (target, *banks))
 
 

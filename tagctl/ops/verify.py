@@ -59,8 +59,8 @@ def verify(
         whole = _verify(deployment, resolved, allow_empty)
     if not (whole.has_state or whole.failures or allow_empty):
         raise InputError(
-            f"{shown(deployment.root / 'state')} has no record of {resolved}, so nothing was "
-            "checked. Run verify with the state that did the writing, which git does not keep. "
+            f"{shown(deployment.root / 'state')} has no sweep or apply of {resolved}, so nothing "
+            "was checked. Run verify with the state that did the writing, which git does not keep. "
             "If nothing has been written yet, pass --allow-empty."
         )
     return whole
@@ -68,9 +68,10 @@ def verify(
 
 def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verified:
     result = Verified(str(target))
-    result.has_state = StateFolder(deployment.state_path(target)).has_database()
-    # The lock would make state, and the next verify would take that for a record.
-    with open_session(deployment, target, lock=result.has_state) as session:
+    has_database = StateFolder(deployment.state_path(target)).has_database()
+    with open_session(deployment, target, lock=has_database) as session:
+        # A plan or an earlier verify makes a database too, with no run in it.
+        result.has_state = bool(session.state.journal.runs())
         journal = session.state.journal
         result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
         for document in session.documents(allow_empty):

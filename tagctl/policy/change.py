@@ -9,7 +9,7 @@ from tagctl.errors import did_you_mean
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import SETTINGS, Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
-from tagctl.registry.model import Registry, is_template
+from tagctl.registry.model import Registry
 from tagctl.values import value
 
 
@@ -125,7 +125,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
         if reading.defect:
             hint = did_you_mean(reading.meaning, registry.listed_tags())
             return f'"{tag}" is not a current tag of the registry.{hint}'
-        if is_template(tag):
+        if reading.is_template:
             return f'"{tag}" is a template that nothing filled in.'
         if change.why.get(tag) == Origin.MODEL and reading.namespace not in registry.classifiable:
             return f"{tag} is not a tag that a model may set."

@@ -1,11 +1,14 @@
 """Directives and mental models whose tags can select nothing, which the server never reports."""
 
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
+from tagctl.config import RecallFilter
 from tagctl.findings import Finding
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
+from tagctl.policy.impact import recalls
 from tagctl.policy.memory import Memory
 from tagctl.registry.model import Registry
 
@@ -38,11 +41,27 @@ def _lack(
 ) -> str | None:
     wanted, mode = set(dependant.tags), str(dependant.metadata.get("match") or "all_strict")
     listed = ", ".join(sorted(wanted))
-    # A group may well ask for a tag to be absent, and it takes the place of the model's tags.
-    if not wanted or dependant.kind == "tag_group" or mode == "groups":
+    if isinstance(trigger := dependant.metadata.get("trigger"), dict):
+        is_met = any(_satisfies(tags, trigger["tag_groups"]) for tags in tag_sets)
+        return None if is_met else "has tag groups that no document meets"
+    if not wanted or mode == "groups":  # Groups take the place of a model's tags.
         return None
     if mode.startswith("any"):
         return None if wanted & in_use else f"asks for any of {listed}, and no document has one"
     if any(wanted == tags if mode == "exact" else wanted <= tags for tags in tag_sets):
         return None
     return f"asks for {listed}, which no document has{' together' if len(wanted) > 1 else ''}"
+
+
+def _satisfies(tags: frozenset[str], group: Any) -> bool:
+    match group:
+        case list(parts) | {"and": list(parts)}:
+            return all(_satisfies(tags, part) for part in parts)
+        case {"or": list(parts)}:
+            return any(_satisfies(tags, part) for part in parts)
+        case {"not": dict(part)}:
+            return not _satisfies(tags, part)
+        case {"tags": list(wanted)} if wanted and group.get("resolve") in (None, "exact"):
+            match = group.get("match") or "any_strict"
+            return recalls(RecallFilter.model_construct(tags=wanted, match=match), tags)
+    return True  # Only the server can say what a fuzzy one finds.

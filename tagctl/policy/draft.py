@@ -11,7 +11,7 @@ from tagctl.policy.known import Known
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled, family
-from tagctl.registry.model import Defect, Namespace, Registry, is_template
+from tagctl.registry.model import Defect, Namespace, Registry
 
 NOTHING_KNOWN = Known()
 NO_REQUESTS = Requests()
@@ -174,7 +174,7 @@ class Draft:
         self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False
     ) -> bool:
         """Make an edit unless it adds a violation. Only a plain removal may leave a gap."""
-        if any(map(is_template, add)):
+        if any(self._registry.read(tag).is_template for tag in add):
             return False
         may_empty = origin in (Origin.REMOVE, Origin.RESTORE) and not required
         violations = new_violations(self._registry, self.tags, self._after(add, remove))

@@ -55,7 +55,7 @@ def _notices(document: Document) -> Iterator[Finding]:
 
 
 def no_text(document_id: str) -> Finding:
-    return Finding(NO_TEXT, "warning", "there is no stored text to classify", document_id)
+    return Finding(NO_TEXT, "warning", "there is no readable text to classify", document_id)
 
 
 @lru_cache(maxsize=4096)

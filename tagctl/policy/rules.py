@@ -8,7 +8,7 @@ from tagctl.patterns import fold, glob_matches
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
-from tagctl.registry.model import Reading, Registry, is_template
+from tagctl.registry.model import Reading, Registry
 from tagctl.registry.schema import RuleSpec
 from tagctl.times import parse_duration
 
@@ -110,8 +110,6 @@ def _why_refused(registry: Registry, reading: Reading) -> str | None:
         return explain(registry, Violation(reading.defect, reading.tag))
     if reading.external:
         return f'"{reading.tag}" is in an external namespace'
-    return (
-        f'"{reading.tag}" is a template that nothing filled in'
-        if is_template(reading.tag)
-        else None
-    )
+    if reading.is_template:
+        return f'"{reading.tag}" is a template that nothing filled in'
+    return None

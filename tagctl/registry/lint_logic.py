@@ -3,7 +3,7 @@
 from tagctl.errors import did_you_mean
 from tagctl.patterns import glob_matches
 from tagctl.registry.constraints import can_never_hold
-from tagctl.registry.model import Registry, is_template
+from tagctl.registry.model import Registry
 from tagctl.registry.schema import ConstraintSpec, RuleSpec
 from tagctl.registry.source import KeyPath, Source
 from tagctl.times import DURATION_HINT, parse_duration
@@ -65,7 +65,7 @@ def _check_additions(
         if reading.external:
             message = f"a rule adds {tag}, but tagctl never writes an external namespace."
             source.report("rule-external-tag", place, message)
-        elif is_template(tag) and not reading.defect:
+        elif reading.is_template and not reading.defect:
             message = (
                 f'a rule adds "{tag}", but nothing fills a placeholder in, so it is never written. '
                 "Write a rule for each value."

@@ -15,6 +15,9 @@ from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
 MAX_TAG_BYTES = 2_000
 
+# Any language's, but not a GUID in braces.
+_PLACEHOLDER = re.compile(r"\{(?![0-9A-Fa-f-]{36}\})[^{}]*\}|\$[A-Z_]{2,}|%\(\w+\)s|<%")
+
 
 class Defect(StrEnum):
     """What can be wrong with one tag. The values are finding codes."""
@@ -34,11 +37,6 @@ def well_formed(part: str) -> bool:
         and (part.isprintable() or not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", part))
         and len(part.encode()) <= MAX_TAG_BYTES
     )
-
-
-def is_template(tag: str) -> bool:
-    """Whether a tag has a placeholder such as `{project}`. tagctl never writes one."""
-    return "{" in tag and re.search(r"\{\s*[A-Za-z_][\w.]*\s*\}", tag) is not None
 
 
 def _digest(data: object) -> str:
@@ -120,7 +118,14 @@ class Reading:
 
     @property
     def repairable(self) -> bool:
-        return self.replacement is not None and not (self.external or is_template(self.replacement))
+        return self.replacement is not None and not (self.external or self.is_template)
+
+    @property
+    def is_template(self) -> bool:
+        """Whether it has a placeholder such as `{project}`, and so must never be written."""
+        if _PLACEHOLDER.search(self.tag) is None:
+            return False
+        return not (self.namespace and self.meaning.partition(":")[2] in self.namespace.spec.values)
 
 
 class Registry:

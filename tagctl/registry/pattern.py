@@ -1,6 +1,5 @@
 """A registry's regular expression, with a time limit, so that no tag can hang a command."""
 
-import math
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,7 +12,10 @@ if TYPE_CHECKING:
 FIRST_LIMIT_SECONDS = 0.1
 LATER_LIMIT_SECONDS = 0.001
 # `regex` writes repeats out when it compiles, and that has no time limit.
-_MOST_REPEATS = 200_000
+_MOST_PARTS = 200_000
+_TOKENS = re.compile(
+    r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(?P<count>\d{1,12})(?:,\d*)?\}|.", re.DOTALL
+)
 
 # Patterns are in the syntax of `re`, where "{e}" and "[:alpha:]" are plain text. In `regex` they
 # would mean a fuzzy match and a class.
@@ -42,7 +44,7 @@ class Pattern:
         """None for a broken pattern, which lint reports."""
         import regex  # Slow, and many commands meet no value that needs a pattern.
 
-        if _repeats_in(self.text) > _MOST_REPEATS:
+        if _size_written_out(self.text) > _MOST_PARTS:
             raise TimeoutError
         escaped = _READ_OTHERWISE.sub(lambda m: f"\\{m[0]}" if m["plain"] else m[0], self.text)
         try:
@@ -51,8 +53,17 @@ class Pattern:
             return None
 
 
-def _repeats_in(pattern: str) -> int:
-    """A bound on how often any part is written out, taking every repeated group as nested."""
-    of_groups = [int(count) or 1 for count in re.findall(r"\)\{(\d{1,12})", pattern)]
-    of_others = [int(count) for count in re.findall(r"[^)]\{(\d{1,12})", pattern)]
-    return math.prod(of_groups) * max(of_others, default=1)
+def _size_written_out(pattern: str) -> int:
+    """Roughly how many parts a pattern has once each `{n}` has been written out."""
+    groups = [[0]]  # The sizes of the parts of each group that is open.
+    for token in _TOKENS.finditer(pattern):
+        if token[0] == "(":
+            groups.append([0])
+        elif token[0] == ")" and len(groups) > 1:
+            size = sum(groups.pop())
+            groups[-1].append(size)
+        elif token["count"]:
+            groups[-1][-1] *= max(1, int(token["count"]))
+        else:
+            groups[-1].append(1)
+    return sum(map(sum, groups))

@@ -49,6 +49,8 @@ def print_text(out: Terminal, result: Applied) -> None:
         out.suggest(
             (call.command(*call.again), "go on; what is already there is not written again")
         )
+    elif not result.is_named:  # Pasted, a command with its URL would send it the token.
+        out.paragraph("Only the plan names this server, so it was sent no token.")
     elif receipt.counts[Result.STALE]:
         out.suggest((call.command(*_plan_again(result)), "plan again from what is there now"))
     else:

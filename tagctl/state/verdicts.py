@@ -20,6 +20,7 @@ class Failure:
     attempts: int
     """The number of sweeps that have failed on it."""
     message: str
+    """Empty for a document that did not fail, and was only passed over."""
 
 
 class VerdictCache:
@@ -89,6 +90,11 @@ class FailureLog:
                 "SET attempts = attempts + 1, message = excluded.message, at = excluded.at",
                 [(document, message, now()) for document, message in messages.items()],
             )
+
+    def pass_over(self, documents: Collection[str]) -> None:
+        """Send documents that had nothing to send to the back, where they use up no `--limit`."""
+        if documents:
+            self.record(dict.fromkeys(documents, ""))
 
     def clear(self, documents: Collection[str]) -> None:
         with self._database.transaction() as sql:

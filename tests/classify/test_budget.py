@@ -73,6 +73,19 @@ def test_budget_holds_when_thinking_shows_only_in_the_total(sweep, model, thinki
     assert 10_000 < usage["prompt_tokens"] + usage["reply_tokens"] == sum(model.billed) <= 20_000
 
 
+def test_thinking_that_grows_after_the_first_call_does_not_overspend(project, sweep, model):
+    (project.root / "tagctl.toml").write_text("[classifier]\nmax_reply_tokens = 1024")
+
+    def think(request, good):
+        model.billed.append(1_200 + (6_000 if model.billed else 200))
+        usage = {"prompt_tokens": 1_000, "completion_tokens": 200, "total_tokens": model.billed[-1]}
+        return completion(good, usage=usage)
+
+    model.bend = think
+    sweep("--max-tokens", 20_000, expect=4)
+    assert sum(model.billed) <= 20_000
+
+
 def test_budget_holds_with_a_tokeniser_that_counts_thrice_the_estimate(project, sweep, model):
     (project.root / "tagctl.toml").write_text("[classifier]\nmax_reply_tokens = 256")
 

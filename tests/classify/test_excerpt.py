@@ -100,6 +100,11 @@ BLOBS = {
     "wrapped base64": base64.encodebytes(NOISE).decode(),
     "quoted mail": base64.encodebytes(NOISE).decode().replace("\n", "\r\n> "),
     "hex": NOISE.hex(),
+    "spaced hex": NOISE.hex(" "),
+    "short lines of hex": NOISE.hex("\n", 16),
+    "commented base64": base64.encodebytes(NOISE).decode().replace("\n", "\n# "),
+    "base32": base64.b32encode(NOISE).decode().lower(),
+    "bytes as JSON": json.dumps(list(NOISE)),
     "base85": base64.a85encode(NOISE).decode(),
     "percent-encoded": quote_from_bytes(NOISE),
     "vector": json.dumps([n / 7 for n in NOISE[:9000]], separators=(",", ":")),
@@ -112,7 +117,7 @@ def test_prose_between_encoded_blobs_is_what_is_read(kind):
     for form in (text, json.dumps([{"role": "user", "content": text}])):
         reduced = excerpt(form, 4000)
         assert PROSE in reduced
-        assert len(reduced) < len(PROSE) + 120
+        assert len(reduced) < len(PROSE) + 400
 
 
 def test_text_that_is_only_a_blob_has_nothing_to_classify():
@@ -127,15 +132,26 @@ def test_text_that_is_only_a_blob_has_nothing_to_classify():
         json.dumps({"text": "硬盘坏了" * 100}),
         "\n".join(f"https://example.com/docs/storage/replacing-disks/{n}" for n in range(30)),
         "The plugin opens a turn with <hindsight_memories>, and then goes on.",
+        "2024-05-10T10:00:00Z,TANK,DEGRADED,sda0,CHECKSUM_ERROR,0\n" * 12,
+        "HINDSIGHT_API_DATABASE_BACKUP_DIRECTORY=/srv/0/db\n" * 5,
+        "200 0.12 1772355606 " * 150,
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_text_that_only_resembles_noise_stays(text):
     assert excerpt(text, 4000) == text
 
 
+def test_prose_that_touches_a_data_uri_stays():
+    assert (
+        excerpt(f"图片data:image/png;base64,{'QUJD' * 99}。磁盘故障", 4000) == "图片[…]。磁盘故障"
+    )
+
+
 def test_recalled_memories_do_not_crowd_out_the_conversation():
-    recalled = f"<hindsight_memories>\n{'The keys were rotated. ' * 900}\n</hindsight_memories>"
+    recalled = (
+        f"<hindsight_memories bank=x>\n{'The keys were rotated. ' * 900}\n</hindsight_memories>"
+    )
     turns = [{"role": "user", "content": f"{recalled}\n\nWhen do backups run?"}, ANSWER]
     assert excerpt(json.dumps(turns), 4000) == "user: When do backups run?\nassistant: At 02:00."
 

@@ -76,6 +76,7 @@ VLLM_WINDOW = (
     "and your prompt contains 1200 input tokens."
 )
 VLLM_TOO_LARGE = "'max_tokens' or 'max_completion_tokens' is too large: 4096."
+TOO_MANY = Reply({"error": "Too many tokens"}, 429, {"Retry-After": 1})
 NO_SYSTEM = "System role not supported"
 # Eight calls are in flight when the first refusal comes. One thread then tries each dialect.
 A_FEW = 14
@@ -102,19 +103,29 @@ CASES = {
     "vLLM's reply limit": Case(
         unless(fits_4096, Reply({"object": "error", "message": VLLM_TOO_LARGE}, 400)), 0, 18
     ),
+    "no system role, in unknown words": Case(unless(has_no_system_role, refusal("No.")), 0, 20),
+    "a small window, in unknown words": Case(unless(fits_4096, refusal("No.")), 0, 21),
+    "a format that always fails": Case(
+        unless(lambda body: "response_format" not in body, refusal("json_validate_failed")), 0, 19
+    ),
+    "a limit that only small batches fit": Case(
+        lambda request, good: TOO_MANY if len(documents_in(request)) > 5 else None, 0, 90
+    ),
     # Refusals that no document can escape.
     "wrong key": Case(always(refusal(f"Incorrect API key: {KEY}", 401)), 2, 8, "OPENAI_API_KEY"),
     "wrong key, as a 400": Case(
         always(Reply([{"error": {"message": "Please pass a valid API key"}}], 400)),
         2,
-        8,
+        9,
         "Please pass a valid API key",
     ),
     "unknown model": Case(always(refusal("model 'm' not found", 404)), 2, 8, "--model"),
-    "unknown model, as a 400": Case(always(refusal("Model Not Exist")), 2, 8, "Model Not Exist"),
+    "unknown model, as a 400": Case(always(refusal("Model Not Exist")), 2, 9, "Model Not Exist"),
+    "forbidden": Case(always(refusal("Region", 403)), 2, 9, "the key was refused"),
+    "proxy login": Case(always(Reply("", 407)), 2, 8, "HTTP_PROXY"),
     "no credit": Case(always(refusal("Pay up", 402)), 4, 8, "Add credit"),
     "no credit, as a 400": Case(
-        always(refusal("Your credit balance is too low")), 4, 8, "credit balance is too low"
+        always(refusal("Your credit balance is too low")), 4, 9, "credit balance is too low"
     ),
     "words never seen before": Case(always(refusal("账户已欠费")), 4, A_FEW, "账户已欠费"),
     "a status never seen before": Case(always(Reply("Not here", 451)), 4, A_FEW, "Not here"),
@@ -222,6 +233,23 @@ def test_documents_that_are_each_refused_are_blamed_and_the_rest_are_tagged(prov
     assert len(probes) == 1
 
 
+@pytest.mark.parametrize(
+    ("reply", "failed"),
+    [
+        (refusal("Bad input: Invalid API key"), 1),
+        (Reply("<html>Blocked by the firewall</html>", 403), 1),
+        (Reply({}, 503, {"Retry-After": 1}), 10),
+    ],
+    ids=["echo", "firewall", "overloaded"],
+)
+def test_refusal_of_one_document_that_sounds_general_does_not_stop_the_run(
+    provider, sweep, reply, failed
+):
+    provider.reply = lambda request, good: reply if "Note 7." in str(request.body) else None
+    result = sweep("--concurrency", "1", expect=4).json
+    assert (len(result["errors"]), result["classified"]) == (failed, DOCUMENTS - failed)
+
+
 def test_model_that_refuses_everything_does_not_empty_the_plan(project, corpus, provider):
     flags = ("--base-url", BASE_URL, "--out", project.plan)
     project.run("sweep", corpus.target, "--model", "m", *flags, expect=0)
@@ -256,7 +284,7 @@ def test_one_call_every_two_seconds_slows_the_run_and_fails_nothing(
     "reply",
     [
         Reply({}, 429, {"Retry-After": 55}),
-        Reply({}, 503, {"Retry-After": 55}),
+        Reply({"error": "Rate limit exceeded"}, 400, {"Retry-After": 55}),
         Reply({}, 429, {"llm_provider-retry-after": 55}),
         Reply({}, 429, {"retry-after-ms": 55_000}),
         Reply([{"error": {"details": [{"retryDelay": "55s"}]}}], 429),

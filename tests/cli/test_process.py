@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,12 @@ def test_crash_has_an_exit_code_of_its_own(project, error):
     bug = f"import tagctl.ops.lint\ndef bug(*_, **__): raise {error}\ntagctl.ops.lint.lint = bug"
     result = run_after(project, bug, "lint")
     assert (result.returncode, error in result.stderr) == (70, True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_full_disk_under_the_log_is_not_exit_1(project):
+    with Path("/dev/full").open("w") as full:
+        assert run_after(project, "", "lint", stdout=full, stderr=full).returncode == 70
 
 
 def test_broken_installation_is_a_crash_too(project):

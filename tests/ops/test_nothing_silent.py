@@ -20,6 +20,7 @@ def test_verify_in_a_fresh_clone_is_exit_2_every_time(project, corpus):
     for _ in range(2):
         assert "nothing was checked" in project.run("verify", corpus.target, expect=2).err
         project.run("verify", corpus.target, "--allow-empty", expect=0)
+        project.run("plan", corpus.target, expect=0)
 
 
 def test_verify_of_several_banks_needs_state_for_one_and_names_the_rest(project, fake):
@@ -78,6 +79,33 @@ def test_front_matter_tag_that_is_not_copied_is_named_with_the_cause(project, co
     assert "max" in said["scope:session"]
 
 
+def test_front_matter_that_no_rule_can_read_is_a_warning(project, corpus):
+    with project.registry.open("a") as registry:
+        registry.write('rules: [{when: {id: "*"}, copy_tags: "*"}]')
+    corpus.put(
+        row("a", text="---\ntitle: Q: a\ntags: [scope:global]\n---\n"), row("b", text='{"a": 1}')
+    )
+    (warning,) = project.json("plan", corpus.target)["warnings"]
+    assert (warning["code"], warning["document"]) == ("unreadable-front-matter", "a")
+
+
+@pytest.mark.parametrize(
+    ("value", "is_template"),
+    [
+        *((each, True) for each in ("$PROJECT", "${A:-x}", "{a-b}", "{0}", "{{ a|b }}", "%(a)s")),
+        *((each, False) for each in ("$AAPL", "50%", "{3f2a9c1e-77aa-4b1c-9d2e-0123456789ab}")),
+    ],
+)
+def test_placeholder_of_any_language_is_found_unless_it_is_a_listed_value(
+    project, value, is_template
+):
+    project.registry.write_text(
+        'namespaces: {project: {pattern: ".+", values: [$AAPL]}}\n'
+        f'rules: [{{when: {{id: "*"}}, add: ["project:{value}"]}}]'
+    )
+    project.run("lint", expect=int(is_template))
+
+
 def test_template_is_a_lint_error_and_is_never_written(project, corpus):
     project.registry.write_text(
         'namespaces: {project: {pattern: ".+"}, source: {values: [chat]}}\n'
@@ -99,6 +127,8 @@ def test_audit_of_facts_warns_of_filters_that_can_select_nothing(project, bank):
         "typo": {"tags": ["domain:secuirty"]},
         "apart": {"tags": apart},
         "either": {"tags": apart, "trigger": {"tags_match": "any_strict"}},
+        "unmet": {"trigger": {"tag_groups": [{"tags": apart, "match": "all_strict"}]}},
+        "met": {"trigger": {"tag_groups": [{"not": {"tags": apart, "match": "all_strict"}}]}},
         "grouped": {"trigger": {"tag_groups": [{"tags": ["domian:storage"], "match": "any"}]}},
     }
     for name, fields in models.items():
@@ -110,6 +140,7 @@ def test_audit_of_facts_warns_of_filters_that_can_select_nothing(project, bank):
     assert {each["message"].split('"')[1]: each["code"] for each in findings} == {
         "typo": "dependant-unknown-tag",
         "apart": "dependant-matches-nothing",
+        "unmet": "dependant-matches-nothing",
         "grouped": "dependant-unknown-tag",
         "rule": "dependant-unknown-tag",
     }

@@ -118,8 +118,13 @@ def test_rules_tag_counts_even_where_there_is_no_room_for_it(sent, corpus):
         "---\ntags: [area/medical]\n---\nSECRET",
         "---\nkind: diagnosis\n---\nSECRET",
         json.dumps([{"role": "user", "content": "SECRET\n#area/health"}]),
+        json.dumps([{"role": "user", "content": "SECRET\u00a0#area/h\u0065alth\u3002"}]),
+        "---\ntitle: Therapy: week 3\ntags: [area/health]\n---\nSECRET",
+        "---\ntags:\n\t- other\n\t- area/health\n---\nSECRET",
+        '+++\ntags = [\n  "area/health",\n]\n+++\nSECRET',
+        "title:: x\n---\ntags: area/health\n---\nSECRET",
     ],
-    ids=range(4),
+    ids=range(9),
 )
 def test_tag_in_a_banks_text_counts_and_repairs_still_apply(sent, fake_bank, text):
     fake_bank.put(row("a", "Area:Work", text=text), row("b", text="open"))
@@ -140,6 +145,12 @@ def test_tag_in_a_banks_text_counts_and_repairs_still_apply(sent, fake_bank, tex
         ("private", "A day. #private\n"),
         ("private", "**#private/diary**, "),
         ("private", "tags:: [[private]], x\n"),
+        ("private", "#todo#private "),
+        ("private", "* A task [tags:: private] "),
+        ("private", "#private🔒 "),
+        ("private", "\uff03private "),
+        ("private", "---\ntags: [private\u200b]\n---\n"),
+        ("私密", json.dumps([{"role": "user", "content": "#私密"}])),
         ("#私密", "今天#私密。"),
         ("area:health", "(#area/medical) "),
     ],
@@ -178,6 +189,14 @@ def test_note_is_private_in_each_spelling_of_its_path(
     vault("Life/My Café/Day.md", "SECRET")
     (tmp_path / "Link").symlink_to("Vault/Life/My Café")
     assert sent(f"markdown:{target}", ids=glob.format(root=tmp_path)) == ["open"]
+
+
+def test_documents_that_have_nothing_to_send_do_not_use_up_every_runs_limit(project, corpus, model):
+    (project.root / "tagctl.toml").write_text('[privacy]\ntags = ["private"]')
+    corpus.put(row("a", text="#private"), row("b", text="9F3A" * 99), row("c"), row("d"))
+    for _ in range(2):
+        project.run("sweep", corpus.target, *model.flags, "--limit", "2", expect=0)
+    assert (len(model.texts()), project.json("status", corpus.target)["errors"]) == (2, [])
 
 
 def test_learner_and_eval_never_read_a_text_that_is_private_by_its_own_tag(project, corpus, model):

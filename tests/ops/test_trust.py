@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.corpora import row
+from tests.support.corpora import Bank, row
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN
 
@@ -38,7 +38,9 @@ def test_no_use_of_a_strangers_plan_earns_its_server_the_token(
     for _ in range(2):
         project.run("review", strangers_plan, keys="q\n")
         project.run("show", strangers_plan, expect=0)
-        project.run("apply", strangers_plan, expect=0)
+        assert "tagctl audit" not in project.run("apply", strangers_plan, expect=0).out.replace(
+            f" -C {project.root}", ""
+        )
     assert tokens_sent(fake) == set()
 
 
@@ -75,3 +77,12 @@ def test_deployment_that_used_a_server_before_it_kept_records_still_can(project,
         project.run("plan", target, expect=0)
     (project.root / "state/servers.jsonl").unlink()
     assert project.json("apply", project.plan)["verified"] >= 1
+
+
+def test_earlier_use_of_one_bank_vouches_for_its_server(project, fake, strangers_plan):
+    other = Bank(fake, "other")
+    other.put(row("a", "Scope:Global"))
+    project.open_gate()
+    project.run("sweep", other.target, "--apply", expect=0)
+    assert not (project.root / "state/servers.jsonl").exists()
+    assert project.json("apply", strangers_plan)["verified"] == 2

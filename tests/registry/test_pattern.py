@@ -45,3 +45,7 @@ def test_pattern_means_what_it_means_to_the_standard_library(text):
     assert [Pattern(text).matches(v) for v in values] == [
         bool(re.fullmatch(text, v)) for v in values
     ]
+
+
+def test_repeats_that_stand_side_by_side_are_not_taken_for_nested_ones():
+    assert Pattern("-".join(["([0-9a-f(]{2}){32}"] * 4)).matches("-".join(["ab" * 32] * 4))

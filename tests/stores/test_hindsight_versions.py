@@ -58,7 +58,8 @@ def test_old_server_with_no_labels_is_written_with_a_caution(project, fake, fake
 
 def test_bank_that_an_old_server_lacks_is_not_made(project, fake, fake_bank):
     fake.version = "0.9.2"
-    project.run("plan", fake_bank.target, "--allow-empty", "--out", project.plan, expect=0)
+    (project.root / "taxonomy/bank_contract.yaml").write_text("config: {retain_mission: Keep.}")
+    assert project.json("plan", fake_bank.target, "--allow-empty", "--out", project.plan)["changes"]
     del fake.banks[fake_bank.name]
 
     def never_404(request, proceed):
@@ -99,7 +100,8 @@ def test_bank_that_is_deleted_under_a_run_on_an_old_server_is_not_made_again(
     project, fake, fake_bank
 ):
     fake.version = "0.9.2"
-    project.run("plan", fake_bank.target, "--allow-empty", "--out", project.plan, expect=0)
+    (project.root / "taxonomy/bank_contract.yaml").write_text("config: {retain_mission: Keep.}")
+    assert project.json("plan", fake_bank.target, "--allow-empty", "--out", project.plan)["changes"]
 
     def delete_once_read(request, proceed):
         reply = proceed()

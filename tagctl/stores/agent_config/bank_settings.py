@@ -67,9 +67,10 @@ def _may_use_a_covered_bank(
 ) -> bool:
     own = {plain_key(key): _known_value(value, variables) for key, value in section.items()}
     prefix = f"{own['bankidprefix']}-" if own.get("bankidprefix") else ""
-    if own.get("dynamicbankid") is False:
+    is_unset = "bankid" in own and own["bankid"] is None
+    if own.get("dynamicbankid") is False and not is_unset:
         return contract.covers(f"{prefix}{own.get('bankid') or 'openclaw'}")
-    # Its banks are named as it goes, so only the prefix can rule them out.
+    # Its banks' names are not known here, so only the prefix can rule them out.
     return any(
         glob.startswith(prefix) or ("*" in glob and prefix.startswith(glob.partition("*")[0]))
         for glob in contract.banks

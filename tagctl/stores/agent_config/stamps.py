@@ -10,7 +10,11 @@ from tagctl.policy.stamps import Stamp
 from tagctl.stores.agent_config.load import Placed, mappings_in, plain_key
 from tagctl.stores.agent_config.variables import Variables
 
-_KEYS = {"retaintags": "retainTags", "recalltags": "recallTags"}
+_KEYS = {
+    "retaintags": "retainTags",
+    "recalltags": "recallTags",
+    "recalltaggroups": "recallTagGroups",
+}
 
 
 @dataclass
@@ -54,7 +58,9 @@ def read_tags(data: Any, variables: Variables, file: str) -> ConfigTags:
 
 def _misspelt(key: str, setting: Any) -> Iterator[Finding]:
     """A plugin passes over a key that it does not know, and then stamps or filters nothing."""
-    first = setting[0] if isinstance(setting, list) and setting else setting
+    first = setting
+    while first and isinstance(first, list | dict):
+        first = next(iter(first.values() if isinstance(first, dict) else first))
     close = get_close_matches(plain_key(key)[:40], _KEYS, n=1, cutoff=0.89)
     if close and isinstance(first, Placed):
         message = f'nothing reads the key "{key}". Did you mean {_KEYS[close[0]]}?'

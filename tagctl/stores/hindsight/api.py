@@ -162,7 +162,7 @@ class BankApi:
         if status == 401:
             return InputError(f"{said}, so the token was refused. {self._client.token_remedy}")
         if status == 402:
-            return OutOfCredit(f"{said}, so the account is out of credit. Add some, then run again")
+            return OutOfCredit(f"{said}, so the account is out of credit. Add some")
         if status == 403:
             return Forbidden(said, self._client.token_remedy)
         if status == 404 and detail.lower().endswith(" not found"):

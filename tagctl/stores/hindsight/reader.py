@@ -134,6 +134,8 @@ class HindsightReader(Reader):
         except NotFound:
             self.require_gone(document_id)
             return []
+        except Forbidden as error:
+            raise DocumentError(f"the token may not read it: {error.said}") from None
         chunks: list[Json] = page.get("items", [])
         if any(chunk["document_id"] != document_id for chunk in chunks):
             raise DocumentError(_UNREACHABLE)
