@@ -68,8 +68,10 @@ class Window:
         # A prompt that was all in the cache, cut or not, has a count that shows nothing.
         if read <= FEW_TOKENS or _looks_like_a_window(read, question):
             return True
+        if any(abs(read - each) <= FEW_TOKENS for each in self._cut.values()):
+            return True
         # On a server that has cut, a lower count may be of a cut prompt that is partly cached.
-        if read <= max(self._cut.values(), default=0) + FEW_TOKENS:
+        if read < max(self._cut.values(), default=0):
             return _may_be_longer(question, read)
         most_read, its_estimate = self._largest_whole
         # A cut leaves half of the window or more, so less than that is a cache.
@@ -97,6 +99,8 @@ def _looks_like_a_window(read: int, question: Question) -> bool:
     """
     if any(each in _POWERS_OF_TWO or each % 1024 == 0 for each in (read, read + 1)):
         return True
+    if read >= 2_000 and read % 500 in (0, 499):
+        return _may_be_longer(question, read // 2)  # A slight cut is one too.
     is_near = any(abs(read - each) <= 4 for each in _POWERS_OF_TWO)
     is_round = any(read % step in (0, 2, 3, step - 2, step - 1) for step in (250, 256))
     return (is_near or is_round) and _may_be_longer(question, read)
