@@ -119,3 +119,14 @@ def test_learner_samples_the_same_examples_however_they_arrive(monkeypatch):
     monkeypatch.setattr(examples, "SAMPLED_AT_ONCE", 50)
     assert examples.sample(given) == at_once
     assert len(at_once) == 30
+
+
+def test_held_changes_reach_the_file_once_they_have_waited_long(
+    project, corpus, model, monkeypatch
+):
+    monkeypatch.setattr(outbox, "LONGEST_HOLD_SECONDS", -1)
+    corpus.put(*notes(30))
+    rewrites = count_rewrites(monkeypatch)
+    project.open_gate()
+    project.run("sweep", corpus.target, "--apply", *model.flags, expect=0)
+    assert len(rewrites) == 3

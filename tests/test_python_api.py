@@ -1,0 +1,105 @@
+"""Every name in docs/python.md, called as a program would call it."""
+
+import importlib
+import re
+from datetime import timedelta
+
+import pytest
+
+from tagctl.config import ClassifierSettings, Limits, RecallFilter
+from tagctl.errors import Incomplete, InputError, Refused, TagctlError
+from tagctl.ops.apply import apply
+from tagctl.ops.audit import audit
+from tagctl.ops.deployment import Deployment
+from tagctl.ops.evaluate import evaluate
+from tagctl.ops.find import find
+from tagctl.ops.init import init
+from tagctl.ops.lint import lint
+from tagctl.ops.plan import plan
+from tagctl.ops.progress import Progress
+from tagctl.ops.revert import revert
+from tagctl.ops.show import show
+from tagctl.ops.skip import add_skip, list_skips, remove_skip
+from tagctl.ops.status import status
+from tagctl.ops.sweep import sweep
+from tagctl.ops.verify import verify
+from tests.support.corpora import row
+from tests.support.registries import CHECKOUT
+
+
+@pytest.fixture
+def deployment(project, corpus):
+    corpus.put(row("a", "Scope:Global"), row("b", text="[scope:session]"), row("c", "scope:global"))
+    return Deployment(project.root)
+
+
+@pytest.fixture
+def settings(model):
+    return ClassifierSettings(model="scripted", base_url=f"{model.url}/v1")
+
+
+def test_every_documented_name_is_imported_here():
+    rows = re.findall(
+        r"(?m)^\| `(tagctl[\w.]+)` \| (.*)", (CHECKOUT / "docs/python.md").read_text()
+    )
+    assert len(rows) > 15
+    for module, cell in rows:
+        for name in re.findall(r"`(\w+)[(`]", cell):
+            assert getattr(importlib.import_module(module), name) is globals()[name]
+
+
+def test_init_and_lint(tmp_path, corpus):
+    corpus.put(row("a", "colour:red"))
+    deployment = Deployment(root=tmp_path / "new", registry="tags.yaml")
+    assert tmp_path / "new/tags.yaml" in init(deployment, source=corpus.target).created
+    assert lint(deployment, files=(), base=None).findings == []
+
+
+def test_audit_and_find(deployment, corpus):
+    result = audit(deployment, corpus.target, min_coverage={"scope": 50})
+    assert [each.code for each in result.findings] == ["aliased-tag", "missing-required"]
+    found = find(deployment, [corpus.target], tags=["scope:global"])
+    assert [each.id for each in found.matches] == ["a", "c"]
+
+
+def test_plan_show_apply_verify_status_and_revert(project, deployment, corpus):
+    recall = {"main": RecallFilter(tags=["scope:global"], match="any_strict")}
+    assert plan(deployment, corpus.target, out="p.jsonl", recall=recall).changes == 1
+    assert show(deployment, "p.jsonl", recall=recall).impact.recall[0].gained == ["a"]
+    with pytest.raises(Refused):
+        apply(deployment, "p.jsonl")
+    project.open_gate()
+    assert (
+        apply(deployment, "p.jsonl", limit=5, limits=Limits(max_wait=timedelta(0))).stopped is None
+    )
+    assert verify(deployment, corpus.target).checked == 1
+    assert [run.written for run in status(deployment, corpus.target).runs] == [1]
+    assert revert(deployment, corpus.target, run=1).changes == 1
+
+
+def test_sweep_reports_its_progress_and_returns_what_stopped_it(deployment, corpus, settings):
+    class Counting(Progress):
+        done = 0
+
+        def advance(self, count):
+            self.done += count
+
+    spent = sweep(deployment, corpus.target, settings=settings.overridden({"max_calls": 0}))
+    assert (isinstance(spent.stopped, Incomplete), spent.remaining) == (True, 1)
+    progress = Counting()
+    assert sweep(deployment, corpus.target, settings=settings, progress=progress).classified == 1
+    assert progress.done == 1
+
+
+def test_evaluate(deployment, corpus, settings):
+    (trial,) = evaluate(deployment, corpus.target, contenders=[settings]).trials
+    assert (trial.model, trial.overall.abstentions) == ("scripted", 2)
+
+
+def test_skips(deployment, corpus):
+    add_skip(deployment, corpus.target, "a", "Noise.")
+    assert [skip.reason for skip in list_skips(deployment, corpus.target).skips] == ["Noise."]
+    assert remove_skip(deployment, corpus.target, "a").skips == []
+    with pytest.raises(InputError) as raised:
+        remove_skip(deployment, corpus.target, "a")
+    assert isinstance(raised.value, TagctlError)
