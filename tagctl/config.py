@@ -20,10 +20,10 @@ from pydantic import (
 )
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.files import MEGABYTE, UnreadableFile, read_text
-from tagctl.patterns import field_name
 from tagctl.targets import TOKEN_VARIABLE
-from tagctl.times import DURATION_HINT, parse_duration
+from tagctl.util.files import MEGABYTE, UnreadableFile, read_text
+from tagctl.util.patterns import field_name
+from tagctl.util.times import DURATION_HINT, parse_duration
 
 BUILTIN_MODEL = "builtin"
 

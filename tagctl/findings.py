@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from tagctl.values import value
+from tagctl.util.value_class import value
 
 Severity = Literal["error", "warning"]
 

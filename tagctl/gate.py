@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import final
 
 from tagctl.errors import InputError, Refused
-from tagctl.files import MEGABYTE, read_text, shown
-from tagctl.patterns import glob_matches
 from tagctl.targets import BankTarget, Target, is_target, parse_target
+from tagctl.util.files import MEGABYTE, read_text, shown
+from tagctl.util.patterns import glob_matches
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
 _NAMES = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")

@@ -9,8 +9,8 @@ from typing import Literal, TypeGuard, get_args
 from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
-from tagctl.files import resolve
-from tagctl.patterns import glob_matches
+from tagctl.util.files import resolve
+from tagctl.util.patterns import glob_matches
 
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
@@ -23,7 +23,6 @@ FORMS = (
 OMG_FOLDER = "memory/omg"
 PathKind = Literal["jsonl", "markdown", "omg", "hippocampus", "ragzoom"]
 PATH_KINDS: tuple[PathKind, ...] = get_args(PathKind)
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)

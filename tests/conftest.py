@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
-from tagctl.classify import pace
+from tagctl.classify.llm import pace
 from tests.support.corpora import Bank, JsonlCorpus
 from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
@@ -27,7 +27,7 @@ def _isolated(monkeypatch, tmp_path):
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
-    monkeypatch.setattr("tagctl.http.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("tagctl.util.http.FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.chdir(tmp_path)
 
 
@@ -118,5 +118,5 @@ def clock(monkeypatch):
         def sleep(self, seconds):
             self.now += max(seconds, 1e-6)
 
-    monkeypatch.setattr("tagctl.classify.pace.time", Clock())
+    monkeypatch.setattr("tagctl.classify.llm.pace.time", Clock())
     return pace.time

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tagctl.classify.noise import GAP, without_noise, without_wordless_stretches
-from tagctl.classify.privacy import mask_secrets
+from tagctl.classify.secrets import mask_secrets
 
 _PIECE_CHARS = 250
 _MAX_PIECES = 12

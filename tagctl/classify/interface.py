@@ -4,9 +4,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tagctl.classify.meter import Usage
+from tagctl.config import Price
 from tagctl.policy.verdict import Verdict
 from tagctl.registry.model import Namespace
+
+MAX_QUOTE_CHARS = 160
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    price: Price | None = None
+
+    @property
+    def cost(self) -> float | None:
+        if self.price is None:
+            return None
+        return (self.prompt_tokens * self.price.input + self.reply_tokens * self.price.output) / 1e6
 
 
 @dataclass(frozen=True, slots=True)

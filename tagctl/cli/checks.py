@@ -194,12 +194,12 @@ def _print_for_ci(
     from tagctl.report.findings import tally
 
     if format == "github":
-        from tagctl.report.github import annotations
+        from tagctl.report.ci import annotations
 
         sys.stdout.writelines(annotations(findings, registry_file))
         sys.stderr.write(f"{tally(findings)}\n")
     elif format == "sarif":
-        from tagctl.report.sarif import cap_notice, sarif
+        from tagctl.report.ci import cap_notice, sarif
 
         print_json(sarif(findings, registry_file, failures))
         if notice := cap_notice(sum(1 for _ in findings)):

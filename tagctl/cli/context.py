@@ -13,10 +13,10 @@ import typer
 from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 
 if TYPE_CHECKING:
+    from tagctl.engine.deployment import Deployment
+    from tagctl.engine.progress import Progress
+    from tagctl.engine.sweep.result import Swept
     from tagctl.ops.apply import Applied
-    from tagctl.ops.deployment import Deployment
-    from tagctl.ops.progress import Progress
-    from tagctl.ops.swept import Swept
     from tagctl.report.terminal import Terminal
 
 Result = TypeVar("Result")
@@ -54,7 +54,7 @@ class Command:
         self._arguments: list[str] = context.meta["arguments"]
 
     def deployment(self, must_exist: bool = True) -> "Deployment":
-        from tagctl.ops.deployment import Deployment
+        from tagctl.engine.deployment import Deployment
 
         if must_exist and self._directory and not self._directory.is_dir():
             raise InputError(f'-C: there is no folder "{self._directory}".')

@@ -23,7 +23,6 @@ def demo(
 ) -> None:
     """Run the whole job on a bundled corpus, with no key, server or download."""
     from tagctl.config import ClassifierSettings
-    from tagctl.files import shown
     from tagctl.ops import apply, audit, show, skip, sweep
     from tagctl.ops.demo import SKIP_REASON, SKIPPED_ID, TARGET, create_demo
     from tagctl.report import apply as apply_view
@@ -32,6 +31,7 @@ def demo(
     from tagctl.report import skip as skip_view
     from tagctl.report import sweep as sweep_view
     from tagctl.report.terminal import Terminal
+    from tagctl.util.files import shown
 
     command = Command(context, format, None)
     deployment = create_demo(command.deployment().root, directory)

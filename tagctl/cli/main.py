@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, demo, evaluate, repairs, review, skip, sweep, taxonomy
+from tagctl.cli import checks, classify, demo, repairs, review, skip, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError, from_os
@@ -82,7 +82,7 @@ for command in (
     taxonomy.init,
     checks.lint,
     checks.audit,
-    sweep.sweep,
+    classify.sweep,
     repairs.plan,
     repairs.show,
     review.review,
@@ -97,5 +97,5 @@ for command in (
     demo.demo,
 ):
     app.command()(command)
-app.command("eval")(evaluate.evaluate)
+app.command("eval")(classify.evaluate)
 app.add_typer(skip.app, name="skip")

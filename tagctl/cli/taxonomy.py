@@ -52,7 +52,7 @@ def export(
     format: FormatOption = Format.JSON,
 ) -> None:
     """Print the registry as Hindsight's entity_labels. It is JSON in either format."""
-    from tagctl.contract.model import LABEL_WARNING
+    from tagctl.bank.contract.model import LABEL_WARNING
     from tagctl.ops.export import export
 
     print_json(export(Command(context, format, registry).deployment(), namespace or (), tag=tag))
@@ -62,6 +62,6 @@ def export(
 
 def schema(format: FormatOption = Format.JSON) -> None:
     """Print the registry's JSON Schema, for editors. It is JSON in either format."""
-    from tagctl.ops.schema import schema_text
+    from tagctl.registry.schema import schema_text
 
     sys.stdout.write(schema_text())

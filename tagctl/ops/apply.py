@@ -4,28 +4,27 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tagctl.bank.contract.drift import contract_objection
 from tagctl.config import Limits
+from tagctl.engine.commons import READ_THREADS, Allowance, Commons
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Summed, across, new_set_id
+from tagctl.engine.progress import SILENT, Progress
+from tagctl.engine.session import Session, open_session
+from tagctl.engine.trust import open_plan, remember_server
+from tagctl.engine.write.applier import Applier, carry_out
+from tagctl.engine.write.pacing import Pacer, refuse_mass_removal
+from tagctl.engine.write.receipt import Receipt, run_outcome
+from tagctl.engine.write.undo import net_write_to, note_what_needs_no_undoing
 from tagctl.errors import TagctlError
-from tagctl.files import UnreadableFile
 from tagctl.gate import Permit, request_permit, require_open
-from tagctl.ops.banks import Figures, Summed, across, new_set_id
-from tagctl.ops.commons import READ_THREADS, Allowance, Commons
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.progress import SILENT, Progress
-from tagctl.ops.receipt import Receipt, run_outcome
-from tagctl.ops.revert import net_write_to, note_what_needs_no_undoing
-from tagctl.ops.safety import Pacer, refuse_mass_removal
-from tagctl.ops.session import Session, open_session
-from tagctl.ops.trust import open_plan, remember_server
-from tagctl.ops.writing import Applier, carry_out
 from tagctl.policy.change import Change, loses_a_tag, objection
 from tagctl.policy.document import SETTINGS
 from tagctl.policy.revert import is_part_of_inverse
-from tagctl.policy.settings import contract_objection
-from tagctl.state.plan_lines import Header
-from tagctl.state.plans import Plan
+from tagctl.state.plans import Header, Plan
 from tagctl.stores.connect import open_writer
 from tagctl.targets import BankTarget, Target, is_glob
+from tagctl.util.files import UnreadableFile
 
 
 @dataclass

@@ -3,11 +3,11 @@
 from itertools import count
 from pathlib import Path
 
+from tagctl.engine.deployment import CONFIG_PATH, Deployment
+from tagctl.engine.scaffold import bundled, create_missing
 from tagctl.errors import InputError
-from tagctl.files import shown
 from tagctl.gate import GATE_PATH
-from tagctl.ops.deployment import CONFIG_PATH, Deployment
-from tagctl.ops.init import bundled, create_missing
+from tagctl.util.files import shown
 
 TARGET = "jsonl:memories.jsonl"
 SKIPPED_ID = "file_7c41e09b"

@@ -6,21 +6,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagctl.classify.examples import MAX_EXAMPLES, Example, example_from, sample
-from tagctl.classify.interface import Answer, Classifier, TransportError
-from tagctl.classify.learner import Learner
-from tagctl.classify.meter import Usage
+from tagctl.classify.interface import Answer, Classifier, TransportError, Usage
+from tagctl.classify.learner.classifier import Learner
+from tagctl.classify.learner.examples import MAX_EXAMPLES, Example, example_from, sample
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.privacy import globs_of, warn_of_unmatched
+from tagctl.engine.progress import SILENT, Progress
+from tagctl.engine.session import Listing, open_session, unread_warnings
+from tagctl.engine.sweep.training import load_excerpts
+from tagctl.engine.sweep.work_queue import choose_namespaces
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.findings import Finding
-from tagctl.ops.agenda import choose_namespaces
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.learning import load_excerpts
-from tagctl.ops.listing import Listing
-from tagctl.ops.privacy import globs_of, warn_of_unmatched
-from tagctl.ops.progress import SILENT, Progress
-from tagctl.ops.session import open_session, unread_warnings
 from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.registry.model import Namespace
 
@@ -127,7 +125,7 @@ class _Bench:
             if is_learner:
                 self._cross_validate(settings, answers)
             else:
-                from tagctl.classify.llm import LlmClassifier
+                from tagctl.classify.llm.classifier import LlmClassifier
 
                 with closing(LlmClassifier(settings)) as classifier:
                     trial.usage = classifier.usage

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tagctl.ops.deployment import Deployment
-from tagctl.registry.export import label_groups
+from tagctl.bank.labels import label_groups
+from tagctl.engine.deployment import Deployment
 
 
 def export(

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.session import require_some
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.session import require_some
-from tagctl.patterns import glob_matches
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.registry.model import Registry
-from tagctl.spool import Spool
 from tagctl.stores.connect import open_reader
 from tagctl.targets import PathTarget, Target, is_glob
+from tagctl.util.patterns import glob_matches
+from tagctl.util.spool import Spool
 
 
 @dataclass(frozen=True, slots=True)

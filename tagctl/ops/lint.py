@@ -1,26 +1,25 @@
 """`tagctl lint`: check the registry, its changes, the contract and agents' configs. Offline."""
 
+import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tagctl.agents.bank_settings import contradictions
+from tagctl.agents.config import ConfigLoader, Variables
+from tagctl.agents.tags import check_filter, check_stamps, read_tags
+from tagctl.bank.contract.load import CONTRACT_PATH, inspect_contract, is_present
+from tagctl.bank.contract.misnamed import misnamed_contracts, misnamed_finding
+from tagctl.bank.contract.model import Contract
 from tagctl.config import Config
-from tagctl.contract.load import CONTRACT_PATH, inspect_contract, is_present
-from tagctl.contract.misnamed import misnamed_contracts, misnamed_finding
-from tagctl.contract.model import Contract
+from tagctl.engine.deployment import Deployment
 from tagctl.errors import InputError, did_you_mean
-from tagctl.files import resolve, shown
 from tagctl.findings import Finding, errors_in
-from tagctl.ops.deployment import Deployment
-from tagctl.policy.stamps import check_filter, check_stamps
 from tagctl.registry.diff import Difference, differences, lint_changes
-from tagctl.registry.load import Inspection, inspect_file
+from tagctl.registry.load import MAX_BYTES, Inspection, inspect_file, inspect_text
 from tagctl.registry.model import Registry
-from tagctl.stores.agent_config.bank_settings import contradictions
-from tagctl.stores.agent_config.load import ConfigLoader
-from tagctl.stores.agent_config.stamps import read_tags
-from tagctl.stores.agent_config.variables import Variables
 from tagctl.targets import FORMS, is_target
+from tagctl.util.files import decode, plain_line_ends, resolve, shown
 
 
 @dataclass
@@ -92,8 +91,6 @@ def _config_paths(
 
 
 def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[Difference]:
-    from tagctl.ops.base import inspect_base
-
     before, new = inspect_base(deployment, base), inspection.salvaged
     # A part dropped for its shape would be taken for a change.
     if new is None or not inspection.whole:
@@ -124,3 +121,34 @@ def _check_config(
         yield from (each for stamps in tags.stamped for each in check_stamps(registry, stamps))
         yield from (each for stamps in tags.recalled for each in check_filter(registry, stamps))
     yield from contradictions(config.data, variables, contract, file)
+
+
+def inspect_base(deployment: Deployment, base: str) -> Inspection | None:
+    """None when the ref exists and the registry is new since."""
+    if (deployment.root / base).is_file():
+        inspection = inspect_file(deployment.root / base)
+        if not inspection.whole:
+            inspection.registry()  # Raises, with the place.
+        return inspection
+    path = deployment.registry_path.resolve()
+    commit = _git(path.parent, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+    if commit is None:
+        raise InputError(
+            f'--base: "{base}" is neither a file nor a commit of the repository that holds the '
+            "registry. In CI, fetch it first: a shallow clone lacks other branches."
+        )
+    content = _git(path.parent, "cat-file", "blob", f"{commit.decode().strip()}:./{path.name}")
+    if content is None:
+        return None
+    name = f"{base}:{path.name}"
+    if len(content) > MAX_BYTES:
+        raise InputError(f"--base: {name} is over the size limit of a registry.")
+    return inspect_text(plain_line_ends(decode(content, name)), name)
+
+
+def _git(folder: Path, *arguments: str) -> bytes | None:
+    try:
+        result = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise InputError("--base names no file, and git is not installed to look it up.") from None
+    return result.stdout if result.returncode == 0 else None

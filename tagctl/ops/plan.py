@@ -4,19 +4,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from tagctl.contract.model import Contract
+from tagctl.bank.contract.drift import governed, mend, unmendable
+from tagctl.bank.contract.model import Contract
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import across
+from tagctl.engine.plan_summary import PlanSummary, publish
+from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
+from tagctl.engine.session import WITHHELD, Listing, Session, open_session, unread_warnings
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
-from tagctl.ops.banks import across
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.listing import Listing
-from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path, propose
-from tagctl.ops.session import WITHHELD, Session, open_session, unread_warnings
-from tagctl.ops.show import PlanSummary, publish
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.requests import Requests, carry_renames, parse_requests
-from tagctl.policy.settings import governed, mend, unmendable
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes

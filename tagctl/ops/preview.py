@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tagctl.classify.dialect import Dialect
-from tagctl.classify.meter import Usage, estimate_prompt
-from tagctl.classify.prompt import Prompt, Question, split_by_size
+from tagctl.classify.interface import Usage
+from tagctl.classify.llm.dialect import Dialect
+from tagctl.classify.llm.meter import estimate_prompt
+from tagctl.classify.llm.prompt import Prompt, Question, split_by_size
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
+from tagctl.engine.commons import Allowance
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Summed, across, of_bank
+from tagctl.engine.privacy import globs_of, warn_of_unmatched
+from tagctl.engine.progress import SILENT
+from tagctl.engine.session import Listing, Session, open_session, unread_warnings
+from tagctl.engine.sweep.work_queue import Agenda, Workload, choose_namespaces
 from tagctl.findings import Finding
-from tagctl.ops.agenda import Agenda, Workload, choose_namespaces
-from tagctl.ops.banks import Figures, Summed, across, of_bank
-from tagctl.ops.commons import Allowance
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.listing import Listing
-from tagctl.ops.privacy import globs_of, warn_of_unmatched
-from tagctl.ops.progress import SILENT
-from tagctl.ops.session import Session, open_session, unread_warnings
 from tagctl.targets import Target, is_glob
 
 

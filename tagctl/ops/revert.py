@@ -1,25 +1,24 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Summed, across
+from tagctl.engine.plan_summary import PlanSummary, publish
+from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
+from tagctl.engine.session import Listing, Session, open_session
+from tagctl.engine.write.undo import net_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
-from tagctl.ops.banks import Figures, Summed, across
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.listing import Listing
-from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path, propose
-from tagctl.ops.session import Session, open_session
-from tagctl.ops.show import PlanSummary, publish
-from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Document, Key
-from tagctl.policy.revert import NetWrite, inverse, net_write
-from tagctl.spool import ROWS_AT_ONCE, batched
-from tagctl.state.journal import WROTE, Entry, Intent, Journal, Run, WriteState
+from tagctl.policy.revert import NetWrite, inverse
+from tagctl.state.journal import WROTE, Entry, Run, WriteState
 from tagctl.state.plans import Changes
 from tagctl.targets import BankTarget, Target, is_glob
+from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
 def revert(
@@ -41,27 +40,6 @@ def revert(
         run = next((each.id for each in wrote if run and each.set_id == run), run)
         proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
     return publish(deployment, resolved, proposal, path)
-
-
-def net_write_to(journal: Journal, run: int | None, key: Key) -> NetWrite | None:
-    return _net([e for e in journal.of_subject(key) if e.run == run and e.state in WROTE])
-
-
-def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> None:
-    """A write that a retain has erased has no line in a revert, yet must not be restored later."""
-    journal = session.state.journal
-
-    def intent(live: Document) -> Intent | None:
-        net = net_write_to(journal, reverted, live.key)
-        if net is None or not live.readable:
-            return None
-        absent, back = net.added - set(live.tags), net.removed & set(live.tags)
-        as_written = replace(live, tags=(*(tag for tag in live.tags if tag not in back), *absent))
-        change = change_to(as_written, live.tags, dict.fromkeys(absent | back, Origin.REVERT), {})
-        return Intent(change) if change else None
-
-    for intents in batched(filter(None, map(intent, session.reader.documents())), ROWS_AT_ONCE):
-        journal.enter(run, intents, WriteState.NOTED)
 
 
 def _undo_set(
@@ -136,13 +114,8 @@ def _undo_one(
 def _net_writes(entries: Iterable[Entry]) -> Iterator[tuple[Key, NetWrite]]:
     wrote = (entry for entry in entries if entry.state in WROTE)
     for key, own in groupby(wrote, lambda entry: entry.change.key):
-        if net := _net(list(own)):
+        if net := net_of(list(own)):
             yield key, net
-
-
-def _net(entries: list[Entry]) -> NetWrite | None:
-    changes = [entry.change for entry in entries]
-    return net_write(changes, entries[0].intent.scopes_before) if entries else None
 
 
 def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:

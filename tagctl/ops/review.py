@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagctl.classify.excerpt import excerpt
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.session import Session, open_session
+from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.session import Session, open_session
-from tagctl.ops.skip import new_skip
-from tagctl.ops.trust import open_plan
 from tagctl.policy.change import Change, Origin, objection, slot
 from tagctl.state.decisions import Decision, save_decisions
 from tagctl.state.plans import Changes, Plan, save_plan
-from tagctl.state.skips import save_skips
+from tagctl.state.skips import new_skip, save_skips
 
 EXCERPT_CHARS = 500
 

@@ -1,66 +1,18 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
-from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
-from tagctl.contract.model import LABEL_WARNING
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, across
+from tagctl.engine.plan_summary import PlanSummary, summarise
+from tagctl.engine.proposal import Filters, Proposal, impact_of, take_snapshot
+from tagctl.engine.session import Listing
+from tagctl.engine.trust import open_plan
 from tagctl.errors import TagctlError
-from tagctl.findings import Finding
-from tagctl.ops.banks import Figures, Summed, across
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.listing import Listing
-from tagctl.ops.proposal import Filters, Proposal, impact_of, take_snapshot
-from tagctl.ops.session import UNREAD
-from tagctl.ops.trust import open_plan, remember_server
-from tagctl.policy.change import Change, loses_a_tag
-from tagctl.policy.document import SETTINGS
-from tagctl.policy.impact import Impact
-from tagctl.policy.settings import value_in
-from tagctl.registry.labels import parse_label_groups
-from tagctl.state.plans import Plan, save_plan
+from tagctl.state.plans import Plan
 from tagctl.stores.connect import open_reader
 from tagctl.targets import BankTarget, Target, is_glob
-
-
-@dataclass(frozen=True)
-class Group:
-    """One tag that is added, removed or renamed, or one setting that is set, for one reason."""
-
-    action: str
-    tag: str
-    to: str | None
-    why: str
-    kind: str
-    was: str | None
-    """The value of a setting that the change replaces, and that a revert would give back."""
-    documents: list[str] = field(default_factory=list)
-
-
-@dataclass
-class PlanSummary(Summed):
-    plan: Plan
-    groups: list[Group]
-    removals: int
-    """Documents that lose a tag with nothing in its place."""
-    impact: Impact | None
-    """None when the store could not be read. A warning says why."""
-    warnings: list[Finding]
-
-    @property
-    def path(self) -> Path:
-        return self.plan.path
-
-    @property
-    def changes(self) -> int:
-        return len(self.plan.changes)
-
-    @property
-    def incomplete(self) -> bool:
-        """Whether some document's text was needed, and could not be read."""
-        return any(warning.code == UNREAD for warning in self.warnings)
 
 
 def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanSummary:
@@ -68,7 +20,7 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
     loaded, target = open_plan(deployment, plan)
     filters = deployment.recall_filters(recall)
     if not is_glob(target):
-        return _summarise(deployment, loaded, _assessed(target, loaded, filters))
+        return summarise(deployment, loaded, _assessed(target, loaded, filters))
     whole = Proposal(loaded.header, loaded.changes)
 
     def absorb(bank: str, part: Proposal) -> Figures:
@@ -79,16 +31,7 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
         return _assessed(bank, loaded.part(bank), filters)
 
     across(deployment.banks_of_plan(loaded, target), work, absorb, whole)
-    return _summarise(deployment, loaded, whole)
-
-
-def publish(
-    deployment: Deployment, target: Target, proposal: Proposal, path: Path | None
-) -> PlanSummary:
-    """Write the plan, by default into the target's state folder."""
-    remember_server(deployment, target)
-    path = path or deployment.latest_plan_path(target)
-    return _summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
+    return summarise(deployment, loaded, whole)
 
 
 def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
@@ -101,74 +44,4 @@ def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
             listing, snapshot = Listing(()), error
     return Proposal(
         plan.header, changes, len(listing), *impact_of(snapshot, listing, changes, filters)
-    )
-
-
-def _summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSummary:
-    registry = deployment.registry
-    placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
-    groups: dict[tuple[str | None, ...], Group] = {}
-    removals, warnings = 0, []
-    if plan.header.registry != registry.digest:
-        message = "the registry has changed since this plan was made; `apply` vets it afresh"
-        warnings.append(Finding("registry-changed", "warning", message))
-    for change in plan.changes.sorted():
-        name = _name(change)
-        was = change.was[0] if change.kind in SETTINGS and change.was else None
-        for action, tag, to in _actions(change):
-            key = (action, tag, to, change.why.get(tag, "edited"), change.kind, was)
-            (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
-        removals += loses_a_tag(registry, change)
-        warnings += _warnings(change, placeholders)
-    return PlanSummary(
-        plan=plan,
-        groups=sorted(
-            groups.values(), key=lambda g: (g.kind != "document", -len(g.documents), g.tag)
-        ),
-        removals=removals,
-        impact=proposal.impact,
-        warnings=sorted([*warnings, *proposal.warnings], key=lambda each: each.target or ""),
-        targets=proposal.targets,
-        failures=proposal.failures,
-    )
-
-
-def _name(change: Change) -> str:
-    if change.bank is None:
-        return change.name or change.id
-    return change.bank if change.kind in SETTINGS else f"{change.bank}: {change.name or change.id}"
-
-
-def _actions(change: Change) -> Iterator[tuple[str, str, str | None]]:
-    if change.kind in SETTINGS:
-        yield (
-            ("set", change.id, change.becomes[0]) if change.becomes else ("unset", change.id, None)
-        )
-    after = change.applied_to(change.was or ()) if change.renames else ()
-    renames = {
-        old: new for old, new in change.renames.items() if old in change.remove and new in after
-    }
-    yield from (("rename", old, new) for old, new in renames.items())
-    yield from (("add", tag, None) for tag in change.add if tag not in renames.values())
-    yield from (("remove", tag, None) for tag in change.remove if tag not in renames)
-
-
-def _warnings(change: Change, placeholders: set[str | None]) -> Iterator[Finding]:
-    if change.add and placeholders.issuperset(change.applied_to(change.was or ())):
-        tag = change.add[0]
-        yield Finding(
-            "only-unclassified", "warning", _hides(tag), change.id, tag, target=change.bank
-        )
-    if change.key == ("config", "entity_labels"):
-        labels = value_in(change.becomes)
-        groups = parse_label_groups(labels) if isinstance(labels, list | dict) else []
-        if any(group.tags_facts for group in groups):
-            yield Finding("irreversible-labels", "warning", LABEL_WARNING, target=change.bank)
-
-
-@cache
-def _hides(tag: str) -> str:
-    return (
-        f"{tag} would be the only tag, which hides a document from "
-        "tag-filtered recall and says nothing of it"
     )

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.session import require_known
 from tagctl.errors import InputError, did_you_mean
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.session import require_known
 from tagctl.state.folder import StateFolder
-from tagctl.state.skips import Skip, load_skips, save_skips
+from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
 from tagctl.stores.connect import open_reader
 from tagctl.targets import Target
 
@@ -30,14 +29,6 @@ def list_skips(deployment: Deployment, target: str | None = None) -> Skips:
     require_known(deployment, resolved)
     path = deployment.skips_path(resolved)
     return Skips(str(resolved), path, list(load_skips(path).values()))
-
-
-def new_skip(document_id: str, reason: str) -> Skip:
-    if not reason.strip():
-        raise InputError("the reason is empty. Say why, for whoever reads the skip list later.")
-    if not document_id:
-        raise InputError("the document's id is empty.")
-    return Skip(id=document_id, reason=reason.strip(), date=datetime.now(UTC).date().isoformat())
 
 
 def add_skip(deployment: Deployment, target: str | None, document_id: str, reason: str) -> Skips:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tagctl.ops.banks import Figures, Summed, across
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.session import require_known
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Summed, across
+from tagctl.engine.session import require_known
 from tagctl.state.cursor import Cursor, load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.state.journal import Run

@@ -9,22 +9,21 @@ from pathlib import Path
 
 from tagctl.classify.interface import Classifier
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits
+from tagctl.engine.commons import READ_THREADS, Allowance, Commons
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, across, new_set_id
+from tagctl.engine.plan_summary import publish
+from tagctl.engine.privacy import Glob, globs_of, warn_of_unmatched
+from tagctl.engine.progress import SILENT, Progress
+from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path
+from tagctl.engine.session import Listing, open_session
+from tagctl.engine.sweep.result import Swept
+from tagctl.engine.sweep.runner import Sweeper
+from tagctl.engine.sweep.training import open_learner, settle_locally
+from tagctl.engine.sweep.work_queue import choose_namespaces
+from tagctl.engine.write.receipt import Receipt
 from tagctl.errors import InputError, TagctlError
 from tagctl.gate import request_permit, require_open
-from tagctl.ops.agenda import choose_namespaces
-from tagctl.ops.banks import Figures, across, new_set_id
-from tagctl.ops.commons import READ_THREADS, Allowance, Commons
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.learning import open_learner, settle_locally
-from tagctl.ops.listing import Listing
-from tagctl.ops.privacy import Glob, globs_of, warn_of_unmatched
-from tagctl.ops.progress import SILENT, Progress
-from tagctl.ops.proposal import Filters, Proposal, for_several, plan_path
-from tagctl.ops.receipt import Receipt
-from tagctl.ops.session import open_session
-from tagctl.ops.show import publish
-from tagctl.ops.sweeping import Sweeper
-from tagctl.ops.swept import Swept
 from tagctl.registry.model import Namespace
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
@@ -58,7 +57,7 @@ def sweep(
     with ExitStack() as stack:
         model = None
         if settings.model != BUILTIN_MODEL:
-            from tagctl.classify.llm import LlmClassifier
+            from tagctl.classify.llm.classifier import LlmClassifier
 
             model = stack.enter_context(closing(LlmClassifier(settings)))
         # The learner computes rather than waits, so more threads would only contend.

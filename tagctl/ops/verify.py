@@ -3,19 +3,19 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tagctl.agents.erasers import likely_writer
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Summed, across, of_bank
+from tagctl.engine.finding_log import Ledger
+from tagctl.engine.session import open_session
 from tagctl.errors import InputError
-from tagctl.files import shown
 from tagctl.findings import Finding
-from tagctl.ops.banks import Figures, Summed, across, of_bank
-from tagctl.ops.deployment import Deployment
-from tagctl.ops.ledger import Ledger
-from tagctl.ops.session import open_session
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.policy.history import Losses, losses
-from tagctl.policy.writers import likely_writer
+from tagctl.policy.prior import Losses, losses
 from tagctl.state.folder import StateFolder
 from tagctl.targets import Target, is_glob
+from tagctl.util.files import shown
 
 _COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
 

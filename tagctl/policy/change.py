@@ -10,7 +10,7 @@ from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import SETTINGS, Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
-from tagctl.values import value
+from tagctl.util.value_class import value
 
 
 class Origin(StrEnum):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
 from tagctl.registry.model import Reading, Registry
-from tagctl.values import value
+from tagctl.util.value_class import value
 
 MISSING_REQUIRED = "missing-required"
 TOO_MANY_VALUES = "too-many-values"

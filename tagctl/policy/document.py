@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from tagctl.values import value
+from tagctl.util.value_class import value
 
 Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from tagctl.policy.change import Change
 from tagctl.policy.check import MISSING_REQUIRED, check
 from tagctl.policy.document import Document
-from tagctl.policy.draft import NO_REQUESTS, Draft
-from tagctl.policy.known import Known
+from tagctl.policy.editor import NO_REQUESTS, Draft
+from tagctl.policy.prior import Known
 from tagctl.policy.requests import Requests
 from tagctl.policy.verdict import Abstained
 from tagctl.registry.model import Namespace, Registry

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.patterns import glob_matches
 from tagctl.policy.change import Change, Origin, change_to
 from tagctl.policy.document import Document
 from tagctl.registry.model import Registry
+from tagctl.util.patterns import glob_matches
 
 
 @dataclass(frozen=True)

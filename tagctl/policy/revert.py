@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tagctl.policy.change import Change, Origin, change_to, slot
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
 from tagctl.policy.document import SETTINGS, Document, Scopes, renamed_scopes
-from tagctl.policy.settings import set_to
+from tagctl.policy.setting_values import set_to
 from tagctl.registry.model import Registry
 
 

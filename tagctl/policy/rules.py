@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 
 from tagctl.findings import Finding
-from tagctl.patterns import fold, glob_matches
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Reading, Registry
 from tagctl.registry.schema import RuleSpec
-from tagctl.times import parse_duration
+from tagctl.util.patterns import fold, glob_matches
+from tagctl.util.times import parse_duration
 
 
 def tags_from(

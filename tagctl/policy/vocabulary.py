@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tagctl.registry.model import Registry
-from tagctl.registry.presets import SHAPES
-from tagctl.registry.similar import abbreviations, lookalikes
+from tagctl.registry.similar import SHAPES, abbreviations, lookalikes
 
 # A namespace with more values than this holds ids, and comparing them says nothing.
 _MOST_COMPARED = 5_000

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
-from tagctl.patterns import glob_matches
 from tagctl.registry.model import Registry
+from tagctl.util.patterns import glob_matches
 
 # Past this many tries a constraint is given the benefit of the doubt.
 _MAX_TRIES = 2_000

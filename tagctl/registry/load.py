@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tagctl.errors import InputError
-from tagctl.files import MEGABYTE, UnreadableFile, read_text, shown
 from tagctl.findings import Finding, LintCode, errors_in
-from tagctl.registry.lint import lint_vocabulary
-from tagctl.registry.lint_logic import lint_logic
-from tagctl.registry.lint_style import lint_style
+from tagctl.registry.lint import lint_logic, lint_style, lint_vocabulary
 from tagctl.registry.model import Registry
 from tagctl.registry.source import Source, Unparsable, parse_yaml
 from tagctl.registry.validate import validate
+from tagctl.util.files import MEGABYTE, UnreadableFile, read_text, shown
 
 MAX_BYTES = 5 * MEGABYTE
 

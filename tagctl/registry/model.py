@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
 
-from tagctl.patterns import any_glob, fold
 from tagctl.registry.pattern import Pattern
 from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
+from tagctl.util.patterns import any_glob, fold
 
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
 MAX_TAG_BYTES = 2_000

@@ -1,5 +1,6 @@
 """The registry as people write it."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -106,3 +107,9 @@ class RegistrySpec(Spec):
     bare: Strings = Field([], description="Regular expressions for allowed tags with no namespace.")
     constraints: list[ConstraintSpec] = []
     rules: list[RuleSpec] = []
+
+
+def schema_text() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schema = dialect | RegistrySpec.model_json_schema() | {"title": "tagctl registry"}
+    return json.dumps(schema, indent=2) + "\n"

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
-from tagctl.patterns import fold
+from tagctl.util.patterns import fold
 
 # Below this, one letter tells real names apart: cis and cisa, test and text.
 _SHORTEST_TYPO = 5
@@ -69,3 +70,27 @@ def _one_slip(first: str, second: str) -> bool:
         return len(long) >= _SHORTEST_TYPO
     swapped = long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
     return len(long) >= 4 and short == swapped
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    pattern: str
+
+    def fits(self, text: str) -> bool:
+        return re.fullmatch(self.pattern, text) is not None
+
+
+DATE = Shape("dates", r"(19|20)\d\d(-\d\d(-\d\d)?)?")
+
+
+TIMESTAMP = Shape("timestamps", r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
+
+
+SHAPES = (
+    Shape("UUIDs", r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"),
+    TIMESTAMP,
+    DATE,
+    Shape("hashes or numeric ids", r"(?=.*\d)[0-9a-f]{7,64}"),
+    Shape("generated ids", r"(?=(?:\D*\d){4})[A-Za-z0-9_.-]{16,}|[a-z]+_(?=.*\d)[A-Za-z0-9]{12,}"),
+)

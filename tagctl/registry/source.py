@@ -11,9 +11,33 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from tagctl.findings import Finding, LintCode, Severity
-from tagctl.patterns import field_name
-from tagctl.registry.dialect import Dialect
-from tagctl.registry.dialect import KeyPath as KeyPath
+from tagctl.util.patterns import field_name
+
+KeyPath = tuple[str | int, ...]
+
+
+class Dialect:
+    """The registry's reading. Another format overrides what it reads differently."""
+
+    def scalar(self, node: Node) -> Any:
+        """Every scalar stays text, so that `no`, `2026` and `1.10` mean what they say."""
+        return node.value
+
+    def holds_names(self, path: KeyPath) -> bool:
+        """Whether the keys here are the user's own names, rather than fields of the format."""
+        match path:
+            case ("namespaces",) | ("namespaces", _, "values") | ("rules", _, "when"):
+                return True
+        return False
+
+    def lists_names(self, path: KeyPath) -> bool:
+        """Whether a list here is short for a mapping, so that no item may repeat."""
+        return self.holds_names(path)
+
+    def keeps_nulls(self, path: KeyPath) -> bool:
+        """Whether a key with no value counts as given here."""
+        return self.holds_names(path)
+
 
 MAX_NODES = 200_000
 MAX_DEPTH = 20

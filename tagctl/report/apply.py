@@ -1,7 +1,7 @@
 from typing import Any
 
+from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.ops.apply import Applied
-from tagctl.ops.receipt import Receipt, Result
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 

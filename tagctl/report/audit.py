@@ -1,7 +1,7 @@
 import math
 from typing import Any
 
-from tagctl.ops.scan import Audit
+from tagctl.ops.audit import Audit
 from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Part, Terminal, examples, plural

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tagctl.engine.fanout import Summed
 from tagctl.errors import Incomplete
-from tagctl.ops.banks import Summed
 from tagctl.report.terminal import Part, Terminal, plural
 
 MOST_ROWS = 20

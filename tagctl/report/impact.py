@@ -1,8 +1,8 @@
 from dataclasses import fields
 from typing import Any
 
-from tagctl.policy.impact import Impact
-from tagctl.policy.memory import Rebuild
+from tagctl.bank.impact import Impact
+from tagctl.bank.memory import Rebuild
 from tagctl.report.terminal import Part, Terminal, examples, plural
 
 _MOST_DEPENDANTS = 20

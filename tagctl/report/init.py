@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.ops.discover import Discovery
+from tagctl.engine.discovery import Discovery
 from tagctl.ops.init import Initialised
 from tagctl.report.terminal import Terminal, plural
 

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import orjson
 
-from tagctl.spool import ROWS_AT_ONCE, batched
+from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
 def write_json(stream: TextIO, data: Any) -> None:

@@ -1,6 +1,6 @@
 from typing import Any
 
-from tagctl.ops.show import Group, PlanSummary
+from tagctl.engine.plan_summary import Group, PlanSummary
 from tagctl.report import banks, findings, impact
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 

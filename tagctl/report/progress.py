@@ -9,7 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from tagctl.ops.progress import Progress
+from tagctl.engine.progress import Progress
 from tagctl.report.terminal import printable
 
 SECONDS_BETWEEN_LINES = 5

@@ -1,7 +1,7 @@
 from itertools import chain
 from typing import Any
 
-from tagctl.ops.swept import Outcome, Swept
+from tagctl.engine.sweep.result import Outcome, Swept
 from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from tagctl.files import shown
+from tagctl.util.files import shown
 
 if TYPE_CHECKING:
     from rich.console import Console

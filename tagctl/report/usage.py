@@ -1,6 +1,6 @@
 from typing import Any
 
-from tagctl.classify.meter import Usage
+from tagctl.classify.interface import Usage
 from tagctl.report.terminal import plural
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tagctl.errors import InputError
-from tagctl.files import UnreadableFile, read_text, shown, write_atomically
 from tagctl.findings import Finding
 from tagctl.policy.check import TOO_MANY_VALUES
+from tagctl.util.files import UnreadableFile, read_text, shown, write_atomically
 
 VERSION = 1
 _KEYS = ("target", "document", "code", "tag", "namespace", "message")

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from tagctl.files import UnreadableFile, read_text, write_atomically
 from tagctl.state.database import now
+from tagctl.util.files import UnreadableFile, read_text, write_atomically
 
 
 class Cursor(BaseModel):

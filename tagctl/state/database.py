@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tagctl.errors import Incomplete, InputError, TagctlError
-from tagctl.files import shown
+from tagctl.util.files import shown
 
 _FIRST_SCHEMA = """
 CREATE TABLE verdicts (

@@ -8,11 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tagctl.errors import Incomplete
-from tagctl.files import remove_drafts, shown
 from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
 from tagctl.state.verdicts import FailureLog, VerdictCache
+from tagctl.util.files import remove_drafts, shown
 
 
 class State:

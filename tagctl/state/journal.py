@@ -11,7 +11,7 @@ from typing import Any
 from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Key, Scopes
 from tagctl.state.database import Database, now
-from tagctl.values import value
+from tagctl.util.value_class import value
 
 
 class WriteState(StrEnum):

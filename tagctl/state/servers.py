@@ -6,7 +6,7 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict
 
-from tagctl.records import load_records, save_records
+from tagctl.util.jsonlines import load_records, save_records
 
 
 class Meeting(BaseModel):

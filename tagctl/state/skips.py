@@ -1,12 +1,14 @@
 """Permanent skips. They live in taxonomy/, because they are a person's decisions."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagctl.records import load_records, save_records
+from tagctl.errors import InputError
+from tagctl.util.jsonlines import load_records, save_records
 
 
 class Skip(BaseModel):
@@ -26,3 +28,11 @@ def load_skips(path: Path) -> dict[str, Skip]:
 
 def save_skips(path: Path, skips: Iterable[Skip]) -> None:
     save_records(path, sorted(skips, key=lambda skip: skip.id))
+
+
+def new_skip(document_id: str, reason: str) -> Skip:
+    if not reason.strip():
+        raise InputError("the reason is empty. Say why, for whoever reads the skip list later.")
+    if not document_id:
+        raise InputError("the document's id is empty.")
+    return Skip(id=document_id, reason=reason.strip(), date=datetime.now(UTC).date().isoformat())

@@ -10,8 +10,8 @@ from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict, members
 from tagctl.registry.model import Namespace
-from tagctl.spool import batched
 from tagctl.state.database import Database, now
+from tagctl.util.spool import batched
 
 
 @dataclass(frozen=True, slots=True)

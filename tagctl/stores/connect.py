@@ -4,7 +4,7 @@ from contextlib import closing
 
 from tagctl.gate import Permit
 from tagctl.stores.interface import Reader, Writer
-from tagctl.stores.jsonl.store import JsonlReader, JsonlWriter
+from tagctl.stores.jsonl import JsonlReader, JsonlWriter
 from tagctl.stores.notes.hippocampus import HippocampusReader
 from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
 from tagctl.stores.notes.omg import OmgReader, OmgWriter

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import final
 
+from tagctl.bank.labels import LabelGroup
+from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
-from tagctl.files import shown
 from tagctl.gate import Permit
 from tagctl.policy.document import DEPENDANTS, SETTINGS, Document, Key, Scopes
-from tagctl.policy.memory import Memory
-from tagctl.registry.labels import LabelGroup
-from tagctl.values import value
+from tagctl.util.files import shown
+from tagctl.util.value_class import value
 
 
 @value

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from tagctl.errors import Incomplete, InputError
-from tagctl.files import shown
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content, Reader, require_file
-from tagctl.times import parse_time
+from tagctl.util.files import shown
+from tagctl.util.times import parse_time
 
 # Summaries are rebuilt in the background, so only the leaves say whether the text has changed.
 _DOCUMENTS = """

@@ -11,11 +11,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagctl.files import UnreadableFile, remove_drafts, write_atomically
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
-from tagctl.records import load_records
 from tagctl.stores.interface import Content, Edit, Reader, Writer
+from tagctl.util.files import UnreadableFile, remove_drafts, write_atomically
+from tagctl.util.jsonlines import load_records
 
 
 class _Row(BaseModel):

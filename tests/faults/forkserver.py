@@ -92,7 +92,7 @@ def run_tagctl(saboteur, order, out, err, channel):
     # It comes with each write that fails, so a full disk counts only if something ran into it.
     signal.signal(signal.SIGXFSZ, lambda *_: saboteur.tell("fired", None))
     known = set(sys.modules)
-    importlib.import_module("tagctl.http").FIRST_WAIT_SECONDS = 0.001
+    importlib.import_module("tagctl.util.http").FIRST_WAIT_SECONDS = 0.001
     if order["timeout"]:
         importlib.import_module("tagctl.stores.hindsight.api").TIMEOUT_SECONDS = order["timeout"]
     sys.argv = ["tagctl", *order["arguments"]]

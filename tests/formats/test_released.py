@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tagctl.http import Client
+from tagctl.util.http import Client
 from tests.support.corpora import JsonlCorpus
 from tests.support.fake_hindsight import FakeBank
 from tests.support.project import Project

@@ -6,10 +6,16 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tagctl.classify.completion import content_of, error_in, only_reasons, tokens_read, tokens_used
 from tagctl.classify.interface import TransportError
-from tagctl.classify.meter import Tokens
-from tagctl.classify.reply import BadBatch, ReplyReader
+from tagctl.classify.llm.completion import (
+    content_of,
+    error_in,
+    only_reasons,
+    tokens_read,
+    tokens_used,
+)
+from tagctl.classify.llm.meter import Tokens
+from tagctl.classify.llm.reply import BadBatch, ReplyReader
 from tagctl.policy.verdict import Abstained, Labelled
 from tests.fuzz.mutations import examples, json_values, mutated_json, mutated_text
 from tests.support.registries import SAMPLE

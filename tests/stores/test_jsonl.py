@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tagctl.stores.jsonl import store
+from tagctl.stores import jsonl as store
 from tests.support.corpora import row
 
 LINES = [
@@ -109,6 +109,6 @@ def test_row_at_the_limit_of_nesting_is_planned_and_written(project, corpus):
 
 
 def test_line_over_the_limit_is_refused(project, corpus, monkeypatch):
-    monkeypatch.setattr("tagctl.jsonlines.MAX_LINE_BYTES", 100)
+    monkeypatch.setattr("tagctl.util.jsonlines.MAX_LINE_BYTES", 100)
     corpus.put(row("a", text="x" * 200))
     assert "over the limit" in project.run("audit", corpus.target, expect=2).err

@@ -1,4 +1,4 @@
-"""Requests to one bank, with each kind of failure turned into the right error."""
+"""Requests to one bank, with each failure turned into the right error, and its server's version."""
 
 import os
 import re
@@ -11,10 +11,10 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from tagctl.errors import Incomplete, InputError, did_you_mean
-from tagctl.files import MEGABYTE
-from tagctl.http import Client, Credentials, Transient, attempts, requested_wait
 from tagctl.stores.hindsight.listing import Page, list_all, total_of
 from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
+from tagctl.util.files import MEGABYTE
+from tagctl.util.http import Client, Credentials, Transient, attempts, requested_wait
 
 # Some 500s are permanent, such as a tag too long for the index.
 RETRIES = 3
@@ -200,3 +200,34 @@ def no_such_bank(target: BankTarget, banks: list[str]) -> InputError:
         else f'bank "{target.bank}" is not on {target.server}'
     )
     return InputError(f"{absent}, so nothing was checked.{hint}")
+
+
+# Before this, a PATCH erases facts' label tags, and a bank that is not there is not a 404.
+OLDEST_SUPPORTED = (0, 10, 2)
+# From here on a PATCH takes observation_scopes, and spares observations whose scopes stay.
+SCOPES_SINCE = (1, 1, 0)
+
+
+def is_too_old(api: BankApi) -> bool:
+    return api.version is not None and api.version < OLDEST_SUPPORTED
+
+
+def follows_scopes(api: BankApi) -> bool:
+    return api.version is not None and api.version >= SCOPES_SINCE
+
+
+def version_caution(api: BankApi) -> str | None:
+    """What to know before writing to a server of this version, if anything."""
+    oldest = ".".join(map(str, OLDEST_SUPPORTED))
+    if api.version is None:
+        return (
+            f"{api.target.server}/version does not give a version, so this is taken for Hindsight "
+            f"{oldest}. On an older one, a write erases the tags that entity_labels put on facts."
+        )
+    if not is_too_old(api):
+        return None
+    return (
+        f"Hindsight {'.'.join(map(str, api.version))} is older than {oldest}. A write there erases "
+        "the tags that entity_labels put on facts, and a rename leaves observation scopes behind. "
+        "Upgrade the server."
+    )

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tagctl.bank.labels import parse_label_groups
+from tagctl.bank.memory import Fact, Memory, Observation
 from tagctl.policy.document import Scopes
-from tagctl.policy.memory import Fact, Memory, Observation
-from tagctl.registry.labels import parse_label_groups
-from tagctl.stores.hindsight.api import BankApi, Json
+from tagctl.stores.hindsight.api import BankApi, Json, follows_scopes
 from tagctl.stores.hindsight.listing import PAGE_ROWS
-from tagctl.stores.hindsight.versions import follows_scopes
 
 
 def read_memory(api: BankApi, config: Json) -> Memory:

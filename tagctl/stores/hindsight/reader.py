@@ -3,20 +3,27 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
+from tagctl.bank.labels import LabelGroup, parse_label_groups
+from tagctl.bank.memory import Memory
 from tagctl.errors import DocumentError, InputError
 from tagctl.policy.document import Document, Key
-from tagctl.policy.memory import Memory
-from tagctl.registry.labels import LabelGroup, parse_label_groups
-from tagctl.stores.hindsight.api import BankApi, Forbidden, Json, NotFound, escape
+from tagctl.stores.hindsight.api import (
+    BankApi,
+    Forbidden,
+    Json,
+    NotFound,
+    escape,
+    is_too_old,
+    version_caution,
+)
 from tagctl.stores.hindsight.dependants import list_dependants
 from tagctl.stores.hindsight.listing import PAGE_ROWS, Page, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
 from tagctl.stores.hindsight.settings import read_settings
-from tagctl.stores.hindsight.versions import is_too_old, version_caution
 from tagctl.stores.interface import Content, Queue, Reader
 from tagctl.targets import BankTarget
-from tagctl.times import parse_time
+from tagctl.util.times import parse_time
 
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.

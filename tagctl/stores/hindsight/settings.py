@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from tagctl.contract.settings import NEVER_NULL
+from tagctl.bank.contract.settings import NEVER_NULL
 from tagctl.errors import Incomplete
 from tagctl.policy.document import Document, Key, Notice
-from tagctl.policy.settings import as_tags, value_in
+from tagctl.policy.setting_values import as_tags, value_in
 from tagctl.stores.hindsight.api import BankApi, Json, Request, escape
 from tagctl.stores.hindsight.dependants import list_directives
 

@@ -4,16 +4,23 @@ from collections.abc import Iterable
 
 from tagctl.errors import DocumentError, Incomplete, Refused
 from tagctl.gate import Permit
-from tagctl.http import attempts
 from tagctl.policy.document import SETTINGS, Document
-from tagctl.stores.hindsight.api import RETRIES, Forbidden, NotFound, Request, escape
+from tagctl.stores.hindsight.api import (
+    RETRIES,
+    Forbidden,
+    NotFound,
+    Request,
+    escape,
+    follows_scopes,
+    is_too_old,
+)
 from tagctl.stores.hindsight.dependants import patch_for
 from tagctl.stores.hindsight.memory import label_keys
 from tagctl.stores.hindsight.reader import HindsightReader
 from tagctl.stores.hindsight.settings import request_for
-from tagctl.stores.hindsight.versions import follows_scopes, is_too_old
 from tagctl.stores.interface import Edit, Writer
 from tagctl.targets import BankTarget
+from tagctl.util.http import attempts
 
 
 class HindsightWriter(Writer):

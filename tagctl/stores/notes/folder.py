@@ -11,11 +11,18 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.files import MEGABYTE, UnreadableFile, decode, plain_line_ends, shown, sniff_encoding
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.front_matter import Unreadable
 from tagctl.stores.interface import Content, Reader
-from tagctl.times import parse_time
+from tagctl.util.files import (
+    MEGABYTE,
+    UnreadableFile,
+    decode,
+    plain_line_ends,
+    shown,
+    sniff_encoding,
+)
+from tagctl.util.times import parse_time
 
 MAX_BYTES = 5 * MEGABYTE
 _SUFFIXES = (".md", ".markdown")

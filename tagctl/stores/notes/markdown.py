@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from tagctl.errors import Incomplete
-from tagctl.files import has_drafts, remove_drafts, replacing
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.front_matter import FrontMatter, Unreadable, read_front_matter
@@ -15,7 +14,8 @@ from tagctl.policy.inline_tags import inline_tags
 from tagctl.stores.interface import Content, Edit, Writer
 from tagctl.stores.notes.folder import FolderReader, Note, text_and_hash
 from tagctl.stores.notes.splice import spliced, why_unsafe
-from tagctl.times import parse_time
+from tagctl.util.files import has_drafts, remove_drafts, replacing
+from tagctl.util.times import parse_time
 
 
 def vault_of(folder: Path) -> Path | None:

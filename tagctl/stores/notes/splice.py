@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
-from tagctl.patterns import YAML_WORDS
 from tagctl.policy.front_matter import LINE_END, FrontMatter, is_null
+from tagctl.util.patterns import YAML_WORDS
 
 _PLAIN = re.compile(r"[^\W\d_][\w/.+-]*")
 _REST_OF_LINE = re.compile(rf"[ \t]*(?P<comment>#[^\r\n]*)?(?P<end>{LINE_END})")

@@ -1,0 +1,76 @@
+"""The bank settings that an agent's plugin writes from its own config, each time that it starts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tagctl.agents.config import Placed, Variables, mappings_in, plain_key
+from tagctl.bank.contract.model import Contract
+from tagctl.findings import Finding
+from tagctl.policy.setting_values import as_tags
+
+# Each key of the plugin, with the bank setting that it writes.
+_WRITES = {
+    "bankmission": "reflect_mission",
+    "retainmission": "retain_mission",
+    "observationsmission": "observations_mission",
+    "retainextractionmode": "retain_extraction_mode",
+    "enableobservations": "enable_observations",
+    "enableautoconsolidation": "enable_auto_consolidation",
+    "dispositionskepticism": "disposition_skepticism",
+    "dispositionliteralism": "disposition_literalism",
+    "dispositionempathy": "disposition_empathy",
+    "entitylabels": "entity_labels",
+}
+
+
+def contradictions(
+    data: Any, variables: Variables, contract: Contract, file: str
+) -> Iterator[Finding]:
+    """A finding for each setting that the plugin and `apply` would take from each other in turn."""
+    for section in mappings_in(data):
+        if not _may_use_a_covered_bank(section, variables, contract):
+            continue
+        for key, given in section.items():
+            setting = _WRITES.get(plain_key(key))
+            if setting not in contract.config or setting is None:
+                continue
+            value, wanted = _known_value(given, variables), contract.config[setting]
+            if value is not None and as_tags(value) != as_tags(_stripped(wanted)):
+                message = (
+                    f"{key} differs from {setting} in the bank contract ({contract.file}:"
+                    f"{contract.lines['config', setting]}), and the plugin writes it to the bank "
+                    "at each start. Make them agree, or keep only one."
+                )
+                # Only strings know their place, so a number borrows its first neighbour's.
+                placed = (each for each in (given, *section.values()) if isinstance(each, Placed))
+                place = next(placed, Placed.at("", file, 1))
+                yield Finding(
+                    "contradicts-contract", "error", message, file=place.file, line=place.line
+                )
+
+
+def _known_value(given: Any, variables: Variables) -> Any:
+    """None for what the plugin does not write, and for what depends on an unset variable."""
+    if not isinstance(given, str):
+        return given
+    expansion = variables.expand(given)
+    return None if expansion.unset else expansion.text.strip() or None
+
+
+def _stripped(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _may_use_a_covered_bank(
+    section: dict[str, Any], variables: Variables, contract: Contract
+) -> bool:
+    own = {plain_key(key): _known_value(value, variables) for key, value in section.items()}
+    prefix = f"{own['bankidprefix']}-" if own.get("bankidprefix") else ""
+    is_unset = "bankid" in own and own["bankid"] is None
+    if own.get("dynamicbankid") is False and not is_unset:
+        return contract.covers(f"{prefix}{own.get('bankid') or 'openclaw'}")
+    # Its banks' names are not known here, so only the prefix can rule them out.
+    return any(
+        glob.startswith(prefix) or ("*" in glob and prefix.startswith(glob.partition("*")[0]))
+        for glob in contract.banks
+    )

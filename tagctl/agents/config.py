@@ -1,0 +1,201 @@
+"""An agent's config: JSON5 with OpenClaw's `$include` and `${NAME}`, each string with its place."""
+
+import json
+import os
+import re
+from collections import ChainMap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from tagctl.errors import InputError
+from tagctl.findings import Finding, LintCode
+from tagctl.util.files import MEGABYTE, UnreadableFile, read_text, resolve, shown
+from tagctl.util.patterns import fold
+
+# OpenClaw's own limits, and one of ours against a file that includes the next one many times.
+MAX_BYTES = 2 * MEGABYTE
+MAX_DEPTH = 10
+MAX_INCLUDES = 200
+
+_TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?P<mark>[:,\]}])""",
+    re.DOTALL,
+)
+
+
+class Placed(str):
+    file: str
+    line: int
+
+    @classmethod
+    def at(cls, text: str, file: str, line: int) -> Self:
+        placed = cls(text)
+        placed.file, placed.line = file, line
+        return placed
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object's members in order, repeated keys and all, so that each string can be placed."""
+
+
+class ConfigLoader:
+    def __init__(self, path: Path) -> None:
+        self.findings: list[Finding] = []
+        self._includes = 0
+        extra = filter(None, os.environ.get("OPENCLAW_INCLUDE_ROOTS", "").split(os.pathsep))
+        self._roots = [resolve(Path(), root) for root in (str(path.parent), *extra)]
+        self.data = self._load(path, ())
+
+    def _load(self, path: Path, trail: tuple[Path, ...]) -> Any:
+        try:
+            text = read_text(path, MAX_BYTES)
+            data = _place(_parse(text, path), shown(path), _value_lines(text))
+            return self._expand(data, path, (*trail, path.resolve()))
+        except UnreadableFile as error:
+            self._report("bad-config", error.problem, shown(path), error.line or 1)
+        except RecursionError:
+            self._report("bad-config", "it is nested too deeply.", shown(path), 1)
+        return {}
+
+    def _expand(self, data: Any, path: Path, trail: tuple[Path, ...]) -> Any:
+        if isinstance(data, list):
+            return [self._expand(item, path, trail) for item in data]
+        if not isinstance(data, dict):
+            return data
+        own = {key: self._expand(v, path, trail) for key, v in data.items() if key != "$include"}
+        names = data.get("$include", [])
+        merged: Any = {}
+        for name in names if isinstance(names, list) else [names]:
+            merged = _merge(merged, self._include(name, path, trail))
+        return _merge(merged, own) if own else merged
+
+    def _include(self, name: object, parent: Path, trail: tuple[Path, ...]) -> Any:
+        if not isinstance(name, Placed):
+            self._report(
+                "bad-include", "$include takes a path or a list of paths.", shown(parent), 1
+            )
+            return {}
+        self._includes += 1
+        try:
+            path = resolve(parent.parent, name)
+        except InputError as error:
+            self._report("bad-include", f"$include {error}", name.file, name.line)
+            return {}
+        if not any(path.is_relative_to(root) for root in self._roots):
+            problem = "is outside the config's folder and OPENCLAW_INCLUDE_ROOTS"
+        elif path in trail:
+            problem = "includes itself in the end"
+        elif len(trail) > MAX_DEPTH or self._includes > MAX_INCLUDES:
+            problem = f"is past the limit of {MAX_DEPTH} levels or {MAX_INCLUDES} files"
+        elif not path.is_file():
+            problem = "is not a file"
+        else:
+            return self._load(path, trail)
+        self._report("bad-include", f'$include "{name}" {problem}.', name.file, name.line)
+        return {}
+
+    def _report(self, code: LintCode, message: str, file: str, line: int) -> None:
+        self.findings.append(Finding(code, "error", message, file=file, line=line))
+
+
+def mappings_in(data: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a loaded config, at any depth."""
+    if isinstance(data, dict):
+        yield data
+        data = list(data.values())
+    for item in data if isinstance(data, list) else ():
+        yield from mappings_in(item)
+
+
+def plain_key(key: str) -> str:
+    """The same for `retainTags`, `retain_tags` and `retain-tags`."""
+    return fold(key).replace("-", "")
+
+
+def _parse(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_Pairs)
+    except ValueError:
+        import json5  # Hundreds of times slower, so only for what needs it.
+    try:
+        return json5.loads(text, object_pairs_hook=_Pairs)
+    except ValueError as error:
+        place = re.match(r"<string>:(\d+) (.*)", str(error), re.DOTALL)
+        line, cause = (int(place[1]), place[2]) if place else (1, str(error))
+        raise UnreadableFile(path, f"this is not valid JSON5: {cause}.", line) from None
+
+
+def _value_lines(text: str) -> Iterator[int]:
+    """The line of each string that is a value, not a key. No JSON5 library reports positions."""
+    line, counted = 1, 0
+    waiting = None
+    for token in _TOKEN.finditer(text):
+        if token["string"]:
+            line, counted = line + text.count("\n", counted, token.start()), token.start()
+            waiting = line
+        elif token["mark"]:
+            if waiting is not None and token["mark"] != ":":
+                yield waiting
+            waiting = None
+
+
+def _place(data: Any, file: str, lines: Iterator[int]) -> Any:
+    if isinstance(data, _Pairs):
+        return {key: _place(value, file, lines) for key, value in data}
+    if isinstance(data, list):
+        return [_place(item, file, lines) for item in data]
+    return Placed.at(data, file, next(lines, 1)) if isinstance(data, str) else data
+
+
+def _merge(base: Any, over: Any) -> Any:
+    """As OpenClaw merges: objects deeply, and arrays end to end."""
+    if isinstance(base, list) and isinstance(over, list):
+        return base + over
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+    return over
+
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|KEY$|KEY_")
+_ENV_LINE = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*)"|'(.*)'|([^#\n]*))""", re.M)
+
+
+@dataclass
+class Expansion:
+    text: str = ""
+    unset: list[str] = field(default_factory=list)
+    """Names that were left as they were written."""
+    escaped: list[str] = field(default_factory=list)
+
+
+class Variables:
+    def __init__(self, data: Any, cwd: Path, config: Path) -> None:
+        """In OpenClaw's order: the process, the .env files, then the config's own env."""
+        layers = [dict(os.environ)]
+        for path in filter(Path.is_file, (cwd / ".env", config.parent / ".env")):
+            lines = _ENV_LINE.findall(read_text(path, MEGABYTE))
+            layers.append({name: "".join(value).strip() for name, *value in lines})
+        env = data.get("env") if isinstance(data, dict) else None
+        for own in (env, env.get("vars")) if isinstance(env, dict) else ():
+            if isinstance(own, dict):
+                layers.append({name: text for name, text in own.items() if isinstance(text, str)})
+        self._values = ChainMap(*layers)
+
+    def expand(self, text: str) -> Expansion:
+        result = Expansion()
+
+        def value_of(match: re.Match[str]) -> str:
+            if match[1]:
+                result.escaped.append(match[0][1:])
+                return match[0][1:]
+            # The result is printed or saved, so a secret is never put into it.
+            if self._values.get(match[2]) and not _SECRET_NAME.search(match[2]):
+                return self._values[match[2]]
+            result.unset.append(match[2])
+            return match[0]
+
+        result.text = _VARIABLE.sub(value_of, text)
+        return result

@@ -1,0 +1,91 @@
+"""A bank's `entity_labels`: read from its config, or exported from the registry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tagctl.errors import InputError, did_you_mean
+from tagctl.registry.model import Namespace, Registry
+
+
+@dataclass(frozen=True)
+class LabelGroup:
+    key: str
+    description: str
+    type: str
+    """value, multi-values, text, multi-text or map."""
+    required: bool
+    values: dict[str, str]
+    tags_facts: bool
+
+
+def parse_label_groups(setting: Any) -> list[LabelGroup]:
+    """The server returns the setting as it was sent, in any of its older shapes."""
+    entries = setting.get("attributes") if isinstance(setting, dict) else setting
+    return [_group(each) for each in entries or () if isinstance(each, dict) and each.get("key")]
+
+
+def _group(entry: dict[str, Any]) -> LabelGroup:
+    older = (
+        "text"
+        if entry.get("free_values")
+        else "multi-values"
+        if entry.get("multi_value")
+        else "value"
+    )
+    values = [value for value in entry.get("values") or () if isinstance(value, dict)]
+    return LabelGroup(
+        key=str(entry["key"]),
+        description=str(entry.get("description") or ""),
+        type=str(entry.get("type") or older),
+        required=entry.get("optional") is False,
+        values={str(v["value"]): str(v.get("description") or "") for v in values if v.get("value")},
+        tags_facts=bool(entry.get("tag")),
+    )
+
+
+def label_groups(
+    registry: Registry, names: Sequence[str] = (), *, tag: bool = False
+) -> list[dict[str, Any]]:
+    """With no names, the namespaces that a model may set. Always in the registry's order."""
+    chosen = [exportable(registry, name) for name in names] or registry.classifiable
+    if not chosen:
+        # Sent to a bank, an empty list would erase the labels that it has.
+        raise InputError(
+            'no namespace has "set_by: model" and values, so there is nothing to export. '
+            "Name the namespaces that you want."
+        )
+    return [_exported_group(each, tag) for each in registry.namespaces.values() if each in chosen]
+
+
+def exportable(registry: Registry, name: str) -> Namespace:
+    namespace = registry.find_namespace(name)
+    if namespace is None:
+        hint = did_you_mean(name, registry.namespaces) or " `tagctl describe` lists them."
+        raise InputError(f'the registry has no namespace "{name}".{hint}')
+    if namespace.spec.deprecated:
+        heir = namespace.spec.replaced_by
+        remedy = f"Export {heir} instead." if heir else "Leave it out."
+        raise InputError(f"{namespace.name} is deprecated. {remedy}")
+    if not _values(namespace):
+        raise InputError(f"{namespace.name} lists no value to export. List some, or leave it out.")
+    return namespace
+
+
+def _exported_group(namespace: Namespace, tag: bool) -> dict[str, Any]:
+    return {
+        "key": namespace.name,
+        "description": namespace.spec.description.strip(),
+        "type": "value" if namespace.spec.max == 1 else "multi-values",
+        "optional": not namespace.spec.required,
+        "tag": tag,
+        "values": _values(namespace),
+    }
+
+
+def _values(namespace: Namespace) -> list[dict[str, str]]:
+    return [
+        {"value": value, "description": spec.description.strip()}
+        for value, spec in namespace.spec.values.items()
+        if not spec.deprecated and value != namespace.spec.unclassified
+    ]

@@ -1,0 +1,1 @@
+"""The built-in learner. `classifier.py` is the way in."""

@@ -1,0 +1,86 @@
+"""Which of a corpus's own tags the built-in learner may learn from."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+
+from tagctl.config import BUILTIN_MODEL
+from tagctl.policy.document import Document
+from tagctl.policy.editor import Draft
+from tagctl.policy.plan import open_namespaces
+from tagctl.policy.prior import Known
+from tagctl.policy.verdict import family
+from tagctl.registry.model import Namespace, Registry
+from tagctl.util.spool import batched
+
+# Training inverts a matrix of this many rows: about 70 MB, and seconds.
+MAX_EXAMPLES = 3_000
+SAMPLED_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    text_key: str
+    labels: Mapping[str, tuple[str, ...]]
+    """Values by namespace. An empty tuple: a model or a reviewer found that none fits."""
+    left_out: tuple[str, ...] = ()
+    """Optional namespaces that whoever tagged it gave no value."""
+
+
+def example_from(
+    registry: Registry,
+    document: Document,
+    known: Known,
+    chosen: Sequence[Namespace] = (),
+    abstained: Collection[str] = (),
+    any_classifier: bool = False,
+) -> Example | None:
+    """Leaves out what the learner wrote, or any classifier, unless a reviewer accepted it."""
+    if not (document.has_text and document.reachable):
+        return None
+    suspect = [
+        t for t, model in known.written.items() if any_classifier or family(model) == BUILTIN_MODEL
+    ]
+    own = {registry.read(tag).meaning for tag in suspect} | known.rejected
+    trusted = [tag for tag in document.tags if registry.read(tag).meaning not in own]
+    tags = Draft(registry, replace(document, tags=(*trusted, *known.accepted))).tags
+    filled = {registry.read(tag).namespace for tag in tags}
+    refused = {registry.read(tag).namespace for tag in known.rejected}
+    unknown = open_namespaces(registry, tags, chosen)
+    labels, left_out = {}, []
+    for namespace in registry.classifiable:
+        values = tuple(value for value in namespace.offered if namespace.tag(value) in tags)
+        optional_gap = not namespace.spec.required and namespace not in filled
+        none_fits = optional_gap and (namespace.name in abstained or namespace in refused)
+        if 0 < len(values) <= (namespace.spec.max or len(values)) or none_fits:
+            labels[namespace.name] = values
+        elif optional_gap and namespace not in unknown:
+            left_out.append(namespace.name)
+    return Example(document.id, document.text_key, labels, tuple(left_out)) if labels else None
+
+
+def sample(examples: Iterable[Example]) -> list[Example]:
+    """The same choice on every run, and one that favours the rarer namespaces.
+
+    Copies of one text count once, or leaving one out would test the learner on its twin.
+    """
+    kept: list[Example] = []
+    # One that misses the cut in a part of the corpus would miss it in the whole.
+    for more in batched(examples, SAMPLED_AT_ONCE):
+        kept = [each for rank, each in _ranked(kept + more) if rank <= MAX_EXAMPLES]
+    return kept[:MAX_EXAMPLES]
+
+
+def _ranked(examples: list[Example]) -> list[tuple[int, Example]]:
+    """By how few came before each, in order of hash, in its rarest namespace."""
+    ordered = sorted(examples, key=lambda example: (example.text_key, example.id))
+    distinct = list({example.text_key: example for example in ordered}.values())
+    seen: Counter[str] = Counter()
+
+    def rank(example: Example) -> int:
+        seen.update(example.labels.keys())
+        return min(seen[name] for name in example.labels)
+
+    return sorted(((rank(each), each) for each in distinct), key=itemgetter(0))

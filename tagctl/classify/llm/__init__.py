@@ -1,0 +1,1 @@
+"""Classifying with a chat model. `classifier.py` is the way in."""

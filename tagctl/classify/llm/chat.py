@@ -1,0 +1,72 @@
+"""An OpenAI-compatible chat endpoint."""
+
+import re
+from functools import partial
+from typing import Any
+
+import httpx
+
+from tagctl.classify.llm.completion import content_of, is_completion, only_reasons, tokens_read
+from tagctl.classify.llm.dialect import Dialect
+from tagctl.classify.llm.endpoint import MAX_REPLY_BYTES, Endpoint
+from tagctl.classify.llm.prompt import Question
+from tagctl.classify.llm.refusals import Rejected, failure_in
+from tagctl.classify.llm.window import Window
+from tagctl.config import ClassifierSettings
+from tagctl.errors import InputError
+from tagctl.targets import clean_url
+from tagctl.util.http import Client, Credentials
+
+
+class ChatEndpoint(Endpoint):
+    def __init__(self, settings: ClassifierSettings) -> None:
+        if not settings.base_url:
+            raise InputError(
+                f'model "{settings.model}" needs a server. Give --base-url or set OPENAI_BASE_URL, '
+                "such as http://localhost:11434/v1 for Ollama."
+            )
+        url = _completions_url(settings.base_url)
+        credentials = Credentials(settings.api_key_env, settings.headers_env)
+        client = Client(
+            url, credentials, settings.timeout_seconds, MAX_REPLY_BYTES, settings.headers
+        )
+        super().__init__(settings, url, client)
+        self._window = Window()
+
+    def _exchange(self, question: Question, dialect: Dialect) -> str:
+        def ask(asked: Question) -> Any:
+            return self._post(asked, partial(dialect.request, self._settings, asked))
+
+        self._window.require_room(question)
+        body = ask(question)
+        if dialect.mode != "plain" and only_reasons(body):
+            complaint = "under a response format, the reply has only reasoning"
+            raise Rejected(complaint, complaint)
+        content = content_of(body)
+        self._window.require_whole(
+            question, tokens_read(body), lambda other: tokens_read(ask(other))
+        )
+        return content
+
+    def _another_dialect(
+        self, refused: Dialect, question: Question, complaint: str
+    ) -> Dialect | None:
+        limit = refused.reply_limit(question, self._settings.max_reply_tokens)
+        can_halve = limit > question.least_reply_tokens
+        proven = self._proven and refused == self._dialect
+        return refused.after_refusal(complaint, proven, limit // 2 if can_halve else None)
+
+    def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
+        failure = super()._failure(response, body)
+        if failure or is_completion(body):
+            return failure
+        # A web page, or an error in some form of its own.
+        return failure_in(response, response.text, self._url, self._client)
+
+
+def _completions_url(base_url: str) -> str:
+    """Azure's `api-version` is the one query that is kept: any other may hold a secret."""
+    version = re.search(r"\?api-version=[\w.-]+$", base_url.strip())
+    query = version[0] if version else ""
+    base = clean_url(base_url.strip().removesuffix(query), "the model's base URL")
+    return f"{base.removesuffix('/chat/completions')}/chat/completions{query}"

@@ -1,0 +1,69 @@
+"""Classify with a chat model, narrowing down on whatever breaks a reply."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from tagctl.classify.interface import Answer, Classifier, TransportError
+from tagctl.classify.llm.chat import ChatEndpoint
+from tagctl.classify.llm.gateway import GatewayEndpoint, refuse_agent_turns
+from tagctl.classify.llm.prompt import Prompt, split_by_size
+from tagctl.classify.llm.refusals import Busy
+from tagctl.classify.llm.reply import BadBatch, ReplyReader
+from tagctl.config import ClassifierSettings
+from tagctl.registry.model import Namespace
+from tagctl.util.http import Transient
+
+HARMLESS_TEXT = "A note."
+
+
+class LlmClassifier(Classifier):
+    def __init__(self, settings: ClassifierSettings) -> None:
+        self.name = settings.model
+        self._settings = settings
+        refuse_agent_turns(settings)
+        self._endpoint = (GatewayEndpoint if settings.uses_gateway else ChatEndpoint)(settings)
+        self.usage = self._endpoint.meter.usage
+
+    def prepare(self, namespaces: Sequence[Namespace]) -> None:
+        self._prompt = Prompt(namespaces, self._settings.explain)
+        self._replies = ReplyReader(namespaces)
+
+    def classify(
+        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[dict[int, Answer]]:
+        # Breadth first, so that a good half is answered before the bad half is narrowed further.
+        parts = deque(split_by_size(texts, self._settings.max_batch_chars))
+        errors: Counter[int] = Counter()
+        while parts:
+            part = parts.popleft()
+            try:
+                answers = self._ask([texts[position] for position in part], is_wanted)
+            except (BadBatch, Transient) as error:
+                if len(part) > 1 and not isinstance(error, Busy):
+                    parts += [part[: len(part) // 2], part[len(part) // 2 :]]
+                    yield {}
+                    continue
+                answers = [TransportError(str(error))] * len(part)
+                if isinstance(error, Transient):  # The endpoint has already spent the retries.
+                    errors.update(dict.fromkeys(part, self._settings.retries))
+            settled = dict(zip(part, answers, strict=True))
+            failed = [at for at in part if isinstance(settled[at], TransportError)]
+            errors.update(failed)
+            if again := [at for at in failed if errors[at] <= self._settings.retries]:
+                # The last try is made alone, in case a neighbour's text is what misleads the model.
+                last_try = any(errors[at] == self._settings.retries for at in again)
+                parts += [[at] for at in again] if last_try else [again]
+            yield {at: answer for at, answer in settled.items() if at not in again}
+
+    def notes(self, wanted: Collection[Namespace]) -> list[str]:
+        return self._endpoint.notes()
+
+    def close(self) -> None:
+        self._endpoint.close()
+
+    def _ask(self, texts: list[str], is_wanted: Callable[[], bool]) -> list[Answer]:
+        question = self._prompt.question(texts, is_wanted)
+        content = self._endpoint.complete(
+            question, self._prompt.question([HARMLESS_TEXT], is_wanted)
+        )
+        return self._replies.read(content, texts)

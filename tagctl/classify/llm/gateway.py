@@ -1,0 +1,78 @@
+"""OpenClaw's gateway as the model, through its `llm-task` tool: no tools, no memory, no retain."""
+
+import json
+import os
+import re
+from typing import Any
+
+import httpx
+
+from tagctl.classify.llm.completion import error_in
+from tagctl.classify.llm.dialect import Dialect
+from tagctl.classify.llm.endpoint import MAX_REPLY_BYTES, Endpoint
+from tagctl.classify.llm.prompt import MARKER_START, Question
+from tagctl.classify.llm.refusals import Rejected
+from tagctl.classify.llm.reply import BadBatch
+from tagctl.config import ClassifierSettings
+from tagctl.errors import InputError
+from tagctl.targets import clean_url
+from tagctl.util.http import Client, Credentials
+
+
+def refuse_agent_turns(settings: ClassifierSettings) -> None:
+    if (
+        re.match(r"(?i)\s*(openclaw([/:]|\s*$)|agent:)", settings.model)
+        and not settings.dedicated_agent
+    ):
+        raise InputError(
+            f'"{settings.model}" is an OpenClaw agent. Each call would be a full agent turn '
+            "with the owner's tools, which a document's text could set off, and each prompt would "
+            "be retained into the bank being cleaned. Use --model llm-task. If this is a dedicated "
+            "agent with no tools, whose sessions Hindsight ignores, pass --dedicated-agent."
+        )
+
+
+class GatewayEndpoint(Endpoint):
+    def __init__(self, settings: ClassifierSettings) -> None:
+        # Its own URL and variable, so that the owner's secret never follows OPENAI_BASE_URL.
+        local = f"http://127.0.0.1:{os.environ.get('OPENCLAW_GATEWAY_PORT') or 18789}"
+        base = clean_url(settings.gateway_url or local, "the gateway's URL").removesuffix("/v1")
+        credentials = Credentials(settings.gateway_token_env)
+        client = Client(base, credentials, settings.timeout_seconds, MAX_REPLY_BYTES)
+        super().__init__(settings, f"{base}/tools/invoke", client)
+
+    def _exchange(self, question: Question, dialect: Dialect) -> str:
+        system, user = (message["content"] for message in question.messages)
+        documents = json.loads(user)["documents"]
+        # The gateway writes the JSON afresh, which undoes any escape, so a marker is broken up.
+        for document in documents:
+            document["text"] = MARKER_START.sub(r"\g<0> ", document["text"])
+        # No schema: the gateway would check it afterwards, and fail ten documents for one's fault.
+        arguments = {
+            "prompt": system,
+            "input": {"documents": documents},
+            "timeoutMs": int(self._settings.timeout_seconds * 1_000),
+        }
+        agent = self._settings.model.partition("/")[2]
+        call = {"tool": "llm-task", **({"agentId": agent} if agent else {})}
+        body = self._post(question, lambda most: {**call, "args": {**arguments, "maxTokens": most}})
+        match body:
+            case {"ok": True, "result": {"details": {"json": answer}}}:
+                return json.dumps(answer)
+        raise BadBatch("the gateway's answer holds no JSON")
+
+    def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
+        error = error_in(body) or response.text
+        if response.status_code in (400, 404):
+            said = self._client.quote(
+                str(error.get("message") if isinstance(error, dict) else error)
+            )
+            return InputError(
+                f"{self._url} answered {response.status_code} ({said}). Enable the llm-task "
+                'plugin and add "llm-task" to tools.alsoAllow. With several agents, give '
+                "--model llm-task/AGENT."
+            )
+        if isinstance(error, dict) and error.get("type") == "tool_error":
+            said = "llm-task failed: the model gave no JSON, or its provider is down"
+            return Rejected(said, said)
+        return super()._failure(response, body)

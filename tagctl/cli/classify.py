@@ -1,0 +1,187 @@
+"""The commands that ask a classifier: sweep and eval."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tagctl.cli import options
+from tagctl.cli.context import Command, Exit, complain, fail_for, finish_run
+from tagctl.cli.options import Format
+from tagctl.errors import InputError
+
+
+def sweep(
+    context: typer.Context,
+    target: options.TargetArgument = None,
+    out: options.OutOption = None,
+    apply: Annotated[
+        bool, Option("--apply", help="Write each batch as it is classified. Needs an open gate.")
+    ] = False,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help='A chat model, "llm-task" (OpenClaw) or "builtin" (default).'),
+    ] = None,
+    base_url: options.BaseUrlOption = None,
+    dedicated_agent: Annotated[
+        bool, Option("--dedicated-agent", help="The OpenClaw agent in --model has no tools.")
+    ] = False,
+    namespace: options.NamespaceOption = None,
+    batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
+    concurrency: options.ConcurrencyOption = None,
+    requests_per_minute: options.RateOption = None,
+    limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
+    retries: options.RetriesOption = None,
+    precision: options.PrecisionOption = None,
+    embeddings: options.EmbeddingsOption = None,
+    local_first: Annotated[
+        bool, Option("--local-first", help="Ask the model only what the learner is unsure of.")
+    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Quote the words behind each tag.")] = False,
+    max_calls: options.MaxCallsOption = None,
+    max_tokens: options.MaxTokensOption = None,
+    max_cost: options.MaxCostOption = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Print what it would cost, and call no model.")
+    ] = False,
+    show_prompt: Annotated[
+        bool, Option("--show-prompt", help="Print what a model would be sent, and send nothing.")
+    ] = False,
+    redo: options.RedoOption = False,
+    recall: options.RecallOption = None,
+    idle: options.IdleOption = None,
+    max_removals: options.MaxRemovalsOption = None,
+    max_backlog: options.MaxBacklogOption = None,
+    allow_empty: options.AllowEmptyOption = False,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
+) -> None:
+    """Classify what is missing, then make a plan. Safe to kill and run again."""
+    from tagctl.config import BUILTIN_MODEL
+    from tagctl.ops.sweep import sweep
+    from tagctl.report import sweep as view
+
+    command = Command(context, format, registry, target)
+    deployment = command.deployment()
+    flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
+    tuning = {
+        "concurrency": concurrency,
+        "retries": retries,
+        "precision": precision,
+        "requests_per_minute": requests_per_minute,
+    }
+    openclaw = {"gateway_url": base_url, "dedicated_agent": dedicated_agent or None}
+    ways = {
+        "embeddings": embeddings,
+        "local_first": local_first or None,
+        "explain": explain or None,
+    }
+    budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
+    settings = deployment.config.classifier.overridden(
+        {**flags, **tuning, **openclaw, **ways, **budget}
+    )
+    if estimate or show_prompt:
+        from tagctl.ops.preview import preview
+        from tagctl.report import preview as preview_view
+
+        planned = preview(
+            deployment,
+            target,
+            settings,
+            with_requests=not estimate,
+            namespaces=namespace or (),
+            limit=limit,
+            allow_empty=allow_empty,
+        )
+        if estimate:
+            command.report(planned, preview_view.estimate_as_json, preview_view.print_estimate)
+        else:
+            command.report(planned, preview_view.prompts_as_json, preview_view.print_prompts)
+        fail_for(planned.failures)
+        return
+    if base_url and not model and settings.model == BUILTIN_MODEL:
+        raise InputError("--base-url needs --model: name the model that the server should run.")
+    limits = {"idle": idle, "max_removals": max_removals, "max_backlog": max_backlog}
+    with command.progress() as progress:
+        result = sweep(
+            deployment,
+            target,
+            settings=settings,
+            namespaces=namespace or (),
+            limit=limit,
+            apply=apply,
+            limits=deployment.config.limits.overridden(limits),
+            redo=redo,
+            recall=options.recall_filters(recall),
+            out=out,
+            allow_empty=allow_empty,
+            progress=progress,
+        )
+    command.report(result, view.as_json, view.print_text)
+    finish_run(result, bool(result.errors))
+
+
+def evaluate(
+    context: typer.Context,
+    target: options.TargetArgument = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help='A chat model or "builtin". Repeatable.')
+    ] = None,
+    batch_size: Annotated[
+        list[int] | None, Option(help="Documents in a request. Repeatable.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, Option(min=0, max=1, help="Exit 1 if any namespace scores below this.")
+    ] = None,
+    base_url: options.BaseUrlOption = None,
+    namespace: options.NamespaceOption = None,
+    limit: Annotated[int | None, Option(min=1, help="Score at most this many documents.")] = None,
+    concurrency: options.ConcurrencyOption = None,
+    requests_per_minute: options.RateOption = None,
+    retries: options.RetriesOption = None,
+    precision: options.PrecisionOption = None,
+    embeddings: options.EmbeddingsOption = None,
+    max_calls: options.MaxCallsOption = None,
+    max_tokens: options.MaxTokensOption = None,
+    max_cost: options.MaxCostOption = None,
+    registry: options.RegistryOption = None,
+    format: options.FormatOption = Format.TEXT,
+) -> None:
+    """Hide the existing tags, classify, and score. Writes nothing."""
+    from tagctl.config import BUILTIN_MODEL
+    from tagctl.ops.evaluate import evaluate
+    from tagctl.report import evaluate as view
+
+    command = Command(context, format, registry, target)
+    deployment = command.deployment()
+    flags = {"base_url": base_url, "gateway_url": base_url, "embeddings": embeddings}
+    tuning = {
+        "concurrency": concurrency,
+        "retries": retries,
+        "precision": precision,
+        "requests_per_minute": requests_per_minute,
+    }
+    budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
+    base = deployment.config.classifier
+    usual = base.overridden(flags | tuning | budget)
+    contenders = [
+        base.overridden({**flags, **tuning, **budget, "model": name, "batch_size": size})
+        for name in dict.fromkeys(model or [usual.model])
+        for size in (batch_size if batch_size and name != BUILTIN_MODEL else [usual.batch_size])
+    ]
+    with command.progress() as progress:
+        result = evaluate(
+            deployment,
+            target,
+            contenders=contenders,
+            namespaces=namespace or (),
+            limit=limit,
+            progress=progress,
+        )
+    command.report(result, view.as_json, view.print_text)
+    fail_for({view.label(trial): trial.stopped for trial in result.trials if trial.stopped})
+    short = [] if min_precision is None else list(result.below(min_precision))
+    for trial, name in short:
+        complain(f"{view.label(trial)} does not reach --min-precision {min_precision} in {name}.")
+    if short:
+        raise typer.Exit(Exit.FINDINGS)

@@ -1,0 +1,1 @@
+"""`init --from`: a registry worked out from the tags that a store already has."""

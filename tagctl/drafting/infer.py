@@ -1,0 +1,250 @@
+"""Work out a registry from the tags in use, leaving out what looks like a mistake."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tagctl.bank.labels import LabelGroup
+from tagctl.drafting.presets import Preset, presets_for
+from tagctl.registry.model import well_formed
+from tagctl.registry.similar import SHAPES, TIMESTAMP, Shape, lookalikes
+from tagctl.util.patterns import fold
+
+MOST_LISTED = 30
+MOST_BARE_LISTED = 200
+# A lookalike is a suspected typo when the other spelling is this many times as common.
+TYPO_RATIO = 3
+_LONGEST_TAG = 500
+_SLUG = Shape("slugs", r"[a-z0-9][a-z0-9._/-]*")
+_TEMPLATE = re.compile(r"\{\w+\}|\$[A-Z_]{2,}")
+_JOINED_TAGS = re.compile(r",\s*[\w-]+:\S")
+
+
+@dataclass
+class NamespaceDraft:
+    name: str
+    documents: int = 0
+    description: str = ""
+    set_by: str = "rule"
+    required: bool = False
+    max: int | None = None
+    pattern: str | None = None
+    values: dict[str, str] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    tag: str
+    documents: int
+    reason: str
+
+
+@dataclass
+class RegistryDraft:
+    documents: int = 0
+    namespaces: dict[str, NamespaceDraft] = field(default_factory=dict)
+    bare: dict[str, str] = field(default_factory=dict)
+    """Patterns, each with a remark."""
+    suspects: list[Suspect] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def infer(tag_sets: Iterable[Collection[str]], labels: Collection[LabelGroup]) -> RegistryDraft:
+    census = _Census(tag_sets)
+    draft = RegistryDraft(census.documents, suspects=census.suspects)
+    for group in labels:
+        _import_labels(draft, group)
+    used = _merge_namespaces(census, draft)
+    presets = presets_for({name: values.keys() for name, values in used.items()})
+    for name, counts in sorted(used.items(), key=lambda pair: (-pair[1].total(), pair[0])):
+        namespace = draft.namespaces.setdefault(name, NamespaceDraft(name))
+        namespace.documents, namespace.counts = census.documents_with[fold(name)], counts
+        _describe_values(draft, namespace, presets.get(name))
+    _describe_bare(draft, census)
+    _shut_out_suspects(draft)
+    return draft
+
+
+class _Census:
+    """Documents for each tag, with what can never be a good tag set aside."""
+
+    def __init__(self, tag_sets: Iterable[Collection[str]]) -> None:
+        self.documents = 0
+        self.documents_with: Counter[str] = Counter()
+        self.namespaced: dict[str, Counter[str]] = {}
+        self.bare: Counter[str] = Counter()
+        self.from_notes: set[str] = set()
+        """Bare tags on Obsidian notes, which are the notes' own tags and aliases, verbatim."""
+        self.suspects: list[Suspect] = []
+        counts: Counter[str] = Counter()
+        for tags in tag_sets:
+            self.documents += 1
+            counts.update(set(tags))
+            names = {fold(tag.partition(":")[0]) for tag in tags if ":" in tag}
+            self.documents_with.update(names)
+            self.from_notes.update(tags if "vault" in names else ())
+        for tag, count in sorted(counts.items()):
+            self._file(tag, count)
+
+    def _file(self, tag: str, count: int) -> None:
+        name, colon, value = tag.partition(":")
+        is_prose = tag in self.from_notes and (" " in name.strip() or value.startswith(" "))
+        if not well_formed(tag) or (colon and not (name.strip() and value.strip())):
+            self.suspects.append(Suspect(tag, count, "malformed"))
+        elif len(tag) > _LONGEST_TAG:
+            self.suspects.append(Suspect(tag, count, "too long to be meant as a tag"))
+        elif _TEMPLATE.search(tag):
+            self.suspects.append(Suspect(tag, count, "a template that was never filled in"))
+        elif colon and _JOINED_TAGS.search(value):
+            self.suspects.append(Suspect(tag, count, "several tags joined into one"))
+        elif not colon or TIMESTAMP.fits(tag) or is_prose:
+            self.bare[tag] = count
+        else:
+            self.namespaced.setdefault(name.strip(), Counter())[value.strip()] += count
+
+
+def _import_labels(draft: RegistryDraft, group: LabelGroup) -> None:
+    name = group.key.strip()
+    values = {v.strip(): text for v, text in group.values.items() if well_formed(v)}
+    is_free = group.type.endswith("text")
+    if ":" in name or not well_formed(name) or group.type == "map" or not (values or is_free):
+        draft.remarks.append(f"The entity label {group.key} has no form as a namespace.")
+        return
+    draft.namespaces[name] = NamespaceDraft(
+        name=name,
+        description=group.description,
+        set_by="rule" if is_free else "model",
+        # A label that never becomes a tag cannot be asked of every document.
+        required=group.required and group.tags_facts,
+        max=None if group.type.startswith("multi") else 1,
+        pattern=".+" if is_free else None,
+        values=values,
+        remarks=["From the bank's entity_labels."],
+    )
+
+
+def _merge_namespaces(census: _Census, draft: RegistryDraft) -> dict[str, Counter[str]]:
+    """Values by namespace, with loose spellings folded in and misspelt namespaces set aside."""
+    totals = Counter({name: values.total() for name, values in census.namespaced.items()})
+    meant = _meant(totals, trusted=draft.namespaces)
+    used: dict[str, Counter[str]] = {}
+    for name, values in census.namespaced.items():
+        right = meant.get(name, name)
+        if right == name:
+            used.setdefault(name, Counter()).update(values)
+        else:
+            for value, count in values.items():
+                draft.suspects.append(
+                    Suspect(f"{name}:{value}", count, f"probably {right}:{value}")
+                )
+            if fold(right) == fold(name):
+                usual = {fold(value): value for value in census.namespaced.get(right, ())}
+                for value, count in values.items():
+                    used.setdefault(right, Counter())[usual.get(fold(value), value)] += count
+    return used
+
+
+def _meant(counts: Mapping[str, int], trusted: Collection[str] = ()) -> dict[str, str]:
+    """Each suspected misspelling, with the name that was probably meant."""
+
+    def standing(name: str) -> tuple[bool, int, bool]:
+        return name in trusted, counts.get(name, 0), name == name.lower()
+
+    meant: dict[str, str] = {}
+    for pair in lookalikes([*counts, *trusted]):
+        rare, common = sorted(pair, key=standing)
+        outweighed = common in trusted or counts[common] >= TYPO_RATIO * counts[rare]
+        if rare not in trusted and (outweighed or fold(rare) == fold(common)):
+            meant[rare] = max(common, meant.get(rare, common), key=standing)
+    return meant
+
+
+def _describe_values(
+    draft: RegistryDraft, namespace: NamespaceDraft, preset: Preset | None
+) -> None:
+    counts = namespace.counts
+    if preset and not namespace.remarks:
+        namespace.set_by, namespace.description = "external", preset.description
+        namespace.values = dict.fromkeys(preset.values, "")
+        namespace.pattern = ".+" if preset.open else None
+    if namespace.pattern:
+        return
+    rest = _take_shapes(namespace) if not namespace.values else list(counts)
+    meant = _meant({value: counts[value] for value in rest}, trusted=namespace.values)
+    for value, right in meant.items():
+        reason = f"probably {namespace.name}:{right}"
+        draft.suspects.append(Suspect(f"{namespace.name}:{value}", counts[value], reason))
+    rest = sorted((value for value in rest if value not in meant), key=lambda v: (-counts[v], v))
+    nearly_unique = len(rest) >= 12 and sum(counts[value] for value in rest) < 1.2 * len(rest)
+    if namespace.values or not (len(rest) > MOST_LISTED or nearly_unique):
+        namespace.values |= {value: "" for value in rest if value not in namespace.values}
+        return
+    namespace.pattern = (
+        _SLUG.pattern if all(map(_SLUG.fits, counts.keys() - meant.keys())) else ".+"
+    )
+    namespace.remarks.append(f"{len(rest):,} values, too many to list.")
+    # Listed, a value's loose spellings are repaired even though the pattern would allow them.
+    namespace.values = dict.fromkeys(sorted(set(meant.values()) - meant.keys()), "")
+
+
+def _take_shapes(namespace: NamespaceDraft) -> list[str]:
+    """Give the namespace a pattern if its values are mostly ids or dates. Returns the others."""
+    shapes = {value: _shape_of(value) for value in namespace.counts}
+    found = [shape for shape in SHAPES if shape in shapes.values()]
+    if all(value.isdecimal() for value in shapes) and len(shapes) > 12:
+        found, shapes = [Shape("numbers", r"\d+")], {}
+    rest = [value for value, shape in shapes.items() if shape is None]
+    if not found or 2 * len(rest) > len(namespace.counts):
+        return list(namespace.counts)
+    namespace.pattern = "|".join(shape.pattern for shape in found)
+    namespace.remarks.append(f"Its values are {' and '.join(shape.name for shape in found)}.")
+    return rest
+
+
+def _shape_of(text: str) -> Shape | None:
+    return next((shape for shape in SHAPES if shape.fits(text)), None)
+
+
+def _describe_bare(draft: RegistryDraft, census: _Census) -> None:
+    counts, words = census.bare, {}
+    for tag, count in counts.most_common():
+        if shape := _shape_of(tag):
+            draft.bare[shape.pattern] = f"{shape.name}, such as integrations stamp for a session"
+        else:
+            words[tag] = count
+    meant = _meant(words)
+    for namespace in draft.namespaces.values():
+        for value in namespace.values.keys() & words.keys():
+            if namespace.counts[value] >= TYPO_RATIO * words[value]:
+                meant[value] = f"{namespace.name}:{value}"
+    for tag in sorted(meant.keys() - census.from_notes):
+        draft.suspects.append(Suspect(tag, words.pop(tag), f"probably {meant[tag]}"))
+    if len(words) > MOST_BARE_LISTED:
+        draft.bare["[^:]+"] = f"{len(words):,} free keywords, too many to list"
+        words = {tag: count for tag, count in words.items() if ":" in tag}
+    for tag, count in words.items():
+        draft.bare[_literal(tag)] = f"{count:,}"
+
+
+def _shut_out_suspects(draft: RegistryDraft) -> None:
+    """An open pattern would let them through, and an audit would never report them."""
+
+    def excluding(pattern: str, texts: Iterable[str]) -> str:
+        let_in = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
+        return f"(?!(?:{'|'.join(let_in)})$)(?:{pattern})" if let_in else pattern
+
+    parts = [suspect.tag.partition(":") for suspect in draft.suspects]
+    for name, namespace in draft.namespaces.items():
+        if namespace.pattern:
+            own = (value for owner, _, value in parts if owner == name)
+            namespace.pattern = excluding(namespace.pattern, own)
+    bare = [suspect.tag for suspect in draft.suspects]
+    draft.bare = {excluding(pattern, bare): remark for pattern, remark in draft.bare.items()}
+
+
+def _literal(text: str) -> str:
+    """Like re.escape, which also escapes spaces and hyphens and is harder to read for it."""
+    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)

@@ -1,0 +1,81 @@
+"""A drafted registry as commented YAML. Tags come from a store, so each is quoted as text."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, Suspect
+from tagctl.util.patterns import YAML_WORDS, fold
+
+MOST_SUSPECTS = 200
+_HEADER = """\
+# yaml-language-server: $schema=registry.schema.json
+#
+# Drafted from the tags on {documents:,} documents. A number after a value counts its documents.
+# Read it before you commit it:
+#   - For a namespace that a classifier should fill, write "set_by: model" and describe its values.
+#   - Add "required: true" and "max: 1" where they should hold.
+#   - Suspected mistakes are comments, so an audit reports them. To have one repaired, add it to the
+#     "aliases" of the right value. If it is real, list it, and take it out of any pattern that
+#     shuts it out."""
+
+
+def draft_yaml(draft: RegistryDraft) -> str:
+    lines = [_HEADER.format(documents=draft.documents), *map(_comment, draft.remarks)]
+    lines += ["version: 1", "", "namespaces:" if draft.namespaces else "namespaces: {}"]
+    suspects: dict[str, list[Suspect]] = {}
+    for suspect in sorted(draft.suspects, key=lambda each: (-each.documents, each.tag)):
+        name, colon, _ = suspect.tag.partition(":")
+        suspects.setdefault(fold(name) if colon else "", []).append(suspect)
+    for namespace in draft.namespaces.values():
+        own = suspects.pop(fold(namespace.name), [])
+        body = "\n".join([*_namespace(namespace), *_suspects(own)])
+        lines += [f"  {_scalar(namespace.name)}:", textwrap.indent(body, "    "), ""]
+    if draft.bare:
+        patterns = (f"  - {_quoted(each)} {_comment(why)}" for each, why in draft.bare.items())
+        lines += ["bare:", *patterns, ""]
+    lines += _suspects([suspect for group in suspects.values() for suspect in group])
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _namespace(namespace: NamespaceDraft) -> Iterator[str]:
+    yield _comment(" ".join([f"Documents: {namespace.documents:,}.", *namespace.remarks]))
+    if namespace.description:
+        yield f"description: {_quoted(namespace.description)}"
+    yield f"set_by: {namespace.set_by}"
+    if namespace.required:
+        yield "required: true"
+    if namespace.max:
+        yield f"max: {namespace.max}"
+    if namespace.pattern:
+        yield f"pattern: {_quoted(namespace.pattern)}"
+    if namespace.values:
+        yield "values:"
+    for value, description in namespace.values.items():
+        yield f"  {_scalar(value)}: {_quoted(description)} # {namespace.counts[value]:,}"
+
+
+def _suspects(suspects: list[Suspect]) -> Iterator[str]:
+    for each in suspects[:MOST_SUSPECTS]:
+        yield _comment(f'Suspect: "{each.tag[:200]}" ({each.documents:,}), {each.reason}.')
+    if len(suspects) > MOST_SUSPECTS:
+        yield _comment(f"And {len(suspects) - MOST_SUSPECTS:,} more.")
+
+
+def _scalar(text: str) -> str:
+    plain = re.fullmatch(r"[A-Za-z][\w.+/-]*", text, re.ASCII) and text.lower() not in YAML_WORDS
+    return text if plain else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    if "\\" in text and text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return '"' + _escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _comment(text: str) -> str:
+    return f"# {_escaped(text)}"
+
+
+def _escaped(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

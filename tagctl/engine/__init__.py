@@ -1,0 +1,1 @@
+"""What the commands share: sessions, planning, classifying in batches, and writing."""

@@ -1,0 +1,172 @@
+"""A deployment: the folder that holds tagctl.toml, taxonomy/ and state/."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tagctl.bank.contract.load import CONTRACT_PATH
+from tagctl.bank.contract.model import Contract
+from tagctl.config import Config, NamedTarget, RecallFilter, load_config
+from tagctl.errors import InputError, did_you_mean
+from tagctl.gate import GATE_PATH
+from tagctl.registry.load import load_registry
+from tagctl.registry.model import Registry
+from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_target, storage_name
+from tagctl.util.files import UnreadableFile, resolve, shown
+
+if TYPE_CHECKING:
+    from tagctl.state.plans import Plan
+
+CONFIG_PATH = Path("tagctl.toml")
+REGISTRY_PATH = Path("taxonomy/registry.yaml")
+
+
+class Deployment:
+    """Relative paths, in arguments and in targets alike, are taken from `root`."""
+
+    def __init__(self, root: Path | str = ".", registry: Path | str | None = None) -> None:
+        self.root = Path(root).resolve()
+        self.registry_path = self.root / (registry or REGISTRY_PATH)
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.root / CONFIG_PATH)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return load_registry(self.registry_path)
+
+    @cached_property
+    def contract(self) -> Contract:
+        from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
+
+        return load_contract(self.root / CONTRACT_PATH, self.registry)
+
+    def contract_for(self, target: Target) -> Contract:
+        """Empty unless the target is a bank that the contract covers."""
+        covered = isinstance(target, BankTarget) and self.contract.covers(target.bank)
+        return self.contract if covered else Contract()
+
+    def recall_filters(self, given: Mapping[str, RecallFilter] | None) -> dict[str, RecallFilter]:
+        return self.config.recall | dict(given or {})
+
+    def target(self, spelling: str | None) -> Target:
+        """Resolve a target, a name from tagctl.toml, or with None the default target."""
+        return _only_one(self.target_or_glob(spelling))
+
+    def target_or_glob(self, spelling: str | None) -> Target:
+        named = self.config.targets
+        spelling = self.config.default_target if spelling is None else spelling
+        if spelling is None:
+            raise InputError(f"name a target ({FORMS}), or set default_target in tagctl.toml.")
+        if spelling in named:
+            return self._named(named[spelling])
+        if ":" not in spelling and (hint := did_you_mean(spelling, named)):
+            raise InputError(f'tagctl.toml has no target named "{spelling}".{hint}')
+        target = parse_target(spelling, self.root)
+        return self._with_token(target) if isinstance(target, BankTarget) else target
+
+    def banks(self, glob: BankTarget) -> list[BankTarget]:
+        from tagctl.stores.connect import banks_matching
+
+        return [self._with_token(bank) for bank in banks_matching(glob)]
+
+    def banks_of_plan(self, plan: "Plan", glob: BankTarget) -> list[BankTarget]:
+        """Those that it lists. A bank made since then was not reviewed, so it is not among them."""
+        banks = [glob.member(name) for name in plan.header.banks or ()]
+        if stray := next((bank for bank in banks if not glob.covers(bank)), None):
+            problem = f'the bank "{stray.bank}" does not match the plan\'s target. Plan again.'
+            raise UnreadableFile(plan.path, problem, 1)
+        return [self._with_token(bank) for bank in banks]
+
+    def plan_path(self, given: Path | str) -> Path:
+        """A file, or for a target the latest plan that was made for it without --out."""
+        # A Path has one slash where a URL had two.
+        path, spelling = self.root / given, re.sub(r"(?i)^(https?:/)(?!/)", r"\1/", str(given))
+        if os.path.lexists(path) or not (is_target(spelling) or spelling in self.config.targets):
+            return path
+        latest = self.latest_plan_path(self.target_or_glob(spelling))
+        if not latest.exists():
+            raise InputError(f"no plan was made for {spelling} without --out. Name a plan's file.")
+        return latest
+
+    def latest_plan_path(self, target: Target) -> Path:
+        return self.state_path(target) / "plan.jsonl"
+
+    def _with_token(self, target: BankTarget) -> BankTarget:
+        """A plan names its bank by URL, and still needs the token that tagctl.toml gives it."""
+        for named in sorted(self._named_banks(), key=lambda each: each.bank != target.bank):
+            if named.covers(target):
+                return replace(named, bank=target.bank, is_glob=target.is_glob)
+        return target
+
+    def _named_banks(self) -> Iterator[BankTarget]:
+        for entry in self.config.targets.values():
+            with suppress(InputError):
+                if isinstance(named := self._named(entry), BankTarget):
+                    yield named
+
+    @property
+    def servers_path(self) -> Path:
+        return self.root / "state" / "servers.jsonl"
+
+    def state_path(self, target: Target) -> Path:
+        return self.root / "state" / storage_name(target, self.root)
+
+    def skips_path(self, target: Target) -> Path:
+        return self.root / "taxonomy" / "skips" / f"{storage_name(target, self.root)}.jsonl"
+
+    def decisions_path(self, target: Target) -> Path:
+        return self.root / "taxonomy" / "decisions" / f"{storage_name(target, self.root)}.jsonl"
+
+    def _named(self, entry: NamedTarget) -> Target:
+        target = parse_target(entry.target, self.root)
+        if isinstance(target, BankTarget):
+            headers = tuple(entry.headers_env.items())
+            return replace(target, token_variable=entry.token_env, header_variables=headers)
+        return target
+
+
+def _only_one(target: Target) -> Target:
+    if is_glob(target):
+        raise InputError(f'this command takes one bank, and "{target.bank}" is a glob. Name one.')
+    return target
+
+
+_STATE_FILES = ("state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock", "servers.jsonl")
+
+
+def output_path(
+    deployment: Deployment, given: Path | str, kind: str, is_same_kind: Callable[[Path], bool]
+) -> Path:
+    """Checked before the work begins, so that a bad path costs nothing."""
+    root = deployment.root
+    path = resolve(root, given)
+    reserved = (
+        root / GATE_PATH,
+        root / CONFIG_PATH,
+        root / CONTRACT_PATH,
+        deployment.registry_path,
+    )
+    if (
+        path in [each.resolve() for each in reserved]
+        or path.name.lower() == GATE_PATH.name
+        or any(
+            path.is_relative_to((root / "taxonomy" / name).resolve())
+            for name in ("skips", "sidecars", "decisions")
+        )
+        or (path.is_relative_to((root / "state").resolve()) and path.name in _STATE_FILES)
+    ):
+        raise InputError(
+            f"{shown(path)} is one of the deployment's own files. Choose another path."
+        )
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_same_kind(path))):
+        raise InputError(f"{shown(path)} exists and is not a {kind}. Choose another path.")
+    if not next(parent for parent in path.parents if parent.exists()).is_dir():
+        raise InputError(f"{shown(path)} lies below a file, not a folder. Choose another path.")
+    return path

@@ -1,0 +1,138 @@
+"""A plan grouped by change, with what a reviewer should know before approving it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from tagctl.bank.contract.model import LABEL_WARNING
+from tagctl.bank.impact import Impact
+from tagctl.bank.labels import parse_label_groups
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Summed
+from tagctl.engine.proposal import Proposal
+from tagctl.engine.session import UNREAD
+from tagctl.engine.trust import remember_server
+from tagctl.findings import Finding
+from tagctl.policy.change import Change, loses_a_tag
+from tagctl.policy.document import SETTINGS
+from tagctl.policy.setting_values import value_in
+from tagctl.state.plans import Plan, save_plan
+from tagctl.targets import Target
+
+
+@dataclass(frozen=True)
+class Group:
+    """One tag that is added, removed or renamed, or one setting that is set, for one reason."""
+
+    action: str
+    tag: str
+    to: str | None
+    why: str
+    kind: str
+    was: str | None
+    """The value of a setting that the change replaces, and that a revert would give back."""
+    documents: list[str] = field(default_factory=list)
+
+
+@dataclass
+class PlanSummary(Summed):
+    plan: Plan
+    groups: list[Group]
+    removals: int
+    """Documents that lose a tag with nothing in its place."""
+    impact: Impact | None
+    """None when the store could not be read. A warning says why."""
+    warnings: list[Finding]
+
+    @property
+    def path(self) -> Path:
+        return self.plan.path
+
+    @property
+    def changes(self) -> int:
+        return len(self.plan.changes)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether some document's text was needed, and could not be read."""
+        return any(warning.code == UNREAD for warning in self.warnings)
+
+
+def publish(
+    deployment: Deployment, target: Target, proposal: Proposal, path: Path | None
+) -> PlanSummary:
+    """Write the plan, by default into the target's state folder."""
+    remember_server(deployment, target)
+    path = path or deployment.latest_plan_path(target)
+    return summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
+
+
+def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSummary:
+    registry = deployment.registry
+    placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
+    groups: dict[tuple[str | None, ...], Group] = {}
+    removals, warnings = 0, []
+    if plan.header.registry != registry.digest:
+        message = "the registry has changed since this plan was made; `apply` vets it afresh"
+        warnings.append(Finding("registry-changed", "warning", message))
+    for change in plan.changes.sorted():
+        name = _name(change)
+        was = change.was[0] if change.kind in SETTINGS and change.was else None
+        for action, tag, to in _actions(change):
+            key = (action, tag, to, change.why.get(tag, "edited"), change.kind, was)
+            (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
+        removals += loses_a_tag(registry, change)
+        warnings += _warnings(change, placeholders)
+    return PlanSummary(
+        plan=plan,
+        groups=sorted(
+            groups.values(), key=lambda g: (g.kind != "document", -len(g.documents), g.tag)
+        ),
+        removals=removals,
+        impact=proposal.impact,
+        warnings=sorted([*warnings, *proposal.warnings], key=lambda each: each.target or ""),
+        targets=proposal.targets,
+        failures=proposal.failures,
+    )
+
+
+def _name(change: Change) -> str:
+    if change.bank is None:
+        return change.name or change.id
+    return change.bank if change.kind in SETTINGS else f"{change.bank}: {change.name or change.id}"
+
+
+def _actions(change: Change) -> Iterator[tuple[str, str, str | None]]:
+    if change.kind in SETTINGS:
+        yield (
+            ("set", change.id, change.becomes[0]) if change.becomes else ("unset", change.id, None)
+        )
+    after = change.applied_to(change.was or ()) if change.renames else ()
+    renames = {
+        old: new for old, new in change.renames.items() if old in change.remove and new in after
+    }
+    yield from (("rename", old, new) for old, new in renames.items())
+    yield from (("add", tag, None) for tag in change.add if tag not in renames.values())
+    yield from (("remove", tag, None) for tag in change.remove if tag not in renames)
+
+
+def _warnings(change: Change, placeholders: set[str | None]) -> Iterator[Finding]:
+    if change.add and placeholders.issuperset(change.applied_to(change.was or ())):
+        tag = change.add[0]
+        yield Finding(
+            "only-unclassified", "warning", _hides(tag), change.id, tag, target=change.bank
+        )
+    if change.key == ("config", "entity_labels"):
+        labels = value_in(change.becomes)
+        groups = parse_label_groups(labels) if isinstance(labels, list | dict) else []
+        if any(group.tags_facts for group in groups):
+            yield Finding("irreversible-labels", "warning", LABEL_WARNING, target=change.bank)
+
+
+@cache
+def _hides(tag: str) -> str:
+    return (
+        f"{tag} would be the only tag, which hides a document from "
+        "tag-filtered recall and says nothing of it"
+    )

@@ -1,0 +1,118 @@
+"""Which documents a sweep asks about, and in what order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import Self
+
+from tagctl.engine.session import Session
+from tagctl.errors import InputError, did_you_mean
+from tagctl.findings import Finding
+from tagctl.policy.document import Document
+from tagctl.policy.explain import obstacles
+from tagctl.policy.plan import questions_for
+from tagctl.policy.prior import Known
+from tagctl.registry.model import Namespace, Registry
+from tagctl.util.spool import Spool, batched
+
+
+@dataclass(slots=True)
+class Job:
+    """One text to classify, and every document that has it."""
+
+    text_key: str
+    ids: list[str]
+    namespaces: list[str]
+    place: str = ""
+
+    def joined_by(self, twin: "Job") -> "Job":
+        self.ids += twin.ids
+        self.namespaces += [name for name in twin.namespaces if name not in self.namespaces]
+        return self
+
+
+class Agenda:
+    def __init__(
+        self, session: Session, chosen: Sequence[Namespace], askable: Sequence[Namespace]
+    ) -> None:
+        self.obstacles: list[Finding] = []
+        self._session = session
+        self.chosen = chosen
+        self.askable = askable
+        self._attempts = {each.document: each.attempts for each in session.state.failures.all()}
+        self._pending = Spool(Job, attrgetter("place"))
+        self._wanted: set[Namespace] = set()
+
+    def draw_up(self, documents: Iterable[Document]) -> Self:
+        for document in documents:
+            self.consider(document, self._session.known(document))
+        return self
+
+    def consider(self, document: Document, known: Known) -> bool:
+        """Take the document on if there is something to ask about it."""
+        if not self._session.may_classify(document):
+            return False
+        questions = questions_for(self._session.registry, document, known, self.chosen)
+        if questions and (found := list(obstacles(document))):
+            self.obstacles += found
+            return False
+        self._wanted.update(questions)
+        if names := [namespace.name for namespace in questions if namespace in self.askable]:
+            place = self._place(document.id)
+            self._pending.add(Job(document.text_key, [document.id], names, place))
+        return bool(names)
+
+    @property
+    def wanted(self) -> list[Namespace]:
+        """The namespaces with gaps, whether or not the classifier can answer them."""
+        return [ns for ns in self._session.registry.classifiable if ns in self._wanted]
+
+    def __len__(self) -> int:
+        return len(self._pending)
+
+    def holds(self, document_id: str) -> bool:
+        return bool(self._pending) and self._pending.find(self._place(document_id)) is not None
+
+    def workload(self, limit: int | None = None) -> "Workload":
+        """The first `limit` documents, with those that share a text as one job."""
+        by_text = Spool(Job, attrgetter("text_key"), islice(self._pending.sorted(), limit))
+        jobs, asked = Spool(Job, attrgetter("place")), set()
+        for _, twins in groupby(by_text.sorted(), attrgetter("text_key")):
+            job = reduce(Job.joined_by, twins)
+            asked.update(job.namespaces)
+            jobs.add(job)
+        return Workload(
+            jobs, [ns for ns in self._session.registry.classifiable if ns.name in asked]
+        )
+
+    def _place(self, document_id: str) -> str:
+        """Documents that have failed least come first, so a few bad ones cannot stall every run."""
+        return f"{self._attempts.get(document_id, 0):06} {document_id}"
+
+
+@dataclass(frozen=True)
+class Workload:
+    jobs: Spool[Job]
+    namespaces: list[Namespace]
+
+    def batches(self, size: int) -> Iterator[list[Job]]:
+        return batched(self.jobs.sorted(), size)
+
+
+def choose_namespaces(registry: Registry, names: Iterable[str]) -> list[Namespace]:
+    classifiable = [namespace.name for namespace in registry.classifiable]
+    chosen = []
+    for name in names:
+        namespace = registry.find_namespace(name)
+        if namespace is None:
+            hint = did_you_mean(name, classifiable)
+            raise InputError(f'--namespace: the registry has no namespace "{name}".{hint}')
+        if not namespace.offered:
+            raise InputError(
+                f"--namespace: a model may not set {namespace.name}. "
+                f"It may set {', '.join(classifiable) or 'nothing in this registry'}."
+            )
+        chosen.append(namespace)
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,1 @@
+"""The only code that holds a Writer. `run.py` is the way in."""

@@ -1,0 +1,202 @@
+"""The only code that writes a store: read, journal, write, then hand over for the read-back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from time import monotonic
+
+from tagctl.engine.commons import Allowance
+from tagctl.engine.session import Session
+from tagctl.engine.write.pacing import Pacer
+from tagctl.engine.write.read_back import ReadBack, Reply, Sent, Subjects
+from tagctl.engine.write.receipt import Receipt, Result
+from tagctl.errors import Incomplete, TagctlError
+from tagctl.policy.change import Change, Origin, change_to, scopes_after, single_renames, staleness
+from tagctl.policy.document import Document
+from tagctl.policy.explain import obstacles
+from tagctl.state.journal import Intent, Run
+from tagctl.stores.interface import Edit, Writer
+from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
+
+MAX_FAILURES_IN_A_ROW = 5
+# A subject is read again if its write would otherwise come this much later than the read.
+FRESH_SECONDS = 0.1
+
+
+class Applier:
+    """Applying a change twice is harmless, which is all there is to recovering from a crash."""
+
+    def __init__(
+        self,
+        session: Session,
+        writer: Writer,
+        pacer: Pacer,
+        run: Run,
+        models: Mapping[str, str],
+        limit: Allowance | None = None,
+    ) -> None:
+        """`limit` counts writes, so that each run with one gets further than the last."""
+        self.receipt = Receipt(run.id, session.reader.caution())
+        self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
+        self.replaces_a_file = writer.replaces_a_file
+        self._session = session
+        self._journal = session.state.journal
+        self._writer = writer
+        self._pacer = pacer
+        self._models = models
+        self._limit = limit or Allowance()
+        self._same_plan = self._journal.runs_of_plan(run.plan_digest)
+        self._stopped: TagctlError | None = None
+
+    def apply(
+        self, changes: Iterable[Change], advance: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """Once it has raised, it writes nothing more."""
+        if self._stopped:
+            raise self._stopped
+        try:
+            self._pacer.look_again()
+            (self._apply_together if self.replaces_a_file else self._apply_singly)(changes, advance)
+            self.read_back.finish()
+            self._stop_if_failing()
+        except TagctlError as error:
+            self._stopped = error
+            raise
+
+    def _apply_together(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
+        """One rewrite for them all, or the cost would grow with the square of the file."""
+        writes = Spool(Sent)
+        for part in batched(changes, ROWS_AT_ONCE):
+            if self._limit.spent:
+                break
+            self._pacer.wait_for_turn()
+            if due := list(self._due(part, self._read(part))):
+                writes.extend(self._enter([(change, live, change) for change, live in due]))
+            advance(len(part))
+        if writes:
+            self.read_back.now(writes, self._send(writes))
+
+    def _apply_singly(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
+        for change in changes:
+            if self._limit.spent:
+                break
+            self._pacer.wait_for_turn()
+            with self._session.commons.writing:
+                for _, live in self._due([change], self._read_beside_read_back(change)):
+                    self._write_one(change, live)
+            advance(1)
+
+    def _read_beside_read_back(self, change: Change) -> Subjects | Incomplete:
+        """The last write is settled before the next is sent, so only one is ever in doubt."""
+        live, read_at = self._read([change]), monotonic()
+        self.read_back.finish()
+        self._stop_if_failing()
+        return live if monotonic() - read_at < FRESH_SECONDS else self._read([change])
+
+    def _read(self, changes: Sequence[Change]) -> Subjects | Incomplete:
+        try:
+            return self._session.reader.subjects([change.key for change in changes])
+        except Incomplete as error:
+            return error
+
+    def _due(
+        self, changes: Sequence[Change], live: Subjects | Incomplete
+    ) -> Iterator[tuple[Change, Document]]:
+        for change in changes:
+            if self._limit.spent:
+                return
+            if isinstance(live, Incomplete):
+                self.receipt.fail(change.key, live)
+            elif reason := self._reason_to_leave(change, live.get(change.key)):
+                self.receipt.note(change.key, *reason)
+            elif self._limit.take(1):
+                self._writer.require_harmless(live[change.key])
+                yield change, live[change.key]
+
+    def _reason_to_leave(
+        self, change: Change, live: Document | None
+    ) -> tuple[Result, str | None] | None:
+        if change.kind == "document" and change.id in self._session.skips:
+            return Result.SKIPPED, "it is on the skip list"
+        if live is None:
+            return Result.STALE, "it is no longer in the store"
+        if not live.readable:
+            return Result.STALE, next(obstacles(live)).message
+        if change.holds_in(live.tags):
+            return Result.ALREADY, None
+        if not live.reachable:
+            return Result.SKIPPED, next(obstacles(live)).message
+        if reason := staleness(self._session.registry, self._resumed(change, live), live):
+            return Result.STALE, reason
+        reason = self._pacer.reason_to_defer(live)
+        return (Result.DEFERRED, reason) if reason else None
+
+    def _resumed(self, change: Change, live: Document) -> Change:
+        """A run that died between the steps of a rename moved the document, and nobody else did."""
+        for entry in self._journal.of_subject(live.key)[-2:] if live.explicit_scopes else ():
+            left = entry.change.applied_to(entry.change.was or ())
+            if entry.run in self._same_plan and set(left) == set(live.tags):
+                return replace(change, was=live.tags)
+        return change
+
+    def _write_one(self, change: Change, live: Document) -> None:
+        if not live.explicit_scopes or self._writer.sets_scopes():
+            self._begin(change, live, change)
+            return
+        steps = single_renames(change, live)
+        for number, tags in enumerate(steps, start=1):
+            if step := change_to(live, tags, change.why, change.renames):
+                self._begin(step, live, change if number == len(steps) else None)
+                if (after := self.read_back.finish().get(live.key)) is None:
+                    return
+                live = after
+
+    def _begin(self, step: Change, live: Document, completes: Change | None) -> None:
+        (sent,) = self._enter([(step, live, completes)])
+        self.read_back.begin(sent, self._send([sent]))
+
+    def _enter(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
+        intents = [self._intent(step, live) for step, live, _ in due]
+        entries = self._journal.enter(self.receipt.run, intents)
+        return [
+            Sent(entry, Edit(live, step.applied_to(live.tags), intent.change.scopes), completes)
+            for entry, intent, (step, live, completes) in zip(entries, intents, due, strict=True)
+        ]
+
+    def _send(self, writes: Iterable[Sent]) -> Reply:
+        try:
+            return Reply(moved=self._writer.write(sent.edit for sent in writes))
+        except Incomplete as error:
+            return Reply(failure=error)  # It may have committed all the same.
+
+    def _intent(self, change: Change, live: Document) -> Intent:
+        models = {}
+        for tag in change.add:
+            namespace = self._session.registry.read(tag).namespace
+            if namespace and change.why.get(tag) == Origin.MODEL and tag not in live.tags:
+                models[tag] = self._models.get(namespace.name, "")
+        scopes = scopes_after(change, live)
+        if (change.was, change.content_hash, change.scopes) != (
+            live.tags,
+            live.content_hash,
+            scopes,
+        ):
+            change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
+        return Intent(change, models, live.explicit_scopes if scopes else None)
+
+    def _stop_if_failing(self) -> None:
+        if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:
+            raise Incomplete(
+                f"stopped after {self.receipt.streak:,} failed writes in a row: "
+                f"{self.receipt.last_failure}. Check the store, then run again."
+            )
+
+
+def carry_out(*steps: Callable[[], object]) -> TagctlError | None:
+    """Take every step, even after one was stopped. Returns what stopped the first."""
+    stopped = None
+    for step in steps:
+        try:
+            step()
+        except TagctlError as error:
+            stopped = stopped or error
+    return stopped

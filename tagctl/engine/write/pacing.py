@@ -1,0 +1,102 @@
+"""When not to write: too many removals, a retain on its way, a busy document, a busy server."""
+
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from time import monotonic, sleep
+
+from tagctl.config import Limits
+from tagctl.engine.commons import Allowance
+from tagctl.engine.progress import Progress
+from tagctl.engine.session import Session
+from tagctl.errors import Incomplete, InputError, Refused
+from tagctl.gate import Permit
+from tagctl.policy.document import Document
+from tagctl.stores.interface import Queue
+from tagctl.util.threads import in_background
+
+# Looking before every write would double its cost. The run's closing check covers the gap.
+WRITES_BETWEEN_LOOKS = 10
+# The next look is taken beside the last of those writes, and is kept for this long.
+LOOK_KEEPS_SECONDS = 0.25
+POLL_SECONDS = 5
+
+
+def refuse_mass_removal(count: int, limits: Limits, shared: Allowance | None = None) -> None:
+    """With `shared`, what other banks have taken counts against the limit too."""
+    if count > limits.max_removals:
+        raise Refused(
+            f"{count:,} documents would lose a tag with nothing in its place, above the limit of "
+            f"{limits.max_removals:,}. Nothing was written. "
+            f"If you mean it, pass --max-removals {count}."
+        )
+    if shared and shared.take(count, or_nothing=True) < count:
+        raise Refused(
+            f"with other banks, more than {limits.max_removals:,} documents would lose a tag with "
+            "nothing in its place. Nothing was written here. If you mean it, raise --max-removals."
+        )
+
+
+class Pacer:
+    def __init__(
+        self, session: Session, permit: Permit, limits: Limits, progress: Progress
+    ) -> None:
+        self._session = session
+        self._permit = permit
+        self._limits = limits
+        self._progress = progress
+        self._queue = Queue()
+        self._next_look: Future[Queue] | None = None
+        self._next_look_expires = 0.0
+        self._writes_left = 0
+        if limits.idle and not session.reader.keeps_times:
+            raise InputError(f"--idle: {session.target} does not record when documents change.")
+
+    def look_again(self) -> None:
+        self._writes_left = 0
+
+    def wait_for_turn(self) -> None:
+        """Comes before a subject is read, so that what is written is never older than a wait."""
+        self._heed()
+        if self._writes_left <= 0:
+            self._wait_for_backlog()
+            self._queue = self._look()
+            self._writes_left = WRITES_BETWEEN_LOOKS
+        self._writes_left -= 1
+        if not self._writes_left:
+            self._next_look_expires = monotonic() + LOOK_KEEPS_SECONDS
+            self._next_look = in_background(self._session.reader.queue)
+
+    def reason_to_defer(self, live: Document) -> str | None:
+        if live.kind != "document":
+            return None
+        if self._queue.may_hold(live.id):
+            return "a queued retain would replace its tags"
+        idle = self._limits.idle
+        if idle and live.updated and datetime.now(UTC) - live.updated < idle:
+            entries = self._session.state.journal.of_subject(live.key)
+            if live.updated not in [entry.store_time for entry in entries]:
+                return "another writer touched it within the --idle time"
+        return None
+
+    def _look(self) -> Queue:
+        look, self._next_look = self._next_look, None
+        if look and monotonic() < self._next_look_expires:
+            return look.result()
+        return self._session.reader.queue()
+
+    def _wait_for_backlog(self) -> None:
+        bound = self._limits.max_backlog
+        deadline = monotonic() + self._limits.max_wait.total_seconds()
+        while bound is not None and (backlog := self._session.reader.backlog()) > bound:
+            if monotonic() >= deadline:
+                raise Incomplete(
+                    f"{backlog:,} facts still await consolidation, above --max-backlog {bound}. "
+                    "Check that the server is consolidating, then run again."
+                )
+            self._progress.waiting(f"{backlog:,} facts await consolidation")
+            sleep(min(POLL_SECONDS, max(0, deadline - monotonic())))
+            self._heed()
+
+    def _heed(self) -> None:
+        self._session.commons.heed_interrupt()
+        self._permit.renew()

@@ -1,0 +1,144 @@
+"""A write counts once it has been read back, and again once it has outlasted the run."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import chain
+
+from tagctl.engine.session import Session
+from tagctl.engine.write.receipt import Receipt, Result
+from tagctl.errors import Incomplete
+from tagctl.policy.change import Change
+from tagctl.policy.document import SETTINGS, Document, Key
+from tagctl.state.journal import WriteState
+from tagctl.state.plans import Changes
+from tagctl.stores.interface import Edit
+from tagctl.util.spool import ROWS_AT_ONCE, batched
+from tagctl.util.threads import in_background
+
+Subjects = Mapping[Key, Document]
+
+_QUEUE_HIDDEN = (
+    "This token may not read the bank's queue, so a queued retain may yet undo a write. "
+    "Run `tagctl verify` later."
+)
+_OVERWROTE = (
+    "it was retained again just before the write, so another writer's tags may have been "
+    "overwritten. Check its tags"
+)
+
+
+@dataclass(slots=True)
+class Sent:
+    entry: int
+    edit: Edit
+    completes: Change | None
+    """None for a step on the way to a change."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What the writer said, which proves nothing."""
+
+    moved: Collection[str] = ()
+    failure: Incomplete | None = None
+
+
+class ReadBack:
+    def __init__(self, session: Session, receipt: Receipt, can_overwrite: bool) -> None:
+        self.written = Changes()
+        self._reader = session.reader
+        self._journal = session.state.journal
+        self._receipt = receipt
+        self._can_overwrite = can_overwrite
+        self._mismatched: set[Key] = set()
+        self._pending: Callable[[], Subjects] | None = None
+
+    def now(self, writes: Iterable[Sent], reply: Reply) -> None:
+        for part in batched(writes, ROWS_AT_ONCE):
+            keys = [sent.edit.seen.key for sent in part]
+            self._settle(part, reply, partial(self._reader.subjects, keys))
+
+    def begin(self, sent: Sent, reply: Reply) -> None:
+        """Read it back while the caller reads the subject of the next write."""
+        reading = in_background(partial(self._reader.subjects, [sent.edit.seen.key]))
+        self._pending = partial(self._settle, [sent], reply, reading.result)
+
+    def finish(self) -> Subjects:
+        """Wait for the one that was begun. Returns its subject if that read back as written."""
+        pending, self._pending = self._pending, None
+        return pending() if pending else {}
+
+    def check_still_there(self) -> None:
+        """A retain queued around a write undoes it after its read-back.
+
+        The queue is read before the listing, so a retain that lands between them shows in one.
+        """
+        self.finish()
+        if not self._receipt.counts[Result.VERIFIED]:
+            return
+        queue = self._reader.queue()
+        if queue.hidden:
+            self._receipt.warn(_QUEUE_HIDDEN)
+        # Config too: a bank that is deleted under a run comes back with only the later keys.
+        config = self._reader.subjects([change.key for change in self.written.of_kind("config")])
+        for document in chain(self._reader.documents(), config.values()):
+            key, change = document.key, self.written.to(document.key)
+            if change is None or key in self._mismatched:
+                continue
+            if not change.holds_in(document.tags):
+                message = "it read back, then another writer undid it"
+                self._receipt.take_back(key, Result.MISMATCH, message)
+                self._record_loss(key)
+            elif document.kind == "document" and queue.may_hold(document.id):
+                message = "written, but a queued retain may undo it"
+                self._receipt.take_back(key, Result.DEFERRED, message)
+
+    def _record_loss(self, key: Key) -> None:
+        entries = self._journal.of_subject(key)
+        own = (e for e in entries if e.run == self._receipt.run and e.state is WriteState.VERIFIED)
+        self._journal.settle({entry.id: (WriteState.LOST, entry.store_time) for entry in own})
+
+    def _settle(self, writes: list[Sent], reply: Reply, read: Callable[[], Subjects]) -> Subjects:
+        try:
+            after = read()
+        except Incomplete as error:
+            for sent in writes:  # The entries stay unsettled, for the next run to decide.
+                failure = reply.failure or Incomplete(f"no read-back: {error}")
+                self._receipt.fail(sent.edit.seen.key, failure)
+            return {}
+        fates = {s.entry: self._judge(s, after.get(s.edit.seen.key), reply) for s in writes}
+        self._journal.settle(fates)
+        verified = (s.edit.seen.key for s in writes if fates[s.entry][0] is WriteState.VERIFIED)
+        return {key: after[key] for key in verified}
+
+    def _judge(
+        self, sent: Sent, after: Document | None, reply: Reply
+    ) -> tuple[WriteState, datetime | None]:
+        edit, key, note = sent.edit, sent.edit.seen.key, self._receipt.note
+        if after is None or edit.seen.id in reply.moved:
+            note(key, Result.STALE, "it changed or went away while it was being written")
+            return WriteState.UNWRITTEN, None
+        if edit.shows_in(after):
+            if self._can_overwrite and after.content_hash != edit.seen.content_hash:
+                return self._mismatch(sent, _OVERWROTE)
+            if sent.completes:
+                note(key, Result.VERIFIED)
+                self.written.add(sent.completes)
+            return WriteState.VERIFIED, after.updated
+        if reply.failure and set(after.tags) == set(edit.seen.tags):
+            self._receipt.fail(key, reply.failure)
+            # A request that timed out can still commit, so the next run has the last word.
+            return WriteState.INTENDED, None
+        nothing = "no value" if after.kind in SETTINGS else "no tags"
+        wrote, read = (", ".join(sorted(tags)) or nothing for tags in (edit.tags, after.tags))
+        found = read if read != wrote else "other observation scopes"
+        return self._mismatch(sent, f"wrote {wrote}, but read back {found}")
+
+    def _mismatch(self, sent: Sent, message: str) -> tuple[WriteState, None]:
+        key = sent.edit.seen.key
+        self._receipt.note(key, Result.MISMATCH, message)
+        self._mismatched.add(key)
+        self.written.extend(filter(None, [sent.completes]))
+        return WriteState.MISMATCH, None

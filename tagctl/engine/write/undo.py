@@ -1,0 +1,36 @@
+"""What the journal says that a run wrote, which is all that a revert may undo."""
+
+from dataclasses import replace
+
+from tagctl.engine.session import Session
+from tagctl.policy.change import Origin, change_to
+from tagctl.policy.document import Document, Key
+from tagctl.policy.revert import NetWrite, net_write
+from tagctl.state.journal import WROTE, Entry, Intent, Journal, WriteState
+from tagctl.util.spool import ROWS_AT_ONCE, batched
+
+
+def net_write_to(journal: Journal, run: int | None, key: Key) -> NetWrite | None:
+    return net_of([e for e in journal.of_subject(key) if e.run == run and e.state in WROTE])
+
+
+def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> None:
+    """A write that a retain has erased has no line in a revert, yet must not be restored later."""
+    journal = session.state.journal
+
+    def intent(live: Document) -> Intent | None:
+        net = net_write_to(journal, reverted, live.key)
+        if net is None or not live.readable:
+            return None
+        absent, back = net.added - set(live.tags), net.removed & set(live.tags)
+        as_written = replace(live, tags=(*(tag for tag in live.tags if tag not in back), *absent))
+        change = change_to(as_written, live.tags, dict.fromkeys(absent | back, Origin.REVERT), {})
+        return Intent(change) if change else None
+
+    for intents in batched(filter(None, map(intent, session.reader.documents())), ROWS_AT_ONCE):
+        journal.enter(run, intents, WriteState.NOTED)
+
+
+def net_of(entries: list[Entry]) -> NetWrite | None:
+    changes = [entry.change for entry in entries]
+    return net_write(changes, entries[0].intent.scopes_before) if entries else None

@@ -1,0 +1,197 @@
+"""One document's tags on their way to what they should be."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.check import MISSING_REQUIRED, new_violations
+from tagctl.policy.document import Document, renamed_scopes
+from tagctl.policy.prior import Known, losses
+from tagctl.policy.requests import Requests
+from tagctl.policy.rules import tags_from
+from tagctl.policy.verdict import Abstained, Labelled, family
+from tagctl.registry.model import Defect, Namespace, Registry
+
+NOTHING_KNOWN = Known()
+NO_REQUESTS = Requests()
+
+
+class Draft:
+    """Restores, requests, repairs and rules come at once, in that order. Verdicts on demand."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        document: Document,
+        known: Known = NOTHING_KNOWN,
+        requests: Requests = NO_REQUESTS,
+    ) -> None:
+        self._registry = registry
+        self._document = document
+        self._known = known
+        self._requests = requests
+        self._why: dict[str, str] = {}
+        self._renames: dict[str, str] = {}
+        self.tags = list(dict.fromkeys(document.tags))
+        self.losses = losses(registry, document, known.history, known.verdicts)
+        if self.losses.erased:
+            self._restore()
+        if requests:
+            self._obey()
+        self._repair()
+        self._follow_rules()
+
+    def take_verdicts(self) -> None:
+        while self._known.verdicts and self._fill_namespaces():
+            self._follow_rules()
+
+    def change(self) -> Change | None:
+        change = change_to(self._document, self.tags, self._why, self._renames)
+        change = change and self._with_evidence(change)
+        if change and (scopes := self._document.explicit_scopes):
+            renamed = renamed_scopes(scopes, change.renames)
+            return replace(change, scopes=renamed if renamed != scopes else None)
+        return change
+
+    def _with_evidence(self, change: Change) -> Change:
+        confidence: dict[str, float] = {}
+        quotes: dict[str, str] = {}
+        for tag in change.only(Origin.MODEL).add:
+            name, _, value = tag.partition(":")
+            if isinstance(verdict := self._known.verdicts.get(name), Labelled):
+                confidence |= (
+                    {tag: verdict.confidence[value]} if value in verdict.confidence else {}
+                )
+                quotes |= {tag: verdict.quotes[value]} if value in verdict.quotes else {}
+        return (
+            replace(change, confidence=confidence, quotes=quotes)
+            if confidence or quotes
+            else change
+        )
+
+    def _restore(self) -> None:
+        """A tag that came back is renamed again, and never just dropped."""
+        read, history = self._registry.read, self._known.history
+        add = [read(tag).meaning for tag in self.losses.missing]
+        heirs = {tag: history.heir_of(tag) for tag in self.losses.returned}
+        renames = {old: read(new).meaning for old, new in heirs.items() if new}
+        renames = {old: new for old, new in renames.items() if new not in self.losses.replaced}
+        if not self._try([*add, *renames.values()], [*heirs], Origin.RESTORE):
+            for old in heirs:
+                heir = [renames[old]] if old in renames else []
+                self._try(heir, [old], Origin.RESTORE, required=bool(heir))
+            for tag in add:
+                self._try([tag], [], Origin.RESTORE)
+        self._renames |= {old: new for old, new in renames.items() if old not in self.tags}
+
+    def _obey(self) -> None:
+        registry, requests = self._registry, self._requests
+        names = {
+            tag: requests.new_name(registry, tag)
+            for tag in self.tags
+            if requests.naming(registry, tag)
+        }
+        removed = [tag for tag, new in names.items() if new is None]
+        renames = {old: new for old, new in names.items() if new and not registry.read(new).defect}
+        if not self._try([], removed, Origin.REMOVE):
+            for tag in removed:
+                self._try([], [tag], Origin.REMOVE)
+        # Together first: two tags that need each other can only move at once.
+        for part in (renames, *({old: new} for old, new in renames.items())):
+            if self._try([*part.values()], [*part], Origin.RENAME):
+                self._note_renames(part)
+
+    def _repair(self) -> None:
+        for reading in [self._registry.read(tag) for tag in self.tags]:
+            if reading.repairable and reading.tag not in self._known.history.put_back:
+                origin = Origin.ALIAS if reading.defect is Defect.ALIASED else Origin.DEPRECATED
+                self._edit([reading.meaning], [reading.tag], origin)
+                self._note_renames({reading.tag: reading.meaning})
+
+    def _follow_rules(self) -> None:
+        """One rule's tag can set off another, so go round until none adds anything."""
+        count = -1
+        while count != len(self.tags):
+            count = len(self.tags)
+            for rule in self._registry.spec.rules:
+                given = tags_from(self._registry, rule, self._document, self.tags)
+                add = [tag for tag in given if tag not in self.tags and not self._unwanted(tag)]
+                if add and not self._try(add, [], Origin.RULE):
+                    for tag in add:
+                        self._try([tag], [], Origin.RULE)
+
+    def _fill_namespaces(self) -> bool:
+        """Fill empty namespaces, but for those whose values break a constraint."""
+        proposals = self._proposals()
+        while proposals:
+            add = [tag for tags in proposals.values() for tag in tags]
+            remove = [tag for namespace in proposals for tag in self._tags_in(namespace)]
+            violations = new_violations(self._registry, self.tags, self._after(add, remove))
+            if not violations:
+                self._edit(add, remove, Origin.MODEL)
+                return True
+            blamed = [ns for ns, tags in proposals.items() if violations[0].tags & set(tags)]
+            # Of two values that exclude each other, the one in a required namespace stays.
+            del proposals[min(reversed(blamed or [*proposals]), key=lambda ns: ns.spec.required)]
+        return False
+
+    def _proposals(self) -> dict[Namespace, list[str]]:
+        proposals = {}
+        placeholders = self._known.placeholders(self._registry.classifiable)
+        filled = {self._registry.read(tag).namespace for tag in self.tags}
+        for namespace in self._registry.classifiable:
+            present = self._tags_in(namespace) if namespace in filled else []
+            match self._known.verdicts.get(namespace.name):
+                case Labelled(values) if placeholders.issuperset(present):
+                    tags = [namespace.tag(value) for value in values]
+                case Abstained() if namespace.unclassified_tag and not present:
+                    tags = [namespace.unclassified_tag]
+                case _:
+                    continue
+            if wanted := [tag for tag in tags if not self._rejected(tag, namespace)]:
+                proposals[namespace] = wanted
+        return proposals
+
+    def _unwanted(self, tag: str) -> bool:
+        """Whether a person took this tag off the document, or is doing so now."""
+        taken_off = tag in self._known.history.taken_off or tag in self.losses.replaced
+        return taken_off or self._requests.naming(self._registry, tag) is not None
+
+    def _rejected(self, tag: str, namespace: Namespace) -> bool:
+        """A rejection stands, but another classifier or a new text gets a fresh hearing."""
+        if tag in self._known.rejected:
+            return True
+        write = self._known.history.taken_off.get(tag)
+        if write is None or self._requests.naming(self._registry, tag):
+            return self._unwanted(tag)
+        chooser = self._known.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
+        if chooser is None or write.content_hash != self._document.content_hash:
+            return False
+        return family(chooser) in ("", family(self._known.models.get(namespace, "")))
+
+    def _try(
+        self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False
+    ) -> bool:
+        """Make an edit unless it adds a violation. Only a plain removal may leave a gap."""
+        if any(self._registry.read(tag).is_template for tag in add):
+            return False
+        may_empty = origin in (Origin.REMOVE, Origin.RESTORE) and not required
+        violations = new_violations(self._registry, self.tags, self._after(add, remove))
+        if any(each.code != MISSING_REQUIRED or not may_empty for each in violations):
+            return False
+        self._edit(add, remove, origin)
+        return True
+
+    def _note_renames(self, renames: Mapping[str, str]) -> None:
+        earlier = {old: renames.get(new, new) for old, new in self._renames.items()}
+        self._renames = earlier | {old: new for old, new in renames.items() if old != new}
+
+    def _tags_in(self, namespace: Namespace) -> list[str]:
+        return [tag for tag in self.tags if self._registry.read(tag).namespace is namespace]
+
+    def _after(self, add: Iterable[str], remove: Collection[str]) -> list[str]:
+        return list(dict.fromkeys([*(tag for tag in self.tags if tag not in remove), *add]))
+
+    def _edit(self, add: Sequence[str], remove: Sequence[str], origin: Origin) -> None:
+        self._why |= dict.fromkeys([*(tag for tag in add if tag not in self.tags), *remove], origin)
+        self.tags = self._after(add, remove)

@@ -1,1 +1,0 @@
-"""Agents' config files, which tagctl reads and never writes."""

@@ -1,1 +1,0 @@
-"""A JSON Lines file with rows of `id`, `text` and `tags`."""

@@ -1,0 +1,238 @@
+"""The only place where HTTP clients are built, secrets are attached and retries are paced."""
+
+import logging
+import os
+import re
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from functools import partial
+from urllib.parse import urlsplit
+
+import httpx
+import socksio
+import stamina
+
+from tagctl import __version__
+from tagctl.errors import Incomplete, InputError
+from tagctl.util.files import MEGABYTE
+from tagctl.util.network import LOOPBACK_HOSTS, certificates_for, proxy_for
+from tagctl.util.threads import in_background
+
+FIRST_WAIT_SECONDS = 0.3
+LONGEST_BACKOFF_SECONDS = 20
+LONGEST_WAIT_SECONDS = 120
+
+# Each with the seconds in its unit. LiteLLM passes a provider's header on under its own name.
+_WAIT_HEADERS = {
+    "retry-after-ms": 0.001,
+    "x-ms-retry-after-ms": 0.001,
+    "retry-after": 1,
+    "llm_provider-retry-after": 1,
+}
+_SECONDS_IN = {"ms": 0.001, "milli": 0.001, "h": 3_600, "m": 60, "s": 1}
+_SPAN = re.compile(r"(\d{1,9}(?:\.\d{1,12})?) ?(ms|milli|h|m|s)")
+_WAIT_IN_WORDS = re.compile(
+    rf"(?i)(?:retry_?delay\W{{1,9}}|try(?: again)? (?:in|after) )((?:{_SPAN.pattern})+)"
+)
+
+# A server's words can quote a document, so no log line has them.
+_log = logging.getLogger(__name__)
+# tagctl reports failures in its own words, so stamina's log must not fall through to stderr.
+logging.getLogger("stamina").addHandler(logging.NullHandler())
+
+
+class Transient(Incomplete):
+    """A failure that the same request may not meet again."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class ReplyTooLarge(Incomplete):
+    """The reply went past the size limit, and the rest of it was not read."""
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """The names of the variables that hold a server's secrets."""
+
+    token_variable: str | None
+    """None for a server that may be sent no token."""
+    header_variables: Mapping[str, str] = field(default_factory=dict)
+
+
+class Client:
+    """JSON over HTTP to one server. Each request has a deadline, and each reply a size limit."""
+
+    def __init__(
+        self,
+        url: str,
+        credentials: Credentials,
+        timeout: float,
+        max_reply_bytes: int,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        self._token_variable = variable = credentials.token_variable
+        self._token = _secret(variable) if variable else ""
+        self._timeout = timeout
+        self._max_reply_bytes = max_reply_bytes
+        self._secret_headers = _secret_headers(credentials.header_variables)
+        sent = httpx.Headers({"User-Agent": f"tagctl/{__version__}"})
+        if urlsplit(url).hostname in LOOPBACK_HOSTS:
+            # Compressing a listing can take Hindsight longer than making it.
+            sent["Accept-Encoding"] = "identity"
+        if self._token:
+            sent["Authorization"] = f"Bearer {self._token}"
+        sent.update({**(headers or {}), **self._secret_headers})
+        proxy = proxy_for(url)
+        self._route = f" through the proxy {proxy.url.host}" if proxy else ""
+        self._client = httpx.Client(
+            headers=sent,
+            verify=certificates_for(url),
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            limits=httpx.Limits(max_connections=None),
+            proxy=proxy,
+            trust_env=False,
+        )
+
+    def send(self, method: str, url: str, body: object = None) -> httpx.Response:
+        """One request and its whole reply, whatever the status."""
+        started, outcome = time.monotonic(), "no answer"
+        given_up = threading.Event()
+        try:
+            # httpx times each read on its own, so a server that trickles would never time out.
+            exchange = in_background(partial(self._exchange, method, url, body, given_up))
+            response = exchange.result(self._timeout)
+            outcome = f"{response.status_code}, {len(response.content):,} bytes"
+            return response
+        except TimeoutError:
+            host = urlsplit(url).netloc
+            raise Transient(f"no whole answer from {host} within {self._timeout:g} s") from None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise InputError(f"the URL cannot be used: {self.quote(str(error))}") from None
+        except (httpx.HTTPError, socksio.SOCKSError) as error:
+            raise self._no_answer(urlsplit(url).netloc, error) from error
+        finally:
+            given_up.set()
+            _log.info("%s %s: %s, %.2f s", method, url, outcome, time.monotonic() - started)
+
+    def quote(self, text: str) -> str:
+        """A server's words, short and fit to print: some servers echo a secret."""
+        # The last word too, since "Basic …" may be echoed without its scheme.
+        for secret in filter(None, (self._token, *self._secret_headers.values())):
+            text = text.replace(secret, "[token]").replace(secret.split()[-1], "[token]")
+        text = " ".join(text.encode(errors="replace").decode().split())
+        return text if len(text) <= 240 else f"{text[:240]}…"
+
+    @property
+    def token_remedy(self) -> str:
+        if self._token_variable is None:
+            return (
+                "No token is sent to a server that only a plan names. If the server is yours, "
+                "name it in tagctl.toml, HINDSIGHT_API_URL or APPLY_TARGETS."
+            )
+        headers = ", and the variables in headers_env" if self._secret_headers else ""
+        return f"{'Check' if self._token else 'Set'} {self._token_variable}{headers}."
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _exchange(
+        self, method: str, url: str, body: object, given_up: threading.Event
+    ) -> httpx.Response:
+        def never_send_late(event: str, _: object) -> None:
+            # After a slow connection, a write that was given up on must not go out.
+            if event.endswith("send_request_headers.started") and given_up.is_set():
+                raise TimeoutError
+
+        content = bytearray()
+        hooks = {"trace": never_send_late}
+        request = self._client.build_request(method, url, json=body, extensions=hooks)
+        with closing(self._client.send(request, stream=True)) as response:
+            for chunk in response.iter_bytes():
+                content += chunk
+                if given_up.is_set():
+                    raise TimeoutError
+                if len(content) > self._max_reply_bytes:
+                    limit = f"{self._max_reply_bytes / MEGABYTE:g} MB"
+                    raise ReplyTooLarge(
+                        f"the reply from {urlsplit(url).netloc} is over the limit of {limit}"
+                    )
+        response.headers.pop("content-encoding", None)  # The content is decoded already.
+        return httpx.Response(
+            response.status_code, headers=response.headers, content=bytes(content)
+        )
+
+    def _no_answer(self, host: str, error: Exception) -> Exception:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return InputError(
+                f"the certificate of {host} is not trusted: {cause.verify_message.rstrip('.')}. "
+                "For a private CA, set SSL_CERT_FILE to a PEM file that holds its certificate."
+            )
+        said = self.quote(str(error)) or type(error).__name__
+        return Transient(f"no answer from {host}{self._route} ({said})")
+
+
+def _secret(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(f"{variable} holds characters that a header cannot. Set it again.")
+    return value
+
+
+def _secret_headers(variables: Mapping[str, str]) -> dict[str, str]:
+    headers = {name: _secret(variable) for name, variable in variables.items()}
+    for name, value in headers.items():
+        if not value:
+            raise InputError(f"headers_env takes {name} from {variables[name]}, which is not set.")
+    return headers
+
+
+def attempts(retries: int) -> Iterator[stamina.Attempt]:
+    """Repeat a block that raises Transient, with jittered back-off or the wait that it names."""
+    failed_at = 0.0
+    for attempt in stamina.retry_context(
+        on=_backoff,
+        attempts=retries + 1,
+        timeout=None,
+        wait_initial=FIRST_WAIT_SECONDS,
+        wait_jitter=FIRST_WAIT_SECONDS,
+        wait_max=LONGEST_BACKOFF_SECONDS,
+    ):
+        if attempt.num > 1:
+            waited = time.monotonic() - failed_at
+            _log.info("retry %d of %d, after waiting %.1f s", attempt.num - 1, retries, waited)
+        yield attempt
+        failed_at = time.monotonic()
+
+
+def _backoff(error: BaseException) -> bool | float:
+    if not isinstance(error, Transient):
+        return False
+    if not error.wait:
+        return True
+    return error.wait if error.wait <= LONGEST_WAIT_SECONDS else False
+
+
+def requested_wait(response: httpx.Response) -> float | None:
+    """The seconds that a server asks for before the next request, in a header or in its body."""
+    for name, unit in _WAIT_HEADERS.items():
+        value = response.headers.get(name, "")
+        with suppress(ValueError):
+            return max(0.0, float(value) * unit)
+        with suppress(ValueError):
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    waits = [
+        sum(float(count) * _SECONDS_IN[unit] for count, unit in _SPAN.findall(found[1].lower()))
+        for found in _WAIT_IN_WORDS.finditer(response.text)
+    ]
+    return max(waits, default=None)

@@ -1,0 +1,165 @@
+"""JSON Lines as people save it, as plain rows or as validated records."""
+
+import io
+import json
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+from tagctl.errors import did_you_mean
+from tagctl.util.files import MEGABYTE, UnreadableFile, decode, sniff_encoding, write_atomically
+from tagctl.util.patterns import field_name
+
+MAX_LINE_BYTES = 64 * MEGABYTE
+MAX_DEPTH = 200
+_TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels. Flatten or remove the line."
+
+
+@dataclass(slots=True)
+class Line:
+    number: int
+    offset: int
+    raw: bytes
+    """UTF-8, with its line end."""
+
+
+class LineFile:
+    """An open file seen as UTF-8 lines, whatever its encoding."""
+
+    def __init__(self, stream: BinaryIO, path: Path) -> None:
+        self.path = path
+        stream.seek(0)
+        self.mark, self.encoding = sniff_encoding(stream.read(4))
+        stream.seek(0)
+        self._start = len(self.mark) if self.encoding == "utf-8" else 0
+        is_utf8 = self.encoding == "utf-8"
+        self._stream = stream if is_utf8 else io.BytesIO(decode(stream.read(), path).encode())
+
+    def lines(self) -> Iterator[Line]:
+        offset, number = self._stream.seek(self._start), 1
+        while raw := self._stream.readline(MAX_LINE_BYTES + 1):
+            if len(raw) > MAX_LINE_BYTES:
+                problem = f"the line is over the limit of {MAX_LINE_BYTES // MEGABYTE} MB."
+                raise UnreadableFile(self.path, problem, number)
+            yield Line(number, offset, raw)
+            offset, number = offset + len(raw), number + 1
+
+    def line_at(self, number: int, offset: int) -> Line:
+        self._stream.seek(offset)
+        return Line(number, offset, self._stream.readline(MAX_LINE_BYTES))
+
+    def rows(self) -> Iterator[tuple[Line, dict[str, Any]]]:
+        for line in self.lines():
+            if (row := self.parse(line)) is not None:
+                yield line, row
+
+    def parse(self, line: Line) -> dict[str, Any] | None:
+        """None for a blank line."""
+        try:
+            row = orjson.loads(line.raw)
+        except orjson.JSONDecodeError:
+            # Joining files with `cat` leaves a byte-order mark at the start of a line.
+            text = self._decode(line).lstrip("\ufeff")
+            if not text.strip():
+                return None
+            row = self._parse_leniently(text, line.number)
+        if not isinstance(row, dict):
+            problem = 'each line must be one JSON object, such as {"id": …}.'
+            raise UnreadableFile(self.path, problem, line.number)
+        # Counting brackets is far quicker than walking every row.
+        if line.raw.count(b"{") + line.raw.count(b"[") > MAX_DEPTH and _depth(row) > MAX_DEPTH:
+            raise UnreadableFile(self.path, _TOO_DEEP, line.number)
+        return row
+
+    def _decode(self, line: Line) -> str:
+        try:
+            return line.raw.decode()
+        except UnicodeDecodeError:
+            problem = "this is not valid UTF-8. Save the file as UTF-8."
+            raise UnreadableFile(self.path, problem, line.number) from None
+
+    def _parse_leniently(self, text: str, number: int) -> Any:
+        """orjson refuses NaN and half a surrogate pair, which Python and JavaScript both write."""
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
+        except RecursionError:
+            raise UnreadableFile(self.path, _TOO_DEEP, number) from None
+        except ValueError:
+            cause = "a number is too long"
+        problem = f"this is not valid JSON: {cause}. {_remedy(text)}"
+        raise UnreadableFile(self.path, problem, number)
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level:
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+        depth += 1
+    return depth
+
+
+def _remedy(line: str) -> str:
+    if "\r" in line.strip():
+        return "Its lines end in a bare CR: save the file with LF or CRLF."
+    if line.lstrip().startswith("["):
+        return "JSON Lines has one object on each line, and `jq -c '.[]'` makes it from an array."
+    if line.lstrip().startswith(("#", "//", "```")):
+        return "JSON Lines has no comments or code fences, so remove the line."
+    return "Mend or remove the line."
+
+
+def actual_key(keys: Collection[str], name: str) -> str:
+    """How a row spells a key, so that `Tags` is never mistaken for no tags."""
+    if name in keys:
+        return name
+    return next((key for key in keys if field_name(key) == name), name)
+
+
+def is_text(value: object) -> bool:
+    """A string with no half of a surrogate pair, which no database or URL can carry."""
+    return isinstance(value, str) and (
+        value.isascii() or not any("\ud800" <= char <= "\udfff" for char in value)
+    )
+
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int) -> Record:
+    try:
+        return shape.model_validate({field_name(key): value for key, value in row.items()})
+    except ValidationError as invalid:
+        error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
+    key = str(error["loc"][0]) if error["loc"] else "row"
+    if error["type"] == "extra_forbidden" and len(error["loc"]) > 1:
+        problem = f'"{key}" has no key "{error["loc"][-1]}".'
+    elif error["type"] == "extra_forbidden":
+        problem = f'there is no key "{key}".{did_you_mean(key, shape.model_fields)}'
+    elif error["type"] == "missing":
+        problem = f'"{key}" is missing.'
+    elif key == "version" and type(error["input"]) is not int:
+        problem = '"version" must be a whole number, with no quotes.'
+    elif key == "version":
+        problem = "this version of the format is not one that tagctl reads. Upgrade tagctl."
+    else:
+        problem = f'"{key}": {error["msg"].lower().replace("tuple", "list")}.'
+    raise UnreadableFile(path, problem, line)
+
+
+def load_records(shape: type[Record], path: Path) -> Iterator[tuple[int, Record]]:
+    """Each with its line number. A file that is not there has none."""
+    if path.exists():
+        with path.open("rb") as stream:
+            for line, row in LineFile(stream, path).rows():
+                yield line.number, parse_record(shape, row, path, line.number)
+
+
+def save_records(path: Path, records: Iterable[BaseModel]) -> None:
+    write_atomically(path, "".join(f"{each.model_dump_json()}\n" for each in records).encode())

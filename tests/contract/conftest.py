@@ -1,9 +1,0 @@
-import pytest
-
-from tagctl.contract.load import CONTRACT_PATH
-
-
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / CONTRACT_PATH).parent.mkdir(exist_ok=True)
-    return tmp_path / CONTRACT_PATH
