@@ -13,7 +13,7 @@ from typing import final
 
 from tagctl.errors import InputError, Refused
 from tagctl.targets import BankTarget, Target, is_target, parse_target
-from tagctl.util.files import MEGABYTE, read_text, shown
+from tagctl.util.files import MEGABYTE, display_path, read_text
 from tagctl.util.patterns import glob_matches
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
@@ -169,7 +169,7 @@ class _GateFile:
 
     def _refusal(self, where: ast.stmt | ast.expr | SyntaxError | None, reason: str) -> Refused:
         line = f":{where.lineno}" if where and where.lineno else ""
-        return Refused(f"{shown(self._path)}{line}: {reason}")
+        return Refused(f"{display_path(self._path)}{line}: {reason}")
 
 
 @lru_cache(maxsize=1)  # The file is read before every write, and seldom changes.

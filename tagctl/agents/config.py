@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from tagctl.errors import InputError
 from tagctl.findings import Finding, LintCode
-from tagctl.util.files import MEGABYTE, UnreadableFile, read_text, resolve, shown
+from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, read_text, resolve
 from tagctl.util.patterns import fold
 
 # OpenClaw's own limits, and one of ours against a file that includes the next one many times.
@@ -51,12 +51,12 @@ class ConfigLoader:
     def _load(self, path: Path, trail: tuple[Path, ...]) -> Any:
         try:
             text = read_text(path, MAX_BYTES)
-            data = _place(_parse(text, path), shown(path), _value_lines(text))
+            data = _place(_parse(text, path), display_path(path), _value_lines(text))
             return self._expand(data, path, (*trail, path.resolve()))
         except UnreadableFile as error:
-            self._report("bad-config", error.problem, shown(path), error.line or 1)
+            self._report("bad-config", error.problem, display_path(path), error.line or 1)
         except RecursionError:
-            self._report("bad-config", "it is nested too deeply.", shown(path), 1)
+            self._report("bad-config", "it is nested too deeply.", display_path(path), 1)
         return {}
 
     def _expand(self, data: Any, path: Path, trail: tuple[Path, ...]) -> Any:
@@ -74,7 +74,7 @@ class ConfigLoader:
     def _include(self, name: object, parent: Path, trail: tuple[Path, ...]) -> Any:
         if not isinstance(name, Placed):
             self._report(
-                "bad-include", "$include takes a path or a list of paths.", shown(parent), 1
+                "bad-include", "$include takes a path or a list of paths.", display_path(parent), 1
             )
             return {}
         self._includes += 1

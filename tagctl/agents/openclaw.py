@@ -10,7 +10,7 @@ from typing import Any
 from tagctl.agents.config import ConfigLoader, Variables
 from tagctl.errors import InputError
 from tagctl.targets import OMG_FOLDER
-from tagctl.util.files import resolve, shown
+from tagctl.util.files import display_path, resolve
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class OpenClaw:
 
 def read_openclaw(path: Path, cwd: Path) -> OpenClaw:
     if not path.is_file():
-        raise InputError(f"there is no file {shown(path)}. It is often ~/.openclaw/openclaw.json.")
+        raise InputError(
+            f"there is no file {display_path(path)}. It is often ~/.openclaw/openclaw.json."
+        )
     loader = ConfigLoader(path)
     if loader.findings:
         raise InputError(f"{loader.findings[0].place}: {loader.findings[0].message}")
@@ -116,7 +118,7 @@ class _Config:
             problem = (
                 f"{key} needs {expansion.unset[0]}, which is unset here or named like a secret."
             )
-            raise InputError(f"{shown(self.path)}: {problem}")
+            raise InputError(f"{display_path(self.path)}: {problem}")
         return expansion.text
 
 

@@ -43,7 +43,7 @@ def check_stamps(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Findin
     """A required namespace is not asked of a config, since a sweep can fill it."""
     for stamp in stamps:
         yield from _check_tag(registry, stamp)
-    meanings = {registry.read(stamp.tag).meaning: stamp for stamp in stamps}
+    meanings = {registry.read(stamp.tag).canonical: stamp for stamp in stamps}
     for violation in check(registry, meanings):
         if violation.code in (TOO_MANY_VALUES, BROKEN_CONSTRAINT):
             last = [stamp for tag, stamp in meanings.items() if tag in violation.tags][-1]

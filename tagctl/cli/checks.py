@@ -93,10 +93,10 @@ def audit(
         from tagctl.report.html import page
 
         sys.stdout.write(page("audit.html", audit=result))
-    elif not _print_for_ci(format, result.ledger, result.registry_file, result.failures):
+    elif not _print_for_ci(format, result.finding_log, result.registry_file, result.failures):
         command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
-    if result.ledger.severities["error"]:
+    if result.finding_log.severities["error"]:
         raise typer.Exit(Exit.FINDINGS)
 
 

@@ -15,8 +15,8 @@ from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 if TYPE_CHECKING:
     from tagctl.engine.deployment import Deployment
     from tagctl.engine.progress import Progress
-    from tagctl.engine.sweep.result import Swept
-    from tagctl.ops.apply import Applied
+    from tagctl.engine.sweep.result import SweepResult
+    from tagctl.ops.apply import ApplyResult
     from tagctl.report.terminal import Terminal
 
 Result = TypeVar("Result")
@@ -127,7 +127,7 @@ def fail_for(failures: Mapping[str, TagctlError], outranked_by: Exit | None = No
         raise typer.Exit(outranked_by or min(map(exit_code, failures.values())))
 
 
-def finish_run(result: "Applied | Swept", incomplete: bool = False) -> None:
+def finish_run(result: "ApplyResult | SweepResult", incomplete: bool = False) -> None:
     """Exit as a run that may have written should. A bad read-back outranks everything."""
     receipt = result.receipt
     mismatch = Exit.MISMATCH if receipt and receipt.mismatched else None

@@ -31,7 +31,7 @@ def demo(
     from tagctl.report import skip as skip_view
     from tagctl.report import sweep as sweep_view
     from tagctl.report.terminal import Terminal
-    from tagctl.util.files import shown
+    from tagctl.util.files import display_path
 
     command = Command(context, format, None)
     deployment = create_demo(command.deployment().root, directory)
@@ -67,7 +67,9 @@ def demo(
         out.line(
             "The demo is in ", out.path(deployment.root), ". Its README.md says what is where."
         )
-        out.line("  ", (shlex.join(["tagctl", "-C", shown(deployment.root), "status"]), "cyan"))
+        out.line(
+            "  ", (shlex.join(["tagctl", "-C", display_path(deployment.root), "status"]), "cyan")
+        )
     finish_run(swept, bool(swept.errors))
     finish_run(applied)
     if errors_in(second.findings):

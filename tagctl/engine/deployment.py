@@ -17,7 +17,7 @@ from tagctl.gate import GATE_PATH
 from tagctl.registry.load import load_registry
 from tagctl.registry.model import Registry
 from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_target, storage_name
-from tagctl.util.files import UnreadableFile, resolve, shown
+from tagctl.util.files import UnreadableFile, display_path, resolve
 
 if TYPE_CHECKING:
     from tagctl.state.plans import Plan
@@ -163,10 +163,12 @@ def output_path(
         or (path.is_relative_to((root / "state").resolve()) and path.name in _STATE_FILES)
     ):
         raise InputError(
-            f"{shown(path)} is one of the deployment's own files. Choose another path."
+            f"{display_path(path)} is one of the deployment's own files. Choose another path."
         )
     if path.exists() and not (path.is_file() and (not path.stat().st_size or is_same_kind(path))):
-        raise InputError(f"{shown(path)} exists and is not a {kind}. Choose another path.")
+        raise InputError(f"{display_path(path)} exists and is not a {kind}. Choose another path.")
     if not next(parent for parent in path.parents if parent.exists()).is_dir():
-        raise InputError(f"{shown(path)} lies below a file, not a folder. Choose another path.")
+        raise InputError(
+            f"{display_path(path)} lies below a file, not a folder. Choose another path."
+        )
     return path

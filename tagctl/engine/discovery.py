@@ -14,7 +14,7 @@ from tagctl.engine.deployment import CONFIG_PATH, Deployment
 from tagctl.errors import InputError, TagctlError
 from tagctl.stores.notes.hippocampus import HippocampusReader
 from tagctl.targets import OMG_FOLDER, TOKEN_VARIABLE, BankTarget, clean_url
-from tagctl.util.files import read_text, resolve, shown, write_atomically
+from tagctl.util.files import display_path, read_text, resolve, write_atomically
 
 
 @dataclass
@@ -29,7 +29,9 @@ def discover(deployment: Deployment, config: Path | str) -> Discovery:
     claw, found = read_openclaw(path, deployment.root), Discovery()
     candidates = [*_banks(claw.hindsight, found.notes), *_workspace_stores(claw)]
     if not candidates:
-        raise InputError(" ".join([f"{shown(path)} leads to no memory store.", *found.notes]))
+        raise InputError(
+            " ".join([f"{display_path(path)} leads to no memory store.", *found.notes])
+        )
     taken = dict(deployment.config.targets)
     named = set()
     for name in taken:
@@ -66,7 +68,7 @@ def add_targets(deployment: Deployment, found: Discovery) -> None:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         raise InputError(
-            f"{shown(path)}: write its targets under [targets], then run again."
+            f"{display_path(path)}: write its targets under [targets], then run again."
         ) from None
     newline = "\r\n" if b"\r" in path.read_bytes() else "\n"
     write_atomically(path, text.replace("\n", newline).encode())

@@ -56,7 +56,7 @@ def of_bank(bank: str, findings: Iterable[Finding]) -> list[Finding]:
 def across(
     banks: Sequence[BankTarget],
     work: Callable[[BankTarget], Part],
-    absorb: Callable[[str, Part], Figures],
+    merge: Callable[[str, Part], Figures],
     whole: Summed,
     *,
     commons: Commons | None = None,
@@ -79,7 +79,7 @@ def across(
                 except (TagctlError, OSError) as error:
                     whole.failures[name] = from_os(error) if isinstance(error, OSError) else error
                 else:
-                    whole.targets[name] = absorb(name, part)
+                    whole.targets[name] = merge(name, part)
                 progress.advance(1)
     except BaseException:
         if commons:

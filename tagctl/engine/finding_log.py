@@ -7,7 +7,7 @@ from tagctl.findings import Finding
 from tagctl.util.spool import Spool
 
 
-class Ledger:
+class FindingLog:
     """In order of target, then document. What concerns no one document comes last."""
 
     def __init__(self) -> None:

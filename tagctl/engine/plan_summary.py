@@ -36,7 +36,7 @@ class Group:
 
 
 @dataclass
-class PlanSummary(Summed):
+class PlanResult(Summed):
     plan: Plan
     groups: list[Group]
     removals: int
@@ -59,16 +59,16 @@ class PlanSummary(Summed):
         return any(warning.code == UNREAD for warning in self.warnings)
 
 
-def publish(
+def save_and_summarise(
     deployment: Deployment, target: Target, proposal: Proposal, path: Path | None
-) -> PlanSummary:
+) -> PlanResult:
     """Write the plan, by default into the target's state folder."""
     remember_server(deployment, target)
     path = path or deployment.latest_plan_path(target)
     return summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
 
 
-def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSummary:
+def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanResult:
     registry = deployment.registry
     placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
     groups: dict[tuple[str | None, ...], Group] = {}
@@ -84,7 +84,7 @@ def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanSum
             (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
         removals += loses_a_tag(registry, change)
         warnings += _warnings(change, placeholders)
-    return PlanSummary(
+    return PlanResult(
         plan=plan,
         groups=sorted(
             groups.values(), key=lambda g: (g.kind != "document", -len(g.documents), g.tag)

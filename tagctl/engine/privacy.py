@@ -12,8 +12,8 @@ from tagctl.config import Privacy
 from tagctl.engine.progress import Progress
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
-from tagctl.policy.editor import Draft
-from tagctl.policy.prior import Known
+from tagctl.policy.editor import TagEditor
+from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from
 from tagctl.registry.model import Registry
 from tagctl.stores.notes.markdown import vault_of
@@ -38,10 +38,10 @@ class PrivacyFilter:
     def __bool__(self) -> bool:
         return bool(self._ids or self._tags)
 
-    def covering(self, document: Document, known: Known) -> set[Glob]:
+    def covering(self, document: Document, prior: Prior) -> set[Glob]:
         """The globs that make this document private."""
         found = set(self._covering_id(document.id))
-        for tag in self._possible_tags(document, known) if self._tags else ():
+        for tag in self._possible_tags(document, prior) if self._tags else ():
             found.update(self._covering_tag(tag))
         return found
 
@@ -63,17 +63,17 @@ class PrivacyFilter:
             ("tags", glob) for glob, test in self._tags.items() if any(map(test.match, meanings))
         ]
 
-    def _possible_tags(self, document: Document, known: Known) -> set[str]:
+    def _possible_tags(self, document: Document, prior: Prior) -> set[str]:
         """Those that it has or shows, that a plan would give it, or that tagctl once gave it."""
         registry = self._registry
         stated = (document.front_matter or {}).get("tags")
         tags = {*document.tags, *document.other_tags, *(stated if isinstance(stated, list) else ())}
-        tags |= {*Draft(registry, document, known).tags, *known.history.added}
+        tags |= {*TagEditor(registry, document, prior).tags, *prior.history.added}
         # A rule's tag counts even where a limit or a revert keeps it off the document.
         count = 0
         while count != len(tags):
             count = len(tags)
-            tags |= {registry.read(tag).meaning for tag in tags}
+            tags |= {registry.read(tag).canonical for tag in tags}
             for rule in registry.spec.rules:
                 tags.update(tags_from(registry, rule, document, tags))
         return tags
@@ -119,7 +119,7 @@ def _with_parents(tag: str) -> Iterator[str]:
 def _meanings(registry: Registry, tag: str) -> set[str]:
     """The plain spellings of a tag or a glob, as it stands and as the registry would repair it."""
     name, *value = re.split(r"[:/]", _unwrapped(tag), maxsplit=1)
-    spellings = {tag, registry.read(":".join([name, *value])).meaning}
+    spellings = {tag, registry.read(":".join([name, *value])).canonical}
     # Even with a value that the registry does not know, the namespace may be an alias or retired.
     namespace = registry.find_namespace(name)
     while namespace:

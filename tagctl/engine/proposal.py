@@ -27,16 +27,16 @@ class Proposal(Summed):
     impact: Impact | None = None
     warnings: list[Finding] = field(default_factory=list)
 
-    def absorb(self, bank: str, part: "Proposal") -> Figures:
+    def merge(self, bank: str, part: "Proposal") -> Figures:
         self.changes.extend(replace(change, bank=bank) for change in part.changes)
         # A revert with nothing left to undo still has to be recorded.
         if self.header.banks is not None and (part.changes or part.header.is_revert):
             own = BankHeader(models=part.header.models, reverts=part.header.reverts)
             self.header.banks[bank] = own
-        self.absorb_impact(bank, part.impact, part.warnings)
+        self.merge_impact(bank, part.impact, part.warnings)
         return {"documents": part.documents, "changes": len(part.changes)}
 
-    def absorb_impact(self, bank: str, impact: Impact | None, warnings: list[Finding]) -> None:
+    def merge_impact(self, bank: str, impact: Impact | None, warnings: list[Finding]) -> None:
         self.impact = sum_impacts(self.impact, bank, impact) if impact else self.impact
         self.warnings += of_bank(bank, warnings)
 

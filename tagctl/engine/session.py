@@ -19,7 +19,7 @@ from tagctl.policy.explain import obstacles
 from tagctl.policy.front_matter import Unreadable, read_front_matter
 from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.plan import plan_document
-from tagctl.policy.prior import Known, replay
+from tagctl.policy.prior import Prior, replay
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import reads_front_matter, uncopied
 from tagctl.registry.model import Namespace, Registry
@@ -77,20 +77,20 @@ class Session:
             else documents
         )
 
-    def known(self, document: Document) -> Known:
+    def prior(self, document: Document) -> Prior:
         verdicts = self.state.verdicts.lookup(document, self.models)
         entries = self.state.journal.of_subject(document.key)
         # Even an intent that seemed to fail may have landed, so every one marks its tags as ours.
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
         history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
-        known = Known(verdicts if document.has_text else {}, written, history, self.models)
+        prior = Prior(verdicts if document.has_text else {}, written, history, self.models)
         if decision := self.decisions.get(document.id):
             accepted = decision.accepted if decision.hash == document.content_hash else ()
-            known = known.reviewed(self.registry, accepted, decision.rejected)
-        return known.without_objections() if self.redo else known
+            prior = prior.reviewed(self.registry, accepted, decision.rejected)
+        return prior.without_objections() if self.redo else prior
 
     def is_private(self, document: Document) -> bool:
-        return bool(self.privacy and self.privacy.covering(document, self.known(document)))
+        return bool(self.privacy and self.privacy.covering(document, self.prior(document)))
 
     def may_classify(self, document: Document) -> bool:
         return document.id not in self.skips and not self.is_private(document)
@@ -123,29 +123,29 @@ class Session:
         """Those of these privacy globs that cover none of the documents."""
         remaining = iter(documents)
         while globs and (document := next(remaining, None)):
-            globs = globs - self.privacy.covering(document, self.known(document))
+            globs = globs - self.privacy.covering(document, self.prior(document))
         return globs
 
     def change_for(
-        self, document: Document, requests: Requests = NO_REQUESTS, known: Known | None = None
+        self, document: Document, requests: Requests = NO_REQUESTS, prior: Prior | None = None
     ) -> Change | None:
         """What should change on a document. What has to be left out joins `warnings`."""
         if document.id in self.skips:
             return None
-        registry, known = self.registry, known or self.known(document)
-        change = plan_document(registry, document, known, requests)
+        registry, prior = self.registry, prior or self.prior(document)
+        change = plan_document(registry, document, prior, requests)
         if not document.reachable:
             if change or not document.readable:
                 self.warnings |= dict.fromkeys(obstacles(document))
             return None
-        if known.history.taken_off or known.history.put_back:
-            unopposed = plan_document(registry, document, known.without_objections(), requests)
+        if prior.history.taken_off or prior.history.put_back:
+            unopposed = plan_document(registry, document, prior.without_objections(), requests)
             if unopposed != change:
                 self.warnings[Finding("withheld", "warning", WITHHELD, document.id)] = None
         if document.front_matter:
             after = change.applied_to(document.tags) if change else document.tags
             # A tag that a person had taken off has its own warning.
-            accounted = {*document.tags, *after, *known.history.taken_off}
+            accounted = {*document.tags, *after, *prior.history.taken_off}
             self.warnings |= dict.fromkeys(uncopied(registry, document, after, accounted))
         return change
 

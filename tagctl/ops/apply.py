@@ -28,7 +28,7 @@ from tagctl.util.files import UnreadableFile
 
 
 @dataclass
-class Applied(Summed):
+class ApplyResult(Summed):
     target: str
     plan: Path
     header: Header
@@ -52,7 +52,7 @@ def apply(
     limit: int | None = None,
     limits: Limits | None = None,
     progress: Progress = SILENT,
-) -> Applied:
+) -> ApplyResult:
     """In place of a file, `plan` may be a target: then it is that target's latest plan."""
     loaded, target = open_plan(deployment, plan)
     limits = limits or deployment.config.limits
@@ -66,21 +66,23 @@ def apply(
     _vet(deployment, loaded, target, limits)
     set_id = new_set_id()
     commons = Commons(Allowance(limit), set_id=set_id)
-    whole = Applied(str(target), loaded.path, loaded.header, len(loaded.changes), Receipt(set_id))
+    whole = ApplyResult(
+        str(target), loaded.path, loaded.header, len(loaded.changes), Receipt(set_id)
+    )
     whole.is_named = is_named
 
-    def work(bank: BankTarget) -> Applied:
+    def work(bank: BankTarget) -> ApplyResult:
         permit = request_permit(deployment.root, bank, loaded.digest)
         return _write(deployment, loaded.part(bank), permit, limits, commons, SILENT)
 
-    def absorb(bank: str, part: Applied) -> Figures:
+    def merge(bank: str, part: ApplyResult) -> Figures:
         if part.stopped:
             whole.failures[bank] = part.stopped
-        return {"changes": part.changes, **whole.receipt.absorb(bank, part.receipt)}
+        return {"changes": part.changes, **whole.receipt.merge(bank, part.receipt)}
 
     banks = deployment.banks_of_plan(loaded, target)
     at_once = READ_THREADS if limit is None else 1
-    across(banks, work, absorb, whole, commons=commons, at_once=at_once, progress=progress)
+    across(banks, work, merge, whole, commons=commons, at_once=at_once, progress=progress)
     return whole
 
 
@@ -107,7 +109,7 @@ def _write(
     limits: Limits,
     commons: Commons,
     progress: Progress,
-) -> Applied:
+) -> ApplyResult:
     reverts = plan.header.reverts
     with (
         open_session(deployment, permit.target, commons=commons) as session,
@@ -130,7 +132,7 @@ def _write(
             progress.start("Writing", len(plan.changes))
             stopped = carry_out(work, applier.read_back.check_still_there)
             run.outcome = run_outcome(applier.receipt, False, stopped)
-    return Applied(
+    return ApplyResult(
         str(permit.target), plan.path, plan.header, len(plan.changes), applier.receipt, stopped
     )
 

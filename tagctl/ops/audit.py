@@ -13,12 +13,12 @@ from tagctl.bank.contract.drift import drift, governed
 from tagctl.bank.memory import Fact
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Summed, across
-from tagctl.engine.finding_log import Ledger
+from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.session import require_some
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
-from tagctl.policy.editor import Draft
+from tagctl.policy.editor import TagEditor
 from tagctl.policy.explain import findings_for
 from tagctl.policy.plan import open_namespaces
 from tagctl.policy.vocabulary import Vocabulary, survey
@@ -27,7 +27,7 @@ from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
 from tagctl.targets import BANKS_PATH, PathTarget, Target, is_glob
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 # Documents with the same tags are counted together, up to this many sets at a time.
 _MOST_SETS = 20_000
@@ -43,7 +43,7 @@ class Coverage:
 
 
 @dataclass
-class Audit(Summed):
+class AuditResult(Summed):
     target: str
     registry: Registry
     registry_file: str
@@ -52,10 +52,10 @@ class Audit(Summed):
     untagged: int = 0
     set_hashes: set[int] = field(default_factory=set)
     has_facts: bool = False
-    parts: dict[str, "Audit"] = field(default_factory=dict)
+    parts: dict[str, "AuditResult"] = field(default_factory=dict)
     """By name, when the audit covers several targets. Their findings and tags are the whole's."""
     tags: Counter[str] = field(default_factory=Counter)
-    ledger: Ledger = field(default_factory=Ledger)
+    finding_log: FindingLog = field(default_factory=FindingLog)
     skipped: list[Skip] = field(default_factory=list)
     baselined: int = 0
     """Findings left out because the baseline has them."""
@@ -70,7 +70,7 @@ class Audit(Summed):
     @cached_property
     def findings(self) -> list[Finding]:
         """All in memory, which the reports avoid by reading the ledger."""
-        return list(self.ledger)
+        return list(self.finding_log)
 
     @property
     def checked(self) -> int:
@@ -87,7 +87,7 @@ class Audit(Summed):
     def percent(self, namespace: str) -> float:
         return 100 * self.coverage[namespace].documents / self.checked if self.checked else 100.0
 
-    def absorb(self, name: str, part: "Audit") -> Figures:
+    def merge(self, name: str, part: "AuditResult") -> Figures:
         def label(bank: str | None) -> str:
             return name if bank is None else f"{name}/{bank}"
 
@@ -100,23 +100,25 @@ class Audit(Summed):
         self.repairable |= part.repairable
         self.sweepable |= part.sweepable
         self.drifted |= part.drifted
-        self.ledger.extend(replace(each, target=label(each.target)) for each in part.ledger)
+        self.finding_log.extend(
+            replace(each, target=label(each.target)) for each in part.finding_log
+        )
         for namespace, coverage in part.coverage.items():
             self.coverage[namespace].documents += coverage.documents
         self.failures |= {label(bank): error for bank, error in part.failures.items()}
         self.parts |= {label(bank): each for bank, each in part.parts.items()} or {
-            name: replace(part, ledger=self.ledger, tags=Counter(), set_hashes=set())
+            name: replace(part, finding_log=self.finding_log, tags=Counter(), set_hashes=set())
         }
         return {"documents": part.documents}
 
 
-def blank(deployment: Deployment, target: str) -> Audit:
+def blank(deployment: Deployment, target: str) -> AuditResult:
     registry = deployment.registry
     coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
-    return Audit(target, registry, shown(deployment.registry_path), coverage)
+    return AuditResult(target, registry, display_path(deployment.registry_path), coverage)
 
 
-def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool) -> Audit:
+def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool) -> AuditResult:
     skips = load_skips(deployment.skips_path(target))
     contract = deployment.contract_for(target)
     result = blank(deployment, str(target))
@@ -142,23 +144,25 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
             scanner.examine(document)
             if memory and document.id in facts_of:
                 own = facts_of[document.id]
-                result.ledger.extend(fact_findings(result.registry, memory, document, own))
+                result.finding_log.extend(fact_findings(result.registry, memory, document, own))
         scanner.count_sets()
         if memory:
             dependants = reader.dependants()
-            result.ledger.extend(dependant_findings(result.registry, memory, dependants, tag_sets))
+            result.finding_log.extend(
+                dependant_findings(result.registry, memory, dependants, tag_sets)
+            )
         drifted = list(drift(contract, reader.subjects(governed(contract))))
-    result.ledger.extend(drifted)
+    result.finding_log.extend(drifted)
     result.drifted = any(each.code.endswith("-drift") for each in drifted)
     return result
 
 
 class _Scanner:
-    def __init__(self, result: Audit, target: Target) -> None:
+    def __init__(self, result: AuditResult, target: Target) -> None:
         self._result = result
         self._registry = result.registry
         self._target = target if isinstance(target, PathTarget) else None
-        self._file = self._target and self._target.is_one_file and shown(self._target.path)
+        self._file = self._target and self._target.is_one_file and display_path(self._target.path)
         self._sets: Counter[tuple[str, ...]] = Counter()
         self._drafts_left = _MOST_DRAFTS
 
@@ -167,9 +171,9 @@ class _Scanner:
         self._sets[document.tags] += 1
         if len(self._sets) > _MOST_SETS:
             self.count_sets()
-        file = self._file or (shown(target.path / document.id) if target else None)
+        file = self._file or (display_path(target.path / document.id) if target else None)
         findings = findings_for(self._registry, document, file)
-        result.ledger.extend(findings)
+        result.finding_log.extend(findings)
         if findings and document.reachable and self._drafts_left and not result.sweepable:
             self._look_for_remedy(document)
 
@@ -189,7 +193,7 @@ class _Scanner:
             self._result.tags[tag] += count
 
     def _look_for_remedy(self, document: Document) -> None:
-        result, draft = self._result, Draft(self._registry, document)
+        result, draft = self._result, TagEditor(self._registry, document)
         self._drafts_left -= 1
         result.repairable |= set(draft.tags) != set(document.tags)
         result.sweepable |= document.has_text and bool(open_namespaces(self._registry, draft.tags))
@@ -205,7 +209,7 @@ def audit(
     min_coverage: Mapping[str, float] | None = None,
     facts: bool = False,
     allow_empty: bool = False,
-) -> Audit:
+) -> AuditResult:
     """`all_targets` covers every target in tagctl.toml. Each target must meet `min_coverage`."""
     floors = _floors(deployment.registry, min_coverage or {})
     if baseline is not None and write_baseline is not None:
@@ -224,28 +228,30 @@ def audit(
             )
     # A baseline that lacked a target would fail on all of that target's old findings.
     if out and not result.failures:
-        save_baseline(out, result.ledger)
+        save_baseline(out, result.finding_log)
         result.wrote_baseline, known = out, load_baseline(out)
     if known:
         _subtract(known, result)
     for label, part in result.parts.items() if result.parts or all_targets else [(None, result)]:
-        result.ledger.extend(_low_coverage(part, floors, label))
+        result.finding_log.extend(_low_coverage(part, floors, label))
     return result
 
 
-def _scan(deployment: Deployment, target: str | None, facts: bool, allow_empty: bool) -> Audit:
+def _scan(
+    deployment: Deployment, target: str | None, facts: bool, allow_empty: bool
+) -> AuditResult:
     resolved = deployment.target_or_glob(target)
     if not is_glob(resolved):
         return scan(deployment, resolved, facts, allow_empty)
     whole = blank(deployment, str(resolved))
     banks = deployment.banks(resolved)
-    across(banks, lambda bank: scan(deployment, bank, facts, True), whole.absorb, whole)
+    across(banks, lambda bank: scan(deployment, bank, facts, True), whole.merge, whole)
     whole.require_documents(resolved, allow_empty)
     whole.parts = dict(sorted(whole.parts.items()))
     return whole
 
 
-def _scan_all(deployment: Deployment, facts: bool, allow_empty: bool) -> Audit:
+def _scan_all(deployment: Deployment, facts: bool, allow_empty: bool) -> AuditResult:
     """One target that cannot be read does not stop the rest."""
     whole = blank(deployment, "every target in tagctl.toml")
     for name in deployment.config.targets:
@@ -254,7 +260,7 @@ def _scan_all(deployment: Deployment, facts: bool, allow_empty: bool) -> Audit:
         except TagctlError as error:
             whole.failures[name] = error
         else:
-            whole.absorb(name, part)
+            whole.merge(name, part)
     return whole
 
 
@@ -271,23 +277,25 @@ def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
     return floors
 
 
-def _low_coverage(part: Audit, floors: Mapping[str, float], label: str | None) -> Iterator[Finding]:
+def _low_coverage(
+    part: AuditResult, floors: Mapping[str, float], label: str | None
+) -> Iterator[Finding]:
     for name in (name for name, floor in floors.items() if part.percent(name) < floor):
         have = f"{part.coverage[name].documents:,} of {part.checked:,} documents"
         message = f"{name} is on {have}, below the minimum of {floors[name]:g}%"
         yield Finding("low-coverage", "error", message, namespace=name, target=label)
 
 
-def _subtract(known: set[Identity], result: Audit) -> None:
+def _subtract(known: set[Identity], result: AuditResult) -> None:
     if not (result.parts or result.failures) and BANKS_PATH in result.target:
         # A glob's baseline serves each of its banks too.
         own = ("", unquote(result.target.rpartition("/")[2]))
         known = {("", *each[1:]) for each in known if each[0] in own}
-    new, fixed = Ledger(), {each for each in known if each[0] not in result.failures}
-    for finding in result.ledger:
+    new, fixed = FindingLog(), {each for each in known if each[0] not in result.failures}
+    for finding in result.finding_log:
         if (which := identity(finding)) in known:
             fixed.discard(which)
         else:
             new.extend([finding])
-    result.baselined, result.fixed = len(result.ledger) - len(new), len(fixed)
-    result.ledger = new
+    result.baselined, result.fixed = len(result.finding_log) - len(new), len(fixed)
+    result.finding_log = new

@@ -7,7 +7,7 @@ from tagctl.engine.deployment import CONFIG_PATH, Deployment
 from tagctl.engine.scaffold import bundled, create_missing
 from tagctl.errors import InputError
 from tagctl.gate import GATE_PATH
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 TARGET = "jsonl:memories.jsonl"
 SKIPPED_ID = "file_7c41e09b"
@@ -22,7 +22,9 @@ def create_demo(root: Path, directory: Path | None) -> Deployment:
     deployment = Deployment(root / directory)
     folder = deployment.root
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{shown(folder)} is not empty. Give the demo a new or empty folder.")
+        raise InputError(
+            f"{display_path(folder)} is not empty. Give the demo a new or empty folder."
+        )
     registry = bundled("registry.yaml").partition(b"# Rules add tags")[0] + bundled(
         "demo/rules.yaml"
     )

@@ -47,7 +47,7 @@ class Trial:
 
 
 @dataclass
-class Evaluation:
+class EvalResult:
     target: str
     documents: int
     trials: list[Trial]
@@ -71,7 +71,7 @@ def evaluate(
     namespaces: Sequence[str] = (),
     limit: int | None = None,
     progress: Progress = SILENT,
-) -> Evaluation:
+) -> EvalResult:
     """Every contender is scored on the same documents, and none of its answers is cached."""
     registry = deployment.registry
     contenders = contenders or [deployment.config.classifier.overridden({})]
@@ -82,7 +82,7 @@ def evaluate(
         warnings = warn_of_unmatched(unmatched, progress)
         documents = filter(session.may_classify, listing)
         found = (
-            example_from(registry, d, session.known(d), any_classifier=True) for d in documents
+            example_from(registry, d, session.prior(d), any_classifier=True) for d in documents
         )
         examples = sample(filter(None, found))
         ids = [example.id for example in examples]
@@ -101,7 +101,7 @@ def evaluate(
     ]
     bench = _Bench(examples, scored, texts, asked, deployment.root, progress)
     trials = [bench.run(each) for each in contenders]
-    return Evaluation(str(session.target), len(scored), trials, warnings)
+    return EvalResult(str(session.target), len(scored), trials, warnings)
 
 
 @dataclass

@@ -27,7 +27,7 @@ class Match:
 
 
 @dataclass
-class Found:
+class FindResult:
     matches: list[Match] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     failures: dict[str, TagctlError] = field(default_factory=dict)
@@ -42,11 +42,11 @@ def find(
     exclude: Sequence[str] = (),
     any_tag: bool = False,
     allow_empty: bool = False,
-) -> Found:
+) -> FindResult:
     """Each is a glob. A stored alias is found by its own spelling and by what it means."""
     if not tags and not exclude:
         raise InputError("give at least one --tag or --exclude.")
-    registry, result = deployment.registry, Found()
+    registry, result = deployment.registry, FindResult()
     spellings: Sequence[str | None] = targets or [None]
     resolved: dict[Target, str | None] = {}
     matched: set[Target] = set()
@@ -91,7 +91,7 @@ def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) ->
 
 
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
-    has = {*document.tags, *(registry.read(tag).meaning for tag in document.tags)}
+    has = {*document.tags, *(registry.read(tag).canonical for tag in document.tags)}
     if isinstance(target, PathTarget) and target.kind == "markdown":  # As a vault has them.
         has |= {tag.replace(":", "/", 1) for tag in has}
     return has
@@ -106,4 +106,4 @@ def _matches(
 
 
 def _carries(registry: Registry, has: set[str], glob: str) -> bool:
-    return registry.read(glob).meaning in has or any(glob_matches(glob, tag) for tag in has)
+    return registry.read(glob).canonical in has or any(glob_matches(glob, tag) for tag in has)

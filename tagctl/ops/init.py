@@ -11,11 +11,11 @@ from tagctl.engine.discovery import Discovery, add_targets, discover
 from tagctl.engine.scaffold import create_missing
 from tagctl.errors import InputError, TagctlError
 from tagctl.stores.connect import open_reader
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 
 @dataclass(frozen=True)
-class Initialised:
+class InitResult:
     created: list[Path]
     kept: list[Path]
     draft: RegistryDraft | None = None
@@ -24,13 +24,15 @@ class Initialised:
 
 def init(
     deployment: Deployment, *, source: str | None = None, openclaw: Path | str | None = None
-) -> Initialised:
+) -> InitResult:
     """With a `source` target, the registry is drafted from its tags."""
     if deployment.registry_path.suffix.lower() in (".py", ".toml"):
-        raise InputError(f"--registry: {shown(deployment.registry_path)} is no place for YAML.")
+        raise InputError(
+            f"--registry: {display_path(deployment.registry_path)} is no place for YAML."
+        )
     found = None if openclaw is None else discover(deployment, openclaw)
     made = (
-        Initialised(*create_missing(deployment, {}))
+        InitResult(*create_missing(deployment, {}))
         if source is None
         else _draft(deployment, source)
     )
@@ -39,10 +41,10 @@ def init(
     return replace(made, discovery=found)
 
 
-def _draft(deployment: Deployment, source: str) -> Initialised:
+def _draft(deployment: Deployment, source: str) -> InitResult:
     if deployment.registry_path.exists():
         raise InputError(
-            f"{shown(deployment.registry_path)} exists, and init never replaces a file. "
+            f"{display_path(deployment.registry_path)} exists, and init never replaces a file. "
             "Move it away, or draft beside it with --registry taxonomy/draft.yaml."
         )
     target = deployment.target(source)
@@ -57,4 +59,4 @@ def _draft(deployment: Deployment, source: str) -> Initialised:
     if not draft.namespaces and not draft.bare:
         raise InputError(f"{target} has no tags to draft from. `tagctl init` makes a starter.")
     made = create_missing(deployment, {deployment.registry_path: draft_yaml(draft).encode()})
-    return Initialised(*made, draft=draft)
+    return InitResult(*made, draft=draft)

@@ -19,11 +19,11 @@ from tagctl.registry.diff import Difference, differences, lint_changes
 from tagctl.registry.load import MAX_BYTES, Inspection, inspect_file, inspect_text
 from tagctl.registry.model import Registry
 from tagctl.targets import FORMS, is_target
-from tagctl.util.files import decode, plain_line_ends, resolve, shown
+from tagctl.util.files import decode, display_path, plain_line_ends, resolve
 
 
 @dataclass
-class Linted:
+class LintResult:
     registry: str
     namespaces: int = 0
     configs: list[str] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Linted:
 
 def lint(
     deployment: Deployment, files: Sequence[Path | str] = (), *, base: str | None = None
-) -> Linted:
+) -> LintResult:
     """A registry that does not load is findings here, and an error everywhere else."""
     _check_targets(deployment.config)
     contract = deployment.root / CONTRACT_PATH
@@ -44,14 +44,14 @@ def lint(
     configs = _config_paths(deployment, files, [deployment.registry_path, contract, *misnamed])
     inspection = inspect_file(deployment.registry_path)
     registry = inspection.salvaged
-    result = Linted(inspection.source.file, configs=[*map(shown, configs)], base=base)
+    result = LintResult(inspection.source.file, configs=[*map(display_path, configs)], base=base)
     result.namespaces = len(registry.namespaces) if registry else 0
     if base is not None:
         result.changes = _compare(deployment, inspection, base)
     result.findings = inspection.findings
     terms = Contract()
     if is_present(contract):
-        result.contract = shown(contract)
+        result.contract = display_path(contract)
         terms, findings = inspect_contract(contract, registry)
         result.findings += findings
     result.findings += [misnamed_finding(path, contract) for path in misnamed]
@@ -78,12 +78,12 @@ def _config_paths(
     paths = []
     for path in dict.fromkeys(resolve(deployment.root, file) for file in files):
         if not path.is_file():
-            raise InputError(f"there is no file {shown(path)}, so nothing was checked.")
+            raise InputError(f"there is no file {display_path(path)}, so nothing was checked.")
         if any(path == each.resolve() for each in checked_anyway):
             continue
         if path.suffix.lower() in (".yaml", ".yml"):
             raise InputError(
-                f"{shown(path)} is not JSON. To lint a registry, give --registry. "
+                f"{display_path(path)} is not JSON. To lint a registry, give --registry. "
                 f"A bank contract is read only from {CONTRACT_PATH.as_posix()}."
             )
         paths.append(path)
@@ -110,7 +110,7 @@ def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[
 def _check_config(
     registry: Registry | None, contract: Contract, path: Path, cwd: Path
 ) -> Iterator[Finding]:
-    config, file = ConfigLoader(path), shown(path)
+    config, file = ConfigLoader(path), display_path(path)
     variables = Variables(config.data, cwd, path)
     tags = read_tags(config.data, variables, file)
     yield from (*config.findings, *tags.findings)

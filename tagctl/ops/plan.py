@@ -8,7 +8,7 @@ from tagctl.bank.contract.drift import governed, mend, unmendable
 from tagctl.bank.contract.model import Contract
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import across
-from tagctl.engine.plan_summary import PlanSummary, publish
+from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
 from tagctl.engine.session import WITHHELD, Listing, Session, open_session, unread_warnings
 from tagctl.errors import did_you_mean
@@ -32,7 +32,7 @@ def plan(
     recall: Filters | None = None,
     out: Path | str | None = None,
     allow_empty: bool = False,
-) -> PlanSummary:
+) -> PlanResult:
     """No model is asked."""
     registry, path = deployment.registry, plan_path(deployment, out)
     requests = parse_requests(registry, rename, remove)
@@ -56,12 +56,12 @@ def plan(
 
     if is_glob(resolved):
         whole = for_several(deployment, resolved)
-        across(deployment.banks(resolved), work, whole.absorb, whole)
+        across(deployment.banks(resolved), work, whole.merge, whole)
         whole.require_documents(resolved, allow_empty)
     else:
         whole = work(resolved)
     whole.warnings += usage.unmatched()
-    return publish(deployment, resolved, whole, path)
+    return save_and_summarise(deployment, resolved, whole, path)
 
 
 def _add_settings(session: Session, contract: Contract, changes: Changes) -> list[Finding]:

@@ -21,7 +21,7 @@ from tagctl.targets import Target, is_glob
 
 
 @dataclass
-class Preview(Summed):
+class PreviewResult(Summed):
     model: str
     usage: Usage
     """Retries, a model's thinking and what `local_first` would save are not counted."""
@@ -31,7 +31,7 @@ class Preview(Summed):
     requests: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
 
-    def absorb(self, bank: str, part: "Preview") -> Figures:
+    def merge(self, bank: str, part: "PreviewResult") -> Figures:
         self.add_counts(part, ("listed", "documents"))
         self.requests += part.requests
         self.warnings += of_bank(bank, part.warnings)
@@ -50,16 +50,16 @@ def preview(
     namespaces: Sequence[str] = (),
     limit: int | None = None,
     allow_empty: bool = False,
-) -> Preview:
+) -> PreviewResult:
     chosen = choose_namespaces(deployment.registry, namespaces)
     askable, allowance = chosen or deployment.registry.classifiable, Allowance(limit)
     resolved = deployment.target_or_glob(target)
     unmatched = globs_of(deployment.config.privacy)
 
-    def blank() -> Preview:
-        return Preview(settings.model, Usage(price=settings.prices.get(settings.model)))
+    def blank() -> PreviewResult:
+        return PreviewResult(settings.model, Usage(price=settings.prices.get(settings.model)))
 
-    def work(one: Target) -> Preview:
+    def work(one: Target) -> PreviewResult:
         nonlocal unmatched
         result = blank()
         with open_session(deployment, one, lock=False) as session:
@@ -79,7 +79,7 @@ def preview(
 
     if is_glob(resolved):
         whole = blank()
-        across(deployment.banks(resolved), work, whole.absorb, whole, at_once=1)
+        across(deployment.banks(resolved), work, whole.merge, whole, at_once=1)
         whole.require_documents(resolved, allow_empty)
     else:
         whole = work(resolved)
@@ -97,7 +97,7 @@ def _questions(
             yield prompt.question([texts[position] for position in part])
 
 
-def _count(question: Question, settings: ClassifierSettings, result: Preview) -> None:
+def _count(question: Question, settings: ClassifierSettings, result: PreviewResult) -> None:
     result.documents += question.documents
     if settings.model != BUILTIN_MODEL:
         result.usage.calls += 1

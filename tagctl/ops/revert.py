@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Summed, across
-from tagctl.engine.plan_summary import PlanSummary, publish
+from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.undo import net_of
@@ -28,18 +28,20 @@ def revert(
     run: int | None = None,
     out: Path | str | None = None,
     recall: Filters | None = None,
-) -> PlanSummary:
+) -> PlanResult:
     """By default the last run that wrote. For a glob, only runs over several banks count."""
     path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
     resolved = deployment.target_or_glob(target)
     if is_glob(resolved):
-        return publish(deployment, resolved, _undo_set(deployment, resolved, run, filters), path)
+        return save_and_summarise(
+            deployment, resolved, _undo_set(deployment, resolved, run, filters), path
+        )
     with open_session(deployment, resolved) as session:
         wrote = [each for each in session.state.journal.runs() if each.written]
         # The id of a run over several banks stands for this bank's part in it.
         run = next((each.id for each in wrote if run and each.set_id == run), run)
         proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
-    return publish(deployment, resolved, proposal, path)
+    return save_and_summarise(deployment, resolved, proposal, path)
 
 
 def _undo_set(
@@ -74,7 +76,7 @@ def _undo_set(
 
     whole = for_several(deployment, glob, set_id)
     whole.failures = survey.failures
-    across([bank for bank in banks if bank.bank in runs], work, whole.absorb, whole)
+    across([bank for bank in banks if bank.bank in runs], work, whole.merge, whole)
     return whole
 
 

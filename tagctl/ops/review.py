@@ -10,7 +10,7 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
-from tagctl.policy.change import Change, Origin, objection, slot
+from tagctl.policy.change import Change, Origin, namespace_name, objection
 from tagctl.state.decisions import Decision, save_decisions
 from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import new_skip, save_skips
@@ -70,8 +70,8 @@ class Review:
 
     def change(self, proposal: ProposedTag, value: str) -> None:
         registry, change = self._session.registry, self._changes["document", proposal.document]
-        name = slot(registry, proposal.tag)
-        tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").meaning
+        name = namespace_name(registry, proposal.tag)
+        tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").canonical
         if registry.read(tag).defect:
             values = registry.namespaces[name].offered
             raise InputError(f"{name} has {', '.join(values)}.{did_you_mean(value, values)}")
@@ -97,9 +97,11 @@ class Review:
         registry, modelled = self._session.registry, change.only(Origin.MODEL)
         for dropped in ({tag}, *({tag, other} for other in modelled.add), set(change.add)):
             add = tuple(each for each in change.add if each not in dropped)
-            slots = {slot(registry, each) for each in add}
-            emptied = {slot(registry, each) for each in dropped} - slots
-            remove = tuple(each for each in change.remove if slot(registry, each) not in emptied)
+            slots = {namespace_name(registry, each) for each in add}
+            emptied = {namespace_name(registry, each) for each in dropped} - slots
+            remove = tuple(
+                each for each in change.remove if namespace_name(registry, each) not in emptied
+            )
             result = replace(change, add=add, remove=remove)
             if not objection(registry, result, change.was):
                 return result

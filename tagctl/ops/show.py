@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, across
-from tagctl.engine.plan_summary import PlanSummary, summarise
+from tagctl.engine.plan_summary import PlanResult, summarise
 from tagctl.engine.proposal import Filters, Proposal, impact_of, take_snapshot
 from tagctl.engine.session import Listing
 from tagctl.engine.trust import open_plan
@@ -15,7 +15,7 @@ from tagctl.stores.connect import open_reader
 from tagctl.targets import BankTarget, Target, is_glob
 
 
-def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanSummary:
+def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanResult:
     """The impact is worked out afresh, since both the plan and the store may have changed."""
     loaded, target = open_plan(deployment, plan)
     filters = deployment.recall_filters(recall)
@@ -23,14 +23,14 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
         return summarise(deployment, loaded, _assessed(target, loaded, filters))
     whole = Proposal(loaded.header, loaded.changes)
 
-    def absorb(bank: str, part: Proposal) -> Figures:
-        whole.absorb_impact(bank, part.impact, part.warnings)
+    def merge(bank: str, part: Proposal) -> Figures:
+        whole.merge_impact(bank, part.impact, part.warnings)
         return {"documents": part.documents, "changes": len(part.changes)}
 
     def work(bank: BankTarget) -> Proposal:
         return _assessed(bank, loaded.part(bank), filters)
 
-    across(deployment.banks_of_plan(loaded, target), work, absorb, whole)
+    across(deployment.banks_of_plan(loaded, target), work, merge, whole)
     return summarise(deployment, loaded, whole)
 
 

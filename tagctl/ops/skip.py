@@ -16,7 +16,7 @@ from tagctl.targets import Target
 
 
 @dataclass(frozen=True)
-class Skips:
+class SkipResult:
     target: str
     path: Path
     skips: list[Skip]
@@ -24,14 +24,16 @@ class Skips:
     removed: Skip | None = None
 
 
-def list_skips(deployment: Deployment, target: str | None = None) -> Skips:
+def list_skips(deployment: Deployment, target: str | None = None) -> SkipResult:
     resolved = deployment.target(target)
     require_known(deployment, resolved)
     path = deployment.skips_path(resolved)
-    return Skips(str(resolved), path, list(load_skips(path).values()))
+    return SkipResult(str(resolved), path, list(load_skips(path).values()))
 
 
-def add_skip(deployment: Deployment, target: str | None, document_id: str, reason: str) -> Skips:
+def add_skip(
+    deployment: Deployment, target: str | None, document_id: str, reason: str
+) -> SkipResult:
     skip = new_skip(document_id, reason)
     resolved = deployment.target(target)
     with closing(open_reader(resolved)) as reader:
@@ -40,10 +42,10 @@ def add_skip(deployment: Deployment, target: str | None, document_id: str, reaso
             raise InputError(f'{resolved} has no document "{document_id}".{hint}')
     with _editing(deployment, resolved) as skips:
         skips[document_id] = skip
-    return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)
+    return SkipResult(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)
 
 
-def remove_skip(deployment: Deployment, target: str | None, document_id: str) -> Skips:
+def remove_skip(deployment: Deployment, target: str | None, document_id: str) -> SkipResult:
     resolved = deployment.target(target)
     require_known(deployment, resolved)
     with _editing(deployment, resolved) as skips:
@@ -51,7 +53,9 @@ def remove_skip(deployment: Deployment, target: str | None, document_id: str) ->
             hint = did_you_mean(document_id, skips)
             raise InputError(f'"{document_id}" is not skipped in {resolved}.{hint}')
         skip = skips.pop(document_id)
-    return Skips(str(resolved), deployment.skips_path(resolved), [*skips.values()], removed=skip)
+    return SkipResult(
+        str(resolved), deployment.skips_path(resolved), [*skips.values()], removed=skip
+    )
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _WORST_FIRST = ("running", "mismatch", "killed", "interrupted", "stopped", "inco
 
 
 @dataclass
-class Status(Summed):
+class StatusResult(Summed):
     target: str
     folder: Path
     running: bool = False
@@ -30,16 +30,16 @@ class Status(Summed):
     """Writes that were sent and not read back. The next run settles them."""
 
 
-def status(deployment: Deployment, target: str | None = None) -> Status:
+def status(deployment: Deployment, target: str | None = None) -> StatusResult:
     """For a glob, `runs` holds the commands that covered several banks, each as one run."""
     resolved = deployment.target_or_glob(target)
     if not is_glob(resolved):
         require_known(deployment, resolved)
         return _status(deployment, resolved)
-    whole = Status(str(resolved), deployment.state_path(resolved).parent)
+    whole = StatusResult(str(resolved), deployment.state_path(resolved).parent)
     sets: dict[int, list[Run]] = defaultdict(list)
 
-    def absorb(bank: str, part: Status) -> Figures:
+    def merge(bank: str, part: StatusResult) -> Figures:
         whole.running |= part.running
         whole.unconfirmed += part.unconfirmed
         whole.errors += [replace(e, document=f"{bank}: {e.document}") for e in part.errors]
@@ -55,14 +55,14 @@ def status(deployment: Deployment, target: str | None = None) -> Status:
             "unfinished": int(bool(part.cursor and not part.cursor.finished)),
         }
 
-    across(deployment.banks(resolved), lambda bank: _status(deployment, bank), absorb, whole)
+    across(deployment.banks(resolved), lambda bank: _status(deployment, bank), merge, whole)
     whole.errors.sort(key=lambda error: error.document)
     whole.skips.sort(key=lambda skip: skip.id)
     whole.runs = [_as_one(id, sets[id]) for id in sorted(sets) if id]
     return whole
 
 
-def _status(deployment: Deployment, target: Target) -> Status:
+def _status(deployment: Deployment, target: Target) -> StatusResult:
     folder = StateFolder(deployment.state_path(target))
     skips = load_skips(deployment.skips_path(target))
     running = folder.is_busy()
@@ -74,7 +74,7 @@ def _status(deployment: Deployment, target: Target) -> Status:
     for run in runs:
         run.outcome = run.outcome or ("running" if running and run is runs[-1] else "killed")
     cursor = load_cursor(folder.cursor_path)
-    return Status(
+    return StatusResult(
         str(target), folder.path, running, cursor, errors, [*skips.values()], runs, unconfirmed
     )
 

@@ -12,12 +12,12 @@ from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits
 from tagctl.engine.commons import READ_THREADS, Allowance, Commons
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, across, new_set_id
-from tagctl.engine.plan_summary import publish
+from tagctl.engine.plan_summary import save_and_summarise
 from tagctl.engine.privacy import Glob, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path
 from tagctl.engine.session import Listing, open_session
-from tagctl.engine.sweep.result import Swept
+from tagctl.engine.sweep.result import SweepResult
 from tagctl.engine.sweep.runner import Sweeper
 from tagctl.engine.sweep.training import open_learner, settle_locally
 from tagctl.engine.sweep.work_queue import choose_namespaces
@@ -44,7 +44,7 @@ def sweep(
     out: Path | str | None = None,
     allow_empty: bool = False,
     progress: Progress = SILENT,
-) -> Swept:
+) -> SweepResult:
     resolved = deployment.target_or_glob(target)
     if apply and is_glob(resolved):
         require_open(deployment.root, None)
@@ -78,7 +78,7 @@ def sweep(
         else:
             result, proposal = job.of_one(resolved, allow_empty, progress)
     if path or not apply:
-        result.plan = publish(deployment, resolved, proposal, path)
+        result.plan = save_and_summarise(deployment, resolved, proposal, path)
     else:
         result.impact = proposal.impact
         result.warnings += proposal.warnings
@@ -100,7 +100,7 @@ class _Sweep:
 
     def of_one(
         self, target: Target, allow_empty: bool, progress: Progress
-    ) -> tuple[Swept, Proposal]:
+    ) -> tuple[SweepResult, Proposal]:
         deployment, settings, chosen = self.deployment, self.settings, self.chosen
         permit = request_permit(deployment.root, target, None) if self.limits else None
         with open_session(deployment, target, redo=self.redo, commons=self.commons) as session:
@@ -127,23 +127,25 @@ class _Sweep:
 
     def of_banks(
         self, glob: BankTarget, in_order: bool, allow_empty: bool, progress: Progress
-    ) -> tuple[Swept, Proposal]:
+    ) -> tuple[SweepResult, Proposal]:
         commons, settings = self.commons, self.settings
         commons.set_id = new_set_id()
-        whole = Swept(str(glob), settings.model, usage=self.model.usage if self.model else None)
+        whole = SweepResult(
+            str(glob), settings.model, usage=self.model.usage if self.model else None
+        )
         whole.receipt = Receipt(commons.set_id) if self.limits else None
         plans, banks = for_several(self.deployment, glob), self.deployment.banks(glob)
         whole.warnings = warn_of_unmatched(self._globs_unmatched_in(banks), progress)
 
-        def absorb(bank: str, part: tuple[Swept, Proposal]) -> Figures:
-            return {**plans.absorb(bank, part[1]), **whole.absorb(bank, part[0])}
+        def merge(bank: str, part: tuple[SweepResult, Proposal]) -> Figures:
+            return {**plans.merge(bank, part[1]), **whole.merge(bank, part[0])}
 
         # Small banks fill the model's slots only side by side. A learner takes much memory.
         one_by_one = in_order or self.model is None or settings.local_first
         across(
             sorted(banks, key=self._failed_last_time),
             lambda bank: self.of_one(bank, True, SILENT),
-            absorb,
+            merge,
             whole,
             commons=commons,
             at_once=1 if one_by_one else min(settings.concurrency, 32) + READ_THREADS,

@@ -6,7 +6,7 @@ from functools import cached_property
 from tagctl.agents.erasers import likely_writer
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Summed, across, of_bank
-from tagctl.engine.finding_log import Ledger
+from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.session import open_session
 from tagctl.errors import InputError
 from tagctl.findings import Finding
@@ -15,13 +15,13 @@ from tagctl.policy.explain import obstacles
 from tagctl.policy.prior import Losses, losses
 from tagctl.state.folder import StateFolder
 from tagctl.targets import Target, is_glob
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 _COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
 
 
 @dataclass
-class Verified(Summed):
+class VerifyResult(Summed):
     target: str
     documents: int = 0
     checked: int = 0
@@ -29,45 +29,45 @@ class Verified(Summed):
     erased: int = 0
     to_classify: int = 0
     deleted: int = 0
-    ledger: Ledger = field(default_factory=Ledger)
+    finding_log: FindingLog = field(default_factory=FindingLog)
     has_state: bool = False
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return list(self.ledger)
+        return list(self.finding_log)
 
-    def absorb(self, bank: str, part: "Verified") -> Figures:
+    def merge(self, bank: str, part: "VerifyResult") -> Figures:
         figures = self.add_counts(part, _COUNTS)
-        self.ledger.extend(of_bank(bank, part.ledger))
+        self.finding_log.extend(of_bank(bank, part.finding_log))
         self.has_state |= part.has_state
         if not part.has_state:
             message = "there is no state for it here, so nothing in it was checked"
-            self.ledger.extend([Finding("no-state", "warning", message, target=bank)])
+            self.finding_log.extend([Finding("no-state", "warning", message, target=bank)])
         return figures
 
 
 def verify(
     deployment: Deployment, target: str | None = None, *, allow_empty: bool = False
-) -> Verified:
+) -> VerifyResult:
     resolved = deployment.target_or_glob(target)
     if is_glob(resolved):
-        whole = Verified(str(resolved))
+        whole = VerifyResult(str(resolved))
         banks = deployment.banks(resolved)
-        across(banks, lambda bank: _verify(deployment, bank, True), whole.absorb, whole)
+        across(banks, lambda bank: _verify(deployment, bank, True), whole.merge, whole)
         whole.require_documents(resolved, allow_empty)
     else:
         whole = _verify(deployment, resolved, allow_empty)
     if not (whole.has_state or whole.failures or allow_empty):
         raise InputError(
-            f"{shown(deployment.root / 'state')} has no sweep or apply of {resolved}, so nothing "
-            "was checked. Run verify with the state that did the writing, which git does not keep. "
-            "If nothing has been written yet, pass --allow-empty."
+            f"{display_path(deployment.root / 'state')} has no sweep or apply of {resolved}, so "
+            "nothing was checked. Run verify with the state that did the writing, which git does "
+            "not keep. If nothing has been written yet, pass --allow-empty."
         )
     return whole
 
 
-def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verified:
-    result = Verified(str(target))
+def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> VerifyResult:
+    result = VerifyResult(str(target))
     has_database = StateFolder(deployment.state_path(target)).has_database()
     with open_session(deployment, target, lock=has_database) as session:
         # A plan or an earlier verify makes a database too, with no run in it.
@@ -80,14 +80,14 @@ def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verifi
                 continue
             result.deleted -= 1
             if not document.readable:
-                result.ledger.extend(obstacles(document))
+                result.finding_log.extend(obstacles(document))
                 continue
-            known = session.known(document)
-            lost = losses(session.registry, document, known.history, known.verdicts)
+            prior = session.prior(document)
+            lost = losses(session.registry, document, prior.history, prior.verdicts)
             result.checked += 1
             result.erased += lost.erased
             result.to_classify += bool(lost.outdated)
-            result.ledger.extend(_findings(document, lost, known.history.erasures + 1))
+            result.finding_log.extend(_findings(document, lost, prior.history.erasures + 1))
     return result
 
 

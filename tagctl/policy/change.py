@@ -103,7 +103,7 @@ def change_to(
     )
 
 
-def slot(registry: Registry, tag: str) -> str:
+def namespace_name(registry: Registry, tag: str) -> str:
     """The namespace that a tag competes in, registered or not."""
     namespace = registry.read(tag).namespace
     return namespace.name if namespace else tag.partition(":")[0]
@@ -123,7 +123,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
     for tag in (tag for tag in change.add if tag not in reverted.add):
         reading = registry.read(tag)
         if reading.defect:
-            hint = did_you_mean(reading.meaning, registry.listed_tags())
+            hint = did_you_mean(reading.canonical, registry.listed_tags())
             return f'"{tag}" is not a current tag of the registry.{hint}'
         if reading.is_template:
             return f'"{tag}" is a template that nothing filled in.'
@@ -133,7 +133,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
         return None
     # Emptying a required namespace on request is how a wrong stamp is handed back to a sweep.
     emptied = change.only(Origin.REMOVE).remove + change.only(Origin.RESTORE).remove
-    allowed = {(MISSING_REQUIRED, slot(registry, tag)) for tag in emptied}
+    allowed = {(MISSING_REQUIRED, namespace_name(registry, tag)) for tag in emptied}
     for violation in new_violations(registry, reverted.applied_to(tags), change.applied_to(tags)):
         if (violation.code, violation.subject) not in allowed:
             return f"the result would break the registry: {explain(registry, violation)}."
@@ -148,8 +148,8 @@ def staleness(registry: Registry, change: Change, live: Document) -> str | None:
         what = "value has" if change.kind in SETTINGS else "tags have"
         return f"its {what} changed since the plan was made"
     if change.was is not None:
-        touched = {slot(registry, tag) for tag in (*change.add, *change.remove)}
-        moved = {slot(registry, tag) for tag in set(change.was) ^ set(live.tags)}
+        touched = {namespace_name(registry, tag) for tag in (*change.add, *change.remove)}
+        moved = {namespace_name(registry, tag) for tag in set(change.was) ^ set(live.tags)}
         if clash := touched & moved:
             return f"its {min(clash)} tags have changed since the plan was made"
     return objection(registry, change, live.tags)
@@ -169,11 +169,13 @@ def loses_a_tag(registry: Registry, change: Change) -> bool:
         return False
     after = change.applied_to(change.was or ())
     # A tag that another was renamed to is spoken for.
-    refilled = {slot(registry, tag) for tag in change.add if tag not in change.renames.values()}
+    refilled = {
+        namespace_name(registry, tag) for tag in change.add if tag not in change.renames.values()
+    }
     return change.kind == "document" and any(
         change.why.get(tag) != Origin.REVERT
         and change.renames.get(tag, registry.read(tag).replacement) not in after
-        and (change.why.get(tag) == Origin.REMOVE or slot(registry, tag) not in refilled)
+        and (change.why.get(tag) == Origin.REMOVE or namespace_name(registry, tag) not in refilled)
         for tag in change.remove
     )
 

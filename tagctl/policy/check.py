@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
-from tagctl.registry.model import Reading, Registry
+from tagctl.registry.model import Registry, ResolvedTag
 from tagctl.util.value_class import value
 
 MISSING_REQUIRED = "missing-required"
@@ -36,12 +36,12 @@ def _check(registry: Registry, tags: tuple[str, ...]) -> Sequence[Violation]:
     return violations + _check_together(registry, bound)
 
 
-def _is_bound(registry: Registry, reading: Reading) -> bool:
+def _is_bound(registry: Registry, reading: ResolvedTag) -> bool:
     """Whether a tag can matter to the others on its document."""
     namespace = reading.namespace
     if namespace and (namespace.spec.required or namespace.spec.max):
         return True
-    return registry.constrained.match(reading.meaning) is not None
+    return registry.constrained.match(reading.canonical) is not None
 
 
 @lru_cache(maxsize=16_384)
@@ -50,14 +50,14 @@ def _check_together(registry: Registry, tags: tuple[str, ...]) -> list[Violation
     filled: dict[str, set[str]] = {}
     for reading in readings:
         if reading.namespace:
-            filled.setdefault(reading.namespace.name, set()).add(reading.meaning)
+            filled.setdefault(reading.namespace.name, set()).add(reading.canonical)
     for namespace in registry.required:
         if namespace.name not in filled:
             violations.append(Violation(MISSING_REQUIRED, namespace.name))
     for name, values in filled.items():
         if len(values) > (registry.namespaces[name].spec.max or len(values)):
             violations.append(Violation(TOO_MANY_VALUES, name, frozenset(values)))
-    for breach in breaches(registry, {reading.meaning for reading in readings}):
+    for breach in breaches(registry, {reading.canonical for reading in readings}):
         violations.append(Violation(BROKEN_CONSTRAINT, breach.rule, breach.tags))
     return violations
 

@@ -6,34 +6,34 @@ from dataclasses import replace
 from tagctl.policy.change import Change, Origin, change_to
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import Document, renamed_scopes
-from tagctl.policy.prior import Known, losses
+from tagctl.policy.prior import Prior, losses
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled, family
 from tagctl.registry.model import Defect, Namespace, Registry
 
-NOTHING_KNOWN = Known()
+NO_PRIOR = Prior()
 NO_REQUESTS = Requests()
 
 
-class Draft:
+class TagEditor:
     """Restores, requests, repairs and rules come at once, in that order. Verdicts on demand."""
 
     def __init__(
         self,
         registry: Registry,
         document: Document,
-        known: Known = NOTHING_KNOWN,
+        prior: Prior = NO_PRIOR,
         requests: Requests = NO_REQUESTS,
     ) -> None:
         self._registry = registry
         self._document = document
-        self._known = known
+        self._prior = prior
         self._requests = requests
         self._why: dict[str, str] = {}
         self._renames: dict[str, str] = {}
         self.tags = list(dict.fromkeys(document.tags))
-        self.losses = losses(registry, document, known.history, known.verdicts)
+        self.losses = losses(registry, document, prior.history, prior.verdicts)
         if self.losses.erased:
             self._restore()
         if requests:
@@ -42,7 +42,7 @@ class Draft:
         self._follow_rules()
 
     def take_verdicts(self) -> None:
-        while self._known.verdicts and self._fill_namespaces():
+        while self._prior.verdicts and self._fill_namespaces():
             self._follow_rules()
 
     def change(self) -> Change | None:
@@ -58,7 +58,7 @@ class Draft:
         quotes: dict[str, str] = {}
         for tag in change.only(Origin.MODEL).add:
             name, _, value = tag.partition(":")
-            if isinstance(verdict := self._known.verdicts.get(name), Labelled):
+            if isinstance(verdict := self._prior.verdicts.get(name), Labelled):
                 confidence |= (
                     {tag: verdict.confidence[value]} if value in verdict.confidence else {}
                 )
@@ -71,10 +71,10 @@ class Draft:
 
     def _restore(self) -> None:
         """A tag that came back is renamed again, and never just dropped."""
-        read, history = self._registry.read, self._known.history
-        add = [read(tag).meaning for tag in self.losses.missing]
-        heirs = {tag: history.heir_of(tag) for tag in self.losses.returned}
-        renames = {old: read(new).meaning for old, new in heirs.items() if new}
+        read, history = self._registry.read, self._prior.history
+        add = [read(tag).canonical for tag in self.losses.missing]
+        heirs = {tag: history.renamed_to(tag) for tag in self.losses.returned}
+        renames = {old: read(new).canonical for old, new in heirs.items() if new}
         renames = {old: new for old, new in renames.items() if new not in self.losses.replaced}
         if not self._try([*add, *renames.values()], [*heirs], Origin.RESTORE):
             for old in heirs:
@@ -103,10 +103,10 @@ class Draft:
 
     def _repair(self) -> None:
         for reading in [self._registry.read(tag) for tag in self.tags]:
-            if reading.repairable and reading.tag not in self._known.history.put_back:
+            if reading.repairable and reading.tag not in self._prior.history.put_back:
                 origin = Origin.ALIAS if reading.defect is Defect.ALIASED else Origin.DEPRECATED
-                self._edit([reading.meaning], [reading.tag], origin)
-                self._note_renames({reading.tag: reading.meaning})
+                self._edit([reading.canonical], [reading.tag], origin)
+                self._note_renames({reading.tag: reading.canonical})
 
     def _follow_rules(self) -> None:
         """One rule's tag can set off another, so go round until none adds anything."""
@@ -137,11 +137,11 @@ class Draft:
 
     def _proposals(self) -> dict[Namespace, list[str]]:
         proposals = {}
-        placeholders = self._known.placeholders(self._registry.classifiable)
+        placeholders = self._prior.placeholders(self._registry.classifiable)
         filled = {self._registry.read(tag).namespace for tag in self.tags}
         for namespace in self._registry.classifiable:
             present = self._tags_in(namespace) if namespace in filled else []
-            match self._known.verdicts.get(namespace.name):
+            match self._prior.verdicts.get(namespace.name):
                 case Labelled(values) if placeholders.issuperset(present):
                     tags = [namespace.tag(value) for value in values]
                 case Abstained() if namespace.unclassified_tag and not present:
@@ -154,20 +154,20 @@ class Draft:
 
     def _unwanted(self, tag: str) -> bool:
         """Whether a person took this tag off the document, or is doing so now."""
-        taken_off = tag in self._known.history.taken_off or tag in self.losses.replaced
+        taken_off = tag in self._prior.history.taken_off or tag in self.losses.replaced
         return taken_off or self._requests.naming(self._registry, tag) is not None
 
     def _rejected(self, tag: str, namespace: Namespace) -> bool:
         """A rejection stands, but another classifier or a new text gets a fresh hearing."""
-        if tag in self._known.rejected:
+        if tag in self._prior.rejected:
             return True
-        write = self._known.history.taken_off.get(tag)
+        write = self._prior.history.taken_off.get(tag)
         if write is None or self._requests.naming(self._registry, tag):
             return self._unwanted(tag)
-        chooser = self._known.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
+        chooser = self._prior.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
         if chooser is None or write.content_hash != self._document.content_hash:
             return False
-        return family(chooser) in ("", family(self._known.models.get(namespace, "")))
+        return family(chooser) in ("", family(self._prior.models.get(namespace, "")))
 
     def _try(
         self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False

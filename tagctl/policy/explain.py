@@ -14,7 +14,7 @@ from tagctl.policy.check import (
     check,
 )
 from tagctl.policy.document import Document
-from tagctl.registry.model import Defect, Reading, Registry, well_formed
+from tagctl.registry.model import Defect, Registry, ResolvedTag, well_formed
 
 NO_TEXT = "no-text"
 UNREACHABLE_ID = "unreachable-id"
@@ -70,7 +70,7 @@ def explain(registry: Registry, violation: Violation) -> str:
     return _explain_tag(registry, registry.read(violation.subject))
 
 
-def _explain_tag(registry: Registry, reading: Reading) -> str:
+def _explain_tag(registry: Registry, reading: ResolvedTag) -> str:
     tag, namespace = f'"{reading.tag}"', reading.namespace
     owner = " (external, so it must be mended where it is written)" if reading.external else ""
     if slow := _pattern_that_gave_up(registry, reading):
@@ -98,7 +98,7 @@ def _explain_tag(registry: Registry, reading: Reading) -> str:
     return f"{tag} has an empty part, a control character or too many characters"
 
 
-def _pattern_that_gave_up(registry: Registry, reading: Reading) -> str | None:
+def _pattern_that_gave_up(registry: Registry, reading: ResolvedTag) -> str | None:
     if reading.namespace is None:
         return next((each.text for each in registry.bare if reading.tag in each.too_slow_for), None)
     pattern, value = reading.namespace.pattern, reading.tag.partition(":")[2]

@@ -5,20 +5,20 @@ from collections.abc import Collection, Sequence
 from tagctl.policy.change import Change
 from tagctl.policy.check import MISSING_REQUIRED, check
 from tagctl.policy.document import Document
-from tagctl.policy.editor import NO_REQUESTS, Draft
-from tagctl.policy.prior import Known
+from tagctl.policy.editor import NO_REQUESTS, TagEditor
+from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.verdict import Abstained
 from tagctl.registry.model import Namespace, Registry
 
 
 def plan_document(
-    registry: Registry, document: Document, known: Known, requests: Requests = NO_REQUESTS
+    registry: Registry, document: Document, prior: Prior, requests: Requests = NO_REQUESTS
 ) -> Change | None:
     """Planning the result again changes nothing."""
-    draft = Draft(registry, document, known, requests)
-    draft.take_verdicts()
-    return draft.change()
+    editor = TagEditor(registry, document, prior, requests)
+    editor.take_verdicts()
+    return editor.change()
 
 
 def open_namespaces(
@@ -35,25 +35,25 @@ def open_namespaces(
 
 
 def questions_for(
-    registry: Registry, document: Document, known: Known, chosen: Sequence[Namespace] = ()
+    registry: Registry, document: Document, prior: Prior, chosen: Sequence[Namespace] = ()
 ) -> list[Namespace]:
     """The open namespaces that have no verdict yet. An erased tag whose text changed opens them."""
-    unasked = [ns for ns in registry.classifiable if ns.name not in known.verdicts]
-    draft = Draft(registry, document, known)
-    tags = set(draft.tags) - known.placeholders(unasked)
-    gaps = (_empty if draft.losses.outdated else open_namespaces)(registry, tags, chosen)
+    unasked = [ns for ns in registry.classifiable if ns.name not in prior.verdicts]
+    editor = TagEditor(registry, document, prior)
+    tags = set(editor.tags) - prior.placeholders(unasked)
+    gaps = (_empty if editor.losses.outdated else open_namespaces)(registry, tags, chosen)
     return [namespace for namespace in gaps if namespace in unasked]
 
 
 def is_undecided(
-    registry: Registry, document: Document, known: Known, chosen: Sequence[Namespace] = ()
+    registry: Registry, document: Document, prior: Prior, chosen: Sequence[Namespace] = ()
 ) -> bool:
     """Whether a gap that a sweep looks for would still be there once the plan is applied."""
-    draft = Draft(registry, document, known)
-    draft.take_verdicts()
+    editor = TagEditor(registry, document, prior)
+    editor.take_verdicts()
     return any(
-        namespace.spec.required or known.verdicts.get(namespace.name) != Abstained()
-        for namespace in open_namespaces(registry, draft.tags, chosen)
+        namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
+        for namespace in open_namespaces(registry, editor.tags, chosen)
     )
 
 

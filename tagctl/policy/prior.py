@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from tagctl.policy.change import Change, Origin, slot
+from tagctl.policy.change import Change, Origin, namespace_name
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import Abstained, Labelled, Verdict
 from tagctl.registry.model import Namespace, Registry
@@ -24,7 +24,7 @@ class History:
     erasures: int = 0
     """How often a write found an earlier one undone."""
 
-    def heir_of(self, tag: str) -> str | None:
+    def renamed_to(self, tag: str) -> str | None:
         """What a removed tag lives on as, through every rename since. None if nothing."""
         for _ in range(len(self.removed)):
             heir = self.removed[tag].renames.get(tag)
@@ -89,20 +89,24 @@ def losses(
     found = Losses()
     if not (history.added or history.removed):
         return found
-    meanings = {registry.read(tag).meaning for tag in document.tags if tag not in history.removed}
+    meanings = {registry.read(tag).canonical for tag in document.tags if tag not in history.removed}
     returned = [t for t in history.removed if t in document.tags and not registry.read(t).external]
-    heirs = set(map(history.heir_of, returned))
+    heirs = set(map(history.renamed_to, returned))
     for tag, write in history.added.items():
         reading = registry.read(tag)
         obsolete = reading.external or (reading.defect and not reading.replacement)
-        if tag in document.tags or reading.meaning in meanings or obsolete:
+        if tag in document.tags or reading.canonical in meanings or obsolete:
             continue
-        rivals = [each for each in document.tags if slot(registry, each) == slot(registry, tag)]
+        rivals = [
+            each
+            for each in document.tags
+            if namespace_name(registry, each) == namespace_name(registry, tag)
+        ]
         if any(_is_newcomer(each, write, history) for each in rivals):
             found.replaced.append(tag)
         elif tag in heirs or not _depends_on_old_text(reading.namespace, write, document):
             found.missing.append(tag)
-        elif not rivals and verdicts.get(slot(registry, tag)) != Abstained():
+        elif not rivals and verdicts.get(namespace_name(registry, tag)) != Abstained():
             found.outdated.append(tag)
     found.returned = returned
     return found
@@ -117,7 +121,7 @@ def _depends_on_old_text(namespace: Namespace | None, write: Change, document: D
 
 
 @value
-class Known:
+class Prior:
     """What earlier work says of one document."""
 
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
@@ -135,12 +139,12 @@ class Known:
         """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""
         return self.written.keys() & {namespace.unclassified_tag for namespace in namespaces}
 
-    def without_objections(self) -> "Known":
+    def without_objections(self) -> "Prior":
         return replace(self, history=replace(self.history, taken_off={}, put_back=set()))
 
     def reviewed(
         self, registry: Registry, accepted: Iterable[str], rejected: Iterable[str]
-    ) -> "Known":
+    ) -> "Prior":
         """A value that a reviewer chose joins the verdict, whichever classifier gives that."""
         valid = [tag for tag in accepted if not registry.read(tag).defect]
         verdicts = dict(self.verdicts)

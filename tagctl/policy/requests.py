@@ -26,12 +26,13 @@ class Requests:
         reading = registry.read(tag)
         if reading.external:
             return None
-        whole = [f"{each.partition(':')[0]}:*" for each in (tag, reading.meaning) if ":" in each]
+        whole = [f"{each.partition(':')[0]}:*" for each in (tag, reading.canonical) if ":" in each]
         exact, moved = (
-            (old for old in each if old in self.renames) for each in ((tag, reading.meaning), whole)
+            (old for old in each if old in self.renames)
+            for each in ((tag, reading.canonical), whole)
         )
         removed = (
-            g for g in self.removals if glob_matches(g, tag) or glob_matches(g, reading.meaning)
+            g for g in self.removals if glob_matches(g, tag) or glob_matches(g, reading.canonical)
         )
         return next(exact, None) or next(removed, None) or next(moved, None)
 
@@ -39,7 +40,7 @@ class Requests:
         new = self.renames.get(self.naming(registry, tag) or "")
         if new is None or not new.endswith(":*"):
             return new
-        return registry.read(new[:-1] + registry.read(tag).meaning.partition(":")[2]).meaning
+        return registry.read(new[:-1] + registry.read(tag).canonical.partition(":")[2]).canonical
 
 
 def parse_requests(
@@ -80,7 +81,7 @@ def _check_rename(registry: Registry, old: str, new: str) -> None:
                 f'--rename: add the namespace "{new[:-2]}" to the registry first.{hint}'
             )
     elif registry.read(new).defect:
-        hint = did_you_mean(registry.read(new).meaning, registry.listed_tags())
+        hint = did_you_mean(registry.read(new).canonical, registry.listed_tags())
         raise InputError(f'--rename: "{new}" is not a current tag. Add it to the registry.{hint}')
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tagctl.policy.change import Change, Origin, change_to, slot
+from tagctl.policy.change import Change, Origin, change_to, namespace_name
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
 from tagctl.policy.document import SETTINGS, Document, Scopes, renamed_scopes
 from tagctl.policy.setting_values import set_to
@@ -66,7 +66,9 @@ def _has_room(registry: Registry, tag: str, net: NetWrite, others: list[str]) ->
     if registry.read(tag).external:
         return False
     crowding = new_violations(registry, net.before, [*others, tag])
-    return not any((v.code, v.subject) == (TOO_MANY_VALUES, slot(registry, tag)) for v in crowding)
+    return not any(
+        (v.code, v.subject) == (TOO_MANY_VALUES, namespace_name(registry, tag)) for v in crowding
+    )
 
 
 def is_part_of_inverse(change: Change, net: NetWrite) -> bool:

@@ -7,7 +7,7 @@ from tagctl.findings import Finding
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
-from tagctl.registry.model import Reading, Registry
+from tagctl.registry.model import Registry, ResolvedTag
 from tagctl.registry.schema import RuleSpec
 from tagctl.util.patterns import fold, glob_matches
 from tagctl.util.times import parse_duration
@@ -23,7 +23,7 @@ def tags_from(
         return rule.add
     # The text's author chose these, so only what the registry and the rule both allow is taken.
     offered = _offered(registry, rule, document)
-    return [*rule.add, *(each.meaning for each in offered if not _why_refused(registry, each))]
+    return [*rule.add, *(each.canonical for each in offered if not _why_refused(registry, each))]
 
 
 def uncopied(
@@ -34,7 +34,7 @@ def uncopied(
         if not (rule.copy_tags and _applies(rule, document, tags)):
             continue
         for reading in _offered(registry, rule, document):
-            if reading.tag not in accounted and reading.meaning not in accounted:
+            if reading.tag not in accounted and reading.canonical not in accounted:
                 why = (
                     _why_refused(registry, reading)
                     or f'"{reading.tag}" would break a max or a constraint'
@@ -84,7 +84,7 @@ def _texts(fields: Mapping[str, object], name: str) -> Iterator[str]:
             yield str(item)
 
 
-def _offered(registry: Registry, rule: RuleSpec, document: Document) -> Iterator[Reading]:
+def _offered(registry: Registry, rule: RuleSpec, document: Document) -> Iterator[ResolvedTag]:
     """The front matter's tags that the rule's globs match, each in its most likely spelling."""
     for written in _texts(document.front_matter or {}, "tags"):
         tag = written.removeprefix("#")
@@ -94,18 +94,18 @@ def _offered(registry: Registry, rule: RuleSpec, document: Document) -> Iterator
             yield min(matched, key=lambda each: (_is_faulty(each), each.namespace is None))
 
 
-def _is_named(rule: RuleSpec, reading: Reading) -> bool:
-    spellings = [reading.meaning]
+def _is_named(rule: RuleSpec, reading: ResolvedTag) -> bool:
+    spellings = [reading.canonical]
     if _is_faulty(reading) and reading.namespace:  # It has no meaning, but its namespace does.
         spellings.append(reading.namespace.tag(fold(reading.tag.partition(":")[2])))
     return any(glob_matches(glob, each) for glob in rule.copy_tags for each in spellings)
 
 
-def _is_faulty(reading: Reading) -> bool:
+def _is_faulty(reading: ResolvedTag) -> bool:
     return reading.defect is not None and reading.replacement is None
 
 
-def _why_refused(registry: Registry, reading: Reading) -> str | None:
+def _why_refused(registry: Registry, reading: ResolvedTag) -> str | None:
     if reading.defect and _is_faulty(reading):
         return explain(registry, Violation(reading.defect, reading.tag))
     if reading.external:

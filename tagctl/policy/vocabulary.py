@@ -27,7 +27,7 @@ def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
     distinct: Counter[str] = Counter()
     uses: Counter[str] = Counter()
     for tag, count in tags.items():
-        meaning = registry.read(tag).meaning
+        meaning = registry.read(tag).canonical
         name = meaning.partition(":")[0] if ":" in meaning else ""
         known = counts[name]
         distinct[name] += meaning not in known

@@ -201,7 +201,7 @@ def _check_additions(
             )
             source.report("rule-template", place, message)
         elif reading.defect and tag.partition(":")[0] not in unsure:
-            hint = did_you_mean(reading.meaning, registry.listed_tags())
+            hint = did_you_mean(reading.canonical, registry.listed_tags())
             message = f'a rule adds "{tag}", which is not a current tag of this registry.{hint}'
             source.report("rule-unknown-tag", place, message)
     for namespace in registry.namespaces.values():
@@ -224,7 +224,7 @@ def _check_constraint(
     for key, globs in parts.items():
         for glob in globs:
             if glob.partition(":")[0] not in unsure and not _can_match(registry, glob):
-                hint = did_you_mean(registry.read(glob).meaning, registry.listed_tags())
+                hint = did_you_mean(registry.read(glob).canonical, registry.listed_tags())
                 message = f'a constraint names "{glob}", which matches no current tag.{hint}'
                 source.report("constraint-unknown-tag", (*path, key, glob), message)
 

@@ -9,7 +9,7 @@ from tagctl.registry.lint import lint_logic, lint_style, lint_vocabulary
 from tagctl.registry.model import Registry
 from tagctl.registry.source import Source, Unparsable, parse_yaml
 from tagctl.registry.validate import validate
-from tagctl.util.files import MEGABYTE, UnreadableFile, read_text, shown
+from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, read_text
 
 MAX_BYTES = 5 * MEGABYTE
 
@@ -54,13 +54,13 @@ def load_registry(path: Path) -> Registry:
 def inspect_file(path: Path) -> Inspection:
     if not path.exists():
         raise InputError(
-            f"there is no registry at {shown(path)}. "
+            f"there is no registry at {display_path(path)}. "
             "Run `tagctl init` to make one, or name another with --registry."
         )
     try:
-        return inspect_text(read_yaml(path), shown(path))
+        return inspect_text(read_yaml(path), display_path(path))
     except Unparsable as error:
-        return _unparsable(shown(path), error)
+        return _unparsable(display_path(path), error)
 
 
 def inspect_text(text: str, file: str) -> Inspection:

@@ -102,7 +102,7 @@ class Namespace:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ResolvedTag:
     """What the registry makes of one tag."""
 
     tag: str
@@ -113,7 +113,7 @@ class Reading:
     external: bool = False
 
     @property
-    def meaning(self) -> str:
+    def canonical(self) -> str:
         return self.replacement or self.tag
 
     @property
@@ -125,7 +125,9 @@ class Reading:
         """Whether it has a placeholder such as `{project}`, and so must never be written."""
         if _PLACEHOLDER.search(self.tag) is None:
             return False
-        return not (self.namespace and self.meaning.partition(":")[2] in self.namespace.spec.values)
+        return not (
+            self.namespace and self.canonical.partition(":")[2] in self.namespace.spec.values
+        )
 
 
 class Registry:
@@ -170,39 +172,39 @@ class Registry:
             return spec.replaced_by if is_tag else namespace.tag(spec.replaced_by)
         return f"{namespace.spec.replaced_by}:{value}" if namespace.spec.replaced_by else None
 
-    def _read(self, tag: str, trail: tuple[str, ...] = ()) -> Reading:
+    def _read(self, tag: str, trail: tuple[str, ...] = ()) -> ResolvedTag:
         name, colon, spelling = tag.partition(":")
         namespace = self.find_namespace(name) if colon else None
         if namespace is None:
-            return Reading(tag, self._defect_without_namespace(tag))
+            return ResolvedTag(tag, self._defect_without_namespace(tag))
         external = namespace.spec.set_by == "external"
         if not spelling.strip():
-            return Reading(tag, Defect.MALFORMED, external=external)
+            return ResolvedTag(tag, Defect.MALFORMED, external=external)
         value = namespace.find_value(spelling)
         if value is None and namespace.spec.deprecated:
             value = spelling.strip()
         if value is None or not well_formed(namespace.tag(value)):
             closed = namespace.spec.pattern is None and well_formed(tag)
             defect = Defect.UNKNOWN_VALUE if closed else Defect.MALFORMED
-            return Reading(tag, defect, namespace, external=external)
+            return ResolvedTag(tag, defect, namespace, external=external)
         listed = namespace.spec.values.get(value)
         if namespace.spec.deprecated or (listed and listed.deprecated):
             return self._read_deprecated(tag, namespace, value, trail)
         if tag != namespace.tag(value):
-            return Reading(tag, Defect.ALIASED, namespace, namespace.tag(value), external)
-        return Reading(tag, None, namespace, external=external)
+            return ResolvedTag(tag, Defect.ALIASED, namespace, namespace.tag(value), external)
+        return ResolvedTag(tag, None, namespace, external=external)
 
     def _read_deprecated(
         self, tag: str, namespace: Namespace, value: str, trail: tuple[str, ...]
-    ) -> Reading:
+    ) -> ResolvedTag:
         external = namespace.spec.set_by == "external"
         successor = self.successor(namespace, value)
         if successor is not None and successor not in trail:
             end = self._read(successor, (*trail, successor))
             if end.defect is None or end.replacement:
                 external = external or end.external
-                return Reading(tag, Defect.DEPRECATED, end.namespace, end.meaning, external)
-        return Reading(tag, Defect.DEPRECATED, namespace, external=external)
+                return ResolvedTag(tag, Defect.DEPRECATED, end.namespace, end.canonical, external)
+        return ResolvedTag(tag, Defect.DEPRECATED, namespace, external=external)
 
     def _defect_without_namespace(self, tag: str) -> Defect | None:
         if not well_formed(tag):

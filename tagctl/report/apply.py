@@ -1,7 +1,7 @@
 from typing import Any
 
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.ops.apply import Applied
+from tagctl.ops.apply import ApplyResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
@@ -15,7 +15,7 @@ _TROUBLES = {
 TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch")
 
 
-def as_json(result: Applied) -> dict[str, Any]:
+def as_json(result: ApplyResult) -> dict[str, Any]:
     return {
         "target": result.target,
         "plan": str(result.plan),
@@ -36,7 +36,7 @@ def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, result: Applied) -> None:
+def print_text(out: Terminal, result: ApplyResult) -> None:
     banks.print_heading(out, result.target, result)
     receipt, call = result.receipt, out.invocation
     print_receipt(out, receipt)
@@ -60,7 +60,7 @@ def print_text(out: Terminal, result: Applied) -> None:
         )
 
 
-def _plan_again(result: Applied) -> list[str]:
+def _plan_again(result: ApplyResult) -> list[str]:
     header = result.header
     if header.is_revert:
         return ["revert", result.target, "--run", str(header.reverts)]

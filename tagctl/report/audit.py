@@ -1,13 +1,13 @@
 import math
 from typing import Any
 
-from tagctl.ops.audit import Audit
+from tagctl.ops.audit import AuditResult
 from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Part, Terminal, examples, plural
 
 
-def as_json(result: Audit) -> dict[str, Any]:
+def as_json(result: AuditResult) -> dict[str, Any]:
     vocabulary = result.vocabulary
     return {
         "target": result.target,
@@ -21,17 +21,17 @@ def as_json(result: Audit) -> dict[str, Any]:
         "synonyms": iter(vocabulary.synonyms),
         "per_document": vocabulary.per_document,
         "tags": {tag: result.tags[tag] for tag in sorted(result.tags)},
-        "findings": findings.as_json(result.ledger),
+        "findings": findings.as_json(result.finding_log),
     }
 
 
-def _part_as_json(whole: Audit, name: str) -> dict[str, Any]:
-    part, found = whole.parts[name], whole.ledger.by_target[name]
+def _part_as_json(whole: AuditResult, name: str) -> dict[str, Any]:
+    part, found = whole.parts[name], whole.finding_log.by_target[name]
     severities = {"errors": found["error"], "warnings": found["warning"]}
     return {"target": part.target, **_counts_as_json(part), **severities}
 
 
-def _counts_as_json(result: Audit) -> dict[str, Any]:
+def _counts_as_json(result: AuditResult) -> dict[str, Any]:
     coverage = {
         name: {
             "documents": each.documents,
@@ -44,7 +44,7 @@ def _counts_as_json(result: Audit) -> dict[str, Any]:
     return {**counts, "skipped": len(result.skipped), "coverage": coverage}
 
 
-def print_text(out: Terminal, result: Audit) -> None:
+def print_text(out: Terminal, result: AuditResult) -> None:
     if result.targets:
         banks.print_heading(out, result.target, result)
     else:
@@ -55,15 +55,15 @@ def print_text(out: Terminal, result: Audit) -> None:
     _print_targets(out, result)
     _print_coverage(out, result)
     _print_vocabulary(out, result)
-    affected = findings.print_grouped(out, result.ledger)
+    affected = findings.print_grouped(out, result.finding_log)
     if result.skipped:
         out.heading("Skipped")
         print_skips(out, result.skipped, most=5)
     out.line()
-    severities = result.ledger.severities
-    if result.failures and not result.ledger:
+    severities = result.finding_log.severities
+    if result.failures and not result.finding_log:
         out.line("No findings in what could be checked.")
-    elif not result.ledger:
+    elif not result.finding_log:
         out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
         out.line(
@@ -82,12 +82,12 @@ def print_text(out: Terminal, result: Audit) -> None:
         _suggest(out, result)
 
 
-def _print_targets(out: Terminal, result: Audit) -> None:
+def _print_targets(out: Terminal, result: AuditResult) -> None:
     rows: list[list[Part]] = [
         [name, "", ("not checked", "bold red"), ""] for name in result.failures
     ]
     for name in _worst_first(result):
-        part, found = result.parts[name], findings.in_words(result.ledger.by_target[name])
+        part, found = result.parts[name], findings.in_words(result.finding_log.by_target[name])
         place = "" if result.targets else part.target  # A bank's name says where it is.
         rows.append([name, plural(part.documents), found, (place, "dim")])
     if rows:
@@ -96,11 +96,11 @@ def _print_targets(out: Terminal, result: Audit) -> None:
         banks.print_rest(out, len(rows))
 
 
-def _worst_first(result: Audit) -> list[str]:
-    return sorted(result.parts, key=lambda name: -result.ledger.by_target[name]["error"])
+def _worst_first(result: AuditResult) -> list[str]:
+    return sorted(result.parts, key=lambda name: -result.finding_log.by_target[name]["error"])
 
 
-def _print_coverage(out: Terminal, result: Audit) -> None:
+def _print_coverage(out: Terminal, result: AuditResult) -> None:
     out.heading("Coverage")
     rows: list[list[Part]] = []
     unused = []
@@ -118,7 +118,7 @@ def _print_coverage(out: Terminal, result: Audit) -> None:
         out.paragraph((f"not used: {', '.join(unused)}", "dim"), indent=2)
 
 
-def _print_vocabulary(out: Terminal, result: Audit) -> None:
+def _print_vocabulary(out: Terminal, result: AuditResult) -> None:
     vocabulary = result.vocabulary
     out.heading("Vocabulary")
     out.line(
@@ -136,7 +136,7 @@ def _print_vocabulary(out: Terminal, result: Audit) -> None:
         )
 
 
-def _suggest(out: Terminal, result: Audit) -> None:
+def _suggest(out: Terminal, result: AuditResult) -> None:
     call = out.invocation
     if result.parts and not result.targets:
         worst = _worst_first(result)[0].partition("/")[0]

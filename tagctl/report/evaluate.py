@@ -2,7 +2,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tagctl.classify.scores import Rate, Score
-from tagctl.ops.evaluate import Evaluation, Trial
+from tagctl.ops.evaluate import EvalResult, Trial
 from tagctl.report import banks, findings, usage
 from tagctl.report.terminal import Part, Terminal, plural
 
@@ -10,7 +10,7 @@ _MOST_DOUBTS = 10
 _MOST_CONFUSIONS = 3
 
 
-def as_json(result: Evaluation) -> dict[str, Any]:
+def as_json(result: EvalResult) -> dict[str, Any]:
     trials = [
         {
             "model": trial.model,
@@ -50,7 +50,7 @@ def label(trial: Trial) -> str:
     return trial.model if trial.batch_size is None else f"{trial.model}, {trial.batch_size} a call"
 
 
-def print_text(out: Terminal, result: Evaluation) -> None:
+def print_text(out: Terminal, result: EvalResult) -> None:
     out.line((result.target, "bold"))
     out.line(f"{plural(result.documents)} with their tags hidden. Ranges are 95% intervals.")
     titles = ("", "documents", "precision", "recall", "F1", "no value", "failed")

@@ -1,12 +1,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.ops.find import Found
+from tagctl.ops.find import FindResult
 from tagctl.report import findings
 from tagctl.report.terminal import Terminal
 
 
-def as_json(result: Found) -> dict[str, Any]:
+def as_json(result: FindResult) -> dict[str, Any]:
     return {
         "matches": [asdict(match) for match in result.matches],
         "warnings": findings.as_json(result.warnings),
@@ -14,7 +14,7 @@ def as_json(result: Found) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, result: Found) -> None:
+def print_text(out: Terminal, result: FindResult) -> None:
     """One line for each match and nothing else, so that it can be piped."""
     out.columns(
         [((m.target, "dim"), m.id, (", ".join(m.tags), "cyan")) for m in result.matches], indent=0

@@ -2,11 +2,11 @@ from dataclasses import asdict
 from typing import Any
 
 from tagctl.engine.discovery import Discovery
-from tagctl.ops.init import Initialised
+from tagctl.ops.init import InitResult
 from tagctl.report.terminal import Terminal, plural
 
 
-def as_json(result: Initialised) -> dict[str, Any]:
+def as_json(result: InitResult) -> dict[str, Any]:
     found = result.discovery or Discovery()
     suspects = [asdict(each) for each in result.draft.suspects] if result.draft else []
     return {
@@ -18,7 +18,7 @@ def as_json(result: Initialised) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, result: Initialised) -> None:
+def print_text(out: Terminal, result: InitResult) -> None:
     rows = [(("created", "green"), out.path(path)) for path in result.created]
     out.columns([*rows, *((("kept", "dim"), out.path(path)) for path in result.kept)], indent=0)
     if draft := result.draft:

@@ -1,14 +1,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.ops.lint import Linted
+from tagctl.ops.lint import LintResult
 from tagctl.report import findings
 from tagctl.report.terminal import Terminal, plural
 
 _STYLES = {"added": "green", "removed": "red"}
 
 
-def as_json(result: Linted) -> dict[str, Any]:
+def as_json(result: LintResult) -> dict[str, Any]:
     return {
         "registry": result.registry,
         "contract": result.contract,
@@ -18,7 +18,7 @@ def as_json(result: Linted) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, result: Linted) -> None:
+def print_text(out: Terminal, result: LintResult) -> None:
     if result.changes:
         out.line((f"Changes since {result.base}", "bold"))
         out.columns(

@@ -1,6 +1,6 @@
 from typing import Any
 
-from tagctl.engine.plan_summary import Group, PlanSummary
+from tagctl.engine.plan_summary import Group, PlanResult
 from tagctl.report import banks, findings, impact
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 
@@ -18,7 +18,7 @@ REBUILT = (
 )
 
 
-def as_json(summary: PlanSummary) -> dict[str, Any]:
+def as_json(summary: PlanResult) -> dict[str, Any]:
     header = summary.plan.header
     return {
         "plan": str(summary.path),
@@ -35,20 +35,20 @@ def as_json(summary: PlanSummary) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, summary: PlanSummary) -> None:
+def print_text(out: Terminal, summary: PlanResult) -> None:
     """The whole plan, for a reviewer."""
     banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary, most=None)
     out.suggest(*next_steps(out, summary)[1:])
 
 
-def print_brief(out: Terminal, summary: PlanSummary) -> None:
+def print_brief(out: Terminal, summary: PlanResult) -> None:
     banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary)
     out.suggest(*next_steps(out, summary))
 
 
-def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUPS_IN_BRIEF) -> None:
+def print_summary(out: Terminal, summary: PlanResult, most: int | None = _GROUPS_IN_BRIEF) -> None:
     header = summary.plan.header
     if summary.changes:
         purpose = f" that revert run {header.reverts}" * header.is_revert
@@ -70,7 +70,7 @@ def print_summary(out: Terminal, summary: PlanSummary, most: int | None = _GROUP
     findings.print_grouped(out, summary.warnings)
 
 
-def next_steps(out: Terminal, summary: PlanSummary) -> list[tuple[str, str]]:
+def next_steps(out: Terminal, summary: PlanResult) -> list[tuple[str, str]]:
     call = out.invocation
     apply = call.command("apply", summary.path)
     if summary.changes:

@@ -1,17 +1,17 @@
 import json
 from typing import Any
 
-from tagctl.ops.preview import Preview
+from tagctl.ops.preview import PreviewResult
 from tagctl.report import banks, findings, usage
 from tagctl.report.terminal import Terminal, plural
 
 
-def estimate_as_json(result: Preview) -> dict[str, Any]:
+def estimate_as_json(result: PreviewResult) -> dict[str, Any]:
     counts = {"documents": result.documents, **usage.as_json(result.usage)}
     return {"model": result.model, **counts, **_shared_keys(result)}
 
 
-def print_estimate(out: Terminal, result: Preview) -> None:
+def print_estimate(out: Terminal, result: PreviewResult) -> None:
     out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
     if result.usage.calls:
         out.line(f"About {usage.in_words(result.usage)}, before any retry.")
@@ -19,11 +19,11 @@ def print_estimate(out: Terminal, result: Preview) -> None:
     findings.print_grouped(out, result.warnings)
 
 
-def prompts_as_json(result: Preview) -> dict[str, Any]:
+def prompts_as_json(result: PreviewResult) -> dict[str, Any]:
     return {"requests": result.requests, **_shared_keys(result)}
 
 
-def print_prompts(out: Terminal, result: Preview) -> None:
+def print_prompts(out: Terminal, result: PreviewResult) -> None:
     requests = result.requests
     for number, request in enumerate(requests, start=1):
         system, user = request["messages"]
@@ -40,5 +40,5 @@ def print_prompts(out: Terminal, result: Preview) -> None:
     findings.print_grouped(out, result.warnings)
 
 
-def _shared_keys(result: Preview) -> dict[str, Any]:
+def _shared_keys(result: PreviewResult) -> dict[str, Any]:
     return {"warnings": findings.as_json(result.warnings), **banks.as_json(result)}

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tagctl.ops.skip import Skips
+from tagctl.ops.skip import SkipResult
 from tagctl.report.terminal import Terminal, plural
 from tagctl.state.skips import Skip
 
 
-def as_json(result: Skips) -> dict[str, Any]:
+def as_json(result: SkipResult) -> dict[str, Any]:
     return {"target": result.target, "file": str(result.path), "skips": skips_as_json(result.skips)}
 
 
@@ -14,7 +14,7 @@ def skips_as_json(skips: Sequence[Skip]) -> list[dict[str, Any]]:
     return [skip.model_dump(include={"id", "reason", "date"}) for skip in skips]
 
 
-def print_text(out: Terminal, result: Skips) -> None:
+def print_text(out: Terminal, result: SkipResult) -> None:
     if changed := result.added or result.removed:
         verb = "is skipped" if result.added else "is no longer skipped"
         out.line(f'"{changed.id}" {verb}. Commit ', out.path(result.path))

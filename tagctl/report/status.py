@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.ops.status import Status
+from tagctl.ops.status import StatusResult
 from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips, skips_as_json
 from tagctl.report.terminal import Terminal, plural
@@ -9,7 +9,7 @@ from tagctl.report.terminal import Terminal, plural
 _RECENT_RUNS = 10
 
 
-def as_json(result: Status) -> dict[str, Any]:
+def as_json(result: StatusResult) -> dict[str, Any]:
     return {
         "target": result.target,
         "state": str(result.folder),
@@ -23,12 +23,12 @@ def as_json(result: Status) -> dict[str, Any]:
     }
 
 
-def _was_one_pass(result: Status) -> bool:
+def _was_one_pass(result: StatusResult) -> bool:
     sweeps = [run.command for run in result.runs if run.command.startswith("sweep")]
     return sweeps[-1:] == ["sweep --apply"]
 
 
-def print_text(out: Terminal, result: Status) -> None:
+def print_text(out: Terminal, result: StatusResult) -> None:
     banks.print_heading(out, result.target, result)
     if result.runs or any(each["runs"] for each in result.targets.values()):
         out.line("State: ", out.path(result.folder), ", in use by a run" * result.running)

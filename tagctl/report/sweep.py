@@ -1,7 +1,7 @@
 from itertools import chain
 from typing import Any
 
-from tagctl.engine.sweep.result import Outcome, Swept
+from tagctl.engine.sweep.result import Outcome, SweepResult
 from tagctl.report import apply, banks, findings, impact, plan, usage
 from tagctl.report.terminal import Terminal, plural
 
@@ -20,7 +20,7 @@ _OUTCOMES = {
 }
 
 
-def as_json(result: Swept) -> dict[str, Any]:
+def as_json(result: SweepResult) -> dict[str, Any]:
     planned: dict[str, Any] = (
         plan.as_json(result.plan) if result.plan else {"impact": impact.as_json(result.impact)}
     )
@@ -46,7 +46,7 @@ def as_json(result: Swept) -> dict[str, Any]:
     }
 
 
-def print_text(out: Terminal, result: Swept) -> None:
+def print_text(out: Terminal, result: SweepResult) -> None:
     banks.print_heading(out, result.target, result)
     out.line(f"{result.classified:,} of {plural(result.documents)} classified by {result.model}.")
     counts = ((result.outcomes[each], words) for each, words in _OUTCOMES.items())
@@ -81,7 +81,7 @@ def print_text(out: Terminal, result: Swept) -> None:
     out.suggest(*_next_steps(out, result))
 
 
-def _next_steps(out: Terminal, result: Swept) -> list[tuple[str, str]]:
+def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
     call, receipt = out.invocation, result.receipt
     steps = []
     unwritten = receipt and (receipt.incomplete or receipt.mismatched)

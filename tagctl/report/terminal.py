@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -131,7 +131,7 @@ class Terminal:
         return full * filled + empty * (width - filled)
 
     def path(self, path: Path) -> Part:
-        return shown(path), "cyan"
+        return display_path(path), "cyan"
 
     def suggest(self, *steps: tuple[str, str]) -> None:
         """The commands to run next, each with what it is for. The demo runs its own."""

@@ -1,26 +1,26 @@
 from typing import Any
 
-from tagctl.ops.verify import Verified
+from tagctl.ops.verify import VerifyResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 
-def as_json(result: Verified) -> dict[str, Any]:
+def as_json(result: VerifyResult) -> dict[str, Any]:
     return {
         "target": result.target,
         "checked": result.checked,
         "erased": result.erased,
         "deleted": result.deleted,
-        "findings": findings.as_json(result.ledger),
+        "findings": findings.as_json(result.finding_log),
         **banks.as_json(result),
     }
 
 
-def print_text(out: Terminal, result: Verified) -> None:
+def print_text(out: Terminal, result: VerifyResult) -> None:
     banks.print_heading(out, result.target, result)
     if not (result.checked or result.deleted):
         out.line("The journal here has no write to this target's tags that can be verified.")
-        findings.print_grouped(out, result.ledger)
+        findings.print_grouped(out, result.finding_log)
         return
     verdict = (
         (f"{result.erased:,} erased", "bold red") if result.erased else ("none erased", "green")
@@ -28,7 +28,7 @@ def print_text(out: Terminal, result: Verified) -> None:
     deleted = f" {result.deleted:,} more no longer exist." if result.deleted else ""
     out.line(f"tagctl has written {plural(result.checked)}: ", verdict, f".{deleted}")
     banks.print_table(out, result, ["checked", "deleted", "erased"])
-    findings.print_grouped(out, result.ledger)
+    findings.print_grouped(out, result.finding_log)
     call = out.invocation
     if result.to_classify:
         purpose = f"restore them, and classify {result.to_classify:,} whose text has changed"

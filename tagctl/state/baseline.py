@@ -7,7 +7,7 @@ from pathlib import Path
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.check import TOO_MANY_VALUES
-from tagctl.util.files import UnreadableFile, read_text, shown, write_atomically
+from tagctl.util.files import UnreadableFile, display_path, read_text, write_atomically
 
 VERSION = 1
 _KEYS = ("target", "document", "code", "tag", "namespace", "message")
@@ -42,7 +42,9 @@ def save_baseline(path: Path, findings: Iterable[Finding]) -> None:
 def load_baseline(path: Path) -> set[Identity]:
     """The output of `audit --format json` is a baseline too."""
     if not path.is_file():
-        raise InputError(f"there is no baseline at {shown(path)}. --write-baseline makes one.")
+        raise InputError(
+            f"there is no baseline at {display_path(path)}. --write-baseline makes one."
+        )
     try:
         data = json.loads(read_text(path))
     except json.JSONDecodeError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tagctl.errors import Incomplete, InputError, TagctlError
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 _FIRST_SCHEMA = """
 CREATE TABLE verdicts (
@@ -72,8 +72,9 @@ def now() -> str:
 
 def damaged(path: Path, cause: object) -> InputError:
     return InputError(
-        f"{shown(path)} is corrupt ({cause}), and nothing was changed. Restore it from a backup, "
-        f"or move {shown(path.parent)} aside to start afresh without its verdicts and its journal."
+        f"{display_path(path)} is corrupt ({cause}), and nothing was changed. Restore it from a "
+        f"backup, or move {display_path(path.parent)} aside to start afresh without its verdicts "
+        "and its journal."
     )
 
 
@@ -102,7 +103,7 @@ class Database:
             with closing(sqlite3.connect(draft)) as connection:
                 connection.executescript(f"BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")
         except sqlite3.Error as error:
-            raise Incomplete(f"{shown(path)} could not be made: {error}.") from None
+            raise Incomplete(f"{display_path(path)} could not be made: {error}.") from None
         draft.replace(path)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
@@ -130,7 +131,9 @@ class Database:
     def _require_sound(self) -> None:
         (version,) = self._connection.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
-            raise InputError(f"{shown(self._path)} was written by a newer tagctl. Upgrade tagctl.")
+            raise InputError(
+                f"{display_path(self._path)} was written by a newer tagctl. Upgrade tagctl."
+            )
         if version < 1:
             raise damaged(self._path, "it is not a tagctl database")
         (verdict,) = self._connection.execute("PRAGMA quick_check(1)").fetchone()
@@ -159,7 +162,11 @@ class Database:
     def _explain(self, error: sqlite3.Error) -> TagctlError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(_PASSING_FAULTS):
-            return Incomplete(f"{shown(self._path)}: {error}. Check the disk, then run again.")
+            return Incomplete(
+                f"{display_path(self._path)}: {error}. Check the disk, then run again."
+            )
         if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-            return InputError(f"{shown(self._path)}: {error}. Check its folder's permissions.")
+            return InputError(
+                f"{display_path(self._path)}: {error}. Check its folder's permissions."
+            )
         return damaged(self._path, error)

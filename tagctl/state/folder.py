@@ -12,7 +12,7 @@ from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
 from tagctl.state.verdicts import FailureLog, VerdictCache
-from tagctl.util.files import remove_drafts, shown
+from tagctl.util.files import display_path, remove_drafts
 
 
 class State:
@@ -41,7 +41,7 @@ class StateFolder:
         except Timeout:
             raise Incomplete(
                 f"another tagctl run is working on this target and holds the lock in "
-                f"{shown(self.path)}. Run again when it has finished."
+                f"{display_path(self.path)}. Run again when it has finished."
             ) from None
         try:
             yield

@@ -16,7 +16,7 @@ from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Key, Kind, Scopes
 from tagctl.policy.setting_values import as_tags, value_in
 from tagctl.targets import BankTarget
-from tagctl.util.files import MEGABYTE, UnreadableFile, replacing, shown
+from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
 from tagctl.util.jsonlines import LineFile, actual_key, parse_record
 from tagctl.util.patterns import field_name
 from tagctl.util.spool import Spool
@@ -204,7 +204,7 @@ def save_plan(path: Path, header: Header, changes: Changes) -> Plan:
 
 def load_plan(path: Path) -> Plan:
     if not path.is_file():
-        raise InputError(f"there is no plan at {shown(path)}. `tagctl plan` makes one.")
+        raise InputError(f"there is no plan at {display_path(path)}. `tagctl plan` makes one.")
     digest = hashlib.sha256()
     # Read once, so that the bytes that the gate approves are the bytes that are applied.
     with path.open("rb") as original, tempfile.TemporaryFile() as copy:

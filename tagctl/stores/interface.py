@@ -11,7 +11,7 @@ from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
 from tagctl.policy.document import DEPENDANTS, SETTINGS, Document, Key, Scopes
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 from tagctl.util.value_class import value
 
 
@@ -53,7 +53,7 @@ class Queue:
 def require_file(path: Path) -> None:
     if not path.is_file():
         hint = did_you_mean(path.name, [each.name for each in path.parent.glob(f"*{path.suffix}")])
-        raise InputError(f"there is no file {shown(path)}, so nothing was checked.{hint}")
+        raise InputError(f"there is no file {display_path(path)}, so nothing was checked.{hint}")
 
 
 class Reader(ABC):

@@ -19,7 +19,7 @@ from tagctl.errors import Incomplete, InputError
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content, Edit, Reader, Writer, require_file
-from tagctl.util.files import UnreadableFile, remove_drafts, replacing, shown
+from tagctl.util.files import UnreadableFile, display_path, remove_drafts, replacing
 from tagctl.util.jsonlines import Line, LineFile, actual_key, is_text
 from tagctl.util.spool import Spool
 from tagctl.util.times import parse_time
@@ -114,7 +114,9 @@ class JsonlWriter(Writer):
         self._path = path
         # Replacing a file needs only its folder's permission, which would defeat a read-only file.
         if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"{shown(path)} is read-only. Make it writable to change its tags.")
+            raise InputError(
+                f"{display_path(path)} is read-only. Make it writable to change its tags."
+            )
         remove_drafts(path)
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
@@ -178,7 +180,9 @@ def _stamp(status: os.stat_result) -> Stamp:
 
 
 def _changed(path: Path) -> Incomplete:
-    return Incomplete(f"another program is writing {shown(path)}, so it was left alone. Run again.")
+    return Incomplete(
+        f"another program is writing {display_path(path)}, so it was left alone. Run again."
+    )
 
 
 _DECODER = json.JSONDecoder()

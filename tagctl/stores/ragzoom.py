@@ -11,7 +11,7 @@ from typing import Any
 from tagctl.errors import Incomplete, InputError
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content, Reader, require_file
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 from tagctl.util.times import parse_time
 
 # Summaries are rebuilt in the background, so only the leaves say whether the text has changed.
@@ -64,9 +64,9 @@ class RagZoomReader(Reader):
                 yield database
         except sqlite3.Error as error:
             if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-                raise Incomplete(f"{shown(self._path)} is locked. Run again.") from None
+                raise Incomplete(f"{display_path(self._path)} is locked. Run again.") from None
             problem = f"cannot be read as a RagZoom database ({error}). Name its data/sqlite.db."
-            raise InputError(f"{shown(self._path)} {problem}") from None
+            raise InputError(f"{display_path(self._path)} {problem}") from None
 
 
 def _document(row: tuple[Any, ...]) -> Document:

@@ -26,12 +26,12 @@ _MARKS = (
 
 class UnreadableFile(InputError):
     def __init__(self, path: Path | str, problem: str, line: int | None = None) -> None:
-        super().__init__(f"{shown(path)}{f':{line}' if line else ''}: {problem}")
+        super().__init__(f"{display_path(path)}{f':{line}' if line else ''}: {problem}")
         self.problem = problem
         self.line = line
 
 
-def shown(path: Path | str) -> str:
+def display_path(path: Path | str) -> str:
     """A path as short as the user would type it."""
     path, here = Path(path), Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -93,7 +93,7 @@ def test_verdict_is_exactly_what_the_reply_said_of_that_document(reply):
         (result,) = [each for each in results if each.get("id") == f"d{at + 1}"]
         for name, verdict in verdicts.items():
             assert isinstance(result["tags"][name], list)
-            meant = {SAMPLE.read(f"{name}:{value}").meaning for value in result["tags"][name]}
+            meant = {SAMPLE.read(f"{name}:{value}").canonical for value in result["tags"][name]}
             assert {f"{name}:{value}" for value in values_of(verdict)} == meant
 
 

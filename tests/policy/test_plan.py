@@ -8,7 +8,7 @@ from tagctl.policy.change import objection
 from tagctl.policy.check import check, new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.plan import plan_document, questions_for
-from tagctl.policy.prior import Known
+from tagctl.policy.prior import Prior
 from tagctl.policy.verdict import Abstained, Labelled, Undecided
 from tests.support.registries import SAMPLE, registry_from
 
@@ -19,13 +19,13 @@ def document(*tags, id="a", **metadata):
 
 def outcome(doc, written=(), **verdicts):
     verdicts = {n: Labelled((v,)) if isinstance(v, str) else v for n, v in verdicts.items()}
-    change = plan_document(SAMPLE, doc, Known(verdicts, dict.fromkeys(written, "m")))
+    change = plan_document(SAMPLE, doc, Prior(verdicts, dict.fromkeys(written, "m")))
     return set(change.applied_to(doc.tags) if change else doc.tags)
 
 
 def asked(doc, known=None, registry=SAMPLE, chosen=()):
     chosen = [registry.namespaces[name] for name in chosen]
-    return [namespace.name for namespace in questions_for(registry, doc, known or Known(), chosen)]
+    return [namespace.name for namespace in questions_for(registry, doc, known or Prior(), chosen)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_check_reports_each_cause_once(tags, codes):
 
 def test_repairs_say_why_and_keep_unknown_and_external_tags():
     doc = document("scope:repo-local", "Domain:Storage", "authority:cisx", "Folder:Work", "odd")
-    change = plan_document(SAMPLE, doc, Known())
+    change = plan_document(SAMPLE, doc, Prior())
     assert change.why == {
         "scope:repo-local": "deprecated",
         "scope:repository": "deprecated",
@@ -98,8 +98,8 @@ def test_only_an_abstention_gives_unclassified():
 
 def test_own_unclassified_is_asked_about_and_replaced_once_its_verdict_lapses():
     doc, written = document("scope:unclassified"), {"scope:unclassified": "m"}
-    assert asked(doc, Known({"scope": Abstained()}, written)) == []
-    assert asked(doc, Known({}, written)) == ["scope", "domain", "project"]
+    assert asked(doc, Prior({"scope": Abstained()}, written)) == []
+    assert asked(doc, Prior({}, written)) == ["scope", "domain", "project"]
     assert asked(doc) == []
     assert outcome(doc, written, scope="global") == {"scope:global"}
     assert outcome(doc, written, scope="repository") == {"scope:unclassified"}
@@ -143,10 +143,10 @@ VERDICTS = {
     st.sampled_from([{}, {"scope:unclassified": "m"}]),
 )
 def test_plan_adds_no_violation_loses_no_tag_and_is_final(tags, id, verdicts, written):
-    doc, known = document(*tags, id=id), Known(verdicts, written)
+    doc, known = document(*tags, id=id), Prior(verdicts, written)
     change = plan_document(SAMPLE, doc, known)
     after = change.applied_to(tags) if change else tuple(tags)
     assert new_violations(SAMPLE, tags, after) == []
     assert change is None or objection(SAMPLE, change, tags) is None
-    assert all(SAMPLE.read(tag).meaning in after or tag in (*after, *written) for tag in tags)
+    assert all(SAMPLE.read(tag).canonical in after or tag in (*after, *written) for tag in tags)
     assert plan_document(SAMPLE, replace(doc, tags=after), known) is None

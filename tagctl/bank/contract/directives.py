@@ -5,7 +5,7 @@ from typing import Any
 from tagctl.bank.contract.shape import FLAG, TEXT, TEXTS, Shape, fields, label, texts
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
-from tagctl.registry.model import Defect, Reading, Registry
+from tagctl.registry.model import Defect, Registry, ResolvedTag
 from tagctl.registry.source import KeyPath, Source
 
 _FIELDS = {
@@ -52,7 +52,7 @@ def _check_tags(registry: Registry, tags: dict[str, KeyPath], source: Source) ->
             source.findings.append(finding)
 
 
-def _problem(registry: Registry, reading: Reading) -> str:
+def _problem(registry: Registry, reading: ResolvedTag) -> str:
     if reading.replacement:
         return f"should be {reading.replacement}."
     if reading.defect is Defect.DEPRECATED:

@@ -24,7 +24,7 @@ from tagctl.findings import Finding, errors_in
 from tagctl.registry.load import first_of, read_yaml
 from tagctl.registry.model import Registry
 from tagctl.registry.source import Dialect, KeyPath, Source, Unparsable, line_at, parse_yaml
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 from tagctl.util.patterns import field_name
 
 CONTRACT_PATH = Path("taxonomy/bank_contract.yaml")
@@ -57,7 +57,7 @@ def is_present(path: Path) -> bool:
 
 def inspect_contract(path: Path, registry: Registry | None) -> tuple[Contract, list[Finding]]:
     """The contract is only good if no finding is an error. With no registry, tags go unchecked."""
-    source = Source(shown(path), dialect=ContractDialect())
+    source = Source(display_path(path), dialect=ContractDialect())
     try:
         data = parse_yaml(read_yaml(path), source)
     except Unparsable as error:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from tagctl.findings import Finding
-from tagctl.util.files import shown
+from tagctl.util.files import display_path
 
 # Editors add .txt. Their backups, such as .bak and ~, are not meant to be read.
 _EXTENSIONS = r"(\.(ya?ml|json5?|toml|txt))*"
@@ -21,9 +21,10 @@ def misnamed_contracts(contract: Path, root: Path, registry: Path) -> list[Path]
 
 
 def misnamed_finding(path: Path, contract: Path) -> Finding:
+    right = display_path(contract)
     remedy = "Merge it into that file, and delete it." if contract.exists() else "Rename it."
-    message = f"this file is ignored: a bank contract is read only from {shown(contract)}. {remedy}"
-    return Finding("misnamed-contract", "error", message, file=shown(path), line=1)
+    message = f"this file is ignored: a bank contract is read only from {right}. {remedy}"
+    return Finding("misnamed-contract", "error", message, file=display_path(path), line=1)
 
 
 def _stem(path: Path) -> str:

@@ -7,9 +7,9 @@ from operator import itemgetter
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
-from tagctl.policy.editor import Draft
+from tagctl.policy.editor import TagEditor
 from tagctl.policy.plan import open_namespaces
-from tagctl.policy.prior import Known
+from tagctl.policy.prior import Prior
 from tagctl.policy.verdict import family
 from tagctl.registry.model import Namespace, Registry
 from tagctl.util.spool import batched
@@ -32,7 +32,7 @@ class Example:
 def example_from(
     registry: Registry,
     document: Document,
-    known: Known,
+    prior: Prior,
     chosen: Sequence[Namespace] = (),
     abstained: Collection[str] = (),
     any_classifier: bool = False,
@@ -41,13 +41,13 @@ def example_from(
     if not (document.has_text and document.reachable):
         return None
     suspect = [
-        t for t, model in known.written.items() if any_classifier or family(model) == BUILTIN_MODEL
+        t for t, model in prior.written.items() if any_classifier or family(model) == BUILTIN_MODEL
     ]
-    own = {registry.read(tag).meaning for tag in suspect} | known.rejected
-    trusted = [tag for tag in document.tags if registry.read(tag).meaning not in own]
-    tags = Draft(registry, replace(document, tags=(*trusted, *known.accepted))).tags
+    own = {registry.read(tag).canonical for tag in suspect} | prior.rejected
+    trusted = [tag for tag in document.tags if registry.read(tag).canonical not in own]
+    tags = TagEditor(registry, replace(document, tags=(*trusted, *prior.accepted))).tags
     filled = {registry.read(tag).namespace for tag in tags}
-    refused = {registry.read(tag).namespace for tag in known.rejected}
+    refused = {registry.read(tag).namespace for tag in prior.rejected}
     unknown = open_namespaces(registry, tags, chosen)
     labels, left_out = {}, []
     for namespace in registry.classifiable:

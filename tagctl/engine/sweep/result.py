@@ -9,7 +9,7 @@ from operator import attrgetter
 from tagctl.bank.impact import Impact
 from tagctl.classify.interface import Usage
 from tagctl.engine.fanout import Summed, of_bank
-from tagctl.engine.plan_summary import PlanSummary
+from tagctl.engine.plan_summary import PlanResult
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Listing, Session
 from tagctl.engine.sweep.dispatcher import BatchOutcome
@@ -50,7 +50,7 @@ class Unanswered:
 
 
 @dataclass
-class Swept(Summed):
+class SweepResult(Summed):
     target: str
     model: str
     documents: int = 0
@@ -67,14 +67,14 @@ class Swept(Summed):
     errors: list[Unanswered] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    plan: PlanSummary | None = None
+    plan: PlanResult | None = None
     receipt: Receipt | None = None
     impact: Impact | None = None
     """Of the writes, when there is no plan to carry it."""
     stopped: TagctlError | None = None
     """What ended the run early. What it had done is saved."""
 
-    def absorb(self, bank: str, part: "Swept") -> dict[str, int]:
+    def merge(self, bank: str, part: "SweepResult") -> dict[str, int]:
         figures = self.add_counts(part, _COUNTS)
         self.outcomes += part.outcomes
         if part.calls_saved is not None:
@@ -84,7 +84,7 @@ class Swept(Summed):
         self.errors += [replace(error, target=bank) for error in part.errors]
         self.warnings += of_bank(bank, part.warnings)
         self.notes += [note for note in part.notes if note not in self.notes]
-        writes = self.receipt.absorb(bank, part.receipt) if self.receipt and part.receipt else {}
+        writes = self.receipt.merge(bank, part.receipt) if self.receipt and part.receipt else {}
         # A sweep skips a document before any write, so its own count is the one to keep.
         return writes | figures | {"errors": len(part.errors)}
 
@@ -97,7 +97,7 @@ class _Mark:
 
 class Tally:
     def __init__(self, session: Session, listing: Listing, model: str, progress: Progress) -> None:
-        self.result = Swept(str(session.target), model, len(listing))
+        self.result = SweepResult(str(session.target), model, len(listing))
         self.cursor = Cursor(target=str(session.target), run=0, model=model, total=0)
         self._session = session
         self._listing = listing
@@ -181,7 +181,7 @@ class Tally:
         registry = self._session.registry
         if not open_namespaces(registry, document.tags, chosen):
             return False
-        known = self._session.known(document)
-        return is_undecided(registry, document, known, chosen) and not any(
-            each in askable for each in questions_for(registry, document, known, chosen)
+        prior = self._session.prior(document)
+        return is_undecided(registry, document, prior, chosen) and not any(
+            each in askable for each in questions_for(registry, document, prior, chosen)
         )

@@ -99,9 +99,9 @@ class Sweeper:
         """Draw up the agenda. Returns the changes that need no question."""
         session, decided, losing = self._session, Changes(), 0
         for document in self._listing:
-            known = session.known(document)
-            is_pending = self._agenda.consider(document, known)
-            if change := session.change_for(document, known=known):
+            prior = session.prior(document)
+            is_pending = self._agenda.consider(document, prior)
+            if change := session.change_for(document, prior=prior):
                 # A verdict only adds or replaces, so every removal is known before any is asked.
                 losing += loses_a_tag(session.registry, change)
                 decided.extend([] if is_pending else [change])

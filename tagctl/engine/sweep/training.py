@@ -31,7 +31,7 @@ def open_learner(
     def example(document: Document) -> Example | None:
         registry = session.registry
         abstained = session.state.verdicts.abstentions(document, registry.classifiable)
-        return example_from(registry, document, session.known(document), chosen, abstained)
+        return example_from(registry, document, session.prior(document), chosen, abstained)
 
     examples = map(example, filter(session.may_classify, documents))
     load_texts = partial(load_excerpts, session, settings.max_document_chars, progress)

@@ -13,7 +13,7 @@ from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.policy.plan import questions_for
-from tagctl.policy.prior import Known
+from tagctl.policy.prior import Prior
 from tagctl.registry.model import Namespace, Registry
 from tagctl.util.spool import Spool, batched
 
@@ -47,14 +47,14 @@ class Agenda:
 
     def draw_up(self, documents: Iterable[Document]) -> Self:
         for document in documents:
-            self.consider(document, self._session.known(document))
+            self.consider(document, self._session.prior(document))
         return self
 
-    def consider(self, document: Document, known: Known) -> bool:
+    def consider(self, document: Document, prior: Prior) -> bool:
         """Take the document on if there is something to ask about it."""
         if not self._session.may_classify(document):
             return False
-        questions = questions_for(self._session.registry, document, known, self.chosen)
+        questions = questions_for(self._session.registry, document, prior, self.chosen)
         if questions and (found := list(obstacles(document))):
             self.obstacles += found
             return False

@@ -81,7 +81,7 @@ class Receipt:
         self.counts[Result.VERIFIED] -= 1
         self.note(key, result, message)
 
-    def absorb(self, bank: str, part: "Receipt") -> dict[str, int]:
+    def merge(self, bank: str, part: "Receipt") -> dict[str, int]:
         """Returns the part's counts by name."""
         self.counts += part.counts
         self.caution = self.caution or part.caution

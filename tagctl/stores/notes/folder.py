@@ -18,8 +18,8 @@ from tagctl.util.files import (
     MEGABYTE,
     UnreadableFile,
     decode,
+    display_path,
     plain_line_ends,
-    shown,
     sniff_encoding,
 )
 from tagctl.util.times import parse_time
@@ -73,7 +73,7 @@ class FolderReader(Reader):
             nearby = [path.name for path in self.folder.parent.glob("*") if path.is_dir()]
             hint = did_you_mean(self.folder.name, nearby)
             raise InputError(
-                f"there is no folder {shown(self.folder)}, so nothing was checked.{hint}"
+                f"there is no folder {display_path(self.folder)}, so nothing was checked.{hint}"
             )
 
     def documents(self) -> Iterator[Document]:

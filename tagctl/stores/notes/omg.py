@@ -17,7 +17,7 @@ from tagctl.stores.interface import Content
 from tagctl.stores.notes.folder import Note
 from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
 from tagctl.targets import OMG_FOLDER
-from tagctl.util.files import remove_drafts, shown, write_atomically
+from tagctl.util.files import display_path, remove_drafts, write_atomically
 
 # Not 10:30, std::vector, a URL or "note: later", which OMG writes as keywords.
 _GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
@@ -44,7 +44,7 @@ class OmgReader(MarkdownReader):
         super().confirm()
         if not (self.folder / self._root).is_dir():
             raise InputError(
-                f"{shown(self.folder)} has no {OMG_FOLDER}, so nothing was checked. "
+                f"{display_path(self.folder)} has no {OMG_FOLDER}, so nothing was checked. "
                 "If OMG has another storagePath, name that folder."
             )
 
