@@ -10,6 +10,10 @@ from tagctl.cli.context import Command, Exit, complain, fail_for, finish_run
 from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
+DedicatedAgentOption = Annotated[
+    bool, Option("--dedicated-agent", help="The OpenClaw agent in --model has no tools.")
+]
+
 
 def sweep(
     context: typer.Context,
@@ -23,9 +27,7 @@ def sweep(
         Option(metavar="NAME", help='A chat model, "llm-task" (OpenClaw) or "builtin" (default).'),
     ] = None,
     base_url: options.BaseUrlOption = None,
-    dedicated_agent: Annotated[
-        bool, Option("--dedicated-agent", help="The OpenClaw agent in --model has no tools.")
-    ] = False,
+    dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
     batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
     concurrency: options.ConcurrencyOption = None,
@@ -57,7 +59,6 @@ def sweep(
     format: options.FormatOption = Format.TEXT,
 ) -> None:
     """Classify what is missing, then make a plan. Safe to kill and run again."""
-    from tagctl.config import BUILTIN_MODEL
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
 
@@ -99,8 +100,8 @@ def sweep(
             command.report(planned, preview_view.prompts_as_json, preview_view.print_prompts)
         fail_for(planned.failures)
         return
-    if base_url and not model and settings.model == BUILTIN_MODEL:
-        raise InputError("--base-url needs --model: name the model that the server should run.")
+    if base_url and not model:
+        _require_chat_model(settings.model)
     limits = {"idle": idle, "max_removals": max_removals, "max_backlog": max_backlog}
     with command.progress() as progress:
         result = sweep(
@@ -134,6 +135,7 @@ def evaluate(
         float | None, Option(min=0, max=1, help="Exit 1 if any namespace scores below this.")
     ] = None,
     base_url: options.BaseUrlOption = None,
+    dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
     limit: Annotated[int | None, Option(min=1, help="Score at most this many documents.")] = None,
     concurrency: options.ConcurrencyOption = None,
@@ -154,7 +156,12 @@ def evaluate(
 
     command = Command(context, format, registry, target)
     deployment = command.deployment()
-    flags = {"base_url": base_url, "gateway_url": base_url, "embeddings": embeddings}
+    flags = {
+        "base_url": base_url,
+        "gateway_url": base_url,
+        "dedicated_agent": dedicated_agent or None,
+        "embeddings": embeddings,
+    }
     tuning = {
         "concurrency": concurrency,
         "retries": retries,
@@ -164,6 +171,8 @@ def evaluate(
     budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
     base = deployment.config.classifier
     usual = base.overridden(flags | tuning | budget)
+    if base_url and not model:
+        _require_chat_model(usual.model)
     contenders = [
         base.overridden({**flags, **tuning, **budget, "model": name, "batch_size": size})
         for name in dict.fromkeys(model or [usual.model])
@@ -185,3 +194,10 @@ def evaluate(
         complain(f"{view.label(trial)} does not reach --min-precision {min_precision} in {name}.")
     if short:
         raise typer.Exit(Exit.FINDINGS)
+
+
+def _require_chat_model(configured: str) -> None:
+    from tagctl.config import BUILTIN_MODEL
+
+    if configured == BUILTIN_MODEL:
+        raise InputError("--base-url needs --model: name the model that the server should run.")

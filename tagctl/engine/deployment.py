@@ -76,8 +76,10 @@ class Deployment:
 
         return [self._with_token(bank) for bank in banks_matching(glob)]
 
-    def banks_of_plan(self, plan: "Plan", glob: BankTarget) -> list[BankTarget]:
-        """Those that it lists. A bank made since then was not reviewed, so it is not among them."""
+    def banks_of_plan(self, plan: "Plan", glob: Target) -> list[BankTarget]:
+        """The banks that a plan for a glob lists. One made since then was not reviewed."""
+        if not isinstance(glob, BankTarget):
+            return []
         banks = [glob.member(name) for name in plan.header.banks or ()]
         if stray := next((bank for bank in banks if not glob.covers(bank)), None):
             problem = f'the bank "{stray.bank}" does not match the plan\'s target. Plan again.'

@@ -10,8 +10,8 @@ from tagctl.bank.impact import Impact
 from tagctl.bank.labels import parse_label_groups
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Summed
+from tagctl.engine.planner import UNREAD
 from tagctl.engine.proposal import Proposal
-from tagctl.engine.session import UNREAD
 from tagctl.engine.trust import remember_server
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, loses_a_tag
@@ -37,7 +37,10 @@ class Group:
 
 @dataclass
 class PlanResult(Summed):
+    """A saved plan and its summary, as `plan`, `revert` and `show` give it."""
+
     plan: Plan
+    """Usable wherever its file's path is."""
     groups: list[Group]
     removals: int
     """Documents that lose a tag with nothing in its place."""
@@ -47,10 +50,32 @@ class PlanResult(Summed):
 
     @property
     def path(self) -> Path:
+        """The plan's file."""
         return self.plan.path
 
     @property
+    def digest(self) -> str:
+        """The hash of the plan's bytes, by which a gate can approve it."""
+        return self.plan.digest
+
+    @property
+    def target(self) -> str:
+        """The store or glob that the plan is for."""
+        return self.plan.header.target
+
+    @property
+    def models(self) -> list[str]:
+        """The classifiers behind its tags."""
+        return self.plan.header.classifiers
+
+    @property
+    def reverts(self) -> int | None:
+        """The run that it undoes, if it is a revert."""
+        return self.plan.header.reverts
+
+    @property
     def changes(self) -> int:
+        """How many lines of change it has."""
         return len(self.plan.changes)
 
     @property
@@ -69,6 +94,7 @@ def save_and_summarise(
 
 
 def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanResult:
+    """Group a plan's changes, and gather its warnings."""
     registry = deployment.registry
     placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
     groups: dict[tuple[str | None, ...], Group] = {}
@@ -81,7 +107,9 @@ def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanRes
         was = change.was[0] if change.kind in SETTINGS and change.was else None
         for action, tag, to in _actions(change):
             key = (action, tag, to, change.why.get(tag, "edited"), change.kind, was)
-            (groups.get(key) or groups.setdefault(key, Group(*key))).documents.append(name)
+            if key not in groups:
+                groups[key] = Group(*key)
+            groups[key].documents.append(name)
         removals += loses_a_tag(registry, change)
         warnings += _warnings(change, placeholders)
     return PlanResult(

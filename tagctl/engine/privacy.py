@@ -1,18 +1,25 @@
-"""Which documents `[privacy]` keeps from every classifier. In doubt, a document is private."""
+"""What a classifier may read, and what `[privacy]` keeps from it. In doubt, it is private."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from tagctl.classify.excerpt import excerpt
 from tagctl.config import Privacy
+from tagctl.engine.planner import Planner, with_front_matter
 from tagctl.engine.progress import Progress
+from tagctl.errors import DocumentError
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
+from tagctl.policy.front_matter import Unreadable
+from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from
 from tagctl.registry.model import Registry
@@ -22,6 +29,64 @@ from tagctl.util.patterns import any_glob, fold
 
 Glob = tuple[str, str]
 """A key of `[privacy]`, and one of its globs as it was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A document as it is now, and all that a classifier may read of it."""
+
+    document: Document
+    text: str
+    """Empty if it is private, or has nothing to read."""
+    is_private: bool = False
+
+
+class TextSource:
+    """The only way from a store's text to a classifier."""
+
+    def __init__(self, planner: Planner) -> None:
+        session = planner.session
+        self._planner = planner
+        self._filter = PrivacyFilter(session.privacy, session.registry, session.target)
+
+    def is_private(self, document: Document) -> bool:
+        """Whether `[privacy]` covers the document, as far as shows without its text."""
+        return bool(self._filter and self._filter.covering(document, self._planner.prior(document)))
+
+    def may_classify(self, document: Document) -> bool:
+        """Whether the document is neither skipped nor private."""
+        return document.id not in self._planner.session.skips and not self.is_private(document)
+
+    def excerpt(self, document_id: str, max_chars: int) -> Excerpt | None:
+        """Read a document afresh, and judge its privacy again. None if it has gone."""
+        content = self._planner.session.reader.content(document_id)
+        if content is None:
+            return None
+        document, text = content.document, content.text or ""
+        # It may have been made private since the listing, or be so by a tag in its text.
+        if self._filter:
+            read = replace(document, other_tags=(*document.other_tags, *inline_tags(text)))
+            with suppress(Unreadable):  # Its tags are among the inline ones all the same.
+                read = with_front_matter(read, text)
+            if self.is_private(read):
+                return Excerpt(document, "", is_private=True)
+        return Excerpt(document, excerpt(text, max_chars, document.heading))
+
+    def text_of(self, document_id: str, max_chars: int) -> str:
+        """The excerpt's text, if any. The planner is told of one that the store will not give."""
+        try:
+            found = self.excerpt(document_id, max_chars)
+        except DocumentError as error:
+            self._planner.note_unread(document_id, error)
+            return ""
+        return found.text if found else ""
+
+    def unmatched_globs(self, globs: set[Glob], documents: Iterable[Document]) -> set[Glob]:
+        """Those of these privacy globs that cover none of the documents."""
+        remaining = iter(documents)
+        while globs and (document := next(remaining, None)):
+            globs = globs - self._filter.covering(document, self._planner.prior(document))
+        return globs
 
 
 class PrivacyFilter:
@@ -75,11 +140,12 @@ class PrivacyFilter:
             count = len(tags)
             tags |= {registry.read(tag).canonical for tag in tags}
             for rule in registry.spec.rules:
-                tags.update(tags_from(registry, rule, document, tags))
+                tags.update(tags_from(registry, rule, document, tags, prior.now))
         return tags
 
 
 def globs_of(settings: Privacy) -> set[Glob]:
+    """Every glob in `[privacy]`."""
     return {*(("ids", glob) for glob in settings.ids), *(("tags", glob) for glob in settings.tags)}
 
 

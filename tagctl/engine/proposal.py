@@ -8,19 +8,22 @@ from tagctl.bank.impact import Impact, Snapshot, assess, sum_impacts
 from tagctl.config import RecallFilter
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Summed, of_bank
-from tagctl.engine.session import Listing, Session
+from tagctl.engine.planner import Planner
+from tagctl.engine.session import Listing
 from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.change import Origin
 from tagctl.state.plans import BankHeader, Changes, Header, is_plan
 from tagctl.stores.interface import Reader
-from tagctl.targets import BankTarget
+from tagctl.targets import Target
 
 Filters = Mapping[str, RecallFilter]
 
 
 @dataclass
 class Proposal(Summed):
+    """Changes that are not yet saved, with their impact on the store."""
+
     header: Header
     changes: Changes
     documents: int = 0
@@ -28,21 +31,20 @@ class Proposal(Summed):
     warnings: list[Finding] = field(default_factory=list)
 
     def merge(self, bank: str, part: "Proposal") -> Figures:
+        """Add one bank's proposal to this sum, and return the figures to list for it."""
         self.changes.extend(replace(change, bank=bank) for change in part.changes)
         # A revert with nothing left to undo still has to be recorded.
         if self.header.banks is not None and (part.changes or part.header.is_revert):
             own = BankHeader(models=part.header.models, reverts=part.header.reverts)
             self.header.banks[bank] = own
-        self.merge_impact(bank, part.impact, part.warnings)
+        if part.impact:
+            self.impact = sum_impacts(self.impact, bank, part.impact)
+        self.warnings += of_bank(bank, part.warnings)
         return {"documents": part.documents, "changes": len(part.changes)}
 
-    def merge_impact(self, bank: str, impact: Impact | None, warnings: list[Finding]) -> None:
-        self.impact = sum_impacts(self.impact, bank, impact) if impact else self.impact
-        self.warnings += of_bank(bank, warnings)
 
-
-def for_several(deployment: Deployment, glob: BankTarget, reverts: int | None = None) -> Proposal:
-    """An empty one, to absorb each bank's."""
+def empty_proposal(deployment: Deployment, glob: Target, reverts: int | None = None) -> Proposal:
+    """A proposal for several banks, into which each bank's is merged."""
     return Proposal(
         Header(target=str(glob), registry=deployment.registry.digest, banks={}, reverts=reverts),
         Changes(),
@@ -50,16 +52,17 @@ def for_several(deployment: Deployment, glob: BankTarget, reverts: int | None = 
 
 
 def propose(
-    session: Session,
+    planner: Planner,
     listing: Listing,
     changes: Changes,
     filters: Filters,
     snapshot: Snapshot | TagctlError | None = None,
     reverts: int | None = None,
 ) -> Proposal:
-    registry = session.registry
+    """Put a header on the changes, and assess their impact, by default on the store as it is."""
+    session, registry = planner.session, planner.session.registry
     modelled = {registry.read(t).namespace for c in changes for t in c.only(Origin.MODEL).add}
-    models = {ns.name: model for ns, model in session.models.items() if ns in modelled}
+    models = {ns.name: model for ns, model in planner.models.items() if ns in modelled}
     header = Header(
         target=str(session.target), registry=registry.digest, models=models, reverts=reverts
     )
@@ -68,11 +71,12 @@ def propose(
 
 
 def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
+    """Check and resolve `--out`, if it was given."""
     return None if out is None else output_path(deployment, out, "plan", is_plan)
 
 
 def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
-    """A failure is returned, not raised: a plan is still worth reading without its impact."""
+    """Read what the store has derived. A failure is returned: a plan is of use without it."""
     try:
         if not reader.predicts_impact():
             return InputError(reader.caution())
@@ -86,6 +90,7 @@ def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
 def impact_of(
     snapshot: Snapshot | TagctlError, listing: Listing, changes: Changes, filters: Filters
 ) -> tuple[Impact | None, list[Finding]]:
+    """What the changes would do to the store, if that is known, and the warnings that follow."""
     if isinstance(snapshot, TagctlError):
         return None, [Finding("impact-unknown", "warning", f"the impact is unknown: {snapshot}")]
     impact = assess(snapshot, listing, changes.to, filters)

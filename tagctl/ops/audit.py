@@ -1,9 +1,10 @@
 """`tagctl audit`: what is wrong with a store's tags. It reads one listing and writes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,21 +13,22 @@ from tagctl.bank.checks import dependant_findings, fact_findings
 from tagctl.bank.contract.drift import drift, governed
 from tagctl.bank.memory import Fact
 from tagctl.engine.deployment import Deployment, output_path
-from tagctl.engine.fanout import Figures, Summed, across
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.session import require_some
-from tagctl.errors import InputError, TagctlError, did_you_mean
+from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
 from tagctl.policy.explain import findings_for
 from tagctl.policy.plan import open_namespaces
+from tagctl.policy.prior import Prior
 from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
-from tagctl.targets import BANKS_PATH, PathTarget, Target, is_glob
+from tagctl.targets import BANKS_PATH, PathTarget, Target
 from tagctl.util.files import display_path
 
 # Documents with the same tags are counted together, up to this many sets at a time.
@@ -37,6 +39,8 @@ _MOST_DRAFTS = 10_000
 
 @dataclass(slots=True)
 class Coverage:
+    """How many documents have a tag in one namespace."""
+
     required: bool
     documents: int = 0
     """Those with a value that the registry knows, however it is spelt."""
@@ -44,6 +48,8 @@ class Coverage:
 
 @dataclass
 class AuditResult(Summed):
+    """A store's findings, with its counts of documents and tags."""
+
     target: str
     registry: Registry
     registry_file: str
@@ -69,25 +75,46 @@ class AuditResult(Summed):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """All in memory, which the reports avoid by reading the ledger."""
+        """Every finding, loaded into memory. `finding_log` gives them one at a time."""
         return list(self.finding_log)
 
     @property
     def checked(self) -> int:
+        """The documents that are not skipped."""
         return self.documents - len(self.skipped)
 
     @property
     def tag_sets(self) -> int:
+        """How many different sets of tags the documents have."""
         return len(self.set_hashes)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        """What the tags in use say of the vocabulary's health."""
         return survey(self.registry, self.tags)
 
+    @property
+    def singletons(self) -> Sequence[str]:
+        """The tags that only one document has."""
+        return self.vocabulary.singletons
+
+    @property
+    def synonyms(self) -> Sequence[tuple[str, str]]:
+        """Pairs of tags that seem to mean the same, the rarer first."""
+        return self.vocabulary.synonyms
+
+    @property
+    def per_document(self) -> Sequence[str]:
+        """The namespaces that have nearly a value for each document."""
+        return self.vocabulary.per_document
+
     def percent(self, namespace: str) -> float:
+        """The share of the checked documents that have a tag in the namespace."""
         return 100 * self.coverage[namespace].documents / self.checked if self.checked else 100.0
 
     def merge(self, name: str, part: "AuditResult") -> Figures:
+        """Add one target's result to this sum, and return the figures to list for it."""
+
         def label(bank: str | None) -> str:
             return name if bank is None else f"{name}/{bank}"
 
@@ -106,22 +133,24 @@ class AuditResult(Summed):
         for namespace, coverage in part.coverage.items():
             self.coverage[namespace].documents += coverage.documents
         self.failures |= {label(bank): error for bank, error in part.failures.items()}
-        self.parts |= {label(bank): each for bank, each in part.parts.items()} or {
-            name: replace(part, finding_log=self.finding_log, tags=Counter(), set_hashes=set())
-        }
+        self.parts |= {label(bank): each for bank, each in part.parts.items()}
+        if not part.parts:
+            self.parts[name] = replace(
+                part, finding_log=self.finding_log, tags=Counter(), set_hashes=set()
+            )
         return {"documents": part.documents}
 
 
-def blank(deployment: Deployment, target: str) -> AuditResult:
+def _blank(deployment: Deployment, target: str) -> AuditResult:
     registry = deployment.registry
     coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
     return AuditResult(target, registry, display_path(deployment.registry_path), coverage)
 
 
-def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool) -> AuditResult:
+def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool) -> AuditResult:
     skips = load_skips(deployment.skips_path(target))
     contract = deployment.contract_for(target)
-    result = blank(deployment, str(target))
+    result = _blank(deployment, str(target))
     scanner = _Scanner(result, target)
     with closing(open_reader(target)) as reader:
         if facts:
@@ -158,6 +187,8 @@ def scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool)
 
 
 class _Scanner:
+    """Checks one store's documents in turn, and adds what it finds to a result."""
+
     def __init__(self, result: AuditResult, target: Target) -> None:
         self._result = result
         self._registry = result.registry
@@ -165,6 +196,7 @@ class _Scanner:
         self._file = self._target and self._target.is_one_file and display_path(self._target.path)
         self._sets: Counter[tuple[str, ...]] = Counter()
         self._drafts_left = _MOST_DRAFTS
+        self._prior = Prior(now=datetime.now(UTC))
 
     def examine(self, document: Document) -> None:
         result, target = self._result, self._target
@@ -193,7 +225,7 @@ class _Scanner:
             self._result.tags[tag] += count
 
     def _look_for_remedy(self, document: Document) -> None:
-        result, draft = self._result, TagEditor(self._registry, document)
+        result, draft = self._result, TagEditor(self._registry, document, self._prior)
         self._drafts_left -= 1
         result.repairable |= set(draft.tags) != set(document.tags)
         result.sweepable |= document.has_text and bool(open_namespaces(self._registry, draft.tags))
@@ -210,7 +242,18 @@ def audit(
     facts: bool = False,
     allow_empty: bool = False,
 ) -> AuditResult:
-    """`all_targets` covers every target in tagctl.toml. Each target must meet `min_coverage`."""
+    """Check every document's tags against the registry. Nothing in the store is written.
+
+    Args:
+        deployment: The folder with the registry.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+        all_targets: Audit every target in tagctl.toml, in place of `target`.
+        baseline: A file of known findings, which are left out.
+        write_baseline: Save every finding there as known.
+        min_coverage: For some namespaces, the percentage of documents that each target must have.
+        facts: Check the tags of a bank's facts, directives and mental models too.
+        allow_empty: Accept a target with no documents.
+    """
     floors = _floors(deployment.registry, min_coverage or {})
     if baseline is not None and write_baseline is not None:
         raise InputError("--write-baseline accepts every finding, so it cannot go with --baseline.")
@@ -219,9 +262,13 @@ def audit(
     known = set() if baseline is None else load_baseline(deployment.root / baseline)
     out = write_baseline and output_path(deployment, write_baseline, "baseline", is_baseline)
     if all_targets:
-        result = _scan_all(deployment, facts, allow_empty)
+        result = for_each(
+            {name: name for name in deployment.config.targets},
+            lambda name: _audit_target(deployment, name, facts, allow_empty),
+            _blank(deployment, "every target in tagctl.toml"),
+        )
     else:
-        result = _scan(deployment, target, facts, allow_empty)
+        result = _audit_target(deployment, target, facts, allow_empty)
         if facts and not result.has_facts:
             raise InputError(
                 f"--facts: {result.target} keeps no facts, so there are none to check."
@@ -232,35 +279,24 @@ def audit(
         result.wrote_baseline, known = out, load_baseline(out)
     if known:
         _subtract(known, result)
-    for label, part in result.parts.items() if result.parts or all_targets else [(None, result)]:
+    for label, part in result.parts.items():
         result.finding_log.extend(_low_coverage(part, floors, label))
+    if not (result.parts or all_targets):
+        result.finding_log.extend(_low_coverage(result, floors, None))
     return result
 
 
-def _scan(
+def _audit_target(
     deployment: Deployment, target: str | None, facts: bool, allow_empty: bool
 ) -> AuditResult:
-    resolved = deployment.target_or_glob(target)
-    if not is_glob(resolved):
-        return scan(deployment, resolved, facts, allow_empty)
-    whole = blank(deployment, str(resolved))
-    banks = deployment.banks(resolved)
-    across(banks, lambda bank: scan(deployment, bank, facts, True), whole.merge, whole)
-    whole.require_documents(resolved, allow_empty)
+    selection = Selection.of(deployment, deployment.target_or_glob(target))
+    whole = for_each_target(
+        selection,
+        lambda one: _scan(deployment, one, facts, allow_empty or selection.is_glob),
+        _blank(deployment, str(selection.target)),
+    )
+    selection.require_documents(whole, allow_empty)
     whole.parts = dict(sorted(whole.parts.items()))
-    return whole
-
-
-def _scan_all(deployment: Deployment, facts: bool, allow_empty: bool) -> AuditResult:
-    """One target that cannot be read does not stop the rest."""
-    whole = blank(deployment, "every target in tagctl.toml")
-    for name in deployment.config.targets:
-        try:
-            part = _scan(deployment, name, facts, allow_empty)
-        except TagctlError as error:
-            whole.failures[name] = error
-        else:
-            whole.merge(name, part)
     return whole
 
 

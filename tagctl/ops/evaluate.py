@@ -1,8 +1,6 @@
 """`tagctl eval`: hide the tags that people gave, classify, and score. Nothing is written."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,15 +10,19 @@ from tagctl.classify.learner.examples import MAX_EXAMPLES, Example, example_from
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.privacy import globs_of, warn_of_unmatched
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import Excerpt, TextSource, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT, Progress
-from tagctl.engine.session import Listing, open_session, unread_warnings
-from tagctl.engine.sweep.training import load_excerpts
-from tagctl.engine.sweep.work_queue import choose_namespaces
+from tagctl.engine.session import Listing, open_session
+from tagctl.engine.sweep.classifiers import load_texts, open_chat_model
+from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare
+from tagctl.engine.sweep.work_queue import Job, Workload, choose_namespaces
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.findings import Finding
+from tagctl.policy.document import Document
 from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.registry.model import Namespace
+from tagctl.util.spool import Spool
 
 FOLDS = 5
 
@@ -37,6 +39,8 @@ class Doubt:
 
 @dataclass
 class Trial:
+    """One classifier's scores, at one batch size."""
+
     model: str
     batch_size: int | None
     scores: dict[str, Score] = field(default_factory=dict)
@@ -45,9 +49,16 @@ class Trial:
     doubts: list[Doubt] = field(default_factory=list)
     stopped: TagctlError | None = None
 
+    @property
+    def namespaces(self) -> dict[str, Score]:
+        """The score in each namespace."""
+        return self.scores
+
 
 @dataclass
 class EvalResult:
+    """A trial for each contender, all on the same documents."""
+
     target: str
     documents: int
     trials: list[Trial]
@@ -72,22 +83,32 @@ def evaluate(
     limit: int | None = None,
     progress: Progress = SILENT,
 ) -> EvalResult:
-    """Every contender is scored on the same documents, and none of its answers is cached."""
+    """Score classifiers on the documents that people have tagged. No answer is cached.
+
+    Args:
+        deployment: The folder with the registry and the state.
+        target: A store, or a name in tagctl.toml. By default, `default_target`.
+        contenders: The classifiers to try, each on the same documents. By default, tagctl.toml's.
+        namespaces: The namespaces to score. By default, all that a model may set.
+        limit: Score at most this many documents.
+        progress: Told how the run is getting on.
+    """
     registry = deployment.registry
     contenders = contenders or [deployment.config.classifier.overridden({})]
     wanted = choose_namespaces(registry, namespaces) or registry.classifiable
     with open_session(deployment, deployment.target(target), lock=False) as session:
-        listing = Listing(session.documents(False))
-        unmatched = session.unmatched_globs(globs_of(deployment.config.privacy), listing)
+        planner = Planner(session)
+        source, listing = TextSource(planner), Listing(planner.documents(allow_empty=False))
+        unmatched = source.unmatched_globs(globs_of(session.privacy), listing)
         warnings = warn_of_unmatched(unmatched, progress)
-        documents = filter(session.may_classify, listing)
+        documents = filter(source.may_classify, listing)
         found = (
-            example_from(registry, d, session.prior(d), any_classifier=True) for d in documents
+            example_from(registry, d, planner.prior(d), any_classifier=True) for d in documents
         )
         examples = sample(filter(None, found))
         ids = [example.id for example in examples]
-        loaded = load_excerpts(session, contenders[0].max_document_chars, progress, ids)
-    warnings += unread_warnings(session)
+        loaded = load_texts(source, contenders[0].max_document_chars, progress, ids)
+    warnings += planner.unread_warnings()
     if len(examples) == MAX_EXAMPLES:
         message = f"at most {MAX_EXAMPLES:,} tagged documents are used, the same ones on each run"
         warnings.append(Finding("sampled", "warning", message))
@@ -106,6 +127,8 @@ def evaluate(
 
 @dataclass
 class _Bench:
+    """The documents on which each contender is tried."""
+
     examples: list[Example]
     scored: list[Example]
     texts: Mapping[str, str]
@@ -122,14 +145,12 @@ class _Bench:
         )
         answers: dict[str, Answer] = {}
         try:
-            if is_learner:
-                self._cross_validate(settings, answers)
-            else:
-                from tagctl.classify.llm.classifier import LlmClassifier
-
-                with closing(LlmClassifier(settings)) as classifier:
-                    trial.usage = classifier.usage
-                    self._ask(classifier, self.scored, settings, answers)
+            with open_chat_model(settings) as model:
+                if model:
+                    trial.usage = model.usage
+                    self._ask(model, self.scored, settings, answers)
+                else:
+                    self._cross_validate(settings, answers)
         except Incomplete as error:
             trial.stopped = error
         for example in (each for each in self.scored if each.id in answers):
@@ -157,35 +178,34 @@ class _Bench:
         settings: ClassifierSettings,
         answers: dict[str, Answer],
     ) -> None:
-        def ask(batch: list[Example]) -> int:
-            for settled in classifier.classify([self.texts[each.id] for each in batch]):
-                answers.update({batch[at].id: answer for at, answer in settled.items()})
-            return len(batch)
+        """Add each example's answer to `answers`. Raises what stops a sweep, as that would."""
+        jobs = Spool(Job, items=(Job(each.text_key, [each.id], []) for each in examples))
+        share = ModelShare(settings.concurrency)
+        with Dispatcher(classifier, settings, share, self._excerpt, state=None) as dispatcher:
+            dispatcher.start(Workload(jobs, self.asked))
+            for outcome in dispatcher.outcomes():
+                answers |= outcome.answers
+                self.progress.advance(len(outcome.reached))
+        if dispatcher.stopped:
+            raise dispatcher.stopped
 
-        classifier.prepare(self.asked)
-        size, pool = settings.batch_size, ThreadPoolExecutor(settings.concurrency)
-        try:
-            for count in pool.map(
-                ask, [examples[at : at + size] for at in range(0, len(examples), size)]
-            ):
-                self.progress.advance(count)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _excerpt(self, document_id: str, _max_chars: int) -> Excerpt:
+        """The text as it was read at the start, so that every contender has the same."""
+        return Excerpt(Document(document_id, (), document_id), self.texts[document_id])
 
     def _score(self, trial: Trial, example: Example, answer: Answer) -> None:
-        """A namespace with no tag is unknown there, so it is not scored."""
+        """Score one answer, but not in a namespace where the document has no tag to compare."""
         for namespace in self.asked:
             truth = example.labels.get(namespace.name)
             if not truth:
                 continue
-            verdict = (
-                None
-                if isinstance(answer, TransportError)
-                else answer.get(namespace.name, Undecided())
-            )
+            verdict = None
+            if not isinstance(answer, TransportError):
+                verdict = answer.get(namespace.name, Undecided())
             trial.scores[namespace.name].add(truth, verdict)
             trial.overall.add(truth, verdict)
             if isinstance(verdict, Labelled) and not set(truth) & set(verdict.values):
-                tags, suggested = ([*map(namespace.tag, each)] for each in (truth, verdict.values))
+                tags = [namespace.tag(value) for value in truth]
+                suggested = [namespace.tag(value) for value in verdict.values]
                 sure = max(verdict.confidence.values(), default=None)
                 trial.doubts.append(Doubt(example.id, tags, suggested, sure))

@@ -1,5 +1,6 @@
 """`tagctl find`: documents by tag, across stores, for whatever routes by tags."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from functools import partial
 from operator import attrgetter
 
 from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each, of_bank
 from tagctl.engine.session import require_some
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
@@ -14,24 +16,36 @@ from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.registry.model import Registry
 from tagctl.stores.connect import open_reader
-from tagctl.targets import PathTarget, Target, is_glob
+from tagctl.targets import PathTarget, Target
 from tagctl.util.patterns import glob_matches
 from tagctl.util.spool import Spool
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A document that was found, with all of its tags."""
+
     target: str
     id: str
     tags: tuple[str, ...]
 
 
 @dataclass
-class FindResult:
+class FindResult(Summed):
+    """The matches. A target that could not be read is in `failures`, and the rest were searched."""
+
     matches: list[Match] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
-    failures: dict[str, TagctlError] = field(default_factory=dict)
-    """The targets that could not be read. The others were searched."""
+    documents: int = 0
+    in_use: set[str] = field(default_factory=set)
+    """Every spelling of the tags that the searched documents have."""
+
+    def merge(self, name: str, part: "FindResult") -> Figures:
+        """Add one target's result to this sum, and return the figures to list for it."""
+        self.matches += [replace(match, target=name) for match in part.matches]
+        self.warnings += of_bank(name, part.warnings)
+        self.in_use |= part.in_use
+        return self.add_counts(part, ["documents"])
 
 
 def find(
@@ -43,43 +57,72 @@ def find(
     any_tag: bool = False,
     allow_empty: bool = False,
 ) -> FindResult:
-    """Each is a glob. A stored alias is found by its own spelling and by what it means."""
+    """List the documents that have some tags and lack others, across stores.
+
+    A stored alias is found by its own spelling, and by what it means.
+
+    Args:
+        deployment: The folder with the registry.
+        targets: Stores, globs of banks or names in tagctl.toml. By default, `default_target`.
+        tags: Tags, or globs of tags, that a document must have.
+        exclude: Tags, or globs of tags, that it must lack.
+        any_tag: One of `tags` is enough.
+        allow_empty: Accept a target with no documents.
+    """
     if not tags and not exclude:
         raise InputError("give at least one --tag or --exclude.")
-    registry, result = deployment.registry, FindResult()
-    spellings: Sequence[str | None] = targets or [None]
-    resolved: dict[Target, str | None] = {}
-    matched: set[Target] = set()
-    for spelling in spellings:
-        given = deployment.target_or_glob(spelling)
-        if is_glob(given):
-            matched.update(banks := deployment.banks(given))
-            resolved |= {bank: bank.bank for bank in banks}
+    registry = deployment.registry
+    selections, failures = _select(deployment, targets)
+    names: dict[Target, str] = {}
+    for spelling, selection in selections.items():
+        if selection.is_glob:
+            names |= {bank: bank.bank for bank in selection.banks}
         else:
-            resolved[given] = spelling
-    searched, in_use = 0, set[str]()
-    for target, spelling in resolved.items():
-        name = spelling or str(target)
-        may_be_empty = allow_empty or target in matched
-        try:
-            with closing(open_reader(target)) as reader:
-                listed = require_some(reader.documents(), target, may_be_empty)
-                documents = Spool(Document, attrgetter("id"), listed)
-        except TagctlError as error:
-            result.failures[name] = error
-            continue
-        searched += len(documents)
+            names[selection.target] = spelling
+    by_glob = {bank for selection in selections.values() for bank in selection.banks}
+
+    def search(target: Target) -> FindResult:
+        with closing(open_reader(target)) as reader:
+            listed = require_some(reader.documents(), target, allow_empty or target in by_glob)
+            documents = Spool(Document, attrgetter("id"), listed)
+        part = FindResult(documents=len(documents))
         for document in documents.sorted():
             if not document.readable:
-                result.warnings += [replace(each, target=name) for each in obstacles(document)]
+                part.warnings += obstacles(document)
                 continue
-            in_use |= (has := _spellings(registry, target, document))
+            has = _spellings(registry, target, document)
+            part.in_use |= has
             if _matches(has, registry, tags, exclude, any_tag):
-                result.matches.append(Match(name, document.id, document.tags))
-    if not (searched or allow_empty or result.failures):
+                part.matches.append(Match(str(target), document.id, document.tags))
+        return part
+
+    # Two servers may each have a bank of one name.
+    repeated = {name for name, count in Counter(names.values()).items() if count > 1}
+    members = {str(each) if name in repeated else name: each for each, name in names.items()}
+    result = for_each(members, search, FindResult(failures=failures))
+    if result.documents:
+        result.warnings += _likely_typos(registry, [*tags, *exclude], result.in_use)
+    elif not (allow_empty or result.failures):
         raise InputError("those banks hold no documents. If that is expected, pass --allow-empty.")
-    result.warnings += _likely_typos(registry, [*tags, *exclude], in_use) if searched else ()
     return result
+
+
+def _select(
+    deployment: Deployment, spellings: Sequence[str]
+) -> tuple[dict[str, Selection], dict[str, TagctlError]]:
+    """Resolve each spelling. Those that fail are returned apart, unless there is only one."""
+    if not spellings:
+        default = deployment.target_or_glob(None)
+        return {str(default): Selection.of(deployment, default)}, {}
+    selections, failures = {}, {}
+    for spelling in spellings:
+        try:
+            selections[spelling] = Selection.of(deployment, deployment.target_or_glob(spelling))
+        except TagctlError as error:
+            if len(spellings) == 1:
+                raise
+            failures[spelling] = error
+    return selections, failures
 
 
 def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) -> Iterator[Finding]:
@@ -101,8 +144,9 @@ def _matches(
     has: set[str], registry: Registry, tags: Sequence[str], exclude: Sequence[str], any_tag: bool
 ) -> bool:
     carries = partial(_carries, registry, has)
-    wanted = (any if any_tag and tags else all)(map(carries, tags))
-    return wanted and not any(map(carries, exclude))
+    if any(map(carries, exclude)):
+        return False
+    return any(map(carries, tags)) if any_tag and tags else all(map(carries, tags))
 
 
 def _carries(registry: Registry, has: set[str], glob: str) -> bool:

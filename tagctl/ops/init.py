@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tagctl.drafting.infer import RegistryDraft, infer
+from tagctl.drafting.infer import RegistryDraft, Suspect, infer
 from tagctl.drafting.render import draft_yaml
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.discovery import Discovery, add_targets, discover
@@ -16,26 +16,49 @@ from tagctl.util.files import display_path
 
 @dataclass(frozen=True)
 class InitResult:
+    """The files that were made and kept, and what was learnt on the way."""
+
     created: list[Path]
     kept: list[Path]
     draft: RegistryDraft | None = None
     discovery: Discovery | None = None
 
+    @property
+    def suspects(self) -> list[Suspect]:
+        """What the draft found doubtful in the source's tags."""
+        return self.draft.suspects if self.draft else []
+
+    @property
+    def targets(self) -> dict[str, str]:
+        """The stores that were found in OpenClaw's config, by name."""
+        found = self.discovery.targets if self.discovery else {}
+        return {name: entry.target for name, entry in found.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know about those stores."""
+        return self.discovery.notes if self.discovery else []
+
 
 def init(
-    deployment: Deployment, *, source: str | None = None, openclaw: Path | str | None = None
+    deployment: Deployment, source: str | None = None, openclaw: Path | str | None = None
 ) -> InitResult:
-    """With a `source` target, the registry is drafted from its tags."""
+    """Create whichever of a deployment's files are missing.
+
+    Args:
+        deployment: The folder to set up.
+        source: A target from whose tags the registry is drafted, in place of the starter.
+        openclaw: OpenClaw's config or folder, whose stores are added to tagctl.toml as targets.
+    """
     if deployment.registry_path.suffix.lower() in (".py", ".toml"):
         raise InputError(
             f"--registry: {display_path(deployment.registry_path)} is no place for YAML."
         )
     found = None if openclaw is None else discover(deployment, openclaw)
-    made = (
-        InitResult(*create_missing(deployment, {}))
-        if source is None
-        else _draft(deployment, source)
-    )
+    if source is None:
+        made = InitResult(*create_missing(deployment, {}))
+    else:
+        made = _draft(deployment, source)
     if found:
         add_targets(deployment, found)
     return replace(made, discovery=found)

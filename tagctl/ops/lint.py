@@ -24,6 +24,8 @@ from tagctl.util.files import decode, display_path, plain_line_ends, resolve
 
 @dataclass
 class LintResult:
+    """What was checked, and the findings."""
+
     registry: str
     namespaces: int = 0
     configs: list[str] = field(default_factory=list)
@@ -35,9 +37,15 @@ class LintResult:
 
 
 def lint(
-    deployment: Deployment, files: Sequence[Path | str] = (), *, base: str | None = None
+    deployment: Deployment, files: Sequence[Path | str] = (), base: str | None = None
 ) -> LintResult:
-    """A registry that does not load is findings here, and an error everywhere else."""
+    """Check the registry and the bank contract. One that does not load gives findings here.
+
+    Args:
+        deployment: The folder with the registry.
+        files: Agents' JSON configs, whose tags and bank settings are checked too.
+        base: A git ref or a file with an earlier registry, to check the changes since.
+    """
     _check_targets(deployment.config)
     contract = deployment.root / CONTRACT_PATH
     misnamed = misnamed_contracts(contract, deployment.root, deployment.registry_path)
@@ -62,7 +70,7 @@ def lint(
 
 
 def _check_targets(config: Config) -> None:
-    """A broken tagctl.toml should fail in CI, not in tonight's sweep."""
+    """Raise for a bad target in tagctl.toml, which should fail in CI and not in a sweep."""
     for name, entry in config.targets.items():
         if not is_target(entry.target):
             raise InputError(f"tagctl.toml: targets.{name} is not a target. Give {FORMS}.")
@@ -124,7 +132,7 @@ def _check_config(
 
 
 def inspect_base(deployment: Deployment, base: str) -> Inspection | None:
-    """None when the ref exists and the registry is new since."""
+    """Read the registry from a file or a git ref. None if it is newer than the ref."""
     if (deployment.root / base).is_file():
         inspection = inspect_file(deployment.root / base)
         if not inspection.whole:

@@ -7,10 +7,11 @@ from pathlib import Path
 from tagctl.bank.contract.drift import governed, mend, unmendable
 from tagctl.bank.contract.model import Contract
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import across
+from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, save_and_summarise
-from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
-from tagctl.engine.session import WITHHELD, Listing, Session, open_session, unread_warnings
+from tagctl.engine.planner import WITHHELD, Planner
+from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.session import Listing, Session, open_session
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
@@ -19,7 +20,7 @@ from tagctl.policy.requests import Requests, carry_renames, parse_requests
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
-from tagctl.targets import Target, is_glob
+from tagctl.targets import Target
 
 
 def plan(
@@ -33,43 +34,53 @@ def plan(
     out: Path | str | None = None,
     allow_empty: bool = False,
 ) -> PlanResult:
-    """No model is asked."""
+    """Plan every change that needs no new verdict, and save the plan. No model is asked.
+
+    Args:
+        deployment: The folder with the registry and the state.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+        rename: Pairs of a tag and its new name.
+        remove: Tags, or globs of tags, to take off.
+        redo: Propose again what a person reverted or removed.
+        recall: Recall filters, by name, to add to tagctl.toml's in the impact.
+        out: Where to save the plan. By default, the target's state folder.
+        allow_empty: Accept a target with no documents.
+    """
     registry, path = deployment.registry, plan_path(deployment, out)
     requests = parse_requests(registry, rename, remove)
-    resolved = deployment.target_or_glob(target)
+    selection = Selection.of(deployment, deployment.target_or_glob(target))
     filters = deployment.recall_filters(recall)
     usage = _RequestUsage(registry, requests)
 
-    def work(one: Target) -> Proposal:
+    def plan_one(one: Target) -> Proposal:
         contract = deployment.contract_for(one)
-        with open_session(deployment, one, redo=redo) as session:
-            listing = Listing(session.documents(allow_empty or one is not resolved))
-            changes = Changes(filter(None, (session.change_for(d, requests) for d in listing)))
+        with open_session(deployment, one) as session:
+            planner = Planner(session, redo=redo)
+            listing = Listing(planner.documents(allow_empty or selection.is_glob))
+            changes = Changes(planner.changes_for(listing, requests))
             dependants = session.reader.dependants() if requests.renames else []
             changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
             notes = list(usage.unmet(chain(listing, dependants), changes)) if requests else []
-            notes += [*session.warnings, *unread_warnings(session)]
-            notes += _add_settings(session, contract, changes)
-            proposal = propose(session, listing, changes, filters)
+            notes += [*planner.warnings, *planner.unread_warnings()]
+            notes += _add_settings(session, contract, changes, redo)
+            proposal = propose(planner, listing, changes, filters)
         proposal.warnings += notes
         return proposal
 
-    if is_glob(resolved):
-        whole = for_several(deployment, resolved)
-        across(deployment.banks(resolved), work, whole.merge, whole)
-        whole.require_documents(resolved, allow_empty)
-    else:
-        whole = work(resolved)
+    whole = for_each_target(selection, plan_one, empty_proposal(deployment, selection.target))
+    selection.require_documents(whole, allow_empty)
     whole.warnings += usage.unmatched()
-    return save_and_summarise(deployment, resolved, whole, path)
+    return save_and_summarise(deployment, selection.target, whole, path)
 
 
-def _add_settings(session: Session, contract: Contract, changes: Changes) -> list[Finding]:
-    """Returns warnings of what it left out."""
+def _add_settings(
+    session: Session, contract: Contract, changes: Changes, redo: bool
+) -> list[Finding]:
+    """Add the changes that meet the bank's contract, and return warnings of those left out."""
     settings = session.reader.subjects(governed(contract))
     notes = list(unmendable(contract, settings, "warning"))
     for change in filter(None, (mend(contract, each) for each in settings.values())):
-        if session.redo or not _was_reverted(session, change):
+        if redo or not _was_reverted(session, change):
             changes.add(change)
         else:
             notes.append(Finding("withheld", "warning", f"{change.id}: {WITHHELD}"))
@@ -110,6 +121,7 @@ class _RequestUsage:
                     yield Finding("request-unmet", "warning", message, name, tag)
 
     def unmatched(self) -> Iterator[Finding]:
+        """A warning for each request that named nothing in any bank."""
         for request in self._unused:
             message = f'nothing carries "{request}".{did_you_mean(request, self._tags_in_use)}'
             yield Finding("request-unmatched", "warning", message, tag=request)

@@ -9,19 +9,21 @@ from tagctl.classify.llm.dialect import Dialect
 from tagctl.classify.llm.meter import estimate_prompt
 from tagctl.classify.llm.prompt import Prompt, Question, split_by_size
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
-from tagctl.engine.commons import Allowance
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, Summed, across, of_bank
-from tagctl.engine.privacy import globs_of, warn_of_unmatched
+from tagctl.engine.fanout import Allowance, Figures, Selection, Summed, for_each_target, of_bank
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT
-from tagctl.engine.session import Listing, Session, open_session, unread_warnings
-from tagctl.engine.sweep.work_queue import Agenda, Workload, choose_namespaces
+from tagctl.engine.session import Listing, open_session
+from tagctl.engine.sweep.work_queue import Workload, WorkQueue, choose_namespaces
 from tagctl.findings import Finding
-from tagctl.targets import Target, is_glob
+from tagctl.targets import Target
 
 
 @dataclass
 class PreviewResult(Summed):
+    """What a sweep would send to a model."""
+
     model: str
     usage: Usage
     """Retries, a model's thinking and what `local_first` would save are not counted."""
@@ -32,6 +34,7 @@ class PreviewResult(Summed):
     warnings: list[Finding] = field(default_factory=list)
 
     def merge(self, bank: str, part: "PreviewResult") -> Figures:
+        """Add one bank's result to this sum, and return the figures to list for it."""
         self.add_counts(part, ("listed", "documents"))
         self.requests += part.requests
         self.warnings += of_bank(bank, part.warnings)
@@ -51,48 +54,46 @@ def preview(
     limit: int | None = None,
     allow_empty: bool = False,
 ) -> PreviewResult:
+    """Count the calls and tokens that a sweep would spend, and with `with_requests` list them."""
     chosen = choose_namespaces(deployment.registry, namespaces)
     askable, allowance = chosen or deployment.registry.classifiable, Allowance(limit)
-    resolved = deployment.target_or_glob(target)
+    selection = Selection.of(deployment, deployment.target_or_glob(target))
     unmatched = globs_of(deployment.config.privacy)
 
     def blank() -> PreviewResult:
         return PreviewResult(settings.model, Usage(price=settings.prices.get(settings.model)))
 
-    def work(one: Target) -> PreviewResult:
+    def preview_one(one: Target) -> PreviewResult:
         nonlocal unmatched
         result = blank()
         with open_session(deployment, one, lock=False) as session:
-            session.models = dict.fromkeys(askable, settings.model)
-            listing = Listing(session.documents(allow_empty or one is not resolved))
-            unmatched = session.unmatched_globs(unmatched, listing)
-            agenda = Agenda(session, chosen, askable).draw_up(listing)
+            planner = Planner(session).with_models(dict.fromkeys(askable, settings.model))
+            texts = TextSource(planner)
+            listing = Listing(planner.documents(allow_empty or selection.is_glob))
+            unmatched = texts.unmatched_globs(unmatched, listing)
+            queue = WorkQueue(planner, texts, chosen, askable).fill(listing)
             result.listed = len(listing)
-            workload = agenda.workload(allowance.take(len(agenda)))
-            for question in _questions(session, workload, settings):
+            workload = queue.workload(allowance.take(len(queue)))
+            for question in _questions(texts, workload, settings):
                 _count(question, settings, result)
                 if with_requests:
                     request = Dialect().request(settings, question, settings.max_reply_tokens)
                     result.requests.append(request)
-        result.warnings = unread_warnings(session)
+        result.warnings = planner.unread_warnings()
         return result
 
-    if is_glob(resolved):
-        whole = blank()
-        across(deployment.banks(resolved), work, whole.merge, whole, at_once=1)
-        whole.require_documents(resolved, allow_empty)
-    else:
-        whole = work(resolved)
+    whole = for_each_target(selection, preview_one, blank(), at_once=1)
+    selection.require_documents(whole, allow_empty)
     whole.warnings += warn_of_unmatched(unmatched, SILENT)
     return whole
 
 
 def _questions(
-    session: Session, work: Workload, settings: ClassifierSettings
+    source: TextSource, work: Workload, settings: ClassifierSettings
 ) -> Iterator[Question]:
     prompt, most = Prompt(work.namespaces, settings.explain), settings.max_document_chars
     for batch in work.batches(settings.batch_size):
-        texts = list(filter(None, (session.text_of(job.ids[0], most) for job in batch)))
+        texts = list(filter(None, (source.text_of(job.ids[0], most) for job in batch)))
         for part in split_by_size(texts, settings.max_batch_chars):
             yield prompt.question([texts[position] for position in part])
 

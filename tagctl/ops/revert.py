@@ -1,13 +1,15 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, Summed, across
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
 from tagctl.engine.plan_summary import PlanResult, save_and_summarise
-from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path, propose
+from tagctl.engine.planner import Planner
+from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.undo import net_of
 from tagctl.errors import InputError
@@ -15,7 +17,7 @@ from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Document, Key
 from tagctl.policy.revert import NetWrite, inverse
-from tagctl.state.journal import WROTE, Entry, Run, WriteState
+from tagctl.state.journal import WROTE, Entry, WriteState
 from tagctl.state.plans import Changes
 from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.spool import ROWS_AT_ONCE, batched
@@ -29,55 +31,67 @@ def revert(
     out: Path | str | None = None,
     recall: Filters | None = None,
 ) -> PlanResult:
-    """By default the last run that wrote. For a glob, only runs over several banks count."""
+    """Plan the undoing of one run's writes, less whatever people have changed since.
+
+    Args:
+        deployment: The folder with the registry and the state.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+        run: The run's id. By default the last that wrote; for a glob, the last over several banks.
+        out: Where to save the plan. By default, the target's state folder.
+        recall: Recall filters, by name, to add to tagctl.toml's in the impact.
+    """
     path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
     resolved = deployment.target_or_glob(target)
     if is_glob(resolved):
-        return save_and_summarise(
-            deployment, resolved, _undo_set(deployment, resolved, run, filters), path
-        )
-    with open_session(deployment, resolved) as session:
-        wrote = [each for each in session.state.journal.runs() if each.written]
-        # The id of a run over several banks stands for this bank's part in it.
-        run = next((each.id for each in wrote if run and each.set_id == run), run)
-        proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
+        proposal = _undo_set(deployment, resolved, run, filters)
+    else:
+        with open_session(deployment, resolved) as session:
+            wrote = [each for each in session.state.journal.runs() if each.written]
+            # The id of a run over several banks stands for this bank's part in it.
+            run = next((each.id for each in wrote if run and each.set_id == run), run)
+            proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
     return save_and_summarise(deployment, resolved, proposal, path)
+
+
+@dataclass
+class _Sets(Summed):
+    """The commands that wrote to several banks: by id, each with its run in each bank."""
+
+    runs: dict[int, dict[Target, int]] = field(default_factory=dict)
+
+    def merge(self, _: str, part: "_Sets") -> Figures:
+        for set_id, runs in part.runs.items():
+            self.runs.setdefault(set_id, {}).update(runs)
+        return {}
 
 
 def _undo_set(
     deployment: Deployment, glob: BankTarget, wanted: int | None, filters: Filters
 ) -> Proposal:
-    """Each bank's own last run would not do: some banks had no part in the last command."""
+    """Undo one command in each bank that had a part in it, which may not be its last run."""
     banks = [bank for bank in deployment.banks(glob) if deployment.state_path(bank).exists()]
-    sets: dict[int, dict[str, int]] = {}
 
-    def runs_of(bank: BankTarget) -> list[Run]:
+    def sets_in(bank: Target) -> _Sets:
         with open_session(deployment, bank) as session:
-            return session.state.journal.runs()
+            runs = session.state.journal.runs()
+        return _Sets({run.set_id: {bank: run.id} for run in runs if run.written and run.set_id})
 
-    def note(bank: str, runs: list[Run]) -> Figures:
-        for run in runs:
-            if run.written and run.set_id:
-                sets.setdefault(run.set_id, {})[bank] = run.id
-        return {}
-
-    across(banks, runs_of, note, survey := Summed())
-    if survey.failures and wanted not in sets:
+    sets = for_each_target(Selection(glob, banks), sets_in, _Sets())
+    if sets.failures and wanted not in sets.runs:
         # The last command may have written to no other bank.
-        name, error = next(iter(survey.failures.items()))
+        name, error = next(iter(sets.failures.items()))
         error.args = (f"{name}'s journal cannot be read, so no run was chosen: {error}",)
         raise error
-    set_id = _choose(sets, wanted, glob)
-    runs = sets[set_id]
+    set_id = _choose(sets.runs, wanted, glob)
+    runs = sets.runs[set_id]
 
-    def work(bank: BankTarget) -> Proposal:
+    def undo_in(bank: Target) -> Proposal:
         with open_session(deployment, bank) as session:
-            return _undo(session, runs[bank.bank], filters)
+            return _undo(session, runs[bank], filters)
 
-    whole = for_several(deployment, glob, set_id)
-    whole.failures = survey.failures
-    across([bank for bank in banks if bank.bank in runs], work, whole.merge, whole)
-    return whole
+    whole = empty_proposal(deployment, glob, set_id)
+    whole.failures = sets.failures
+    return for_each_target(Selection(glob, [b for b in banks if b in runs]), undo_in, whole)
 
 
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:
@@ -87,9 +101,11 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
         for key, net in part:
             subject = listing.get(key[1]) if key[0] == "document" else others.get(key)
             change, left = _undo_one(session, run, key, net, subject)
-            changes.extend([change] if change else [])
-            notes += [Finding("not-reverted", "warning", left, key[1])] if left else []
-    proposal = propose(session, listing, changes, filters, reverts=run)
+            if change:
+                changes.add(change)
+            if left:
+                notes.append(Finding("not-reverted", "warning", left, key[1]))
+    proposal = propose(Planner(session), listing, changes, filters, reverts=run)
     proposal.warnings += notes
     return proposal
 
@@ -127,8 +143,7 @@ def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:
         raise InputError(f"the journal has no write to {target}, so there is none to revert.")
     if wanted is not None and wanted not in wrote:
         recent = ", ".join(map(str, sorted(wrote)[-10:]))
-        more = (
-            f", and {len(wrote) - 10:,} more in `status --format json`" if len(wrote) > 10 else ""
-        )
-        raise InputError(f"--run: run {wanted} wrote nothing here. These did: {recent}{more}.")
+        if len(wrote) > 10:
+            recent += f", and {len(wrote) - 10:,} more in `status --format json`"
+        raise InputError(f"--run: run {wanted} wrote nothing here. These did: {recent}.")
     return max(wrote) if wanted is None else wanted

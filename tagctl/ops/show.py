@@ -4,34 +4,33 @@ from contextlib import closing
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, across
+from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, summarise
-from tagctl.engine.proposal import Filters, Proposal, impact_of, take_snapshot
+from tagctl.engine.proposal import Filters, Proposal, empty_proposal, impact_of, take_snapshot
 from tagctl.engine.session import Listing
 from tagctl.engine.trust import open_plan
 from tagctl.errors import TagctlError
 from tagctl.state.plans import Plan
 from tagctl.stores.connect import open_reader
-from tagctl.targets import BankTarget, Target, is_glob
+from tagctl.targets import Target
 
 
 def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanResult:
-    """The impact is worked out afresh, since both the plan and the store may have changed."""
+    """Summarise a saved plan. Its impact is worked out afresh, since the store may have changed.
+
+    Args:
+        deployment: The folder with the registry and the state.
+        plan: A plan's file, or a target for its latest plan.
+        recall: Recall filters, by name, to add to tagctl.toml's in the impact.
+    """
     loaded, target = open_plan(deployment, plan)
     filters = deployment.recall_filters(recall)
-    if not is_glob(target):
-        return summarise(deployment, loaded, _assessed(target, loaded, filters))
-    whole = Proposal(loaded.header, loaded.changes)
-
-    def merge(bank: str, part: Proposal) -> Figures:
-        whole.merge_impact(bank, part.impact, part.warnings)
-        return {"documents": part.documents, "changes": len(part.changes)}
-
-    def work(bank: BankTarget) -> Proposal:
-        return _assessed(bank, loaded.part(bank), filters)
-
-    across(deployment.banks_of_plan(loaded, target), work, merge, whole)
-    return summarise(deployment, loaded, whole)
+    proposal = for_each_target(
+        Selection(target, deployment.banks_of_plan(loaded, target)),
+        lambda one: _assessed(one, loaded.part(one), filters),
+        empty_proposal(deployment, target),
+    )
+    return summarise(deployment, loaded, proposal)
 
 
 def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:

@@ -17,14 +17,27 @@ from tagctl.targets import Target
 
 @dataclass(frozen=True)
 class SkipResult:
+    """A target's skip list, as it is after the call."""
+
     target: str
     path: Path
     skips: list[Skip]
     added: Skip | None = None
     removed: Skip | None = None
 
+    @property
+    def file(self) -> Path:
+        """Where the list is kept."""
+        return self.path
+
 
 def list_skips(deployment: Deployment, target: str | None = None) -> SkipResult:
+    """List the documents that are left as they are.
+
+    Args:
+        deployment: The folder with the skip lists.
+        target: A store, or a name in tagctl.toml. By default, `default_target`.
+    """
     resolved = deployment.target(target)
     require_known(deployment, resolved)
     path = deployment.skips_path(resolved)
@@ -34,6 +47,14 @@ def list_skips(deployment: Deployment, target: str | None = None) -> SkipResult:
 def add_skip(
     deployment: Deployment, target: str | None, document_id: str, reason: str
 ) -> SkipResult:
+    """Have every later run leave a document as it is.
+
+    Args:
+        deployment: The folder with the skip lists.
+        target: A store, or a name in tagctl.toml. With None, `default_target`.
+        document_id: A document that the store has.
+        reason: Why, for whoever reads the list.
+    """
     skip = new_skip(document_id, reason)
     resolved = deployment.target(target)
     with closing(open_reader(resolved)) as reader:
@@ -46,6 +67,13 @@ def add_skip(
 
 
 def remove_skip(deployment: Deployment, target: str | None, document_id: str) -> SkipResult:
+    """Take a document off the skip list.
+
+    Args:
+        deployment: The folder with the skip lists.
+        target: A store, or a name in tagctl.toml. With None, `default_target`.
+        document_id: A document that is on the list.
+    """
     resolved = deployment.target(target)
     require_known(deployment, resolved)
     with _editing(deployment, resolved) as skips:
@@ -60,7 +88,7 @@ def remove_skip(deployment: Deployment, target: str | None, document_id: str) ->
 
 @contextmanager
 def _editing(deployment: Deployment, target: Target) -> Iterator[dict[str, Skip]]:
-    """Under the run lock: a running sweep has read the skips, and would not honour a new one."""
+    """Edit the list under the run lock: a running sweep would not honour a new skip."""
     path = deployment.skips_path(target)
     with StateFolder(deployment.state_path(target)).lock():
         skips = load_skips(path)

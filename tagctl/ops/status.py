@@ -5,20 +5,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, Summed, across
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
 from tagctl.engine.session import require_known
 from tagctl.state.cursor import Cursor, load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.state.journal import Run
 from tagctl.state.skips import Skip, load_skips
 from tagctl.state.verdicts import Failure
-from tagctl.targets import Target, is_glob
+from tagctl.targets import Target
 
 _WORST_FIRST = ("running", "mismatch", "killed", "interrupted", "stopped", "incomplete", "done")
 
 
 @dataclass
 class StatusResult(Summed):
+    """What the state folder and the skip list hold for a target."""
+
     target: str
     folder: Path
     running: bool = False
@@ -29,23 +31,18 @@ class StatusResult(Summed):
     unconfirmed: int = 0
     """Writes that were sent and not read back. The next run settles them."""
 
+    @property
+    def state(self) -> Path:
+        """The state folder."""
+        return self.folder
 
-def status(deployment: Deployment, target: str | None = None) -> StatusResult:
-    """For a glob, `runs` holds the commands that covered several banks, each as one run."""
-    resolved = deployment.target_or_glob(target)
-    if not is_glob(resolved):
-        require_known(deployment, resolved)
-        return _status(deployment, resolved)
-    whole = StatusResult(str(resolved), deployment.state_path(resolved).parent)
-    sets: dict[int, list[Run]] = defaultdict(list)
-
-    def merge(bank: str, part: StatusResult) -> Figures:
-        whole.running |= part.running
-        whole.unconfirmed += part.unconfirmed
-        whole.errors += [replace(e, document=f"{bank}: {e.document}") for e in part.errors]
-        whole.skips += [each.model_copy(update={"id": f"{bank}: {each.id}"}) for each in part.skips]
-        for run in part.runs:
-            sets[run.set_id or 0].append(run)
+    def merge(self, bank: str, part: "StatusResult") -> Figures:
+        """Add one bank's result to this sum, and return the figures to list for it."""
+        self.running |= part.running
+        self.unconfirmed += part.unconfirmed
+        self.errors += [replace(e, document=f"{bank}: {e.document}") for e in part.errors]
+        self.skips += [each.model_copy(update={"id": f"{bank}: {each.id}"}) for each in part.skips]
+        self.runs += part.runs
         return {
             "runs": len(part.runs),
             "written": sum(run.written for run in part.runs),
@@ -55,11 +52,30 @@ def status(deployment: Deployment, target: str | None = None) -> StatusResult:
             "unfinished": int(bool(part.cursor and not part.cursor.finished)),
         }
 
-    across(deployment.banks(resolved), lambda bank: _status(deployment, bank), merge, whole)
-    whole.errors.sort(key=lambda error: error.document)
-    whole.skips.sort(key=lambda skip: skip.id)
-    whole.runs = [_as_one(id, sets[id]) for id in sorted(sets) if id]
-    return whole
+
+def status(deployment: Deployment, target: str | None = None) -> StatusResult:
+    """Report a target's cursor, failures, skips and runs. It takes no lock.
+
+    Args:
+        deployment: The folder with the state.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+            For a glob, `runs` holds the commands that covered several banks, each as one run.
+    """
+    resolved = deployment.target_or_glob(target)
+    selection = Selection.of(deployment, resolved)
+    if not selection.is_glob:
+        require_known(deployment, resolved)
+    total = StatusResult(str(resolved), deployment.state_path(resolved).parent)
+    result = for_each_target(selection, lambda one: _status(deployment, one), total)
+    if selection.is_glob:
+        result.errors.sort(key=lambda error: error.document)
+        result.skips.sort(key=lambda skip: skip.id)
+        sets: dict[int, list[Run]] = defaultdict(list)
+        for run in result.runs:
+            if run.set_id:
+                sets[run.set_id].append(run)
+        result.runs = [_as_one(set_id, sets[set_id]) for set_id in sorted(sets)]
+    return result
 
 
 def _status(deployment: Deployment, target: Target) -> StatusResult:

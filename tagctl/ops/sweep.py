@@ -1,33 +1,32 @@
 """`tagctl sweep`: classify what is missing, then plan it or write it batch by batch."""
 
-import copy
-import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
-from tagctl.classify.interface import Classifier
-from tagctl.config import BUILTIN_MODEL, ClassifierSettings, Limits
-from tagctl.engine.commons import READ_THREADS, Allowance, Commons
+from tagctl.config import ClassifierSettings, Limits
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, across, new_set_id
+from tagctl.engine.fanout import READ_THREADS, Allowance, Selection, for_each_target
 from tagctl.engine.plan_summary import save_and_summarise
-from tagctl.engine.privacy import Glob, globs_of, warn_of_unmatched
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import Glob, TextSource, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT, Progress
-from tagctl.engine.proposal import Filters, Proposal, for_several, plan_path
+from tagctl.engine.proposal import Filters, empty_proposal, plan_path
 from tagctl.engine.session import Listing, open_session
+from tagctl.engine.sweep.classifiers import open_chat_model
+from tagctl.engine.sweep.dispatcher import ModelShare
 from tagctl.engine.sweep.result import SweepResult
-from tagctl.engine.sweep.runner import Sweeper
-from tagctl.engine.sweep.training import open_learner, settle_locally
+from tagctl.engine.sweep.runner import Sweeper, SweepOptions
 from tagctl.engine.sweep.work_queue import choose_namespaces
 from tagctl.engine.write.receipt import Receipt
+from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
 from tagctl.gate import request_permit, require_open
-from tagctl.registry.model import Namespace
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
-from tagctl.targets import BankTarget, Target, is_glob
+from tagctl.targets import Target, is_glob
+
+_MOST_BANKS_AT_THE_MODEL = 32
 
 
 def sweep(
@@ -45,132 +44,102 @@ def sweep(
     allow_empty: bool = False,
     progress: Progress = SILENT,
 ) -> SweepResult:
+    """Have a classifier fill the gaps in a target's tags, and plan or write the changes.
+
+    Args:
+        deployment: The folder with the registry and the state.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+        settings: Which classifier to ask, and how. By default, tagctl.toml's.
+        namespaces: The namespaces to fill. By default, all that a model may set.
+        limit: Take at most this many documents.
+        apply: Write each batch as it is classified. The gate must be open.
+        limits: The bounds on writing. By default, tagctl.toml's.
+        redo: Propose again what a person reverted or removed.
+        recall: Recall filters, by name, to add to tagctl.toml's in the impact.
+        out: Where to save the plan. By default, the state folder, unless `apply` is set.
+        allow_empty: Accept a target with no documents.
+        progress: Told how the run is getting on.
+    """
     resolved = deployment.target_or_glob(target)
     if apply and is_glob(resolved):
         require_open(deployment.root, None)
     elif apply:
         request_permit(deployment.root, resolved, None)
     settings = settings or deployment.config.classifier.overridden({})
-    limits = limits or deployment.config.limits
     chosen = choose_namespaces(deployment.registry, namespaces)
-    path = plan_path(deployment, out)
-    with ExitStack() as stack:
-        model = None
-        if settings.model != BUILTIN_MODEL:
-            from tagctl.classify.llm.classifier import LlmClassifier
+    path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
 
-            model = stack.enter_context(closing(LlmClassifier(settings)))
+    with open_chat_model(settings) as model:
+        selection = Selection.of(deployment, resolved)
+        selection.banks = sorted(selection.banks, key=lambda b: _failed_last_time(deployment, b))
         # The learner computes rather than waits, so more threads would only contend.
-        slots = threading.Semaphore(settings.concurrency if model else 1)
-        job = _Sweep(
-            deployment=deployment,
-            settings=settings,
-            chosen=chosen,
-            model=model,
-            limits=limits if apply else None,
-            redo=redo,
-            filters=deployment.recall_filters(recall),
-            commons=Commons(Allowance(limit), slots),
-            removals=Allowance(limits.max_removals),
+        share = ModelShare(settings.concurrency if model else 1, selection.interruption)
+        options = SweepOptions(
+            deployment.root, settings, chosen, model, share, Allowance(limit), filters
         )
-        if is_glob(resolved):
-            result, proposal = job.of_banks(resolved, limit is not None, allow_empty, progress)
-        else:
-            result, proposal = job.of_one(resolved, allow_empty, progress)
+        bounds = WriteLimits(selection, limits or deployment.config.limits)
+
+        def sweep_one(one: Target) -> SweepResult:
+            permit = request_permit(deployment.root, one, None) if apply else None
+            own_progress = SILENT if selection.is_glob else progress
+            with open_session(deployment, one) as session:
+                planner = Planner(session, redo=redo)
+                listing = Listing(planner.documents(allow_empty or selection.is_glob))
+                # Among several banks, a glob need match in only one.
+                globs = set() if selection.is_glob else globs_of(session.privacy)
+                unmatched = TextSource(planner).unmatched_globs(globs, listing)
+                warnings = warn_of_unmatched(unmatched, own_progress)
+                sweeper = Sweeper(planner, listing, options, own_progress)
+                part = sweeper.write(permit, bounds) if permit else sweeper.plan(selection.set_id)
+            part.warnings[:0] = warnings
+            return part
+
+        total = SweepResult(str(resolved), settings.model, usage=model.usage if model else None)
+        total.proposal = empty_proposal(deployment, resolved)
+        if selection.set_id:
+            total.receipt = Receipt(selection.set_id) if apply else None
+            total.warnings = warn_of_unmatched(_unmatched_globs(deployment, selection), progress)
+        at_once = 1 if limit is not None else _banks_at_once(options)
+        result = for_each_target(selection, sweep_one, total, at_once=at_once, progress=progress)
+
+    if isinstance(share.stopped, InputError) and not (result.classified or apply):
+        raise share.stopped  # A wrong key must not replace a good plan.
+    selection.require_documents(result, allow_empty)
+    result.errors.sort(key=lambda each: each.target or "")
+    result.warnings.sort(key=lambda each: each.target or "")
+    proposal = result.proposal or total.proposal
+    result.impact = proposal.impact
     if path or not apply:
         result.plan = save_and_summarise(deployment, resolved, proposal, path)
     else:
-        result.impact = proposal.impact
         result.warnings += proposal.warnings
     return result
 
 
-@dataclass(frozen=True)
-class _Sweep:
-    deployment: Deployment
-    settings: ClassifierSettings
-    chosen: list[Namespace]
-    model: Classifier | None
-    limits: Limits | None
-    """None for a dry run."""
-    redo: bool
-    filters: Filters
-    commons: Commons
-    removals: Allowance
+def _banks_at_once(options: SweepOptions) -> int:
+    """Small banks fill a chat model's slots only side by side. A learner takes much memory."""
+    if options.chat_model is None or options.settings.local_first:
+        return 1
+    return min(options.settings.concurrency, _MOST_BANKS_AT_THE_MODEL) + READ_THREADS
 
-    def of_one(
-        self, target: Target, allow_empty: bool, progress: Progress
-    ) -> tuple[SweepResult, Proposal]:
-        deployment, settings, chosen = self.deployment, self.settings, self.chosen
-        permit = request_permit(deployment.root, target, None) if self.limits else None
-        with open_session(deployment, target, redo=self.redo, commons=self.commons) as session:
-            listing = Listing(session.documents(allow_empty))
-            # Among several banks, a glob need match in only one.
-            globs = set() if self.commons.set_id else globs_of(deployment.config.privacy)
-            warnings = warn_of_unmatched(session.unmatched_globs(globs, listing), progress)
-            arguments = (session, listing, chosen, settings)
-            # A copy has its own prompt, and shares the endpoint with its budget and its pace.
-            classifier = copy.copy(self.model) or open_learner(
-                *arguments, deployment.root, progress
-            )
-            name, saved = classifier.name, None
-            if self.model and settings.local_first:
-                learner = open_learner(*arguments, deployment.root, progress)
-                name, saved = settle_locally(*arguments, learner)
-            sweeper = Sweeper(session, listing, classifier, name, settings, chosen, progress)
-            sweeper.result.calls_saved, sweeper.result.warnings = saved, warnings
-            if permit and self.limits:
-                proposal = sweeper.one_pass(permit, self.limits, self.removals, self.filters)
-            else:
-                proposal = sweeper.dry_run(self.filters)
-        return sweeper.result, proposal
 
-    def of_banks(
-        self, glob: BankTarget, in_order: bool, allow_empty: bool, progress: Progress
-    ) -> tuple[SweepResult, Proposal]:
-        commons, settings = self.commons, self.settings
-        commons.set_id = new_set_id()
-        whole = SweepResult(
-            str(glob), settings.model, usage=self.model.usage if self.model else None
-        )
-        whole.receipt = Receipt(commons.set_id) if self.limits else None
-        plans, banks = for_several(self.deployment, glob), self.deployment.banks(glob)
-        whole.warnings = warn_of_unmatched(self._globs_unmatched_in(banks), progress)
+def _unmatched_globs(deployment: Deployment, selection: Selection) -> set[Glob]:
+    """The privacy globs that cover no document in any of the banks."""
+    globs = globs_of(deployment.config.privacy)
+    for bank in selection.banks:
+        if not globs:
+            break
+        # A bank that fails here fails again in its turn, and is reported then.
+        with suppress(TagctlError), open_session(deployment, bank, lock=False) as session:
+            planner = Planner(session)
+            globs = TextSource(planner).unmatched_globs(globs, planner.documents(allow_empty=True))
+    return globs
 
-        def merge(bank: str, part: tuple[SweepResult, Proposal]) -> Figures:
-            return {**plans.merge(bank, part[1]), **whole.merge(bank, part[0])}
 
-        # Small banks fill the model's slots only side by side. A learner takes much memory.
-        one_by_one = in_order or self.model is None or settings.local_first
-        across(
-            sorted(banks, key=self._failed_last_time),
-            lambda bank: self.of_one(bank, True, SILENT),
-            merge,
-            whole,
-            commons=commons,
-            at_once=1 if one_by_one else min(settings.concurrency, 32) + READ_THREADS,
-            progress=progress,
-        )
-        if isinstance(commons.model_fault, InputError) and not whole.classified and not self.limits:
-            raise commons.model_fault  # A wrong key must not replace a good plan.
-        whole.require_documents(glob, allow_empty)
-        whole.errors.sort(key=lambda each: each.target or "")
-        whole.warnings.sort(key=lambda each: each.target or "")
-        return whole, plans
-
-    def _globs_unmatched_in(self, banks: Sequence[BankTarget]) -> set[Glob]:
-        globs = globs_of(self.deployment.config.privacy)
-        for bank in banks:
-            if not globs:
-                break
-            # A bank that fails here fails again in its turn, and is reported then.
-            with suppress(TagctlError), open_session(self.deployment, bank, lock=False) as session:
-                globs = session.unmatched_globs(globs, session.documents(allow_empty=True))
-        return globs
-
-    def _failed_last_time(self, bank: BankTarget) -> bool:
-        """Such banks go last, so that they cannot use up every run's limit or budget."""
-        with suppress(TagctlError, OSError):
-            cursor = load_cursor(StateFolder(self.deployment.state_path(bank)).cursor_path)
-            return bool(cursor and cursor.failed)
+def _failed_last_time(deployment: Deployment, bank: Target) -> bool:
+    """Whether a bank should go last, so that it cannot use up every run's limit or budget."""
+    try:
+        cursor = load_cursor(StateFolder(deployment.state_path(bank)).cursor_path)
+    except (TagctlError, OSError):
         return True
+    return bool(cursor and cursor.failed)

@@ -5,16 +5,17 @@ from functools import cached_property
 
 from tagctl.agents.erasers import likely_writer
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Figures, Summed, across, of_bank
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target, of_bank
 from tagctl.engine.finding_log import FindingLog
-from tagctl.engine.session import open_session
+from tagctl.engine.planner import Planner
+from tagctl.engine.session import open_session, require_some
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.policy.prior import Losses, losses
 from tagctl.state.folder import StateFolder
-from tagctl.targets import Target, is_glob
+from tagctl.targets import Target
 from tagctl.util.files import display_path
 
 _COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
@@ -22,6 +23,8 @@ _COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
 
 @dataclass
 class VerifyResult(Summed):
+    """How many of tagctl's writes still stand, with a finding for each that does not."""
+
     target: str
     documents: int = 0
     checked: int = 0
@@ -34,9 +37,11 @@ class VerifyResult(Summed):
 
     @cached_property
     def findings(self) -> list[Finding]:
+        """Every finding, loaded into memory."""
         return list(self.finding_log)
 
     def merge(self, bank: str, part: "VerifyResult") -> Figures:
+        """Add one bank's result to this sum, and return the figures to list for it."""
         figures = self.add_counts(part, _COUNTS)
         self.finding_log.extend(of_bank(bank, part.finding_log))
         self.has_state |= part.has_state
@@ -49,14 +54,21 @@ class VerifyResult(Summed):
 def verify(
     deployment: Deployment, target: str | None = None, *, allow_empty: bool = False
 ) -> VerifyResult:
+    """Check that the tags which tagctl wrote are still on their documents.
+
+    Args:
+        deployment: The folder with the registry and the state that did the writing.
+        target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
+        allow_empty: Accept a target with no documents, or with no run on record.
+    """
     resolved = deployment.target_or_glob(target)
-    if is_glob(resolved):
-        whole = VerifyResult(str(resolved))
-        banks = deployment.banks(resolved)
-        across(banks, lambda bank: _verify(deployment, bank, True), whole.merge, whole)
-        whole.require_documents(resolved, allow_empty)
-    else:
-        whole = _verify(deployment, resolved, allow_empty)
+    selection = Selection.of(deployment, resolved)
+    whole = for_each_target(
+        selection,
+        lambda one: _verify(deployment, one, allow_empty or selection.is_glob),
+        VerifyResult(str(resolved)),
+    )
+    selection.require_documents(whole, allow_empty)
     if not (whole.has_state or whole.failures or allow_empty):
         raise InputError(
             f"{display_path(deployment.root / 'state')} has no sweep or apply of {resolved}, so "
@@ -72,9 +84,9 @@ def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verify
     with open_session(deployment, target, lock=has_database) as session:
         # A plan or an earlier verify makes a database too, with no run in it.
         result.has_state = bool(session.state.journal.runs())
-        journal = session.state.journal
+        journal, planner = session.state.journal, Planner(session)
         result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
-        for document in session.documents(allow_empty):
+        for document in require_some(session.reader.documents(), target, allow_empty):
             result.documents += 1
             if document.id in session.skips or not journal.has_written(document.id):
                 continue
@@ -82,7 +94,7 @@ def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> Verify
             if not document.readable:
                 result.finding_log.extend(obstacles(document))
                 continue
-            prior = session.prior(document)
+            prior = planner.prior(document)
             lost = losses(session.registry, document, prior.history, prior.verdicts)
             result.checked += 1
             result.erased += lost.erased

@@ -1,6 +1,6 @@
 """The one judge of a set of tags: it makes findings, selects work and vets planned results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from tagctl.registry.constraints import breaches
@@ -14,6 +14,8 @@ BROKEN_CONSTRAINT = "broken-constraint"
 
 @value
 class Violation:
+    """One way in which a set of tags breaks the registry."""
+
     code: str
     subject: str
     """The tag, the namespace or the constraint at fault."""
@@ -21,19 +23,22 @@ class Violation:
     """The tags that make it so. Without one of them it is milder, or gone."""
 
 
-def check(registry: Registry, tags: Iterable[str]) -> Sequence[Violation]:
-    """A misspelt tag is one violation: for every other purpose it counts as what it means."""
+def check(registry: Registry, tags: Iterable[str]) -> tuple[Violation, ...]:
+    """Find what is wrong with a set of tags.
+
+    A misspelt tag is one violation: for every other purpose it counts as what it means.
+    """
     return _check(registry, tuple(tags))
 
 
 # A large corpus often has far fewer sets of tags than documents.
 @lru_cache(maxsize=16_384)
-def _check(registry: Registry, tags: tuple[str, ...]) -> Sequence[Violation]:
+def _check(registry: Registry, tags: tuple[str, ...]) -> tuple[Violation, ...]:
     readings = [registry.read(tag) for tag in dict.fromkeys(tags)]
     violations = [Violation(r.defect, r.tag, frozenset([r.tag])) for r in readings if r.defect]
     # Left out, a session's id or a free keyword no longer makes each set a new one.
     bound = tuple(r.tag for r in readings if _is_bound(registry, r))
-    return violations + _check_together(registry, bound)
+    return (*violations, *_check_together(registry, bound))
 
 
 def _is_bound(registry: Registry, reading: ResolvedTag) -> bool:
@@ -65,6 +70,7 @@ def _check_together(registry: Registry, tags: tuple[str, ...]) -> list[Violation
 def new_violations(
     registry: Registry, before: Iterable[str], after: Iterable[str]
 ) -> list[Violation]:
+    """The violations in `after` that `before` did not have, or had in a milder form."""
     known = check(registry, before)
     return [
         new

@@ -114,7 +114,7 @@ class TagEditor:
         while count != len(self.tags):
             count = len(self.tags)
             for rule in self._registry.spec.rules:
-                given = tags_from(self._registry, rule, self._document, self.tags)
+                given = tags_from(self._registry, rule, self._document, self.tags, self._prior.now)
                 add = [tag for tag in given if tag not in self.tags and not self._unwanted(tag)]
                 if add and not self._try(add, [], Origin.RULE):
                     for tag in add:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from tagctl.policy.change import Change, Origin, namespace_name
 from tagctl.policy.document import Document
@@ -134,6 +135,8 @@ class Prior:
     accepted: frozenset[str] = frozenset()
     rejected: frozenset[str] = frozenset()
     """Like `accepted`, by a reviewer."""
+    now: datetime | None = None
+    """What ages are counted up to. Without it, no document is older than anything."""
 
     def placeholders(self, namespaces: Iterable[Namespace]) -> set[str]:
         """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""

@@ -1,7 +1,7 @@
 """Which tags the registry's rules give a document."""
 
 from collections.abc import Collection, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
 from tagctl.findings import Finding
 from tagctl.policy.check import Violation
@@ -14,10 +14,14 @@ from tagctl.util.times import parse_duration
 
 
 def tags_from(
-    registry: Registry, rule: RuleSpec, document: Document, tags: Collection[str]
+    registry: Registry,
+    rule: RuleSpec,
+    document: Document,
+    tags: Collection[str],
+    now: datetime | None,
 ) -> list[str]:
-    """Empty if the rule does not match."""
-    if not _applies(rule, document, tags):
+    """The tags that one rule gives a document with these `tags`: none unless it matches."""
+    if not _applies(rule, document, tags, now):
         return []
     if not rule.copy_tags:
         return rule.add
@@ -27,11 +31,15 @@ def tags_from(
 
 
 def uncopied(
-    registry: Registry, document: Document, tags: Collection[str], accounted: Collection[str]
+    registry: Registry,
+    document: Document,
+    tags: Collection[str],
+    accounted: Collection[str],
+    now: datetime | None,
 ) -> Iterator[Finding]:
     """A warning for each tag that `copy_tags` matches and that is not `accounted` for."""
     for rule in registry.spec.rules:
-        if not (rule.copy_tags and _applies(rule, document, tags)):
+        if not (rule.copy_tags and _applies(rule, document, tags, now)):
             continue
         for reading in _offered(registry, rule, document):
             if reading.tag not in accounted and reading.canonical not in accounted:
@@ -43,27 +51,30 @@ def uncopied(
                 yield Finding("tag-not-copied", "warning", message, document.id, reading.tag)
 
 
-def _applies(rule: RuleSpec, document: Document, tags: Collection[str]) -> bool:
-    return all(_holds(key, tests, document, tags) for key, tests in rule.when.items())
+def _applies(
+    rule: RuleSpec, document: Document, tags: Collection[str], now: datetime | None
+) -> bool:
+    return all(_holds(key, tests, document, tags, now) for key, tests in rule.when.items())
 
 
 def reads_front_matter(registry: Registry) -> bool:
+    """Whether some rule needs documents' front matter."""
     return any(
         rule.copy_tags or any(key.lower().startswith("front_matter.") for key in rule.when)
         for rule in registry.spec.rules
     )
 
 
-def _holds(key: str, tests: list[str], document: Document, tags: Collection[str]) -> bool:
+def _holds(
+    key: str, tests: list[str], document: Document, tags: Collection[str], now: datetime | None
+) -> bool:
     kind, _, name = key.partition(".")
     match kind.lower():
         case "older_than":
             age = parse_duration(tests[0])
-            return (
-                age is not None
-                and document.date is not None
-                and datetime.now(UTC) - document.date > age
-            )
+            if age is None or now is None or document.date is None:
+                return False
+            return now - document.date > age
         case "id":
             subjects: Collection[str] = [document.id]
         case "tag":

@@ -15,7 +15,7 @@ from tagctl.errors import InputError
 from tagctl.policy.change import Change
 from tagctl.policy.document import SETTINGS, Key, Kind, Scopes
 from tagctl.policy.setting_values import as_tags, value_in
-from tagctl.targets import BankTarget
+from tagctl.targets import BankTarget, Target
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
 from tagctl.util.jsonlines import LineFile, actual_key, parse_record
 from tagctl.util.patterns import field_name
@@ -177,14 +177,23 @@ class Changes(Spool[Change]):
 
 @dataclass(frozen=True)
 class Plan:
+    """A plan's file, as it was read or written. It can stand wherever a path can."""
+
     path: Path
     digest: str
     header: Header
     changes: Changes
 
-    def part(self, bank: BankTarget) -> "Plan":
-        """One bank's share of a plan for several. The digest is still that of the whole."""
-        own = (self.header.banks or {})[bank.bank]
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def part(self, bank: Target) -> "Plan":
+        """One target's share of the plan. The digest is still that of the whole."""
+        if self.header.banks is None or not isinstance(bank, BankTarget):
+            return self
+        own = self.header.banks[bank.bank]
         header = Header(target=str(bank), registry=self.header.registry, **own.model_dump())
         return Plan(self.path, self.digest, header, Changes(self.changes.in_bank(bank.bank)))
 

@@ -45,7 +45,9 @@ def example_from(
     ]
     own = {registry.read(tag).canonical for tag in suspect} | prior.rejected
     trusted = [tag for tag in document.tags if registry.read(tag).canonical not in own]
-    tags = TagEditor(registry, replace(document, tags=(*trusted, *prior.accepted))).tags
+    tags = TagEditor(
+        registry, replace(document, tags=(*trusted, *prior.accepted)), Prior(now=prior.now)
+    ).tags
     filled = {registry.read(tag).namespace for tag in tags}
     refused = {registry.read(tag).namespace for tag in prior.rejected}
     unknown = open_namespaces(registry, tags, chosen)

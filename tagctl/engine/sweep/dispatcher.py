@@ -1,19 +1,24 @@
 """Ask a classifier about many batches at once, saving each answer the moment that it arrives."""
 
-import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 from tagctl.classify.interface import Answer, Classifier, TransportError, Withdrawn
 from tagctl.config import ClassifierSettings
-from tagctl.engine.session import Excerpt, Session
-from tagctl.engine.sweep.work_queue import Job
+from tagctl.engine.fanout import Interruption
+from tagctl.engine.privacy import Excerpt
+from tagctl.engine.sweep.work_queue import Job, Workload
 from tagctl.errors import DocumentError, Halted, Incomplete, TagctlError
 from tagctl.policy.document import Document
+from tagctl.policy.verdict import Verdict
+from tagctl.registry.model import Namespace
+from tagctl.state.folder import State
 from tagctl.util.threads import in_background
 
 MAX_FAILURES_IN_A_ROW = 20
@@ -24,6 +29,10 @@ _POLL_SECONDS = 0.2
 
 @dataclass
 class BatchOutcome:
+    """What became of each document in one batch."""
+
+    answers: dict[str, Answer] = field(default_factory=dict)
+    """What the classifier said of each, usable or not."""
     answered: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     textless: list[str] = field(default_factory=list)
@@ -35,107 +44,142 @@ class BatchOutcome:
 
     @property
     def reached(self) -> list[str]:
+        """The documents that are done with, in whatever way."""
         return sorted([*self.answered, *self.failed, *self.textless, *self.gone, *self.private])
 
 
-class Asker:
-    """Twice as many batches are under way as may be with the model.
+class ModelShare:
+    """What the dispatchers of one classifier have in common, when there is one for each bank."""
 
-    The spare ones have their texts read and wait for a slot, so the model is never idle while
-    the caller writes. A caller that falls further behind than that holds the model back.
+    def __init__(self, concurrency: int, interruption: Interruption | None = None) -> None:
+        self.slots = threading.Semaphore(concurrency)
+        self.interruption = interruption or Interruption()
+        self.stopped: TagctlError | None = None
+        """What ends the asking in every bank: a spent budget, a refused key or a full disk."""
+        self.failing: set[Dispatcher] = set()
+        """Those for which the model has failed since it last gave a good answer to any."""
+
+
+class Dispatcher:
+    """Classifies batches on threads: `concurrency` at the model, and as many again reading ahead.
+
+    So the model is never idle while the caller writes, and a caller that falls further behind
+    holds it back. Use it in a `with` block. Verdicts and failures are saved in `state`, if given.
     """
 
     def __init__(
         self,
-        session: Session,
         classifier: Classifier,
         settings: ClassifierSettings,
+        share: ModelShare,
+        read: Callable[[str, int], Excerpt | None],
+        state: State | None,
         before_call: Callable[[], None] = lambda: None,
     ) -> None:
-        self._session = session
-        self._commons = session.commons
+        self.stopped: TagctlError | None = None
+        """What ended the asking early, once the last outcome has been taken."""
         self._classifier = classifier
         self._settings = settings
+        self._share = share
+        self._read_excerpt = read
+        self._state = state
         self._before_call = before_call
+        self._namespaces: dict[str, Namespace] = {}
+        self._waiting: Iterator[list[Job]] = iter(())
+        self._running: list[Future[BatchOutcome]] = []
         self._stop = threading.Event()
         self._read_slots = threading.Semaphore(settings.concurrency)
-        self._finished: queue.SimpleQueue[BatchOutcome] = queue.SimpleQueue()
         self._last_turn = threading.Event()
         self._last_turn.set()
         self._unread_in_a_row = self._unanswered_in_a_row = 0
 
-    def run(
-        self,
-        batches: Iterable[list[Job]],
-        after_batch: Callable[[BatchOutcome], None],
-        chores: Iterator[object] | None = None,
-    ) -> None:
-        """Outcomes come on the calling thread, and while none is ready it steps through `chores`.
+    def __enter__(self) -> Self:
+        return self
 
-        After an error, calls in flight are awaited.
-        """
-        waiting, under_way = iter(batches), 0
-        error: BaseException | None = None
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._stop.set()
+        # Calls in flight are paid for, so their answers are saved before an error is reported.
+        while isinstance(error, TagctlError) and wait(self._running, _POLL_SECONDS).not_done:
+            self._share.interruption.check()
+
+    def start(self, workload: Workload) -> None:
+        """Prepare the classifier, and set the first batches going."""
+        if not workload.jobs:
+            return
         try:
-            while True:
-                while under_way < 2 * self._settings.concurrency and self._start(waiting):
-                    under_way += 1
-                if not under_way:
-                    break
-                outcome = self._next_outcome(chores)
-                under_way -= 1
-                error = error or outcome.error
-                after_batch(outcome)
-        except TagctlError:
-            self._stop.set()
-            for _ in range(under_way):
-                self._next_outcome(None)
-            raise
-        finally:
-            self._stop.set()
-        if error:
+            self._classifier.prepare(workload.namespaces)
+        except TagctlError as error:
+            self.stopped = error
+            return
+        self._namespaces = {namespace.name: namespace for namespace in workload.namespaces}
+        self._waiting = workload.batches(self._settings.batch_size)
+        self._start_more()
+
+    def outcomes(self) -> Iterator[BatchOutcome]:
+        """Yield each batch's outcome, waiting for it if need be."""
+        for outcome in self.poll():
+            if outcome:
+                yield outcome
+            else:
+                self.wait()
+
+    def poll(self) -> Iterator[BatchOutcome | None]:
+        """Yield each batch's outcome, and None whenever none is ready, until all are done."""
+        error: BaseException | None = None
+        while self._running:
+            self._share.interruption.check()
+            finished = next((future for future in self._running if future.done()), None)
+            if finished is None:
+                yield None
+                continue
+            self._running.remove(finished)
+            error = error or finished.result().error
+            yield finished.result()
+            self._start_more()
+        if isinstance(error, TagctlError):
+            self.stopped = error
+        elif error:
             raise error
 
-    def _start(self, waiting: Iterator[list[Job]]) -> bool:
-        batch = None if self._stop.is_set() else next(waiting, None)
-        if batch:
+    def wait(self) -> None:
+        """Wait until an outcome is ready, or for a moment at most."""
+        wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
+
+    def _start_more(self) -> None:
+        while len(self._running) < 2 * self._settings.concurrency and not self._stop.is_set():
+            batch = next(self._waiting, None)
+            if batch is None:
+                return
             ahead, self._last_turn = self._last_turn, threading.Event()
-            in_background(partial(self._work, batch, ahead, self._last_turn))
-        return bool(batch)
+            self._running.append(in_background(partial(self._work, batch, ahead, self._last_turn)))
 
-    def _next_outcome(self, chores: Iterator[object] | None) -> BatchOutcome:
-        for _ in chores or ():
-            if not self._finished.empty():
-                break
-        while True:
-            self._commons.heed_interrupt()
-            with suppress(queue.Empty):
-                return self._finished.get(timeout=_POLL_SECONDS)
-
-    def _work(self, batch: list[Job], ahead: threading.Event, turn: threading.Event) -> None:
+    def _work(
+        self, batch: list[Job], ahead: threading.Event, turn: threading.Event
+    ) -> BatchOutcome:
+        """Read and classify one batch. `turn` is set once it has a slot, as `ahead` is before."""
         outcome = BatchOutcome()
         # The slot outlasts the handler, so no waiting batch is paid for before it sees the stop.
         with ExitStack() as slot:
             try:
                 with self._read_slots:
                     jobs, texts = self._read(batch, outcome)
-                ahead.wait()  # In order, so that a budget is spent on the head of the agenda.
-                slot.enter_context(self._commons.model_slots)
+                ahead.wait()  # In order, so that a budget is spent on the head of the queue.
+                slot.enter_context(self._share.slots)
                 turn.set()
                 self._classify(jobs, texts, outcome)
-            except BaseException as error:  # Raised again on the calling thread.
+            except BaseException as error:  # Passed on by the calling thread.
                 outcome.error = error
                 self._stop.set()
         turn.set()
-        self._finished.put(outcome)
+        return outcome
 
     def _may_go_on(self) -> bool:
-        if self._commons.model_fault:
-            raise self._commons.model_fault
+        if self._share.stopped:
+            raise self._share.stopped
         return self._is_wanted()
 
     def _is_wanted(self) -> bool:
-        return not (self._stop.is_set() or self._commons.interrupted or self._commons.model_fault)
+        return not (self._stop.is_set() or self._share.interruption.is_set() or self._share.stopped)
 
     def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[str]]:
         jobs, texts = [], []
@@ -152,13 +196,14 @@ class Asker:
                 texts.append(found.text)
             elif found:
                 outcome.textless += job.ids
-        self._session.state.failures.pass_over([*outcome.private, *outcome.textless])
+        if self._state:
+            self._state.failures.pass_over([*outcome.private, *outcome.textless])
         return jobs, texts
 
     def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:
-        """None, with the reason in `outcome`, if it is unreadable, gone or private."""
+        """Read an excerpt. None, with the reason in `outcome`, if unreadable, gone or private."""
         try:
-            found = self._session.excerpt(document_id, self._settings.max_document_chars)
+            found = self._read_excerpt(document_id, self._settings.max_document_chars)
         except Incomplete as error:
             self._record_failures([document_id], f"its text could not be read: {error}", outcome)
             if not isinstance(error, DocumentError):
@@ -185,41 +230,46 @@ class Asker:
             except Withdrawn:
                 continue  # Whatever stopped the run is met at the top of the loop.
             except TagctlError as error:
-                self._commons.model_fault = error
+                self._share.stopped = error
                 if isinstance(error, Incomplete) and not isinstance(error, Halted):
                     ids = [id for job in unanswered.values() for id in job.ids]
                     self._record_failures(ids, str(error), outcome)
                 raise
-            self._save([(unanswered.pop(at), answer) for at, answer in answers.items()], outcome)
+            self._take([(unanswered.pop(at), answer) for at, answer in answers.items()], outcome)
 
-    def _save(self, answers: list[tuple[Job, Answer]], outcome: BatchOutcome) -> None:
-        session, commons = self._session, self._commons
+    def _take(self, answers: list[tuple[Job, Answer]], outcome: BatchOutcome) -> None:
+        """Save one call's verdicts, and count its failures."""
         if good := [(job, said) for job, said in answers if not isinstance(said, TransportError)]:
-            ids = [id for job, _ in good for id in job.ids]
-            verdicts = [
-                (job.text_key, session.registry.namespaces[name], said[name])
-                for job, said in good
-                for name in job.namespaces
-            ]
-            try:
-                session.state.verdicts.save(self._classifier.name, verdicts)
-            except Incomplete as error:  # The disk, which would lose every bank's answers.
-                commons.model_fault = error
-                raise
-            session.state.failures.clear(ids)
-            outcome.answered += ids
+            self._save(good)
+            outcome.answered += [id for job, _ in good for id in job.ids]
             self._unanswered_in_a_row = 0
-            commons.unanswered.clear()
+            self._share.failing.clear()
+        outcome.answers |= {id: said for job, said in answers for id in job.ids}
         for job, said in answers:
             if isinstance(said, TransportError):
                 self._record_failures(job.ids, said.message, outcome)
                 self._count_unanswered(said.message)
 
+    def _save(self, answers: list[tuple[Job, Mapping[str, Verdict]]]) -> None:
+        if self._state is None:
+            return
+        verdicts = [
+            (job.text_key, self._namespaces[name], said[name])
+            for job, said in answers
+            for name in job.namespaces
+        ]
+        try:
+            self._state.verdicts.save(self._classifier.name, verdicts)
+        except Incomplete as error:  # The disk, which would lose every bank's answers.
+            self._share.stopped = error
+            raise
+        self._state.failures.clear([id for job, _ in answers for id in job.ids])
+
     def _count_unanswered(self, message: str) -> None:
-        commons, remedy = self._commons, "Check the model (`--show-prompt` prints what it is sent)"
-        commons.unanswered.add(self._session.target)
-        if len(commons.unanswered) >= MAX_BANKS_IN_A_ROW:
-            commons.model_fault = Incomplete(
+        remedy = "Check the model (`sweep --show-prompt` prints what it is sent)"
+        self._share.failing.add(self)
+        if len(self._share.failing) >= MAX_BANKS_IN_A_ROW:
+            self._share.stopped = Incomplete(
                 f"stopped after the model failed in {MAX_BANKS_IN_A_ROW} banks in a row: "
                 f"{message}. {remedy}, then run again."
             )
@@ -228,7 +278,8 @@ class Asker:
 
     def _record_failures(self, ids: Sequence[str], message: str, outcome: BatchOutcome) -> None:
         failed = dict.fromkeys(ids, message)
-        self._session.state.failures.record(failed)
+        if self._state:
+            self._state.failures.record(failed)
         outcome.failed |= failed
 
 

@@ -8,19 +8,21 @@ from operator import attrgetter
 
 from tagctl.bank.impact import Impact
 from tagctl.classify.interface import Usage
-from tagctl.engine.fanout import Summed, of_bank
-from tagctl.engine.plan_summary import PlanResult
+from tagctl.engine.fanout import Figures, Summed, of_bank
+from tagctl.engine.plan_summary import Group, PlanResult
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource
 from tagctl.engine.progress import Progress
+from tagctl.engine.proposal import Proposal
 from tagctl.engine.session import Listing, Session
 from tagctl.engine.sweep.dispatcher import BatchOutcome
-from tagctl.engine.sweep.work_queue import Agenda
+from tagctl.engine.sweep.work_queue import WorkQueue
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.errors import TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import no_text
 from tagctl.policy.plan import is_undecided, open_namespaces, questions_for
-from tagctl.registry.model import Namespace
 from tagctl.state.cursor import Cursor, save_cursor
 from tagctl.util.spool import Spool
 
@@ -44,6 +46,8 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Unanswered:
+    """A document for which no verdict came, and why."""
+
     document: str
     message: str
     target: str | None = None
@@ -51,6 +55,8 @@ class Unanswered:
 
 @dataclass
 class SweepResult(Summed):
+    """What a sweep classified, and the plan that it made or the writes that it did."""
+
     target: str
     model: str
     documents: int = 0
@@ -70,12 +76,54 @@ class SweepResult(Summed):
     plan: PlanResult | None = None
     receipt: Receipt | None = None
     impact: Impact | None = None
-    """Of the writes, when there is no plan to carry it."""
+    """Of the plan, or of the writes. None when the store could not be read."""
     stopped: TagctlError | None = None
     """What ended the run early. What it had done is saved."""
 
-    def merge(self, bank: str, part: "SweepResult") -> dict[str, int]:
+    proposal: Proposal | None = None
+    """The changes, before they are saved as a plan."""
+
+    @property
+    def applied(self) -> Receipt | None:
+        """The counts of `apply`, if the sweep wrote."""
+        return self.receipt
+
+    @property
+    def changes(self) -> int:
+        """How many changes are in the plan, or were written."""
+        return len(self.proposal.changes) if self.proposal else 0
+
+    @property
+    def digest(self) -> str | None:
+        """The plan's digest. Like the properties below, it is None if no plan was made."""
+        return self.plan.digest if self.plan else None
+
+    @property
+    def models(self) -> list[str] | None:
+        """The classifiers behind the plan's tags."""
+        return self.plan.models if self.plan else None
+
+    @property
+    def reverts(self) -> int | None:
+        """The run that the plan undoes, which for a sweep's is none."""
+        return self.plan.reverts if self.plan else None
+
+    @property
+    def removals(self) -> int | None:
+        """The documents that the plan leaves with a tag fewer."""
+        return self.plan.removals if self.plan else None
+
+    @property
+    def groups(self) -> list[Group] | None:
+        """The plan's changes, grouped."""
+        return self.plan.groups if self.plan else None
+
+    def merge(self, bank: str, part: "SweepResult") -> Figures:
+        """Add one bank's result to this sum, and return the figures to list for it."""
         figures = self.add_counts(part, _COUNTS)
+        planned = (
+            self.proposal.merge(bank, part.proposal) if self.proposal and part.proposal else {}
+        )
         self.outcomes += part.outcomes
         if part.calls_saved is not None:
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
@@ -86,7 +134,7 @@ class SweepResult(Summed):
         self.notes += [note for note in part.notes if note not in self.notes]
         writes = self.receipt.merge(bank, part.receipt) if self.receipt and part.receipt else {}
         # A sweep skips a document before any write, so its own count is the one to keep.
-        return writes | figures | {"errors": len(part.errors)}
+        return {**planned, **writes, **figures, "errors": len(part.errors)}
 
 
 @dataclass(slots=True)
@@ -96,17 +144,21 @@ class _Mark:
 
 
 class Tally:
-    def __init__(self, session: Session, listing: Listing, model: str, progress: Progress) -> None:
-        self.result = SweepResult(str(session.target), model, len(listing))
-        self.cursor = Cursor(target=str(session.target), run=0, model=model, total=0)
+    """Keeps a sweep's result, cursor and progress up to date as its batches end."""
+
+    def __init__(
+        self, result: SweepResult, session: Session, listing: Listing, progress: Progress
+    ) -> None:
+        self.cursor = Cursor(target=result.target, run=0, model=result.model, total=0)
+        self._result = result
         self._session = session
         self._listing = listing
         self._progress = progress
         self._marks = Spool(_Mark, attrgetter("document"))
 
     def count(self, batch: BatchOutcome) -> None:
-        """Also brings the listing up to date with what was read for its text."""
-        result = self.result
+        """Count a batch, and bring the listing up to date with what was read for it."""
+        result = self._result
         for fresh in batch.fresh:
             self._listing.refresh(fresh)
         for document_id in batch.gone:
@@ -125,63 +177,62 @@ class Tally:
         self._marks.extend(_Mark(each, outcome) for each in ids)
 
     def advance(self, done: Sequence[str] = ()) -> None:
-        cursor, receipt = self.cursor, self.result.receipt
+        """Move the cursor past these documents, and save it."""
+        cursor, receipt = self.cursor, self._result.receipt
         cursor.done += len(done)
-        cursor.failed = len(self.result.errors)
+        cursor.failed = len(self._result.errors)
         cursor.written = receipt.counts[Result.VERIFIED] if receipt else 0
         cursor.last_document = done[-1] if done else cursor.last_document
         save_cursor(self._session.folder.cursor_path, cursor)
         if done:
             self._progress.advance(len(done))
 
-    def sum_up(self, agenda: Agenda) -> None:
-        """Give each listed document its one outcome."""
-        session, result = self._session, self.result
+    def sum_up(self, planner: Planner, texts: TextSource, queue: WorkQueue) -> None:
+        """Give each listed document its one outcome, and gather the errors and warnings."""
+        result = self._result
         failed = {error.document for error in result.errors}
-        result.errors += [
-            Unanswered(id, why) for id, why in session.unread.items() if id not in failed
-        ]
+        unread = planner.unread.items()
+        result.errors += [Unanswered(id, why) for id, why in unread if id not in failed]
         result.errors.sort(key=lambda error: error.document)
-        result.warnings = list(
-            dict.fromkeys([*result.warnings, *agenda.obstacles, *session.warnings])
-        )
-        obstructed = {each.document for each in agenda.obstacles}
-        withheld = {each.document for each in session.warnings if each.code == "withheld"}
+        warnings = [*result.warnings, *queue.obstacles, *planner.warnings]
+        result.warnings = list(dict.fromkeys(warnings))
+        obstructed = {each.document for each in queue.obstacles}
+        withheld = {each.document for each in planner.warnings if each.code == "withheld"}
+
+        def outcome_of(document: Document) -> Outcome:
+            mark = self._marks.find(document.id) if self._marks else None
+            if document.id in self._session.skips:
+                return Outcome.SKIPPED
+            if document.id in planner.unread:
+                return Outcome.FAILED
+            if mark and mark.outcome is not Outcome.FILLED:
+                return mark.outcome
+            if mark is None and queue.holds(document.id):
+                return Outcome.REMAINING
+            if mark is None and texts.is_private(document):
+                return Outcome.PRIVATE
+            if document.id in obstructed or not document.readable:
+                return Outcome.NO_TEXT if document.reachable else Outcome.UNREACHABLE
+            if _is_left_undecided(planner, queue, document):
+                return Outcome.UNDECIDED
+            return Outcome.FILLED if mark else Outcome.NOTHING_TO_ASK
+
         for document in self._listing:
-            outcome = self._outcome(document, agenda, document.id in obstructed)
+            outcome = outcome_of(document)
             result.outcomes[outcome] += 1
-            result.remaining += outcome is Outcome.REMAINING
-            result.skipped += outcome is Outcome.SKIPPED
-            result.private += outcome is Outcome.PRIVATE or session.is_private(document)
+            result.private += outcome is Outcome.PRIVATE or texts.is_private(document)
             result.undecided += outcome is Outcome.UNDECIDED and document.id not in withheld
+        result.remaining = result.outcomes[Outcome.REMAINING]
+        result.skipped = result.outcomes[Outcome.SKIPPED]
 
-    def _outcome(self, document: Document, agenda: Agenda, is_obstructed: bool) -> Outcome:
-        session = self._session
-        mark = self._marks.find(document.id) if self._marks else None
-        if document.id in session.skips:
-            return Outcome.SKIPPED
-        if document.id in session.unread:
-            return Outcome.FAILED
-        if mark and mark.outcome is not Outcome.FILLED:
-            return mark.outcome
-        if mark is None and agenda.holds(document.id):
-            return Outcome.REMAINING
-        if mark is None and session.is_private(document):
-            return Outcome.PRIVATE
-        if is_obstructed or not document.readable:
-            return Outcome.NO_TEXT if document.reachable else Outcome.UNREACHABLE
-        if self._is_undecided(document, agenda.chosen, agenda.askable):
-            return Outcome.UNDECIDED
-        return Outcome.FILLED if mark else Outcome.NOTHING_TO_ASK
 
-    def _is_undecided(
-        self, document: Document, chosen: Sequence[Namespace], askable: Sequence[Namespace]
-    ) -> bool:
-        """Not while there is still a question to ask: then it failed, or was not reached."""
-        registry = self._session.registry
-        if not open_namespaces(registry, document.tags, chosen):
-            return False
-        prior = self._session.prior(document)
-        return is_undecided(registry, document, prior, chosen) and not any(
-            each in askable for each in questions_for(registry, document, prior, chosen)
-        )
+def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -> bool:
+    """Whether it has a gap with nothing left to ask. Otherwise it failed, or was not reached."""
+    registry = planner.session.registry
+    if not open_namespaces(registry, document.tags, queue.chosen):
+        return False
+    prior = planner.prior(document)
+    if not is_undecided(registry, document, prior, queue.chosen):
+        return False
+    questions = questions_for(registry, document, prior, queue.chosen)
+    return not any(each in queue.askable for each in questions)

@@ -1,181 +1,226 @@
-"""One sweep of one target in progress: what it asks, and what it writes meanwhile."""
+"""One sweep of one target: find the gaps, ask about them, and plan or write the changes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from tagctl.classify.interface import Classifier
-from tagctl.config import ClassifierSettings, Limits
-from tagctl.engine.commons import Allowance
+from tagctl.config import ClassifierSettings
+from tagctl.engine.fanout import Allowance
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource
 from tagctl.engine.progress import Progress
-from tagctl.engine.proposal import Filters, Proposal, propose
-from tagctl.engine.session import Listing, Session
-from tagctl.engine.sweep.dispatcher import Asker, BatchOutcome
-from tagctl.engine.sweep.result import Outcome, Tally
-from tagctl.engine.sweep.work_queue import Agenda
-from tagctl.engine.write.applier import Applier, carry_out
-from tagctl.engine.write.pacing import Pacer, refuse_mass_removal
+from tagctl.engine.proposal import Filters, propose
+from tagctl.engine.session import Listing
+from tagctl.engine.sweep.classifiers import ask_learner_first, make_learner
+from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
+from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
+from tagctl.engine.sweep.work_queue import WorkQueue
 from tagctl.engine.write.receipt import run_outcome
-from tagctl.engine.write.run import Outbox
-from tagctl.errors import InputError
+from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
+from tagctl.errors import InputError, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change, loses_a_tag
-from tagctl.policy.document import Document
 from tagctl.registry.model import Namespace
-from tagctl.state.journal import Run
 from tagctl.state.plans import Changes
-from tagctl.stores.connect import open_writer
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
+@dataclass(frozen=True)
+class SweepOptions:
+    """What one `sweep` command asks for, which is the same in each of its banks."""
+
+    root: Path
+    settings: ClassifierSettings
+    chosen: list[Namespace]
+    """What `--namespace` named. With none, every namespace that a model may set is swept."""
+    chat_model: Classifier | None
+    share: ModelShare
+    limit: Allowance
+    filters: Filters
+
+
 class Sweeper:
+    """Sweeps one target, once: call either `plan` or `write`."""
+
     def __init__(
-        self,
-        session: Session,
-        listing: Listing,
-        classifier: Classifier,
-        name: str,
-        settings: ClassifierSettings,
-        chosen: list[Namespace],
-        progress: Progress,
+        self, planner: Planner, listing: Listing, options: SweepOptions, progress: Progress
     ) -> None:
-        self._session = session
+        self._session = planner.session
         self._listing = listing
-        self._classifier = classifier
-        self._settings = settings
-        self._chosen = chosen
+        self._options = options
         self._progress = progress
-        candidates = chosen or session.registry.classifiable
-        self._askable = [namespace for namespace in candidates if classifier.can_answer(namespace)]
-        self._kept = {ns: model for ns, model in session.models.items() if ns in candidates}
-        session.models = self._kept | dict.fromkeys(self._askable, name)
-        self._agenda = Agenda(session, chosen, self._askable)
-        self._to_ask = 0
-        self._tally = Tally(session, listing, name, progress)
-        self.result = self._tally.result
-        self.result.usage = classifier.usage
+        self._classifier, name, calls_saved = self._choose_classifier(planner)
+        candidates = options.chosen or self._session.registry.classifiable
+        askable = [each for each in candidates if self._classifier.can_answer(each)]
+        self._earlier_models = {ns: planner.models[ns] for ns in candidates if ns in planner.models}
+        self._planner = planner.with_models(self._earlier_models | dict.fromkeys(askable, name))
+        self._texts = TextSource(self._planner)
+        self._queue = WorkQueue(self._planner, self._texts, options.chosen, askable)
+        self._result = SweepResult(str(self._session.target), name, len(listing))
+        self._result.usage, self._result.calls_saved = self._classifier.usage, calls_saved
+        self._tally = Tally(self._result, self._session, listing, progress)
 
-    def dry_run(self, filters: Filters) -> Proposal:
-        self._agenda.draw_up(self._listing)
-        self._take_on(decided=0)
-        with self._session.run("sweep") as run:
-            self._conduct(run, lambda: self._classify("Classifying"))
-        if self.result.stopped and not self.result.classified:
-            self._session.models |= (
-                self._kept
-            )  # A model that never answered must not empty the plan.
-        changes = Changes(self._changes(self._listing))
-        self._sum_up()
-        return propose(self._session, self._listing, changes, filters)
+    def plan(self, set_id: int | None) -> SweepResult:
+        """Classify, then propose every change that the target needs. The store is only read."""
+        result, planner = self._result, self._planner
+        to_ask = self._options.limit.take(len(self._queue.fill(self._listing)))
+        with self._session.state.journal.run("sweep", None, set_id) as run:
+            self._begin(run.id, to_ask)
+            try:
+                with self._dispatcher(to_ask, "Classifying") as dispatcher:
+                    for outcome in dispatcher.outcomes():
+                        self._count(outcome)
+                        self._tally.advance(outcome.reached)
+                result.stopped = dispatcher.stopped
+            except TagctlError as error:
+                result.stopped = error
+            run.outcome = run_outcome(None, bool(result.errors), result.stopped)
+        self._end()
+        if result.stopped and not result.classified:
+            # A model that never answered must not empty the plan.
+            planner = planner.with_models({**planner.models, **self._earlier_models})
+        changes = Changes(planner.changes_for(self._listing))
+        self._sum_up(planner)
+        result.proposal = propose(planner, self._listing, changes, self._options.filters)
+        return result
 
-    def one_pass(
-        self, permit: Permit, limits: Limits, removals: Allowance, filters: Filters
-    ) -> Proposal:
-        """Returns the changes that were written."""
-        session, decided = self._session, self._survey(limits, removals)
-        to_write = self._take_on(len(decided))
-        pacer = Pacer(session, permit, limits, self._progress)
-        with closing(open_writer(permit)) as writer, session.run("sweep --apply") as run:
-            applier = Applier(session, writer, pacer, run, session.model_names())
-            outbox = Outbox(session.reader, applier, len(self._listing))
-            self.result.receipt = applier.receipt
-            size = ROWS_AT_ONCE if writer.replaces_a_file else self._settings.batch_size
-            chores = self._write_decided(outbox, batched(islice(decided.sorted(), to_write), size))
-            label = "Classifying and writing" if self._to_ask else "Writing"
-            self._conduct(
-                run,
-                lambda: self._classify(label, outbox.put, permit.renew, chores),
-                lambda: list(chores),
-                outbox.flush,
-                applier.read_back.check_still_there,
-            )
-        if self.result.stopped or to_write < len(decided):
-            unreached = (each.id for each in decided if not applier.receipt.has_reached(each.key))
+    def write(self, permit: Permit, bounds: WriteLimits) -> SweepResult:
+        """Write each batch as it is classified, and meanwhile the changes that need no model."""
+        result, planner, listing, options = (
+            self._result,
+            self._planner,
+            self._listing,
+            self._options,
+        )
+        decided = self._survey(bounds)
+        # Questions have the first claim on `--limit`.
+        to_ask, to_write = options.limit.take(len(self._queue)), options.limit.take(len(decided))
+        label = "Classifying and writing" if to_ask else "Writing"
+        models = {namespace.name: model for namespace, model in planner.models.items()}
+        with open_write_run(
+            self._session,
+            permit,
+            bounds,
+            command="sweep --apply",
+            models=models,
+            documents=len(listing),
+            progress=self._progress,
+        ) as writes:
+            result.receipt = writes.receipt
+            self._begin(writes.receipt.run, to_ask + to_write)
+            size = ROWS_AT_ONCE if writes.replaces_a_file else options.settings.batch_size
+            ready = batched(islice(decided.sorted(), to_write), size)
+            with self._dispatcher(to_ask, label, permit.renew) as dispatcher:
+                if to_ask or to_write:
+                    writes.take_snapshot()
+                for outcome in dispatcher.poll():
+                    if outcome:
+                        self._count(outcome)
+                        reached = filter(None, map(listing.get, outcome.reached))
+                        writes.put(planner.changes_for(reached))
+                        self._tally.advance(outcome.reached)
+                    elif batch := next(ready, None):
+                        self._write_decided(writes, batch)
+                    else:
+                        dispatcher.wait()
+            writes.stopped, writes.has_other_errors = dispatcher.stopped, bool(result.errors)
+            for batch in ready:  # Even if the classifier has failed.
+                self._write_decided(writes, batch)
+        result.stopped = writes.stopped
+        self._end()
+        if result.stopped or to_write < len(decided):
+            unreached = (each.id for each in decided if not writes.receipt.has_reached(each.key))
             self._tally.mark(unreached, Outcome.REMAINING)
-        self._sum_up()
-        return propose(session, self._listing, applier.read_back.written, filters, outbox.before)
+        self._sum_up(planner)
+        result.proposal = propose(
+            planner, listing, writes.written, options.filters, writes.snapshot
+        )
+        return result
 
-    def _survey(self, limits: Limits, removals: Allowance) -> Changes:
-        """Draw up the agenda. Returns the changes that need no question."""
-        session, decided, losing = self._session, Changes(), 0
+    def _choose_classifier(self, planner: Planner) -> tuple[Classifier, str, int | None]:
+        """The classifier, the name under which its verdicts count, and any calls that are saved."""
+        options, listing = self._options, self._listing
+        chosen, settings = options.chosen, options.settings
+        if options.chat_model and not settings.local_first:
+            # A copy has its own prompt, and shares the endpoint with its budget and its pace.
+            return copy(options.chat_model), options.chat_model.name, None
+        learner = make_learner(planner, listing, chosen, settings, options.root, self._progress)
+        if options.chat_model is None:
+            return learner, learner.name, None
+        name, calls_saved = ask_learner_first(planner, listing, chosen, settings, learner)
+        return copy(options.chat_model), name, calls_saved
+
+    def _survey(self, bounds: WriteLimits) -> Changes:
+        """Fill the queue, and return the changes that need no question."""
+        decided, removals = Changes(), 0
         for document in self._listing:
-            prior = session.prior(document)
-            is_pending = self._agenda.consider(document, prior)
-            if change := session.change_for(document, prior=prior):
+            prior = self._planner.prior(document)
+            is_queued = self._queue.consider(document, prior)
+            if change := self._planner.change_for(document, prior):
                 # A verdict only adds or replaces, so every removal is known before any is asked.
-                losing += loses_a_tag(session.registry, change)
-                decided.extend([] if is_pending else [change])
-        refuse_mass_removal(losing, limits, removals)
+                removals += loses_a_tag(self._session.registry, change)
+                if not is_queued:
+                    decided.add(change)
+        bounds.reserve_removals(removals)
         return decided
 
-    def _take_on(self, decided: int) -> int:
-        """Share out `--limit`, questions first. Returns how many decided changes fit in it."""
-        limit = self._session.commons.limit
-        self._to_ask, to_write = limit.take(len(self._agenda)), limit.take(decided)
-        self._tally.cursor.total = self._to_ask + to_write
-        return to_write
-
-    def _conduct(self, run: Run, *steps: Callable[[], object]) -> None:
-        result, tally, failures = self.result, self._tally, self._session.state.failures
-        if not self._chosen:
+    def _begin(self, run: int, total: int) -> None:
+        """Start the cursor, and forget the failures of documents that need no more asking."""
+        if not self._options.chosen:
+            failures = self._session.state.failures
             recorded = (failure.document for failure in failures.all())
-            failures.clear([id for id in recorded if not self._agenda.holds(id)])
-        tally.cursor.run = run.id
-        tally.advance()
-        result.stopped = carry_out(*steps)
-        tally.cursor.finished = result.stopped is None
-        tally.advance()
-        run.outcome = run_outcome(result.receipt, bool(result.errors), result.stopped)
-        # A wrong key or model name says all there is to say, and must not replace a good plan.
-        attempted = result.receipt and result.receipt.counts.total()
-        if isinstance(result.stopped, InputError) and not (result.classified or attempted):
-            raise result.stopped
+            failures.clear([id for id in recorded if not self._queue.holds(id)])
+        self._tally.cursor.run, self._tally.cursor.total = run, total
+        self._tally.advance()
 
-    def _write_decided(self, outbox: Outbox, batches: Iterable[list[Change]]) -> Iterator[None]:
-        """In steps, to fill the time while the model works. The first is for the snapshot."""
-        if self._tally.cursor.total:
-            outbox.take_snapshot()
-        yield
-        for batch in batches:
-            outbox.put(batch)
-            self._tally.advance([change.id for change in batch])
-            yield
-
-    def _classify(
-        self,
-        label: str,
-        write: Callable[[Iterable[Change]], None] | None = None,
-        before_call: Callable[[], None] = lambda: None,
-        chores: Iterator[None] | None = None,
-    ) -> None:
-        def after_batch(outcome: BatchOutcome) -> None:
-            if outcome.answered and not self.result.classified:
-                self._adopt_verdicts()
-            self._tally.count(outcome)
-            if write:
-                write(self._changes(filter(None, map(self._listing.get, outcome.reached))))
-            self._tally.advance(outcome.reached)
-
-        work = self._agenda.workload(self._to_ask)
-        try:
-            if work.jobs:
-                self._classifier.prepare(work.namespaces)
-            else:
-                self._adopt_verdicts()
-        finally:  # What is decided is written even if the classifier cannot start.
+    @contextmanager
+    def _dispatcher(
+        self, to_ask: int, label: str, before_call: Callable[[], None] = lambda: None
+    ) -> Iterator[Dispatcher]:
+        """Start classifying the first `to_ask` documents of the queue."""
+        options, workload = self._options, self._queue.workload(to_ask)
+        if not workload.jobs:
+            self._adopt_verdicts()
+        read, state = self._texts.excerpt, self._session.state
+        with Dispatcher(
+            self._classifier, options.settings, options.share, read, state, before_call
+        ) as dispatcher:
+            dispatcher.start(workload)
             if total := self._tally.cursor.total:
                 self._progress.start(label, total)
-        asker = Asker(self._session, self._classifier, self._settings, before_call)
-        asker.run(work.batches(self._settings.batch_size), after_batch, chores)
+            yield dispatcher
+
+    def _count(self, outcome: BatchOutcome) -> None:
+        if outcome.answered and not self._result.classified:
+            self._adopt_verdicts()
+        self._tally.count(outcome)
 
     def _adopt_verdicts(self) -> None:
-        """Not before a classifier has answered, or a mistyped one would empty the next plan."""
-        names = [namespace.name for namespace in self._askable]
-        self._session.state.verdicts.adopt(self.result.model, names)
+        """Make this classifier's verdicts the ones that later plans use.
 
-    def _changes(self, documents: Iterable[Document]) -> Iterator[Change]:
-        return filter(None, map(self._session.change_for, documents))
+        Not before it has answered, or a mistyped name would empty the next plan.
+        """
+        names = [namespace.name for namespace in self._queue.askable]
+        self._session.state.verdicts.adopt(self._result.model, names)
 
-    def _sum_up(self) -> None:
-        self.result.notes = self._classifier.notes(self._agenda.wanted)
-        self._tally.sum_up(self._agenda)
+    def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
+        writes.put(batch)
+        self._tally.advance([change.id for change in batch])
+
+    def _end(self) -> None:
+        """Close the cursor, and raise bad input that stopped the run before it did anything."""
+        result = self._result
+        self._tally.cursor.finished = result.stopped is None
+        self._tally.advance()
+        # A wrong key or model name says all there is to say, and must not replace a good plan.
+        has_written = result.receipt and result.receipt.counts.total()
+        if isinstance(result.stopped, InputError) and not (result.classified or has_written):
+            raise result.stopped
+
+    def _sum_up(self, planner: Planner) -> None:
+        self._result.notes = self._classifier.notes(self._queue.wanted)
+        self._tally.sum_up(planner, self._texts, self._queue)

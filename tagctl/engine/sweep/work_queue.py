@@ -7,7 +7,8 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import Self
 
-from tagctl.engine.session import Session
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
@@ -26,33 +27,49 @@ class Job:
     ids: list[str]
     namespaces: list[str]
     place: str = ""
+    """Its sort key in the queue."""
 
     def joined_by(self, twin: "Job") -> "Job":
+        """Take in another job that has the same text."""
         self.ids += twin.ids
         self.namespaces += [name for name in twin.namespaces if name not in self.namespaces]
         return self
 
 
-class Agenda:
+class WorkQueue:
+    """The documents of one target that have something to ask, with those that failed least first.
+
+    `chosen` is what `--namespace` named, and `askable` what the classifier can answer.
+    """
+
     def __init__(
-        self, session: Session, chosen: Sequence[Namespace], askable: Sequence[Namespace]
+        self,
+        planner: Planner,
+        texts: TextSource,
+        chosen: Sequence[Namespace],
+        askable: Sequence[Namespace],
     ) -> None:
         self.obstacles: list[Finding] = []
-        self._session = session
+        """Why documents with gaps cannot be asked about."""
         self.chosen = chosen
         self.askable = askable
-        self._attempts = {each.document: each.attempts for each in session.state.failures.all()}
+        self._planner = planner
+        self._session = planner.session
+        self._texts = texts
+        failures = self._session.state.failures.all()
+        self._attempts = {each.document: each.attempts for each in failures}
         self._pending = Spool(Job, attrgetter("place"))
         self._wanted: set[Namespace] = set()
 
-    def draw_up(self, documents: Iterable[Document]) -> Self:
+    def fill(self, documents: Iterable[Document]) -> Self:
+        """Queue each of the documents that has something to ask."""
         for document in documents:
-            self.consider(document, self._session.prior(document))
+            self.consider(document, self._planner.prior(document))
         return self
 
     def consider(self, document: Document, prior: Prior) -> bool:
-        """Take the document on if there is something to ask about it."""
-        if not self._session.may_classify(document):
+        """Queue the document if there is something to ask about it, and say whether there is."""
+        if not self._texts.may_classify(document):
             return False
         questions = questions_for(self._session.registry, document, prior, self.chosen)
         if questions and (found := list(obstacles(document))):
@@ -73,6 +90,7 @@ class Agenda:
         return len(self._pending)
 
     def holds(self, document_id: str) -> bool:
+        """Whether the document is queued."""
         return bool(self._pending) and self._pending.find(self._place(document_id)) is not None
 
     def workload(self, limit: int | None = None) -> "Workload":
@@ -88,20 +106,24 @@ class Agenda:
         )
 
     def _place(self, document_id: str) -> str:
-        """Documents that have failed least come first, so a few bad ones cannot stall every run."""
+        """The sort key: fewest failures first, so a few bad documents cannot stall every run."""
         return f"{self._attempts.get(document_id, 0):06} {document_id}"
 
 
 @dataclass(frozen=True)
 class Workload:
+    """The jobs for one run of a classifier, and every namespace that they ask about."""
+
     jobs: Spool[Job]
     namespaces: list[Namespace]
 
     def batches(self, size: int) -> Iterator[list[Job]]:
+        """The jobs in order, so many at a time."""
         return batched(self.jobs.sorted(), size)
 
 
 def choose_namespaces(registry: Registry, names: Iterable[str]) -> list[Namespace]:
+    """Look up the names given with `--namespace`. Raises for one that a model may not set."""
     classifiable = [namespace.name for namespace in registry.classifiable]
     chosen = []
     for name in names:

@@ -1,10 +1,11 @@
 """The only code that writes a store: read, journal, write, then hand over for the read-back."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 
-from tagctl.engine.commons import Allowance
+from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.read_back import ReadBack, Reply, Sent, Subjects
@@ -23,7 +24,11 @@ FRESH_SECONDS = 0.1
 
 
 class Applier:
-    """Applying a change twice is harmless, which is all there is to recovering from a crash."""
+    """Writes changes to one store. Applying one twice is harmless, so a rerun mends a crash.
+
+    `limit` counts writes, so that each run with one gets further than the last. `one_at_a_time`
+    is held around each write to a bank.
+    """
 
     def __init__(
         self,
@@ -32,9 +37,9 @@ class Applier:
         pacer: Pacer,
         run: Run,
         models: Mapping[str, str],
-        limit: Allowance | None = None,
+        limit: Allowance,
+        one_at_a_time: threading.Lock,
     ) -> None:
-        """`limit` counts writes, so that each run with one gets further than the last."""
         self.receipt = Receipt(run.id, session.reader.caution())
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
         self.replaces_a_file = writer.replaces_a_file
@@ -43,19 +48,21 @@ class Applier:
         self._writer = writer
         self._pacer = pacer
         self._models = models
-        self._limit = limit or Allowance()
+        self._limit = limit
+        self._one_at_a_time = one_at_a_time
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
         self._stopped: TagctlError | None = None
 
-    def apply(
-        self, changes: Iterable[Change], advance: Callable[[int], None] = lambda _: None
-    ) -> None:
-        """Once it has raised, it writes nothing more."""
+    def apply(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
+        """Write the changes that are still due. Once it has raised, it writes nothing more."""
         if self._stopped:
             raise self._stopped
         try:
             self._pacer.look_again()
-            (self._apply_together if self.replaces_a_file else self._apply_singly)(changes, advance)
+            if self.replaces_a_file:
+                self._apply_together(changes, advance)
+            else:
+                self._apply_singly(changes, advance)
             self.read_back.finish()
             self._stop_if_failing()
         except TagctlError as error:
@@ -63,14 +70,16 @@ class Applier:
             raise
 
     def _apply_together(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
-        """One rewrite for them all, or the cost would grow with the square of the file."""
+        """Rewrite the file once for them all, or the cost would grow with its square."""
         writes = Spool(Sent)
         for part in batched(changes, ROWS_AT_ONCE):
             if self._limit.spent:
                 break
             self._pacer.wait_for_turn()
             if due := list(self._due(part, self._read(part))):
-                writes.extend(self._enter([(change, live, change) for change, live in due]))
+                writes.extend(
+                    self._journal_intents([(change, live, change) for change, live in due])
+                )
             advance(len(part))
         if writes:
             self.read_back.now(writes, self._send(writes))
@@ -80,13 +89,13 @@ class Applier:
             if self._limit.spent:
                 break
             self._pacer.wait_for_turn()
-            with self._session.commons.writing:
+            with self._one_at_a_time:
                 for _, live in self._due([change], self._read_beside_read_back(change)):
                     self._write_one(change, live)
             advance(1)
 
     def _read_beside_read_back(self, change: Change) -> Subjects | Incomplete:
-        """The last write is settled before the next is sent, so only one is ever in doubt."""
+        """Read the subject while the last write is read back, so only one is ever in doubt."""
         live, read_at = self._read([change]), monotonic()
         self.read_back.finish()
         self._stop_if_failing()
@@ -101,6 +110,7 @@ class Applier:
     def _due(
         self, changes: Sequence[Change], live: Subjects | Incomplete
     ) -> Iterator[tuple[Change, Document]]:
+        """The changes to write, each with its subject. The receipt has why the rest are not."""
         for change in changes:
             if self._limit.spent:
                 return
@@ -131,7 +141,7 @@ class Applier:
         return (Result.DEFERRED, reason) if reason else None
 
     def _resumed(self, change: Change, live: Document) -> Change:
-        """A run that died between the steps of a rename moved the document, and nobody else did."""
+        """The change, rebased if a run of this plan died between the steps of its rename."""
         for entry in self._journal.of_subject(live.key)[-2:] if live.explicit_scopes else ():
             left = entry.change.applied_to(entry.change.was or ())
             if entry.run in self._same_plan and set(left) == set(live.tags):
@@ -140,21 +150,21 @@ class Applier:
 
     def _write_one(self, change: Change, live: Document) -> None:
         if not live.explicit_scopes or self._writer.sets_scopes():
-            self._begin(change, live, change)
+            self._write_step(change, live, change)
             return
         steps = single_renames(change, live)
         for number, tags in enumerate(steps, start=1):
             if step := change_to(live, tags, change.why, change.renames):
-                self._begin(step, live, change if number == len(steps) else None)
+                self._write_step(step, live, change if number == len(steps) else None)
                 if (after := self.read_back.finish().get(live.key)) is None:
                     return
                 live = after
 
-    def _begin(self, step: Change, live: Document, completes: Change | None) -> None:
-        (sent,) = self._enter([(step, live, completes)])
+    def _write_step(self, step: Change, live: Document, completes: Change | None) -> None:
+        (sent,) = self._journal_intents([(step, live, completes)])
         self.read_back.begin(sent, self._send([sent]))
 
-    def _enter(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
+    def _journal_intents(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
         intents = [self._intent(step, live) for step, live, _ in due]
         entries = self._journal.enter(self.receipt.run, intents)
         return [
@@ -175,11 +185,8 @@ class Applier:
             if namespace and change.why.get(tag) == Origin.MODEL and tag not in live.tags:
                 models[tag] = self._models.get(namespace.name, "")
         scopes = scopes_after(change, live)
-        if (change.was, change.content_hash, change.scopes) != (
-            live.tags,
-            live.content_hash,
-            scopes,
-        ):
+        as_planned = (change.was, change.content_hash, change.scopes)
+        if as_planned != (live.tags, live.content_hash, scopes):
             change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
         return Intent(change, models, live.explicit_scopes if scopes else None)
 
@@ -189,14 +196,3 @@ class Applier:
                 f"stopped after {self.receipt.streak:,} failed writes in a row: "
                 f"{self.receipt.last_failure}. Check the store, then run again."
             )
-
-
-def carry_out(*steps: Callable[[], object]) -> TagctlError | None:
-    """Take every step, even after one was stopped. Returns what stopped the first."""
-    stopped = None
-    for step in steps:
-        try:
-            step()
-        except TagctlError as error:
-            stopped = stopped or error
-    return stopped

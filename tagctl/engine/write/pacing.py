@@ -1,14 +1,14 @@
-"""When not to write: too many removals, a retain on its way, a busy document, a busy server."""
+"""When not to write: a closed gate, a retain on its way, a busy document, a busy server."""
 
 from concurrent.futures import Future
 from datetime import UTC, datetime
 from time import monotonic, sleep
 
 from tagctl.config import Limits
-from tagctl.engine.commons import Allowance
+from tagctl.engine.fanout import Interruption
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
-from tagctl.errors import Incomplete, InputError, Refused
+from tagctl.errors import Incomplete, InputError
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Queue
@@ -21,25 +21,18 @@ LOOK_KEEPS_SECONDS = 0.25
 POLL_SECONDS = 5
 
 
-def refuse_mass_removal(count: int, limits: Limits, shared: Allowance | None = None) -> None:
-    """With `shared`, what other banks have taken counts against the limit too."""
-    if count > limits.max_removals:
-        raise Refused(
-            f"{count:,} documents would lose a tag with nothing in its place, above the limit of "
-            f"{limits.max_removals:,}. Nothing was written. "
-            f"If you mean it, pass --max-removals {count}."
-        )
-    if shared and shared.take(count, or_nothing=True) < count:
-        raise Refused(
-            f"with other banks, more than {limits.max_removals:,} documents would lose a tag with "
-            "nothing in its place. Nothing was written here. If you mean it, raise --max-removals."
-        )
-
-
 class Pacer:
+    """Says when the next write may go, and which documents should be left for a later run."""
+
     def __init__(
-        self, session: Session, permit: Permit, limits: Limits, progress: Progress
+        self,
+        session: Session,
+        permit: Permit,
+        limits: Limits,
+        interruption: Interruption,
+        progress: Progress,
     ) -> None:
+        self._interruption = interruption
         self._session = session
         self._permit = permit
         self._limits = limits
@@ -52,11 +45,12 @@ class Pacer:
             raise InputError(f"--idle: {session.target} does not record when documents change.")
 
     def look_again(self) -> None:
+        """Read the queue and the backlog afresh before the next write."""
         self._writes_left = 0
 
     def wait_for_turn(self) -> None:
-        """Comes before a subject is read, so that what is written is never older than a wait."""
-        self._heed()
+        """Wait until a write may go. Call it before reading the subject, which a wait outdates."""
+        self._check_gate_and_interruption()
         if self._writes_left <= 0:
             self._wait_for_backlog()
             self._queue = self._look()
@@ -67,6 +61,7 @@ class Pacer:
             self._next_look = in_background(self._session.reader.queue)
 
     def reason_to_defer(self, live: Document) -> str | None:
+        """Why a write to this subject would probably not last, if it would not."""
         if live.kind != "document":
             return None
         if self._queue.may_hold(live.id):
@@ -95,8 +90,8 @@ class Pacer:
                 )
             self._progress.waiting(f"{backlog:,} facts await consolidation")
             sleep(min(POLL_SECONDS, max(0, deadline - monotonic())))
-            self._heed()
+            self._check_gate_and_interruption()
 
-    def _heed(self) -> None:
-        self._session.commons.heed_interrupt()
+    def _check_gate_and_interruption(self) -> None:
+        self._interruption.check()
         self._permit.renew()

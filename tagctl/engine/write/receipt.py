@@ -1,8 +1,10 @@
 """What became of each change in a run that writes."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from tagctl.errors import DocumentError, Incomplete, TagctlError
 from tagctl.policy.document import Key
@@ -10,6 +12,8 @@ from tagctl.util.spool import Spool
 
 
 class Result(StrEnum):
+    """How one change ended."""
+
     VERIFIED = "verified"
     ALREADY = "already"
     SKIPPED = "skipped"
@@ -21,6 +25,8 @@ class Result(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """A change that was not written as planned, and why."""
+
     document: str
     kind: str
     result: Result
@@ -42,8 +48,30 @@ def _no_problems() -> Spool[Problem]:
     return Spool(Problem, lambda problem: problem.target or "")
 
 
+def _count_of(result: Result) -> Any:
+    return property(lambda self: self.count(result), doc=f"How many changes ended as {result}.")
+
+
+class Counts(ABC):
+    """Gives a result an attribute for each way that a change can end."""
+
+    verified = _count_of(Result.VERIFIED)
+    already = _count_of(Result.ALREADY)
+    skipped = _count_of(Result.SKIPPED)
+    deferred = _count_of(Result.DEFERRED)
+    stale = _count_of(Result.STALE)
+    failed = _count_of(Result.FAILED)
+    mismatch = _count_of(Result.MISMATCH)
+
+    @abstractmethod
+    def count(self, result: Result) -> int:
+        """How many changes ended this way."""
+
+
 @dataclass
-class Receipt:
+class Receipt(Counts):
+    """The counts and problems of one run that writes, or the sum of several banks'."""
+
     run: int
     caution: str | None = None
     counts: Counter[Result] = field(default_factory=Counter)
@@ -53,7 +81,12 @@ class Receipt:
     last_failure: str | None = None
     reached: Spool[_Reached] = field(default_factory=_nothing_reached)
 
+    def count(self, result: Result) -> int:
+        """How many changes ended this way."""
+        return self.counts[result]
+
     def note(self, key: Key, result: Result, message: str | None = None) -> None:
+        """Count how a change ended. With a message, it is listed as a problem."""
         self.counts[result] += 1
         self.reached.add(_Reached(*key))
         if message:
@@ -64,25 +97,27 @@ class Receipt:
             self.streak = 0
 
     def has_reached(self, key: Key) -> bool:
+        """Whether the run got as far as this subject's change."""
         return self.reached.find(" ".join(key)) is not None
 
     def fail(self, key: Key, error: Incomplete) -> None:
-        """A refusal of one document says nothing of the store, so it is no part of a streak."""
+        """Count a failure. One document's refusal says nothing of the store, so is no streak."""
         streak = self.streak
         self.note(key, Result.FAILED, str(error))
         if isinstance(error, DocumentError):
             self.streak = streak
 
     def warn(self, caution: str) -> None:
+        """Add to what the operator should know of the run."""
         self.caution = f"{self.caution} {caution}" if self.caution else caution
 
     def take_back(self, key: Key, result: Result, message: str) -> None:
-        """The closing check has the last word on a change that was verified."""
+        """Count again a change that was verified, and that the closing check found wanting."""
         self.counts[Result.VERIFIED] -= 1
         self.note(key, result, message)
 
     def merge(self, bank: str, part: "Receipt") -> dict[str, int]:
-        """Returns the part's counts by name."""
+        """Add one bank's receipt to this sum, and return its counts by name."""
         self.counts += part.counts
         self.caution = self.caution or part.caution
         self.problems.extend(replace(problem, target=bank) for problem in part.problems)
@@ -90,18 +125,22 @@ class Receipt:
 
     @property
     def named_counts(self) -> dict[str, int]:
+        """Every count, zeros too, under its JSON key."""
         return {str(result): self.counts[result] for result in Result}
 
     @property
     def incomplete(self) -> bool:
+        """Whether some change is left for a later run or plan."""
         return any(self.counts[each] for each in (Result.DEFERRED, Result.STALE, Result.FAILED))
 
     @property
     def mismatched(self) -> bool:
+        """Whether some write read back wrong."""
         return bool(self.counts[Result.MISMATCH])
 
 
 def run_outcome(receipt: Receipt | None, incomplete: bool, stopped: TagctlError | None) -> str:
+    """The word for how a run ended, as the journal keeps it."""
     if receipt and receipt.mismatched:
         return "mismatch"
     if stopped:
