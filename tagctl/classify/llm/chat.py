@@ -19,6 +19,8 @@ from tagctl.util.http import Client, Credentials
 
 
 class ChatEndpoint(Endpoint):
+    """A server with an OpenAI-style `/chat/completions` route, such as Ollama or OpenRouter."""
+
     def __init__(self, settings: ClassifierSettings) -> None:
         if not settings.base_url:
             raise InputError(
@@ -34,27 +36,26 @@ class ChatEndpoint(Endpoint):
         self._window = Window()
 
     def _exchange(self, question: Question, dialect: Dialect) -> str:
-        def ask(asked: Question) -> Any:
-            return self._post(asked, partial(dialect.request, self._settings, asked))
+        def post(sent: Question) -> Any:
+            return self._post(sent, partial(dialect.request, self._settings, sent))
+
+        def send_and_count(padded: Question) -> int:
+            return tokens_read(post(padded))
 
         self._window.require_room(question)
-        body = ask(question)
+        body = post(question)
         if dialect.mode != "plain" and only_reasons(body):
             complaint = "under a response format, the reply has only reasoning"
             raise Rejected(complaint, complaint)
         content = content_of(body)
-        self._window.require_whole(
-            question, tokens_read(body), lambda other: tokens_read(ask(other))
-        )
+        self._window.require_whole(question, tokens_read(body), send_and_count)
         return content
 
-    def _another_dialect(
-        self, refused: Dialect, question: Question, complaint: str
-    ) -> Dialect | None:
+    def _next_dialect(self, refused: Dialect, question: Question, complaint: str) -> Dialect | None:
         limit = refused.reply_limit(question, self._settings.max_reply_tokens)
-        can_halve = limit > question.least_reply_tokens
-        proven = self._proven and refused == self._dialect
-        return refused.after_refusal(complaint, proven, limit // 2 if can_halve else None)
+        lower_cap = limit // 2 if limit > question.least_reply_tokens else None
+        has_worked = self._dialect_has_worked and refused == self._dialect
+        return refused.after_refusal(complaint, has_worked, lower_cap)
 
     def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
         failure = super()._failure(response, body)
@@ -65,7 +66,10 @@ class ChatEndpoint(Endpoint):
 
 
 def _completions_url(base_url: str) -> str:
-    """Azure's `api-version` is the one query that is kept: any other may hold a secret."""
+    """Return the URL of the chat route under a base URL.
+
+    Azure's `api-version` is the one query that is kept: any other may hold a secret.
+    """
     version = re.search(r"\?api-version=[\w.-]+$", base_url.strip())
     query = version[0] if version else ""
     base = clean_url(base_url.strip().removesuffix(query), "the model's base URL")

@@ -17,11 +17,14 @@ HARMLESS_TEXT = "A note."
 
 
 class LlmClassifier(Classifier):
+    """Asks a chat model about texts in batches, and halves a batch whose reply is unusable."""
+
     def __init__(self, settings: ClassifierSettings) -> None:
         self.name = settings.model
         self._settings = settings
         refuse_agent_turns(settings)
-        self._endpoint = (GatewayEndpoint if settings.uses_gateway else ChatEndpoint)(settings)
+        endpoint_type = GatewayEndpoint if settings.uses_gateway else ChatEndpoint
+        self._endpoint = endpoint_type(settings)
         self.usage = self._endpoint.meter.usage
 
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
@@ -33,7 +36,7 @@ class LlmClassifier(Classifier):
     ) -> Iterator[dict[int, Answer]]:
         # Breadth first, so that a good half is answered before the bad half is narrowed further.
         parts = deque(split_by_size(texts, self._settings.max_batch_chars))
-        errors: Counter[int] = Counter()
+        failed_tries: Counter[int] = Counter()
         while parts:
             part = parts.popleft()
             try:
@@ -45,15 +48,22 @@ class LlmClassifier(Classifier):
                     continue
                 answers = [TransportError(str(error))] * len(part)
                 if isinstance(error, Transient):  # The endpoint has already spent the retries.
-                    errors.update(dict.fromkeys(part, self._settings.retries))
-            settled = dict(zip(part, answers, strict=True))
-            failed = [at for at in part if isinstance(settled[at], TransportError)]
-            errors.update(failed)
-            if again := [at for at in failed if errors[at] <= self._settings.retries]:
-                # The last try is made alone, in case a neighbour's text is what misleads the model.
-                last_try = any(errors[at] == self._settings.retries for at in again)
-                parts += [[at] for at in again] if last_try else [again]
-            yield {at: answer for at, answer in settled.items() if at not in again}
+                    failed_tries.update(dict.fromkeys(part, self._settings.retries))
+            settled: dict[int, Answer] = {}
+            to_retry = []
+            for position, answer in zip(part, answers, strict=True):
+                if isinstance(answer, TransportError):
+                    failed_tries[position] += 1
+                    if failed_tries[position] <= self._settings.retries:
+                        to_retry.append(position)
+                        continue
+                settled[position] = answer
+            # The last try is made alone, in case a neighbour's text is what misleads the model.
+            if any(failed_tries[position] == self._settings.retries for position in to_retry):
+                parts.extend([position] for position in to_retry)
+            elif to_retry:
+                parts.append(to_retry)
+            yield settled
 
     def notes(self, wanted: Collection[Namespace]) -> list[str]:
         return self._endpoint.notes()
@@ -63,7 +73,6 @@ class LlmClassifier(Classifier):
 
     def _ask(self, texts: list[str], is_wanted: Callable[[], bool]) -> list[Answer]:
         question = self._prompt.question(texts, is_wanted)
-        content = self._endpoint.complete(
-            question, self._prompt.question([HARMLESS_TEXT], is_wanted)
-        )
+        probe = self._prompt.question([HARMLESS_TEXT], is_wanted)
+        content = self._endpoint.complete(question, probe)
         return self._replies.read(content, texts)

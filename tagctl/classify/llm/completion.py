@@ -1,4 +1,4 @@
-"""The envelope of a chat completion. A 200 can hide a cut reply, a refusal or an error."""
+"""Read the body of a chat completion. A 200 can hide a cut reply, a refusal or an error."""
 
 from typing import Any
 
@@ -18,18 +18,19 @@ _MOST_TOKENS = 10**9
 
 
 def error_in(body: Any) -> Any:
-    """The error that a body reports at its top or inside its choice, as routers do."""
+    """Return the error that a body reports at its top, or inside its choice as routers do."""
     if isinstance(body, list) and body:
         body = body[0]
     return _member(body, "error") or _member(_first_choice(body), "error")
 
 
 def is_completion(body: Any) -> bool:
+    """Return whether a body has the shape of a chat completion, usable or not."""
     return isinstance(_member(body, "choices"), list)
 
 
 def only_reasons(body: Any) -> bool:
-    """Whether the answer is where the reasoning belongs, as a schema makes LM Studio put it."""
+    """Return whether the answer is in the reasoning field, where LM Studio puts it for a schema."""
     choice = _first_choice(body)
     message = _member(choice, "message")
     reasoning = _member(message, "reasoning_content") or _member(message, "reasoning")
@@ -39,11 +40,11 @@ def only_reasons(body: Any) -> bool:
 
 
 def tokens_used(body: Any, estimated_prompt: int) -> Tokens | None:
-    """What the server says that the call cost, if it says."""
+    """Return what the server says that the call cost, or None if it does not say."""
     usage = _member(body, "usage")
-    prompt, answer, total = (
-        _count(usage, f"{name}_tokens") for name in ("prompt", "completion", "total")
-    )
+    prompt = _count(usage, "prompt_tokens")
+    answer = _count(usage, "completion_tokens")
+    total = _count(usage, "total_tokens")
     if not (prompt or answer or total):
         return None
     prompt = prompt or estimated_prompt
@@ -53,17 +54,21 @@ def tokens_used(body: Any, estimated_prompt: int) -> Tokens | None:
 
 
 def tokens_read(body: Any) -> int:
-    """How much of the prompt the server says that it read, or 0 if it does not say."""
+    """Return how many prompt tokens the server says that it read, or 0 if it does not say."""
     usage = _member(body, "usage")
     counted = _count(usage, "prompt_tokens")
+    if not counted:
+        return 0
     # Some providers leave cached tokens out of the count, and give them beside it.
     cached = _count(_member(usage, "prompt_tokens_details"), "cached_tokens")
     cached = max(cached, _count(usage, "cache_read_input_tokens"))
-    read = counted + cached if cached > counted else counted
-    return read + _count(usage, "cache_creation_input_tokens") if counted else 0
+    if cached > counted:
+        counted += cached
+    return counted + _count(usage, "cache_creation_input_tokens")
 
 
 def content_of(body: Any) -> str:
+    """Return the text of the reply. Raises BadBatch if it is cut off, refused or empty."""
     choice = _first_choice(body)
     message = _member(choice, "message")
     if not isinstance(message, dict):
@@ -94,6 +99,6 @@ def _member(container: Any, key: str) -> Any:
 
 
 def _count(container: Any, key: str) -> int:
-    """0 for what is no count. A negative one would otherwise refill the budget."""
+    """Return a token count, or 0 for a value that is none. A negative one would refill a budget."""
     value = _member(container, key)
     return value if type(value) is int and 0 <= value <= _MOST_TOKENS else 0

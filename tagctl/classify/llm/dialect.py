@@ -34,15 +34,18 @@ class Dialect:
     system_role: bool = True
 
     def request(
-        self, settings: ClassifierSettings, question: Question, allowance: int
+        self, settings: ClassifierSettings, question: Question, budget_limit: int
     ) -> dict[str, Any]:
-        """What is not wanted is left out: some servers refuse a field even when it is null."""
+        """Build the body of a chat request, with at most `budget_limit` tokens for the reply.
+
+        A field that is not wanted is left out: some servers refuse one even when it is null.
+        """
         messages = question.messages if self.system_role else _as_a_conversation(question.messages)
         fields: dict[str, Any] = {"model": settings.model, "messages": messages}
         if self.temperature:
             fields["temperature"] = 0
         if self.token_field:
-            fields[self.token_field] = self.reply_limit(question, allowance)
+            fields[self.token_field] = self.reply_limit(question, budget_limit)
         if self.mode == "json_schema":
             named = {"name": "tags", "strict": True, "schema": question.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -50,23 +53,24 @@ class Dialect:
             fields["response_format"] = {"type": "json_object"}
         return fields | settings.extra_body
 
-    def reply_limit(self, question: Question, allowance: int) -> int:
+    def reply_limit(self, question: Question, budget_limit: int) -> int:
+        """Return the reply limit to ask for: the budget's, lowered to this dialect's cap."""
         if self.reply_cap is None:
-            return allowance
-        return min(allowance, max(self.reply_cap, question.least_reply_tokens))
+            return budget_limit
+        return min(budget_limit, max(self.reply_cap, question.least_reply_tokens))
 
     def for_a_probe(self) -> "Dialect":
-        """The same with the least reply limit, if the limit was ever a complaint."""
-        return replace(self, reply_cap=self.reply_cap and 1)
+        """Return this dialect with the least reply limit, if the limit was ever a complaint."""
+        return replace(self, reply_cap=1) if self.reply_cap else self
 
     def after_refusal(
-        self, complaint: str, proven: bool, lower_cap: int | None
+        self, complaint: str, has_worked: bool, lower_cap: int | None
     ) -> "Dialect | None":
-        """The next dialect to try, or None when the request's form is not to blame.
+        """Return the next dialect to try, or None when the request's form is not to blame.
 
-        `lower_cap` is a reply limit that is still to be tried. Until a dialect is `proven` by a
-        success, a complaint that names nothing is put down to each field in turn: Gemini refuses a
-        large schema with only "invalid argument".
+        `lower_cap` is a reply limit that is still to be tried. Until a dialect `has_worked`, a
+        complaint that names nothing is put down to each field in turn: Gemini refuses a large
+        schema with only "invalid argument".
         """
         complaint = complaint.lower()
         if self.temperature and "temperature" in complaint:
@@ -74,24 +78,35 @@ class Dialect:
         if self.system_role and _ABOUT_ROLES.search(complaint):
             return replace(self, system_role=False)
         if _ABOUT_THE_WINDOW.search(complaint):
-            return replace(self, reply_cap=lower_cap) if self.token_field and lower_cap else None
-        if self.token_field and self.token_field in complaint:
-            if lower_cap and _ABOUT_A_BOUND.search(complaint):
+            if self.token_field and lower_cap:
                 return replace(self, reply_cap=lower_cap)
-            renamed = self.token_field == "max_tokens" and "too large" not in complaint
-            return replace(self, token_field="max_completion_tokens" if renamed else None)
+            return None
+        if self.token_field and self.token_field in complaint:
+            return self._with_another_limit(complaint, lower_cap)
         if _ABOUT_THE_TEXTS.search(complaint):
             return None
-        if self.mode != "plain" and (not proven or _ABOUT_FORMAT.search(complaint)):
+        if self.mode != "plain" and (not has_worked or _ABOUT_FORMAT.search(complaint)):
             return replace(self, mode="json_object" if self.mode == "json_schema" else "plain")
-        return None if proven else self._last_resort(lower_cap)
+        return None if has_worked else self._last_resort(lower_cap)
+
+    def _with_another_limit(self, complaint: str, lower_cap: int | None) -> "Dialect":
+        """Lower the reply limit, rename its field or drop it, as the complaint suggests."""
+        if lower_cap and _ABOUT_A_BOUND.search(complaint):
+            return replace(self, reply_cap=lower_cap)
+        if self.token_field == "max_tokens" and "too large" not in complaint:
+            return replace(self, token_field="max_completion_tokens")
+        return replace(self, token_field=None)
 
     def _last_resort(self, lower_cap: int | None) -> "Dialect | None":
+        """Give up the system message, and after that all but the least reply limit."""
         if self.system_role:
             return replace(self, system_role=False)
-        return replace(self, reply_cap=1) if self.token_field and lower_cap else None
+        if self.token_field and lower_cap:
+            return replace(self, reply_cap=1)
+        return None
 
     def concessions(self) -> list[str]:
+        """List in words how this dialect differs from the default."""
         made = {
             "JSON mode in place of a schema": self.mode == "json_object",
             "no response format": self.mode == "plain",
@@ -105,7 +120,10 @@ class Dialect:
 
 
 def names_a_field(complaint: str) -> bool:
-    """Some servers answer 404 or 500 to a field or a role that they do not know."""
+    """Return whether a complaint is about the response format or a message's role.
+
+    Some servers answer 404 or 500 to a field or a role that they do not know.
+    """
     complaint = complaint.lower()
     return bool(
         re.search(r"response_format|json_schema", complaint) or _ABOUT_ROLES.search(complaint)
@@ -113,7 +131,10 @@ def names_a_field(complaint: str) -> bool:
 
 
 def _as_a_conversation(messages: Messages) -> Messages:
-    """The instructions keep a turn of their own, apart from the documents, and roles alternate."""
+    """Turn the system message into a user's turn, for a server that has no system role.
+
+    The instructions keep a turn of their own, apart from the documents, and roles alternate.
+    """
     system, user = messages
     agreed = {"role": "assistant", "content": "Understood. Send the documents."}
     return [{**system, "role": "user"}, agreed, user]

@@ -1,18 +1,27 @@
-"""A model's server, shared by a run's threads: its pace, its budget, its dialect and its health."""
+"""Calls to a model's server, with the retries, budget and pace that a run's threads share.
+
+A question passes through these methods, from the outside in:
+
+    complete            retries a passing failure
+    _ask                tries other forms of the request if the server refuses this one
+    _exchange           in a subclass: builds the request, and takes the text out of the reply
+    _post               keeps count of refusals, and of any error that stops the run
+    _post_when_allowed  waits for the budget and the pace, and waits out a rate limit
+    _send               makes one HTTP call, and records what it cost
+"""
 
 import logging
 import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import httpx
 
 from tagctl.classify.llm.completion import error_in, tokens_used
 from tagctl.classify.llm.dialect import Dialect
-from tagctl.classify.llm.meter import Meter, Ticket, Tokens, estimate_prompt, estimate_tokens
+from tagctl.classify.llm.meter import Meter, Reservation, Tokens, estimate_prompt, estimate_tokens
 from tagctl.classify.llm.pace import Pace
 from tagctl.classify.llm.prompt import Question
 from tagctl.classify.llm.refusals import Busy, RateLimited, Rejected, failure_in
@@ -29,11 +38,14 @@ REFUSALS_BEFORE_A_PROBE = 3
 # A batch may be more than the limit allows in a minute, and then no wait helps.
 WAITS_BEFORE_HALVING = 4
 
+BuildRequest = Callable[[int], dict[str, Any]]
+"""Makes a request's body, given the most reply tokens that the budget allows."""
+
 _log = logging.getLogger(__name__)
 
 
 class Endpoint(ABC):
-    """One server. A subclass gives the form of its requests and replies."""
+    """One model server. A subclass gives the form of its requests and replies."""
 
     def __init__(self, settings: ClassifierSettings, url: str, client: Client) -> None:
         self.meter = Meter(settings)
@@ -42,29 +54,33 @@ class Endpoint(ABC):
         self._client = client
         self._pace = Pace(settings.requests_per_minute)
         self._dialect = Dialect()
-        self._proven = False
-        """Whether the server has answered in that dialect."""
-        self._stopped: TagctlError | None = None
-        self._failures_in_a_row = self._refusals_in_a_row = 0
-        self._escapable: set[str] = set()
+        self._dialect_has_worked = False
+        self._fatal_error: TagctlError | None = None
+        """Once set, every thread raises it in place of making a call."""
+        self._failures_in_a_row = 0
+        self._refusals_in_a_row = 0
+        self._document_complaints: set[str] = set()
         """The complaints that a probe has shown to be about some document."""
-        self._looking_into_a_refusal = threading.Lock()
+        self._refusal_lock = threading.Lock()
 
     def complete(self, question: Question, probe: Question) -> str:
-        """The reply's text. Raises BadBatch or Transient for this request, or else for the run.
+        """Ask the model a question, and return the text of its reply.
 
-        `probe` asks the same of a harmless text, to learn whether a refusal is of the documents.
+        Raises BadBatch or Transient if only this question failed, and TagctlError if the run must
+        stop. `probe` is the same question about a harmless text, which shows whether a refusal is
+        the documents' fault.
         """
         try:
             for attempt in attempts(self._settings.retries):
                 with attempt:
-                    content = self._try(question, probe)
+                    content = self._ask(question, probe)
         except Transient as error:
             self._count_failure(error)
             raise
         return content
 
     def notes(self) -> list[str]:
+        """Tell the operator how requests had to be changed or slowed to suit the server."""
         notes = []
         if concessions := ", ".join(self._dialect.concessions()):
             notes.append(f"The server refused a field, so requests used {concessions}.")
@@ -76,146 +92,161 @@ class Endpoint(ABC):
         return notes
 
     def close(self) -> None:
+        """Close the connections to the server."""
         self._client.close()
 
     @abstractmethod
     def _exchange(self, question: Question, dialect: Dialect) -> str:
-        """One try, in this server's own form."""
+        """Send the question in this dialect, and return the text of the reply."""
 
-    def _another_dialect(
-        self, refused: Dialect, question: Question, complaint: str
-    ) -> Dialect | None:
-        """The form to try next, or None when the request's form is not to blame."""
+    def _next_dialect(self, refused: Dialect, question: Question, complaint: str) -> Dialect | None:
+        """Return the dialect to try after a refusal, or None if no other would help."""
         return None
 
     def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
-        """What is wrong with a reply, if it holds no answer."""
+        """Return the error that a reply amounts to, or None if it holds an answer."""
         if response.is_success and not error_in(body):
             return None
         return failure_in(
             response, error_in(body) or body or response.text, self._url, self._client
         )
 
-    def _try(self, question: Question, probe: Question) -> str:
+    def _ask(self, question: Question, probe: Question) -> str:
+        """Ask in the current dialect, and in others if the server refuses that one."""
         # One thread looks into a refusal while the others wait, or each would spend calls on it.
-        with self._looking_into_a_refusal:
+        with self._refusal_lock:
             dialect = self._dialect
         try:
             content = self._exchange(question, dialect)
         except Rejected as rejection:
-            with self._looking_into_a_refusal:
-                return self._after_refusal(question, probe, dialect, rejection)
-        self._proven = True
+            with self._refusal_lock:
+                return self._ask_in_other_dialects(question, probe, dialect, rejection)
+        self._dialect_has_worked = True
         return content
 
-    def _after_refusal(
+    def _ask_in_other_dialects(
         self, question: Question, probe: Question, refused: Dialect, rejection: Rejected
     ) -> str:
-        """A dialect is kept only once it has worked, so one odd document cannot lower it."""
-        dialect: Dialect | None = self._dialect
+        """Try dialects until one is answered. If none is, raise the last refusal.
+
+        A dialect is kept only once it has worked, so one odd document cannot lower it for all.
+        """
         if rejection.diagnosis:
-            dialect = None
-        elif dialect == refused:  # Otherwise another thread has found a better one meanwhile.
-            dialect = self._another_dialect(refused, question, rejection.complaint)
+            dialect = None  # The key, the model or the account seems at fault, not the form.
+        elif self._dialect != refused:
+            dialect = self._dialect  # Another thread has found a better one meanwhile.
+        else:
+            dialect = self._next_dialect(refused, question, rejection.complaint)
         while dialect is not None:
             _log.info("refused: trying again with %s", ", ".join(dialect.concessions()))
             try:
                 content = self._exchange(question, dialect)
-            except Rejected as again:
-                refused, rejection = dialect, again
-                dialect = self._another_dialect(refused, question, rejection.complaint)
+            except Rejected as next_rejection:
+                refused, rejection = dialect, next_rejection
+                dialect = self._next_dialect(refused, question, rejection.complaint)
             else:
-                self._dialect, self._proven = dialect, True
+                self._dialect = dialect
+                self._dialect_has_worked = True
                 return content
-        self._stop_if_nothing_escapes(probe, refused, rejection)
+        if rejection.diagnosis or self._refusals_in_a_row >= REFUSALS_BEFORE_A_PROBE:
+            self._stop_if_probe_is_refused(probe, refused, rejection)
         raise rejection
 
-    def _stop_if_nothing_escapes(
+    def _stop_if_probe_is_refused(
         self, probe: Question, dialect: Dialect, rejection: Rejected
     ) -> None:
-        kind = re.sub(r"\w*\d\w*", "", rejection.complaint)  # Without its counts and request ids.
-        is_due = rejection.diagnosis or self._refusals_in_a_row >= REFUSALS_BEFORE_A_PROBE
-        if not is_due or kind in self._escapable:
+        """Ask about a harmless text, and stop the run if the server refuses that as well."""
+        # Without its counts and request ids, so that the same complaint is probed only once.
+        complaint = re.sub(r"\w*\d\w*", "", rejection.complaint)
+        if complaint in self._document_complaints:
             return
         _log.info(
             "refused %d times in a row: asking about a harmless text", self._refusals_in_a_row
         )
-        with suppress(BadBatch, Transient):  # A poor answer, or none, is not a refusal.
-            try:
-                self._exchange(probe, dialect.for_a_probe())
-            except Rejected as again:
-                self._stopped = again.diagnosis or Halted(
-                    f"{again}, even for a harmless text, so no document is at fault. "
-                    "Check the key, the model's name and the account, then run again."
-                )
-                raise self._stopped from None
-            self._escapable.add(kind)
-
-    def _post(self, question: Question, request: Callable[[int], dict[str, Any]]) -> Any:
-        """The body of an answer. `request` is given the reply limit that the budget allows."""
         try:
-            body = self._post_in_turn(question, request)
+            self._exchange(probe, dialect.for_a_probe())
+        except Rejected as probe_rejection:
+            self._fatal_error = probe_rejection.diagnosis or Halted(
+                f"{probe_rejection}, even for a harmless text, so no document is at fault. "
+                "Check the key, the model's name and the account, then run again."
+            )
+            raise self._fatal_error from None
+        except (BadBatch, Transient):
+            return  # A poor answer, or none, is not a refusal.
+        self._document_complaints.add(complaint)
+
+    def _post(self, question: Question, build_request: BuildRequest) -> Any:
+        """Post a request and return the answer's body, keeping track of the server's health."""
+        try:
+            body = self._post_when_allowed(question, build_request)
         except Rejected:
             self._refusals_in_a_row += 1
             raise
         except (Halted, InputError) as error:
-            self._stopped = error
+            self._fatal_error = error
             raise
-        self._failures_in_a_row = self._refusals_in_a_row = 0
+        self._failures_in_a_row = 0
+        self._refusals_in_a_row = 0
         self._pace.speed_up()
         return body
 
-    def _post_in_turn(self, question: Question, request: Callable[[int], dict[str, Any]]) -> Any:
-        named_waits = 0
+    def _post_when_allowed(self, question: Question, build_request: BuildRequest) -> Any:
+        """Post once the budget and the pace allow it, and again after each rate limit."""
+        requested_waits = 0
         while True:
-            with self.meter.call(question.messages) as ticket:
-                mark = self._pace.wait_for_turn(lambda: self._may_call(question))
-                response, body = self._send(question, request(ticket.allowance), ticket)
-            match self._failure(response, body):
-                case None:
-                    return body
-                case RateLimited(wait=wait) as limit:
-                    self._pace.slow_down(mark, wait, str(limit))
-                    named_waits += bool(wait)
-                    if named_waits >= WAITS_BEFORE_HALVING and question.documents > 1:
-                        raise BadBatch(str(limit))
-                case Busy(wait=float(wait)) as busy:
-                    self._pace.slow_down(mark, wait, str(busy))
-                    raise Busy(str(busy))  # The pace does the waiting, for every thread.
-                case Exception() as failure:
-                    raise failure
+            with self.meter.reserve(question.messages) as reservation:
+                slowdowns_seen = self._pace.wait_for_turn(lambda: self._may_call(question))
+                request = build_request(reservation.reply_limit)
+                response, body = self._send(question, request, reservation)
+            failure = self._failure(response, body)
+            if failure is None:
+                return body
+            if isinstance(failure, RateLimited):
+                self._pace.slow_down(slowdowns_seen, failure.wait, str(failure))
+                if failure.wait:
+                    requested_waits += 1
+                if requested_waits >= WAITS_BEFORE_HALVING and question.documents > 1:
+                    raise BadBatch(str(failure))
+            elif isinstance(failure, Busy) and failure.wait is not None:
+                self._pace.slow_down(slowdowns_seen, failure.wait, str(failure))
+                raise Busy(str(failure))  # With no wait: the pace does that, for every thread.
+            else:
+                raise failure
 
     def _may_call(self, question: Question) -> bool:
-        if self._stopped:
-            raise self._stopped
+        """Return whether the answer is still wanted. Raises if the run has been stopped."""
+        if self._fatal_error:
+            raise self._fatal_error
         return question.is_wanted()
 
     def _send(
-        self, question: Question, request: dict[str, Any], ticket: Ticket
+        self, question: Question, request: dict[str, Any], reservation: Reservation
     ) -> tuple[httpx.Response, Any]:
+        """Make one HTTP call and record its cost. The body is None if it is not JSON."""
         # A call that is lost on the way may still be billed, so it counts at its worst.
-        ticket.spent = ticket.worst
+        reservation.spent = reservation.worst_case
         try:
             response = self._client.send("POST", self._url, request)
         except ReplyTooLarge as error:
             raise Rejected(str(error), str(error)) from None
         except Transient as error:
             if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
-                ticket.spent = Tokens()
+                reservation.spent = Tokens()
                 raise Busy(str(error)) from None
             raise
         try:
             body = response.json()
         except (ValueError, RecursionError):
             body = None
-        guess = Tokens()
+        estimate = Tokens()
         if response.is_success and not error_in(body):
-            reply = min(ticket.allowance, estimate_tokens(response.text))
-            guess = Tokens(estimate_prompt(question.messages), reply)
-        ticket.spent = tokens_used(body, guess.prompt) or guess
+            reply_tokens = min(reservation.reply_limit, estimate_tokens(response.text))
+            estimate = Tokens(estimate_prompt(question.messages), reply_tokens)
+        reservation.spent = tokens_used(body, estimate.prompt) or estimate
         return response, body
 
     def _count_failure(self, error: Transient) -> None:
+        """Count a question that failed every retry, and stop the run after too many in a row."""
         self._failures_in_a_row += 1
         if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
             raise Incomplete(

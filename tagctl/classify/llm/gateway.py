@@ -20,6 +20,7 @@ from tagctl.util.http import Client, Credentials
 
 
 def refuse_agent_turns(settings: ClassifierSettings) -> None:
+    """Raise InputError if the model is an OpenClaw agent that is not declared to be dedicated."""
     if (
         re.match(r"(?i)\s*(openclaw([/:]|\s*$)|agent:)", settings.model)
         and not settings.dedicated_agent
@@ -33,6 +34,8 @@ def refuse_agent_turns(settings: ClassifierSettings) -> None:
 
 
 class GatewayEndpoint(Endpoint):
+    """The `llm-task` tool of an OpenClaw gateway, which passes a prompt to the owner's model."""
+
     def __init__(self, settings: ClassifierSettings) -> None:
         # Its own URL and variable, so that the owner's secret never follows OPENAI_BASE_URL.
         local = f"http://127.0.0.1:{os.environ.get('OPENCLAW_GATEWAY_PORT') or 18789}"
@@ -53,10 +56,14 @@ class GatewayEndpoint(Endpoint):
             "input": {"documents": documents},
             "timeoutMs": int(self._settings.timeout_seconds * 1_000),
         }
-        agent = self._settings.model.partition("/")[2]
-        call = {"tool": "llm-task", **({"agentId": agent} if agent else {})}
-        body = self._post(question, lambda most: {**call, "args": {**arguments, "maxTokens": most}})
-        match body:
+        call = {"tool": "llm-task"}
+        if agent := self._settings.model.partition("/")[2]:
+            call["agentId"] = agent
+
+        def build_request(reply_limit: int) -> dict[str, Any]:
+            return {**call, "args": {**arguments, "maxTokens": reply_limit}}
+
+        match self._post(question, build_request):
             case {"ok": True, "result": {"details": {"json": answer}}}:
                 return json.dumps(answer)
         raise BadBatch("the gateway's answer holds no JSON")
@@ -64,15 +71,15 @@ class GatewayEndpoint(Endpoint):
     def _failure(self, response: httpx.Response, body: Any) -> Exception | None:
         error = error_in(body) or response.text
         if response.status_code in (400, 404):
-            said = self._client.quote(
+            message = self._client.quote(
                 str(error.get("message") if isinstance(error, dict) else error)
             )
             return InputError(
-                f"{self._url} answered {response.status_code} ({said}). Enable the llm-task "
+                f"{self._url} answered {response.status_code} ({message}). Enable the llm-task "
                 'plugin and add "llm-task" to tools.alsoAllow. With several agents, give '
                 "--model llm-task/AGENT."
             )
         if isinstance(error, dict) and error.get("type") == "tool_error":
-            said = "llm-task failed: the model gave no JSON, or its provider is down"
-            return Rejected(said, said)
+            message = "llm-task failed: the model gave no JSON, or its provider is down"
+            return Rejected(message, message)
         return super()._failure(response, body)

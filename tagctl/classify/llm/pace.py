@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 class Pace:
-    """Calls start one by one, with a gap that grows at each 429 and shrinks at each answer."""
+    """Starts calls one by one, with a gap that grows at each 429 and shrinks at each answer."""
 
     def __init__(self, requests_per_minute: float | None) -> None:
         self.slowdowns = 0
@@ -28,11 +28,14 @@ class Pace:
         self._refusals_in_a_row = 0
         self._seconds_refused = 0.0
         self._lock = threading.Lock()
-        self._queue = threading.Lock()
+        self._turn_lock = threading.Lock()
 
     def wait_for_turn(self, is_wanted: Callable[[], bool]) -> int:
-        """Returns when a call may start, with the mark to give `slow_down` if it is refused."""
-        with self._queue:
+        """Block until a call may start. Raises Withdrawn if it stops being wanted meanwhile.
+
+        Returns the number of slowdowns so far, to give to `slow_down` if the call is refused.
+        """
+        with self._turn_lock:
             if (left := self._next_start - time.monotonic()) > 0:
                 _log.info("waiting %.1f s before the next call to the model", left)
             while is_wanted():
@@ -45,29 +48,33 @@ class Pace:
         raise Withdrawn
 
     def speed_up(self) -> None:
-        """Note that the server took a call."""
+        """Shorten the gap, after the server has taken a call."""
         with self._lock:
             self._gap = max(self._least_gap, self._gap * FASTER)
             self._refusals_in_a_row, self._seconds_refused = 0, 0.0
 
-    def slow_down(self, mark: int, wait: float | None, said: str) -> None:
-        """Note that the server wants fewer calls. Raises Halted if waiting will not help now."""
+    def slow_down(self, slowdowns_seen: int, wait: float | None, message: str) -> None:
+        """Pause all calls and widen the gap. Raises Halted if waiting will not help now."""
         if wait is not None and wait > http.LONGEST_WAIT_SECONDS:
-            raise Halted(f"{said}, and asks for a wait of {wait:,.0f} s. Run again after that.")
+            raise Halted(f"{message}, and asks for a wait of {wait:,.0f} s. Run again after that.")
         with self._lock:
             # Calls that were in flight together are refused together, which is news only once.
-            if mark == self.slowdowns:
+            if slowdowns_seen == self.slowdowns:
                 wait = wait or self._backoff()
-                self._count_refusal(wait, said)
-                self._gap = min(max(self._gap * SLOWER, min(wait, 1)), max(60, self._least_gap))
+                self._count_refusal(wait, message)
+                wider_gap = max(self._gap * SLOWER, min(wait, 1))
+                widest_gap = max(60, self._least_gap)
+                self._gap = min(wider_gap, widest_gap)
                 _log.info("rate limited: pausing %.1f s, then a call each %.1f s", wait, self._gap)
             self._next_start = max(self._next_start, time.monotonic() + (wait or 0))
 
     def _backoff(self) -> float:
+        """Return how long to pause when the server names no wait."""
         doubled: float = http.FIRST_WAIT_SECONDS * 2**self._refusals_in_a_row
         return min(doubled, http.LONGEST_BACKOFF_SECONDS)
 
-    def _count_refusal(self, wait: float, said: str) -> None:
+    def _count_refusal(self, wait: float, message: str) -> None:
+        """Count a slowdown, and raise Halted once they have gone on for too long."""
         self.slowdowns += 1
         self._refusals_in_a_row += 1
         self._seconds_refused += wait
@@ -75,5 +82,5 @@ class Pace:
         if too_often or self._seconds_refused > MAX_SECONDS_REFUSED:
             raise Halted(
                 f"stopped after {self._refusals_in_a_row} calls in a row were told to wait: "
-                f"{said}. Check the account's limits, then run again."
+                f"{message}. Check the account's limits, then run again."
             )

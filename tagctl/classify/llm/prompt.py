@@ -37,16 +37,17 @@ class Question:
     schema: dict[str, Any]
     documents: int
     reply_tokens: int
-    """An estimate, with no thinking."""
+    """An estimate of the reply's length, with no thinking."""
     is_wanted: Callable[[], bool]
     """Whether the run still wants the answer, which is asked while the call waits for its turn."""
 
     @property
     def least_reply_tokens(self) -> int:
+        """The lowest reply limit that still leaves a safe margin for the answer."""
         return self.reply_tokens * 3 // 2 + 32
 
     def padded(self, serial: int) -> "Question":
-        """The same question with more tokens at each end. No cache has seen it, cut or whole."""
+        """Return this question with random digits at each end, so that no cache has seen it."""
         system, user = self.messages
         before = " ".join(random.choices("123456789", k=80))
         after = " ".join(random.choices("123456789", k=1 + serial % 100))
@@ -55,18 +56,18 @@ class Question:
 
 
 class Prompt:
-    """The system message is the same for every batch, so that providers can cache it."""
+    """Builds the question for each batch of texts.
+
+    The system message is the same for every batch, so that providers can cache it.
+    """
 
     def __init__(self, namespaces: Sequence[Namespace], explain: bool = False) -> None:
         self.namespaces = namespaces
         self._explain = explain
-        quotes = (
-            {"quotes": [{"tag": "<namespace:value>", "quote": "<a few exact words>"}]}
-            if explain
-            else {}
-        )
-        tags = {ns.name: ["<value>"] for ns in namespaces}
-        shape = {"results": [{"id": "d1", "tags": tags, **quotes}]}
+        example: dict[str, Any] = {"id": "d1", "tags": {ns.name: ["<value>"] for ns in namespaces}}
+        if explain:
+            example["quotes"] = [{"tag": "<namespace:value>", "quote": "<a few exact words>"}]
+        shape = {"results": [example]}
         closing = (
             "Reply with one JSON object and nothing else. It has one result for each document, "
             f"with that document's id, in this shape:\n{json.dumps(shape, ensure_ascii=False)}"
@@ -80,9 +81,10 @@ class Prompt:
     def question(
         self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
     ) -> Question:
+        """Build the question that asks for the tags of these texts."""
         count = len(texts)
-        for_a_namespace = _VALUE_TOKENS + (_QUOTE_TOKENS if self._explain else 0)
-        reply_tokens = count * (_RESULT_TOKENS + len(self.namespaces) * for_a_namespace)
+        tokens_per_namespace = _VALUE_TOKENS + (_QUOTE_TOKENS if self._explain else 0)
+        reply_tokens = count * (_RESULT_TOKENS + len(self.namespaces) * tokens_per_namespace)
         return Question(self._messages(texts), self._schema(count), count, reply_tokens, is_wanted)
 
     def _messages(self, texts: Sequence[str]) -> Messages:
@@ -93,27 +95,35 @@ class Prompt:
         return [{"role": "system", "content": self._system}, {"role": "user", "content": body}]
 
     def _schema(self, count: int) -> dict[str, Any]:
-        """Minimal, since servers refuse array bounds and count every repeated enum value."""
-        tags = _strict({ns.name: values_schema(ns) for ns in self.namespaces})
-        quote = _strict({"tag": {"type": "string"}, "quote": {"type": "string"}})
-        quotes = {"quotes": {"type": "array", "items": quote}} if self._explain else {}
-        result = _strict(
-            {"id": {"type": "string", "enum": batch_ids(count)}, "tags": tags, **quotes}
-        )
-        return _strict({"results": {"type": "array", "items": result}})
+        """Build the JSON Schema of a reply about `count` documents.
+
+        It is minimal, since servers refuse array bounds and count every repeated enum value.
+        """
+        result = {
+            "id": {"type": "string", "enum": batch_ids(count)},
+            "tags": _strict_object({ns.name: values_schema(ns) for ns in self.namespaces}),
+        }
+        if self._explain:
+            quote = _strict_object({"tag": {"type": "string"}, "quote": {"type": "string"}})
+            result["quotes"] = {"type": "array", "items": quote}
+        return _strict_object({"results": {"type": "array", "items": _strict_object(result)}})
 
 
 def values_schema(namespace: Namespace) -> dict[str, Any]:
+    """Return the JSON Schema of a list of the values that a model may give in a namespace."""
     return {"type": "array", "items": {"type": "string", "enum": list(namespace.offered)}}
 
 
 def batch_ids(count: int) -> list[str]:
-    """Real ids are long, can be private, and are easily mangled by a model."""
+    """Return the ids that stand for a batch's documents: d1, d2 and so on.
+
+    Real ids are long, can be private, and are easily mangled by a model.
+    """
     return [f"d{number}" for number in range(1, count + 1)]
 
 
 def split_by_size(texts: Sequence[str], max_chars: int) -> Iterator[list[int]]:
-    """Positions in runs whose texts fit one request."""
+    """Split the texts' positions into consecutive groups that each fit one request."""
     part: list[int] = []
     size = 0
     for position, text in enumerate(texts):
@@ -126,7 +136,8 @@ def split_by_size(texts: Sequence[str], max_chars: int) -> Iterator[list[int]]:
         yield part
 
 
-def _strict(properties: dict[str, Any]) -> dict[str, Any]:
+def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object that has all of these properties and no others."""
     return {
         "type": "object",
         "properties": properties,
@@ -136,6 +147,7 @@ def _strict(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _describe(namespace: Namespace) -> str:
+    """Write the part of the prompt that lists one namespace's values."""
     most = namespace.spec.max
     count = "any number of values" if most is None else f"at most {most}"
     lines = [f"Namespace {namespace.name} ({count}). {namespace.spec.description}".strip()]

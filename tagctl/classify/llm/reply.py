@@ -1,4 +1,4 @@
-"""From a model's words to verdicts. Nothing is ever guessed from a broken reply."""
+"""Turn the text of a model's reply into verdicts. Nothing is guessed from a broken reply."""
 
 import json
 import re
@@ -25,80 +25,107 @@ class BadBatch(Exception):
 
 
 class ReplyReader:
+    """Checks replies against the namespaces that were asked about, and makes verdicts of them."""
+
     def __init__(self, namespaces: Sequence[Namespace]) -> None:
         from jsonschema import Draft202012Validator  # Slow, and an idle sweep reads no reply.
 
         self._validators = {ns: Draft202012Validator(values_schema(ns)) for ns in namespaces}
 
     def read(self, content: str, texts: Sequence[str]) -> list[Answer]:
-        """One answer for each document that was sent, in order."""
-        given: dict[str, list[Any]] = {short_id: [] for short_id in batch_ids(len(texts))}
-        strays = 0
-        for result in _results(content):
-            short_id = result.get("id") if isinstance(result, dict) else None
-            if isinstance(short_id, str) and short_id in given:
-                given[short_id].append(result)
-            else:
-                strays += 1
-        # Ids renumbered from d0 would hand each document its neighbour's tags.
-        if strays and not all(given.values()):
-            raise BadBatch("the reply's ids are not the ones that were sent")
-        return [self._answer(*pair) for pair in zip(given.values(), texts, strict=True)]
+        """Return an answer for each text that was sent, in order.
 
-    def _answer(self, entries: list[Any], text: str) -> Answer:
-        if len(entries) != 1:
-            fault = "repeats this document" if entries else "leaves this document out"
-            return TransportError(f"the reply {fault}")
-        tags = entries[0]["tags"] if isinstance(entries[0].get("tags"), dict) else {}
-        quoted = _true_quotes(entries[0].get("quotes"), text)
+        A bad result fails only its own document. Raises BadBatch if no result can be trusted.
+        """
+        results_by_id: dict[str, list[Any]] = {short_id: [] for short_id in batch_ids(len(texts))}
+        has_unknown_id = False
+        for result in _parse_results(content):
+            short_id = result.get("id") if isinstance(result, dict) else None
+            if isinstance(short_id, str) and short_id in results_by_id:
+                results_by_id[short_id].append(result)
+            else:
+                has_unknown_id = True
+        # Ids renumbered from d0 would hand each document its neighbour's tags.
+        if has_unknown_id and not all(results_by_id.values()):
+            raise BadBatch("the reply's ids are not the ones that were sent")
+        return [
+            self._answer(results, text)
+            for results, text in zip(results_by_id.values(), texts, strict=True)
+        ]
+
+    def _answer(self, results: list[Any], text: str) -> Answer:
+        """Make one document's answer from the results that bear its id."""
+        if not results:
+            return TransportError("the reply leaves this document out")
+        if len(results) > 1:
+            return TransportError("the reply repeats this document")
+        tags = results[0].get("tags")
+        if not isinstance(tags, dict):
+            tags = {}
+        quotes = _quotes_found_in(text, results[0].get("quotes"))
         verdicts: dict[str, Verdict] = {}
-        for namespace, validator in self._validators.items():
-            name = namespace.name
-            keys = [name] if name in tags else [key for key in tags if fold(key) == fold(name)]
-            if len(keys) != 1:
-                return TransportError(f"the reply says nothing of {name}")
-            chosen = _folded(namespace, tags[keys[0]])
-            if error := next(validator.iter_errors(chosen), None):
-                given = _in_brief(error.instance)
-                wanted = "one of its values" if error.path else "a list"
-                return TransportError(f"the reply gives {name} {given}, which is not {wanted}")
-            values = tuple(dict.fromkeys(chosen))
-            if len(values) > (namespace.spec.max or len(values)):
-                return TransportError(f"the reply gives {name} too many values")
-            quotes = {v: quoted[namespace.tag(v)] for v in values if namespace.tag(v) in quoted}
-            verdicts[name] = Labelled(values, quotes=quotes) if values else Abstained()
+        for namespace in self._validators:
+            verdict = self._verdict(namespace, tags, quotes)
+            if isinstance(verdict, TransportError):
+                return verdict
+            verdicts[namespace.name] = verdict
         return verdicts
 
+    def _verdict(
+        self, namespace: Namespace, tags: dict[str, Any], quotes: dict[str, str]
+    ) -> Verdict | TransportError:
+        """Check what a result gives for one namespace, and make a verdict of it."""
+        name = namespace.name
+        keys = [name] if name in tags else [key for key in tags if fold(key) == fold(name)]
+        if len(keys) != 1:
+            return TransportError(f"the reply says nothing of {name}")
+        chosen = _respelled(namespace, tags[keys[0]])
+        if error := next(self._validators[namespace].iter_errors(chosen), None):
+            given = _short_json(error.instance)
+            wanted = "one of its values" if error.path else "a list"
+            return TransportError(f"the reply gives {name} {given}, which is not {wanted}")
+        values = tuple(dict.fromkeys(chosen))
+        if not values:
+            return Abstained()
+        if namespace.spec.max and len(values) > namespace.spec.max:
+            return TransportError(f"the reply gives {name} too many values")
+        quoted = [value for value in values if namespace.tag(value) in quotes]
+        return Labelled(values, quotes={value: quotes[namespace.tag(value)] for value in quoted})
 
-def _folded(namespace: Namespace, given: Any) -> Any:
-    """Each value as the registry spells it, where it would repair a stored tag to that."""
+
+def _respelled(namespace: Namespace, given: Any) -> Any:
+    """Spell each value as the registry does, where it would repair a stored tag to that."""
     if not isinstance(given, list):
         return given
-    return [
-        (namespace.find_listed(each) or each) if isinstance(each, str) else each for each in given
-    ]
+    values = []
+    for value in given:
+        listed = namespace.find_listed(value) if isinstance(value, str) else None
+        values.append(listed or value)
+    return values
 
 
-def _in_brief(value: Any) -> str:
+def _short_json(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
     return text if len(text) <= 60 else f"{text[:60]}…"
 
 
-def _true_quotes(given: Any, text: str) -> dict[str, str]:
-    """By tag. One that is not in this very document is dropped, whatever else it is."""
-    flat = " ".join(text.split())
-    pairs = [each for each in given if isinstance(each, dict)] if isinstance(given, list) else []
-    quotes = {
-        str(each.get("tag")): " ".join(str(each.get("quote") or "").split()) for each in pairs
-    }
+def _quotes_found_in(text: str, given: Any) -> dict[str, str]:
+    """Return a result's quotes by tag, leaving out any that is not really in the text."""
+    if not isinstance(given, list):
+        return {}
+    quotes = {}
+    for entry in given:
+        if isinstance(entry, dict):
+            quotes[str(entry.get("tag"))] = " ".join(str(entry.get("quote") or "").split())
+    one_line = " ".join(text.split())
     return {
-        tag: quote[:MAX_QUOTE_CHARS] for tag, quote in quotes.items() if quote and quote in flat
+        tag: quote[:MAX_QUOTE_CHARS] for tag, quote in quotes.items() if quote and quote in one_line
     }
 
 
-def _results(content: str) -> list[Any]:
+def _parse_results(content: str) -> list[Any]:
     try:
-        reply = json.loads(_answer_in(content), object_pairs_hook=_without_repeats)
+        reply = json.loads(_answer_in(content), object_pairs_hook=_refuse_repeated_keys)
     except (ValueError, RecursionError):
         raise BadBatch("the reply is not one whole JSON answer") from None
     results = reply.get("results") if isinstance(reply, dict) else None
@@ -108,7 +135,11 @@ def _results(content: str) -> list[Any]:
 
 
 def _answer_in(content: str) -> str:
-    """What follows a model's thinking, a line of prose or a code fence. It must end the reply."""
+    """Return the JSON that follows a model's thinking, a line of prose or a code fence.
+
+    It must end the reply. If in doubt, the text is returned with its surroundings, and so fails to
+    parse.
+    """
     text = content.strip()
     if not text.startswith(("{", "```")):
         text = _THINKING_END.split(text, maxsplit=1)[-1].strip()
@@ -116,15 +147,16 @@ def _answer_in(content: str) -> str:
     if start is None:
         return text
     before, answer = text[: start.start()], text[start.start() :]
-    is_inside_something = any(before.count(a) > before.count(b) for a, b in ("{}", "[]"))
-    if is_inside_something or _NOT_JUST_PROSE.search(before):
+    is_nested = before.count("{") > before.count("}") or before.count("[") > before.count("]")
+    if is_nested or _NOT_JUST_PROSE.search(before):
         return text
-    if before.count("```") % 2:
+    is_fenced = before.count("```") % 2 == 1
+    if is_fenced:
         return answer.removesuffix("```") if answer.endswith("```") else text
     return answer
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         raise BadBatch("the reply repeats a key")
