@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tagctl.classify.noise import GAP, without_noise, without_wordless_stretches
 from tagctl.classify.secrets import mask_secrets
 
 _PIECE_CHARS = 250
@@ -21,11 +20,32 @@ _SPEAKERS = ("user", "human", "assistant", "ai", "model")
 _STARTS_AS_JSON = re.compile(r"[\[\s]{0,100}[{\]]")
 _NOT_CONVERSATION = ("tool", "toolresult", "tool_result", "function", "system", "developer")
 
+GAP = "[…]"
+_SHORTEST_BLOB = 200
+_LONGEST_WORDLESS = 600
+_MARGIN = 40
+
+# What a memory plugin recalled and put in front of a turn. It is about other documents.
+_RECALLED = re.compile(
+    r"<((?:hindsight|relevant)[_-]memories)(?: [^<>]{0,200})?>(?:(?!<\1).)*?</\1>\s*", re.DOTALL
+)
+_DATA_URI = re.compile(r"data:[\w/+.;=-]{1,100},[!#-&(*-=?-~]{100,}")
+# Long unbroken runs of ASCII, on one line or wrapped as mail and PEM wrap them.
+_RUNS = re.compile(r"(?<![!-~])[!-~]{40,}+(?:[\s>#]{1,40}+[!-~]{40,}+)*+")
+# Letters in a word's pattern of case that stand apart and are not just hex.
+_WORD = (
+    r"(?<![A-Za-z0-9])(?![A-Fa-f]++(?![A-Za-z]))"
+    r"(?:[A-Z]{3,20}|[A-Za-z][a-z]{2,20}(?:[A-Z][a-z]{2,20})*)(?![A-Za-z0-9])"
+)
+_WORDS = re.compile(rf"{_WORD}|[a-z]{{30,}}|\\u[0-9a-fA-F]{{4}}")
+_PHRASES = re.compile(rf"{_WORD}[\W_]{{1,3}}(?:\w\w?\s)?{_WORD}|[^\x00-\x7f…]+")
+
 Turn = tuple[str, str]
+"""A role, and what it said."""
 
 
 def excerpt(text: str, limit: int, heading: str | None = None) -> str:
-    """At most `limit` characters, from across the text, with secrets masked. May be empty."""
+    """Return at most `limit` characters from across a text, with secrets masked. May be empty."""
     head = f"{mask_secrets(heading)[: limit // 4]}\n\n" if heading else ""
     limit -= len(head)
     turns = _json_turns(text) or _marked_turns(text)
@@ -33,20 +53,60 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
         spoken = (turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION)
         readable = ((role, _readable(words, limit).strip()) for role, words in spoken)
         text = _fit_turns([f"{role}: {words}" for role, words in readable if words], limit)
-    elif len(text := _readable(text, limit)) > limit:
-        text = _spread(text, limit)
+    else:
+        text = _readable(text, limit)
+        if len(text) > limit:
+            text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
     return (head + text).encode(errors="replace").decode() if text else ""
 
 
 def _readable(text: str, limit: int) -> str:
+    """Mask secrets and drop noise. A text over the limit loses its wordless stretches too."""
     # Secrets first, since a blob could swallow the label that gives one away.
-    text = without_noise(mask_secrets(text))
-    return without_wordless_stretches(text) if len(text) > limit else text
+    text = _without_noise(mask_secrets(text))
+    return _without_wordless_stretches(text) if len(text) > limit else text
+
+
+def _without_noise(text: str) -> str:
+    """Drop recalled memories, and put a gap for each encoded blob. The result may be empty."""
+    text = _RUNS.sub(_gap_if_blob, _DATA_URI.sub(GAP, _RECALLED.sub("", text)))
+    return text if text.replace(GAP, "").strip() else ""
+
+
+def _without_wordless_stretches(text: str) -> str:
+    """Put a gap for each long stretch with no words, such as a hex dump or columns of numbers."""
+    kept, start, end = [], 0, 0
+    for phrase in _PHRASES.finditer(text):
+        if phrase.start() - end > _LONGEST_WORDLESS:
+            kept.append(text[start : end + _MARGIN])
+            start = phrase.start() - _MARGIN
+        end = phrase.end()
+    if not end:
+        return text
+    if len(text) - end > _LONGEST_WORDLESS:
+        kept.append(text[start : end + _MARGIN])
+    else:
+        kept.append(text[start:])
+    return f" {GAP} ".join(kept)
+
+
+def _gap_if_blob(run: re.Match[str]) -> str:
+    """Return a gap in place of a run of encoded data, and any other run as it is.
+
+    Any encoding has few words in it. URLs, paths, CSV and compact JSON have many.
+    """
+    text = run[0]
+    if len(text) < _SHORTEST_BLOB or sum(map(len, _WORDS.findall(text))) > len(text) / 16:
+        return text
+    return GAP
 
 
 def _json_turns(text: str) -> list[Turn]:
-    """One array, several arrays, nested arrays or JSON Lines, with any prose between them."""
+    """Return the turns of a transcript in JSON, or none if the text does not start as one.
+
+    It may be one array, several arrays, nested arrays or JSON Lines, with any prose between them.
+    """
     turns: list[Turn] = []
     prose: list[str] = []
     position = 0
@@ -58,16 +118,18 @@ def _json_turns(text: str) -> list[Turn]:
                 turns += [("note", "".join(prose)), *messages]
                 prose = []
         elif turns:
-            start, position = position, text.find("\n", position) + 1 or len(text)
-            if not is_json:
-                prose.append(text[start:position])
+            newline = text.find("\n", position)
+            line_end = len(text) if newline < 0 else newline + 1
+            if not is_json:  # A line of broken JSON is dropped.
+                prose.append(text[position:line_end])
+            position = line_end
         else:
             return []
     return [*turns, ("note", "".join(prose))] if turns else []
 
 
 def _messages_at(text: str, start: int) -> tuple[list[Turn], int] | None:
-    """The messages in the JSON value that starts here, and its end. None if it is broken."""
+    """Return the messages in the JSON value that starts here, and its end. None if it is broken."""
     try:
         value, end = _decode_at(text, start)
         return list(_messages(value)), end
@@ -76,7 +138,10 @@ def _messages_at(text: str, start: int) -> tuple[list[Turn], int] | None:
 
 
 def _decode_at(text: str, start: int) -> tuple[Any, int]:
-    """From a growing slice, since each error counts the lines of all the text before it."""
+    """Decode the JSON value that starts here, and return it with its end.
+
+    It reads a growing slice, since each decoding error counts the lines of all the text before it.
+    """
     size = 1_000
     while True:
         piece = text[start : start + size]
@@ -97,6 +162,7 @@ def _skip_space(text: str, position: int) -> int:
 
 
 def _messages(value: Any) -> Iterator[Turn]:
+    """Yield every chat message in a JSON value, however it is nested."""
     if isinstance(value, list):
         for item in value:
             yield from _messages(item)
@@ -108,6 +174,7 @@ def _messages(value: Any) -> Iterator[Turn]:
 
 
 def _words(content: Any) -> str:
+    """Return the text in a message's content, without tool calls, images and the like."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(_words, content)))
     if isinstance(content, dict):
@@ -117,6 +184,7 @@ def _words(content: Any) -> str:
 
 
 def _marked_turns(text: str) -> list[Turn]:
+    """Return the turns of a transcript that is marked `[role: user]`, or none if it is not."""
     before, *parts = _ROLE_MARK.split(text)
     if before.strip():
         return []
@@ -125,26 +193,32 @@ def _marked_turns(text: str) -> list[Turn]:
 
 
 def _fit_turns(turns: list[str], limit: int) -> str:
-    """Keep short turns whole and share what is left among the long ones."""
-    if sum(len(turn) + 1 for turn in turns) > limit + 1:
-        while len(turns) > 2 and sum(min(len(turn), _PIECE_CHARS) + 1 for turn in turns) > limit:
-            keep = max(2, len(turns) * 9 // 10)
-            turns = [turns[index] for index in _evenly(len(turns) - 1, keep)]
-        room = limit
-        for done, index in enumerate(sorted(range(len(turns)), key=lambda at: len(turns[at]))):
-            share = room // (len(turns) - done) - 1
-            if len(turns[index]) > share:
-                turns[index] = _spread(turns[index], share)
-            room -= len(turns[index]) + 1
+    """Join turns into at most `limit` characters, keeping the short ones whole."""
+    whole = "\n".join(turns)
+    if len(whole) <= limit:
+        return whole
+    # Drop turns evenly, until there is room for a piece of each.
+    while len(turns) > 2 and sum(min(len(turn), _PIECE_CHARS) + 1 for turn in turns) > limit:
+        keep = max(2, len(turns) * 9 // 10)
+        turns = [turns[index] for index in _evenly_spaced(len(turns) - 1, keep)]
+    # Shortest first, so that what a short turn does not use is shared among the longer ones.
+    shortest_first = sorted(range(len(turns)), key=lambda index: len(turns[index]))
+    room = limit
+    for done, index in enumerate(shortest_first):
+        share = room // (len(turns) - done) - 1
+        if len(turns[index]) > share:
+            turns[index] = _spread(turns[index], share)
+        room -= len(turns[index]) + 1
     return "\n".join(turns)
 
 
 def _spread(text: str, limit: int) -> str:
-    """Evenly spaced pieces, the start and the end among them."""
+    """Shorten a text to evenly spaced pieces of it, the start and the end among them."""
     count = min(_MAX_PIECES, max(2, limit // _PIECE_CHARS))
     width = (limit - (count - 1) * (len(GAP) + 2)) // count
-    return f" {GAP} ".join(text[at : at + width] for at in _evenly(len(text) - width, count))
+    return f" {GAP} ".join(text[at : at + width] for at in _evenly_spaced(len(text) - width, count))
 
 
-def _evenly(last: int, count: int) -> list[int]:
+def _evenly_spaced(last: int, count: int) -> list[int]:
+    """Return `count` positions from 0 to `last`, both included."""
     return [last * step // (count - 1) for step in range(count)]

@@ -1,4 +1,4 @@
-"""What every classifier offers."""
+"""The interface of a classifier, and the answers that one can give."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -13,6 +13,8 @@ MAX_QUOTE_CHARS = 160
 
 @dataclass
 class Usage:
+    """The calls and tokens that a classifier has spent."""
+
     calls: int = 0
     prompt_tokens: int = 0
     reply_tokens: int = 0
@@ -20,6 +22,7 @@ class Usage:
 
     @property
     def cost(self) -> float | None:
+        """What the tokens cost, or None if the model has no price."""
         if self.price is None:
             return None
         return (self.prompt_tokens * self.price.input + self.reply_tokens * self.price.output) / 1e6
@@ -27,7 +30,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class TransportError:
-    """No usable answer came. It holds no values, so it can never become a tag."""
+    """A failure to get a usable answer. It holds no values, so it can never become a tag."""
 
     message: str
 
@@ -41,6 +44,8 @@ class Withdrawn(Exception):
 
 
 class Classifier(ABC):
+    """Chooses registry values for texts: a chat model, or the built-in learner."""
+
     name: str
     """Verdicts are cached under it, so it must change whenever the answers might."""
 
@@ -48,17 +53,21 @@ class Classifier(ABC):
     """What it has spent so far, if it spends anything."""
 
     def can_answer(self, namespace: Namespace) -> bool:
+        """Return whether it can be asked about this namespace at all."""
         return True
 
     @abstractmethod
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
-        """Called once before `classify`, and only when there is something to ask."""
+        """Get ready to answer for these namespaces.
+
+        It is called once before `classify`, and only when there is something to ask.
+        """
 
     @abstractmethod
     def classify(
         self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
     ) -> Iterator[dict[int, Answer]]:
-        """Answers by position, yielded after each call that it makes, so that none is lost.
+        """Yield answers by the text's position, after each call made, so that none is lost.
 
         Runs on several threads at once. Raises TagctlError when the whole run should stop, and
         Withdrawn if `is_wanted` turns false while a call waits for its turn.
@@ -66,7 +75,8 @@ class Classifier(ABC):
 
     @abstractmethod
     def notes(self, wanted: Collection[Namespace]) -> list[str]:
-        """What the operator should know of how it went, given the namespaces with gaps."""
+        """Return what the operator should know of how it went, given the namespaces with gaps."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release any connections."""

@@ -1,9 +1,10 @@
-"""How well answers agree with tags that were hidden."""
+"""Score a classifier's answers against the true tags, which were hidden from it."""
 
 import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import product
 
 from tagctl.policy.verdict import Abstained, Labelled, Verdict
 
@@ -12,7 +13,7 @@ _Z = 1.96
 
 @dataclass(frozen=True)
 class Rate:
-    """With its 95% Wilson interval."""
+    """A proportion, with the bounds of its 95% Wilson interval."""
 
     value: float
     low: float
@@ -20,6 +21,7 @@ class Rate:
 
 
 def rate(hits: int, count: int) -> Rate | None:
+    """Return `hits` out of `count` as a Rate, or None if the count is 0."""
     if not count:
         return None
     share, shrink = hits / count, 1 + _Z**2 / count
@@ -30,6 +32,8 @@ def rate(hits: int, count: int) -> Rate | None:
 
 @dataclass
 class Score:
+    """Running counts of the values that a classifier got right, got wrong and missed."""
+
     documents: int = 0
     right: int = 0
     wrong: int = 0
@@ -41,35 +45,47 @@ class Score:
     """Pairs of a hidden value and the one given in its place."""
 
     def add(self, truth: Collection[str], verdict: Verdict | None) -> None:
-        """None is a failure. Like an abstention, it misses every hidden value."""
+        """Count one document. None is a failure: like an abstention, it misses every true value."""
         given = set(verdict.values) if isinstance(verdict, Labelled) else set()
+        wrong = given - set(truth)
+        missed = set(truth) - given
         self.documents += 1
-        self.right += len(given & set(truth))
-        self.wrong += len(given - set(truth))
-        self.missed += len(set(truth) - given)
-        self.failures += verdict is None
-        self.abstentions += verdict == Abstained()
-        self.undecided += not given and verdict not in (None, Abstained())
-        self.confusions.update((a, b) for a in set(truth) - given for b in given - set(truth))
+        self.right += len(given) - len(wrong)
+        self.wrong += len(wrong)
+        self.missed += len(missed)
+        self.confusions.update(product(missed, wrong))
+        if verdict is None:
+            self.failures += 1
+        elif isinstance(verdict, Abstained):
+            self.abstentions += 1
+        elif not given:
+            self.undecided += 1
 
     @property
     def precision(self) -> Rate | None:
+        """The share of the values given that were right."""
         return rate(self.right, self.right + self.wrong)
 
     @property
     def recall(self) -> Rate | None:
+        """The share of the true values that were given."""
         return rate(self.right, self.right + self.missed)
 
     @property
     def f1(self) -> Rate | None:
-        """F1 is 2J / (1 + J) for the proportion J, so J's interval carries over."""
+        """The harmonic mean of precision and recall.
+
+        It is 2J / (1 + J) for the proportion J of overlap, so J's interval carries over.
+        """
         overlap = rate(self.right, self.right + self.wrong + self.missed)
-        return overlap and Rate(
-            *(2 * j / (1 + j) for j in (overlap.value, overlap.low, overlap.high))
-        )
+        if overlap is None:
+            return None
+        value, low, high = (2 * j / (1 + j) for j in (overlap.value, overlap.low, overlap.high))
+        return Rate(value, low, high)
 
     @property
     def coverage(self) -> Rate | None:
+        """The share of the documents that were given any value."""
         return rate(
             self.documents - self.abstentions - self.undecided - self.failures, self.documents
         )

@@ -22,5 +22,6 @@ _IN_A_URL = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
 
 
 def mask_secrets(text: str) -> str:
+    """Replace keys, tokens and passwords with `[secret]`."""
     text = _WHOLE.sub(MASK, text)
     return _IN_A_URL.sub(rf"\1{MASK}", _AFTER_A_LABEL.sub(rf"\1{MASK}", text))

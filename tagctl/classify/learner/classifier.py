@@ -22,6 +22,8 @@ LoadTexts = Callable[[Sequence[str]], Sequence[str | None]]
 
 
 class Learner(Classifier):
+    """A classifier that is trained on the store's own tagged documents, with no model server."""
+
     def __init__(
         self,
         examples: Iterable[Example],
@@ -33,19 +35,19 @@ class Learner(Classifier):
         self._load_texts = load_texts
         self._settings = settings
         self._root = root
-        self._precision = precision = settings.precision
+        precision = settings.precision
+        self._precision = precision
         self._too_unsure: list[str] = []
         # Fewer answers than this, even with no mistake among them, say little of the precision.
-        self._needed = max(FEWEST_EXAMPLES, round(1.5 / (1 - precision)))
-        lessons = [(e.text_key, sorted(e.labels.items()), e.left_out) for e in self._examples]
-        recipe = [ALGORITHM, precision, settings.embeddings, settings.explain, lessons]
-        self.name = (
-            f"{BUILTIN_MODEL}:{hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]}"
-        )
+        self._examples_needed = max(FEWEST_EXAMPLES, round(1.5 / (1 - precision)))
+        training_data = [(e.text_key, sorted(e.labels.items()), e.left_out) for e in self._examples]
+        recipe = [ALGORITHM, precision, settings.embeddings, settings.explain, training_data]
+        digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
+        self.name = f"{BUILTIN_MODEL}:{digest[:12]}"
 
     def can_answer(self, namespace: Namespace) -> bool:
         labels = self._labels(namespace).values()
-        return self._count(namespace) >= self._needed and len(set(labels)) > 1
+        return self._tagged_count(namespace) >= self._examples_needed and len(set(labels)) > 1
 
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
         # scikit-learn takes a second to import, which a run with nothing to ask should not pay.
@@ -61,16 +63,22 @@ class Learner(Classifier):
         self._models: dict[str, NamespaceModel] = {}
         texts = [text for _, text in usable]
         # Each value's description is one more example of it, which helps the rare ones most.
-        described: dict[Namespace, dict[int, tuple[str, ...]]] = {}
+        hints_by_namespace: dict[Namespace, dict[int, tuple[str, ...]]] = {}
         for namespace in filter(self.can_answer, namespaces):
-            described[namespace] = {len(texts) + at: (v,) for at, v in enumerate(namespace.offered)}
-            texts += [f"{v.replace('-', ' ')}\n{words}" for v, words in namespace.offered.items()]
-        if described:
+            hints_by_namespace[namespace] = {}
+            for value, description in namespace.offered.items():
+                hints_by_namespace[namespace][len(texts)] = (value,)
+                texts.append(f"{value.replace('-', ' ')}\n{description}")
+        if hints_by_namespace:
             self._similarity = Similarity(texts, embed)
-        for namespace, hints in described.items():
-            labels, most = self._labels(namespace), namespace.spec.max
+        for namespace, hints in hints_by_namespace.items():
             fitted = NamespaceModel(
-                self._similarity.among_examples, labels, hints, most, self._precision, self._needed
+                self._similarity.among_examples,
+                self._labels(namespace),
+                hints,
+                max_values=namespace.spec.max,
+                precision=self._precision,
+                fewest_answers=self._examples_needed,
             )
             self._models[namespace.name] = fitted
             if fitted.threshold is None and self._precision:
@@ -93,10 +101,10 @@ class Learner(Classifier):
     def notes(self, wanted: Collection[Namespace]) -> list[str]:
         notes = []
         if too_few := [namespace for namespace in wanted if not self.can_answer(namespace)]:
-            counts = ", ".join(f"{ns.name} ({self._count(ns)})" for ns in too_few)
+            counts = ", ".join(f"{ns.name} ({self._tagged_count(ns)})" for ns in too_few)
             notes.append(
                 f"The built-in learner has too few examples for {counts}. It needs "
-                f"{self._needed} tagged documents in a namespace, not all tagged alike."
+                f"{self._examples_needed} tagged documents in a namespace, not all tagged alike."
             )
         if self._too_unsure:
             notes.append(
@@ -106,10 +114,10 @@ class Learner(Classifier):
         return [f"{' '.join(notes)} {SET_A_MODEL}"] if notes else []
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        """Do nothing, since the learner holds only memory."""
 
     def _with_quotes(self, answer: dict[str, Verdict], text: str) -> dict[str, Verdict]:
-        """For each value, the sentence that speaks for it most on its own."""
+        """Add to each value the sentence of the text that scores highest for it on its own."""
         parts = re.split(r"(?<=[.!?])\s+|\n+", text)
         sentences = [part.strip()[:MAX_QUOTE_CHARS] for part in parts if part.strip()][:40]
         similarity = self._similarity.to_examples(sentences or [text])
@@ -120,14 +128,15 @@ class Learner(Classifier):
                 answer[name] = replace(verdict, quotes=quotes)
         return answer
 
-    def _count(self, namespace: Namespace) -> int:
+    def _tagged_count(self, namespace: Namespace) -> int:
         return sum(bool(each.labels.get(namespace.name)) for each in self._examples)
 
     def _labels(self, namespace: Namespace) -> dict[int, tuple[str, ...]]:
-        """By position. A best guess is always a value, so it has no use for examples of "none"."""
+        """Return the examples' values in a namespace, by position. An empty tuple is "none"."""
         name, examples = namespace.name, list(enumerate(self._examples))
         labels = {at: each.labels[name] for at, each in examples if name in each.labels}
         if not self._precision:
+            # A best guess is always a value, so it has no use for examples of "none".
             return {at: values for at, values in labels.items() if values}
         if sum(not values for values in labels.values()) < FEWEST_EXAMPLES:
             # A missing tag is only unknown, but with no recorded "none" it is the safer guide.

@@ -21,6 +21,8 @@ SAMPLED_AT_ONCE = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """One tagged document to learn from. Its text is loaded only when training starts."""
+
     id: str
     text_key: str
     labels: Mapping[str, tuple[str, ...]]
@@ -37,17 +39,20 @@ def example_from(
     abstained: Collection[str] = (),
     any_classifier: bool = False,
 ) -> Example | None:
-    """Leaves out what the learner wrote, or any classifier, unless a reviewer accepted it."""
+    """Make an example of a document's trusted tags, or return None if it teaches nothing.
+
+    Tags that the learner wrote are not trusted, unless a reviewer accepted them. With
+    `any_classifier`, nor are those that a chat model wrote.
+    """
     if not (document.has_text and document.reachable):
         return None
-    suspect = [
-        t for t, model in prior.written.items() if any_classifier or family(model) == BUILTIN_MODEL
-    ]
-    own = {registry.read(tag).canonical for tag in suspect} | prior.rejected
-    trusted = [tag for tag in document.tags if registry.read(tag).canonical not in own]
-    tags = TagEditor(
-        registry, replace(document, tags=(*trusted, *prior.accepted)), Prior(now=prior.now)
-    ).tags
+    untrusted = set(prior.rejected)
+    for tag, model in prior.written.items():
+        if any_classifier or family(model) == BUILTIN_MODEL:
+            untrusted.add(registry.read(tag).canonical)
+    trusted = [tag for tag in document.tags if registry.read(tag).canonical not in untrusted]
+    reviewed = replace(document, tags=(*trusted, *prior.accepted))
+    tags = TagEditor(registry, reviewed, Prior(now=prior.now)).tags
     filled = {registry.read(tag).namespace for tag in tags}
     refused = {registry.read(tag).namespace for tag in prior.rejected}
     unknown = open_namespaces(registry, tags, chosen)
@@ -64,7 +69,7 @@ def example_from(
 
 
 def sample(examples: Iterable[Example]) -> list[Example]:
-    """The same choice on every run, and one that favours the rarer namespaces.
+    """Choose up to MAX_EXAMPLES, the same on every run, favouring the rarer namespaces.
 
     Copies of one text count once, or leaving one out would test the learner on its twin.
     """
@@ -76,7 +81,10 @@ def sample(examples: Iterable[Example]) -> list[Example]:
 
 
 def _ranked(examples: list[Example]) -> list[tuple[int, Example]]:
-    """By how few came before each, in order of hash, in its rarest namespace."""
+    """Return the distinct examples with their ranks, lowest first.
+
+    Taken in order of hash, an example's rank is its place among those of its rarest namespace.
+    """
     ordered = sorted(examples, key=lambda example: (example.text_key, example.id))
     distinct = list({example.text_key: example for example in ordered}.values())
     seen: Counter[str] = Counter()

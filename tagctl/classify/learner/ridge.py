@@ -25,7 +25,7 @@ Z = 0.84
 
 
 class Similarity:
-    """How alike texts are to the examples."""
+    """Measures how alike texts are to the examples, by words and optionally by meaning."""
 
     def __init__(self, examples: Sequence[str], embed: Embed | None = None) -> None:
         characters = {"analyzer": "char_wb", "ngram_range": (3, 5)}
@@ -44,9 +44,11 @@ class Similarity:
         self.among_examples = self._blend((vectors @ self._examples).toarray(), examples)
 
     def to_examples(self, texts: Sequence[str]) -> Matrix:
+        """Return a matrix with a row for each text and a column for each example."""
         return self._blend((self._features.transform(texts) @ self._examples).toarray(), texts)
 
     def _blend(self, by_words: Matrix, texts: Sequence[str]) -> Matrix:
+        """Mix in the similarity by meaning, if there is a sentence model."""
         if self._embed is None or self._meanings is None:
             return by_words
         by_meaning = np.exp(self._embed(texts) @ self._meanings.T - 1)
@@ -71,15 +73,16 @@ class NamespaceModel:
         similarity: Matrix,
         labels: dict[int, tuple[str, ...]],
         hints: dict[int, tuple[str, ...]],
-        most: int | None,
+        max_values: int | None,
         precision: float,
-        fewest: int,
+        fewest_answers: int,
     ) -> None:
-        """`hints` are learnt from like `labels`, but are no test of precision."""
-        real, labels = len(labels), labels | hints
+        """Fit the model. `hints` are learnt from like `labels`, but are no test of precision."""
+        example_count = len(labels)
+        labels = labels | hints
         self._rows = list(labels)
         self._values = sorted({value for values in labels.values() for value in values})
-        self._most = most or len(self._values)
+        self._max_values = max_values or len(self._values)
         self._always_answers = precision == 0
         # The last column is "none": it competes with the values, and is never proposed.
         truth = np.array(
@@ -92,43 +95,54 @@ class NamespaceModel:
         counts = np.maximum(truth.sum(axis=0), 1)
         targets = truth * (counts.mean() / counts) ** RARITY_BOOST
         self._weights = inverse @ targets
-        held_out, truth = (targets - self._weights / np.diag(inverse)[:, None])[:real], truth[:real]
+        leave_one_out = targets - self._weights / np.diag(inverse)[:, None]
+        held_out = leave_one_out[:example_count]
+        truth = truth[:example_count]
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
-        self._calibration.fit(_evidence(held_out), truth[:, :-1].ravel())
-        self.threshold = _threshold(self._confidence(held_out), truth[:, :-1], precision, fewest)
+        self._calibration.fit(_calibration_features(held_out), truth[:, :-1].ravel())
+        self.threshold = _threshold(
+            self._confidence(held_out), truth[:, :-1], precision, fewest_answers
+        )
 
     def choose(self, similarity: Matrix) -> list[dict[str, float]]:
-        """Each text's values and their chances, surest first. Empty where it is unsure."""
+        """Return each text's values and their chances, surest first. Empty where it is unsure."""
         chosen = []
         for row in self._confidence(similarity[:, self._rows] @ self._weights):
             ranked = np.argsort(-row, kind="stable")
-            sure = [at for at in ranked if self.threshold is not None and row[at] >= self.threshold]
-            picks = sure or list(ranked[: self._always_answers])
+            picks = []
+            if self.threshold is not None:
+                picks = [at for at in ranked if row[at] >= self.threshold]
+            if not picks and self._always_answers:
+                picks = list(ranked[:1])
             chosen.append({self._values[at]: round(float(row[at]), 3) for at in picks})
         return chosen
 
     def strongest(self, similarity: Matrix, value: str) -> int:
-        """Which of the texts scores highest for a value."""
+        """Return the position of the text that scores highest for a value."""
         return int(
             np.argmax(similarity[:, self._rows] @ self._weights[:, self._values.index(value)])
         )
 
     def _confidence(self, scores: Matrix) -> Matrix:
         """The chance that each value is right, and zero for those past the namespace's max."""
-        chances = self._calibration.predict_proba(_evidence(scores))[:, 1].reshape(len(scores), -1)
+        chances = self._calibration.predict_proba(_calibration_features(scores))[:, 1].reshape(
+            len(scores), -1
+        )
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
-        return np.where(places < self._most, chances, 0.0)
+        return np.where(places < self._max_values, chances, 0.0)
 
 
-def _evidence(scores: Matrix) -> Matrix:
-    """For each text and value: its score, and its lead over the best other."""
+def _calibration_features(scores: Matrix) -> Matrix:
+    """Return a row for each text and value: its score, and its lead over the best other."""
     ranked = np.sort(scores, axis=1)
     best, second = ranked[:, -1:], ranked[:, -2:-1]
     lead = scores - np.where(scores == best, second, best)
     return np.stack([scores[:, :-1].ravel(), lead[:, :-1].ravel()], axis=1)
 
 
-def _threshold(confidence: Matrix, truth: Matrix, precision: float, fewest: int) -> float | None:
+def _threshold(
+    confidence: Matrix, truth: Matrix, precision: float, fewest_answers: int
+) -> float | None:
     """The lowest confidence at which the Wilson lower bound on precision still meets the target."""
     floor = min(0.5, precision) or 0.5
     order = np.argsort(-confidence.ravel(), kind="stable")[: int((confidence >= floor).sum())]
@@ -136,7 +150,7 @@ def _threshold(confidence: Matrix, truth: Matrix, precision: float, fewest: int)
     rate = np.cumsum(truth.ravel()[order]) / count
     spread = Z * np.sqrt(rate * (1 - rate) / count + (Z / count) ** 2 / 4)
     lower_bound = (rate + Z**2 / (2 * count) - spread) / (1 + Z**2 / count)
-    good = np.flatnonzero((lower_bound >= precision) & (count >= fewest))
+    good = np.flatnonzero((lower_bound >= precision) & (count >= fewest_answers))
     if not len(good):
         return None
     return floor if good[-1] == len(order) - 1 else float(confidence.ravel()[order[good[-1]]])
