@@ -9,7 +9,7 @@ from tagctl.findings import Finding
 from tagctl.policy.setting_values import as_tags
 
 # Each key of the plugin, with the bank setting that it writes.
-_WRITES = {
+_BANK_SETTINGS = {
     "bankmission": "reflect_mission",
     "retainmission": "retain_mission",
     "observationsmission": "observations_mission",
@@ -26,13 +26,16 @@ _WRITES = {
 def contradictions(
     data: Any, variables: Variables, contract: Contract, file: str
 ) -> Iterator[Finding]:
-    """A finding for each setting that the plugin and `apply` would take from each other in turn."""
+    """Yield a finding for each bank setting on which a plugin's config and the contract differ.
+
+    The plugin and `apply` would overwrite each other's value in turn.
+    """
     for section in mappings_in(data):
         if not _may_use_a_covered_bank(section, variables, contract):
             continue
         for key, given in section.items():
-            setting = _WRITES.get(plain_key(key))
-            if setting not in contract.config or setting is None:
+            setting = _BANK_SETTINGS.get(plain_key(key))
+            if setting is None or setting not in contract.config:
                 continue
             value, wanted = _known_value(given, variables), contract.config[setting]
             if value is not None and as_tags(value) != as_tags(_stripped(wanted)):
@@ -50,11 +53,13 @@ def contradictions(
 
 
 def _known_value(given: Any, variables: Variables) -> Any:
-    """None for what the plugin does not write, and for what depends on an unset variable."""
+    """Return the value that the plugin would write. None if it is blank or cannot be known."""
     if not isinstance(given, str):
         return given
     expansion = variables.expand(given)
-    return None if expansion.unset else expansion.text.strip() or None
+    if expansion.unset:
+        return None
+    return expansion.text.strip() or None
 
 
 def _stripped(value: Any) -> Any:
@@ -64,11 +69,12 @@ def _stripped(value: Any) -> Any:
 def _may_use_a_covered_bank(
     section: dict[str, Any], variables: Variables, contract: Contract
 ) -> bool:
-    own = {plain_key(key): _known_value(value, variables) for key, value in section.items()}
-    prefix = f"{own['bankidprefix']}-" if own.get("bankidprefix") else ""
-    is_unset = "bankid" in own and own["bankid"] is None
-    if own.get("dynamicbankid") is False and not is_unset:
-        return contract.covers(f"{prefix}{own.get('bankid') or 'openclaw'}")
+    """Return whether this section of a config may write to a bank that the contract covers."""
+    options = {plain_key(key): _known_value(value, variables) for key, value in section.items()}
+    prefix = f"{options['bankidprefix']}-" if options.get("bankidprefix") else ""
+    bank_is_unknown = "bankid" in options and options["bankid"] is None
+    if options.get("dynamicbankid") is False and not bank_is_unknown:
+        return contract.covers(f"{prefix}{options.get('bankid') or 'openclaw'}")
     # Its banks' names are not known here, so only the prefix can rule them out.
     return any(
         glob.startswith(prefix) or ("*" in glob and prefix.startswith(glob.partition("*")[0]))

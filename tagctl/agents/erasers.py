@@ -9,11 +9,14 @@ _WAIT = "or apply with --idle 24h, to wait until the session is over"
 
 @dataclass(frozen=True)
 class Suspect:
+    """The program that probably erased some tags, and how to make it keep them."""
+
     writer: str
     remedy: str
 
 
 def likely_writer(document: Document) -> Suspect:
+    """Guess from a document's id, metadata and tags which program keeps rewriting it."""
     source = document.metadata.get("source")
     namespaces = {tag.partition(":")[0] for tag in document.tags}
     if document.id.startswith("openclaw:") or source == "openclaw":

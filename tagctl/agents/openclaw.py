@@ -15,6 +15,8 @@ from tagctl.util.files import display_path, resolve
 
 @dataclass(frozen=True)
 class HindsightPlugin:
+    """The server and banks that OpenClaw's Hindsight plugin is set to use."""
+
     url: str
     bank: str | None
     """None when each agent, channel or user has a bank of its own."""
@@ -25,6 +27,8 @@ class HindsightPlugin:
 
 @dataclass
 class OpenClaw:
+    """What tagctl needs of an openclaw.json: the gateway, and where memory is kept."""
+
     gateway_url: str
     gateway_token_variable: str | None
     hindsight: HindsightPlugin | None
@@ -33,6 +37,7 @@ class OpenClaw:
 
 
 def read_openclaw(path: Path, cwd: Path) -> OpenClaw:
+    """Read an openclaw.json. Raises InputError if it is missing or cannot be understood."""
     if not path.is_file():
         raise InputError(
             f"there is no file {display_path(path)}. It is often ~/.openclaw/openclaw.json."
@@ -45,8 +50,9 @@ def read_openclaw(path: Path, cwd: Path) -> OpenClaw:
     port = os.environ.get("OPENCLAW_GATEWAY_PORT") or config.text("gateway", "port") or "18789"
     workspaces = dict(config.workspaces())
     omg = ("plugins", "entries", "omg", "config")
-    if (own := config.text(*omg, "workspaceDir")) and config.folder(own) not in workspaces.values():
-        workspaces.setdefault("omg", config.folder(own))
+    omg_workspace = config.text(*omg, "workspaceDir")
+    if omg_workspace and config.folder(omg_workspace) not in workspaces.values():
+        workspaces.setdefault("omg", config.folder(omg_workspace))
     return OpenClaw(
         gateway_url=f"http://127.0.0.1:{port}",
         gateway_token_variable=_variable_name(_at(auth, "token") or _at(auth, "password")),
@@ -58,57 +64,81 @@ def read_openclaw(path: Path, cwd: Path) -> OpenClaw:
 
 @dataclass(frozen=True)
 class _Config:
+    """A loaded openclaw.json, with lookups that follow OpenClaw's own defaults."""
+
     data: Any
     variables: Variables
     path: Path
 
     def at(self, *keys: str) -> Any:
+        """Return the raw value under these nested keys, or None."""
         return _at(self.data, *keys)
 
     def text(self, *keys: str) -> str | None:
+        """Return the value under these keys as text with its variables filled in, or None."""
         return self._expanded(self.at(*keys), keys[-1])
 
     def folder(self, text: str) -> Path:
+        """Resolve a path from the config's folder, with `~` as OPENCLAW_HOME if that is set."""
         home = os.environ.get("OPENCLAW_HOME")
         return resolve(self.path.parent, re.sub(r"^~(?=/|$)", lambda _: home or "~", text))
 
     def hindsight(self) -> HindsightPlugin | None:
+        """Return the Hindsight plugin's settings, or None if the config has no such plugin."""
         entry = ("plugins", "entries", "hindsight-openclaw")
         if self.at(*entry) is None:
             return None
         keys = (*entry, "config")
         prefix, token = self.text(*keys, "bankIdPrefix"), self.at(*keys, "hindsightApiToken")
         prefix = f"{prefix}-" if prefix else ""
-        is_fixed = self.at(*keys, "dynamicBankId") is False
-        daemon = f"http://127.0.0.1:{self.text(*keys, 'apiPort') or 9077}"
+        local_daemon = f"http://127.0.0.1:{self.text(*keys, 'apiPort') or 9077}"
+        url = self.text(*keys, "hindsightApiUrl") or local_daemon
+        bank = None
+        if self.at(*keys, "dynamicBankId") is False:
+            bank = prefix + (self.text(*keys, "bankId") or "openclaw")
         return HindsightPlugin(
-            url=self.text(*keys, "hindsightApiUrl") or daemon,
-            bank=prefix + (self.text(*keys, "bankId") or "openclaw") if is_fixed else None,
+            url=url,
+            bank=bank,
             prefix=prefix,
             token_variable=_variable_name(token),
             has_token=bool(token),
         )
 
     def workspaces(self) -> Iterator[tuple[str, Path]]:
-        entries, listed = self.at("agents", "entries"), self.at("agents", "list")
-        agents = dict(entries) if isinstance(entries, dict) else {}
-        agents |= (
-            {str(a["id"]): a for a in listed if _at(a, "id")} if isinstance(listed, list) else {}
-        )
+        """Yield each agent's id and its workspace folder."""
+        agents = self._agents()
+        default_id = self._default_agent(agents)
         shared = self.text("agents", "defaults", "workspace")
         state = Path(os.environ.get("OPENCLAW_STATE_DIR") or self.path.parent)
-        marked = [id for id, agent in agents.items() if _at(agent, "default") is True]
-        # An old-style list has a default agent even when none is marked: its first.
-        default = marked[:1] or (list(agents)[:1] if listed or len(agents) == 1 else [])
-        for id, agent in (agents or {"main": {}}).items():
-            own = self._expanded(_at(agent, "workspace"), "workspace")
-            if id in default or not agents:
-                usual = (
+        for agent_id, agent in agents.items():
+            if own := self._expanded(_at(agent, "workspace"), "workspace"):
+                path = own
+            elif agent_id == default_id:
+                path = (
                     shared or os.environ.get("OPENCLAW_WORKSPACE_DIR") or str(state / "workspace")
                 )
+            elif shared:
+                path = f"{shared}/{agent_id}"
             else:
-                usual = f"{shared}/{id}" if shared else str(state / f"workspace-{id}")
-            yield id, self.folder(own or usual)
+                path = str(state / f"workspace-{agent_id}")
+            yield agent_id, self.folder(path)
+
+    def _agents(self) -> dict[str, Any]:
+        """Return each agent's settings by its id. A config that names none has one, "main"."""
+        entries, old_style_list = self.at("agents", "entries"), self.at("agents", "list")
+        agents = dict(entries) if isinstance(entries, dict) else {}
+        if isinstance(old_style_list, list):
+            agents |= {str(agent["id"]): agent for agent in old_style_list if _at(agent, "id")}
+        return agents or {"main": {}}
+
+    def _default_agent(self, agents: dict[str, Any]) -> str | None:
+        for agent_id, agent in agents.items():
+            if _at(agent, "default") is True:
+                return agent_id
+        # An old-style list has a default agent even when none is marked: its first.
+        if self.at("agents", "list") or len(agents) == 1:
+            return next(iter(agents))
+        return None
 
     def _expanded(self, value: Any, key: str) -> str | None:
         if not isinstance(value, str | int) or value == "":
@@ -129,7 +159,12 @@ def _at(data: Any, *keys: str) -> Any:
 
 
 def _variable_name(secret: Any) -> str | None:
-    """None when the config holds the secret itself, or takes it from a file or a program."""
+    """Return the name of the environment variable that a secret is taken from.
+
+    None when the config holds the secret itself, or takes it from a file or a program.
+    """
     text = f"${secret.get('id')}" if _at(secret, "source") == "env" else secret
     match = re.fullmatch(r"\$\{([A-Z_][A-Z0-9_]*)\}|\$([A-Z_][A-Z0-9_]*)", str(text))
-    return match[1] or match[2] if match else None
+    if match is None:
+        return None
+    return match[1] or match[2]
