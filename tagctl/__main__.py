@@ -15,6 +15,7 @@ CLOSED_PIPE = 141
 
 
 def main() -> None:
+    """Run the command line, and exit with the code for however it ended."""
     # Start-up is mostly imports, which make many objects and no garbage. Looking for some, then and
     # again at exit, takes a fifth of a short command's time.
     gc.set_threshold(200_000)
@@ -38,6 +39,7 @@ def main() -> None:
 
 
 def _stop_as_on_ctrl_c(*names: str) -> None:
+    """Make these signals raise KeyboardInterrupt, so that a run saves its progress."""
     for name in names:
         number = getattr(signal, name, None)  # Windows has no SIGHUP.
         if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored.
@@ -45,6 +47,7 @@ def _stop_as_on_ctrl_c(*names: str) -> None:
 
 
 def _run() -> None:
+    """Run the Typer app, and re-raise a closed pipe or an end of input that it has swallowed."""
     from tagctl.cli.main import app
 
     try:

@@ -30,6 +30,7 @@ class Halted(Incomplete):
 
 
 def from_os(error: OSError) -> TagctlError:
+    """Turn an OSError into an error for the user. Only a lack of space counts as passing."""
     place = f"{error.filename}: " if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return Incomplete(f"{place}{error.strerror or error}. Free some space, then run again.")
@@ -37,6 +38,7 @@ def from_os(error: OSError) -> TagctlError:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word that this one most resembles, or None if none is close."""
     matches = get_close_matches(word[:200], list(known), n=1, cutoff=0.7)
     return matches[0] if matches else None
 

@@ -30,6 +30,8 @@ LintCode = Literal[
 
 @value
 class Finding:
+    """One problem in a registry, a config or a document, and where it is."""
+
     code: str
     severity: Severity
     message: str
@@ -39,23 +41,26 @@ class Finding:
     file: str | None = None
     line: int | None = None
     target: str | None = None
-    """Its name, in a report that covers several."""
+    """The target's name, in a report that covers several."""
 
     @property
     def place(self) -> str:
+        """Where to look: `file:line` if there is a file, or else the document's id."""
         if self.file is None:
             return self.document or ""
         return self.file if self.line is None else f"{self.file}:{self.line}"
 
     @property
     def subject(self) -> str:
+        """What it is about, as `target: document`, with whichever of the two it has."""
         return ": ".join(filter(None, (self.target, self.document)))
 
     @property
     def sentence(self) -> str:
-        """The message for formats that have no place of their own for a document."""
+        """The subject and the message, for formats with no field for a document."""
         return ": ".join(filter(None, (self.subject, self.message)))
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings that are errors, leaving out the warnings."""
     return [finding for finding in findings if finding.severity == "error"]

@@ -17,7 +17,7 @@ from tagctl.util.files import MEGABYTE, display_path, read_text
 from tagctl.util.patterns import glob_matches
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
-_NAMES = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
+_SETTINGS = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
 _SEAL = object()
 # Neither the warning filters nor, before Python 3.12, the parser is safe between threads.
 _PARSING = threading.Lock()
@@ -43,7 +43,10 @@ class Permit:
 
 
 def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permit:
-    """Raise Refused unless the gate allows this. A one-pass sweep has no plan digest."""
+    """Return a Permit for a target and plan, or raise Refused if the gate does not allow them.
+
+    A one-pass sweep has no plan digest.
+    """
     gate = _GateFile(root)
     gate.require_enabled()
     gate.require_target(target)
@@ -52,14 +55,17 @@ def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permi
 
 
 def require_open(root: Path, plan_digest: str | None) -> None:
-    """What holds for a whole set of banks. Each of them still needs its own Permit."""
+    """Raise Refused unless the gate is open and allows this plan, whatever the target.
+
+    It is the early check for a set of banks. Each of them still needs its own Permit.
+    """
     gate = _GateFile(root)
     gate.require_enabled()
     gate.require_plan(plan_digest)
 
 
 def named_targets(root: Path) -> list[str]:
-    """The entries of APPLY_TARGETS, open gate or not. A gate that cannot be read has none."""
+    """Return the entries of APPLY_TARGETS, open gate or not. An unreadable gate has none."""
     try:
         return _GateFile(root).strings("APPLY_TARGETS") or []
     except Refused:
@@ -67,15 +73,21 @@ def named_targets(root: Path) -> list[str]:
 
 
 class _GateFile:
+    """The settings in the gate file as it is now. Each check raises Refused, naming the line."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._path = root / GATE_PATH
         self._values: dict[str, ast.expr] = {}
         module = self._parse()
-        for statement in module.body[ast.get_docstring(module) is not None :]:
-            self._take(statement)
+        statements = module.body
+        if ast.get_docstring(module) is not None:
+            statements = statements[1:]
+        for statement in statements:
+            self._read_assignment(statement)
 
     def require_enabled(self) -> None:
+        """Refuse unless APPLY_ENABLED is the literal True."""
         match self._values.get("APPLY_ENABLED"):
             case ast.Constant(value=True):
                 return
@@ -85,16 +97,18 @@ class _GateFile:
                 raise self._refusal(other, "APPLY_ENABLED must be the literal True or False.")
 
     def require_target(self, target: Target) -> None:
+        """Refuse if APPLY_TARGETS is set and no entry of it allows this target."""
         entries = self.strings("APPLY_TARGETS")
         if entries is None:
             return
         # Every entry is judged, so that a bad one is refused wherever it stands in the list.
-        verdicts = [self._names(entry, target) for entry in entries]
-        if not any(verdicts):
+        allowed = [self._entry_allows(entry, target) for entry in entries]
+        if not any(allowed):
             reason = f'APPLY_TARGETS does not allow this target. To write, add "{target}".'
             raise self._refusal(self._values["APPLY_TARGETS"], reason)
 
     def require_plan(self, digest: str | None) -> None:
+        """Refuse if APPROVED_PLANS is set and does not list this digest."""
         approved = self.strings("APPROVED_PLANS")
         if approved is None or digest in [entry.lower() for entry in approved]:
             return
@@ -120,22 +134,26 @@ class _GateFile:
         except (OSError, ValueError, RecursionError, MemoryError) as error:
             raise self._refusal(None, f"the gate cannot be read: {error}.") from None
 
-    def _take(self, statement: ast.stmt) -> None:
+    def _read_assignment(self, statement: ast.stmt) -> None:
+        """Keep the value that a statement gives to a setting. Refuse any other statement."""
         match statement:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in _NAMES:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in _SETTINGS:
                 pass
             case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value) if (
-                name in _NAMES and _is_type(statement.annotation)
+                name in _SETTINGS and _is_plain_annotation(statement.annotation)
             ):
                 pass
             case _:
-                reason = f"the gate may only assign literals to {', '.join(_NAMES)}. Remove this."
+                reason = (
+                    f"the gate may only assign literals to {', '.join(_SETTINGS)}. Remove this."
+                )
                 raise self._refusal(statement, reason)
         if name in self._values:
             raise self._refusal(statement, f"{name} is assigned twice. Keep one.")
         self._values[name] = value
 
     def strings(self, name: str) -> list[str] | None:
+        """Return a setting's list of strings, or None if the gate does not set it."""
         node = self._values.get(name)
         if node is None:
             return None
@@ -146,11 +164,11 @@ class _GateFile:
                 return strings
         raise self._refusal(node, f"{name} must be a literal list of strings.")
 
-    def _names(self, entry: str, target: Target) -> bool:
+    def _entry_allows(self, entry: str, target: Target) -> bool:
+        """Return whether an entry of APPLY_TARGETS matches the target. Refuse a bad entry."""
         node = self._values["APPLY_TARGETS"]
-        if entry != "*" and (
-            not is_target(entry) or entry.strip().lower().startswith("hindsight:")
-        ):
+        is_spelt_out = is_target(entry) and not entry.strip().lower().startswith("hindsight:")
+        if entry != "*" and not is_spelt_out:
             reason = (
                 "APPLY_TARGETS names a bank by its URL and files as KIND:PATH, so that no "
                 f'variable or setting can choose the store. This target is "{target}".'
@@ -182,8 +200,8 @@ def _parsed(text: str) -> ast.Module:
     return module
 
 
-def _is_type(annotation: ast.expr) -> bool:
-    """An annotation is an expression, and any but these parts would make it code."""
+def _is_plain_annotation(annotation: ast.expr) -> bool:
+    """Return whether an annotation only names types. Any other expression would be code."""
     names = ast.Name | ast.Attribute | ast.Constant | ast.Load
     joints = ast.Subscript | ast.Tuple | ast.List | ast.BinOp | ast.BitOr
     return all(isinstance(node, names | joints) for node in ast.walk(annotation))

@@ -27,6 +27,8 @@ PATH_KINDS: tuple[PathKind, ...] = get_args(PathKind)
 
 @dataclass(frozen=True)
 class BankTarget:
+    """A bank on a Hindsight server, or a glob of banks. As a string, it is the bank's URL."""
+
     server: str
     bank: str
     token_variable: str | None = TOKEN_VARIABLE
@@ -36,12 +38,15 @@ class BankTarget:
     """Further headers, each with the variable that holds its value."""
 
     def __str__(self) -> str:
-        return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe='*' * self.is_glob)}"
+        unescaped = "*" if self.is_glob else ""
+        return f"{self.server}{BANKS_PATH}/{quote(self.bank, safe=unescaped)}"
 
     def member(self, bank: str) -> "BankTarget":
+        """Return the target for one named bank on this server, with the same credentials."""
         return replace(self, bank=bank, is_glob=False)
 
     def covers(self, other: "Target") -> bool:
+        """Return whether `other` is this bank, or one that this glob matches."""
         if not isinstance(other, BankTarget) or other.server != self.server:
             return False
         return glob_matches(self.bank, other.bank) if self.is_glob else self.bank == other.bank
@@ -49,6 +54,8 @@ class BankTarget:
 
 @dataclass(frozen=True)
 class PathTarget:
+    """A store in a local file or folder. As a string, it is `kind:path`."""
+
     kind: PathKind
     path: Path
     root: Path
@@ -59,10 +66,12 @@ class PathTarget:
 
     @property
     def sidecar(self) -> Path:
+        """The file in the deployment that holds the tags, if the store cannot."""
         return self.root / "taxonomy" / "sidecars" / f"{storage_name(self, self.root)}.jsonl"
 
     @property
     def is_one_file(self) -> bool:
+        """Whether the path is a file, and not a folder of notes."""
         return self.kind in ("jsonl", "ragzoom")
 
 
@@ -74,14 +83,15 @@ def parse_target(spelling: str, root: Path) -> Target:
     kind, _, rest = spelling.strip().partition(":")
     match kind.lower():
         case "http" | "https":
-            return _bank_at(spelling)
+            return _bank_from_url(spelling)
         case "hindsight" if rest:
-            return _bank_named(rest)
+            return _bank_from_name(rest)
     for known in PATH_KINDS:
         if rest and kind.lower() == known:
             path = resolve(root, rest)
-            names_omg_folder = known == "omg" and path.as_posix().endswith(f"/{OMG_FOLDER}")
-            return PathTarget(known, path.parents[1] if names_omg_folder else path, root)
+            if known == "omg" and path.as_posix().endswith(f"/{OMG_FOLDER}"):
+                path = path.parents[1]  # The target is the workspace that holds that folder.
+            return PathTarget(known, path, root)
     hint = f' Did you mean "jsonl:{spelling}"?' if spelling.lower().endswith(".jsonl") else ""
     raise InputError(
         f'"{spelling}" is not a target. Give {FORMS}, or a name from tagctl.toml.{hint}'
@@ -89,18 +99,22 @@ def parse_target(spelling: str, root: Path) -> Target:
 
 
 def is_glob(target: Target) -> TypeGuard[BankTarget]:
+    """Return whether a target stands for many banks."""
     return isinstance(target, BankTarget) and target.is_glob
 
 
 def is_target(spelling: str) -> bool:
-    """Judged by its form alone, which needs no variable and no file."""
+    """Return whether a string has the form of a target. No variable or file is looked at."""
     return (
         re.match(rf"(?i)\s*(https?://|(hindsight|{'|'.join(PATH_KINDS)}):).", spelling) is not None
     )
 
 
 def clean_url(url: str, what: str) -> str:
-    """One spelling of an HTTP URL. A URL that may hold a secret is refused without quoting it."""
+    """Return an HTTP URL in its normal form. `what` names it in an error.
+
+    A URL that may hold a secret is refused without being quoted.
+    """
     try:
         parts = urlsplit(url.strip())
         host, port = parts.hostname, parts.port
@@ -114,13 +128,14 @@ def clean_url(url: str, what: str) -> str:
     if parts.scheme not in ("http", "https") or not host:
         raise InputError(f"{what} must start with http:// or https:// and name a host.")
     authority = f"[{host}]" if ":" in host else host
-    if port not in (None, 80 if parts.scheme == "http" else 443):
+    default_port = 80 if parts.scheme == "http" else 443
+    if port not in (None, default_port):
         authority += f":{port}"
     return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
 
 
 def with_one_loopback(url: str) -> str:
-    """The URL with this machine under one name, however it was written."""
+    """Return the URL with `localhost` in place of 127.0.0.1 or [::1]."""
     return re.sub(r"^(https?)://(127\.0\.0\.1|\[::1\])(?=[:/]|$)", r"\1://localhost", url)
 
 
@@ -138,7 +153,7 @@ def storage_name(target: Target, root: Path) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', label)[:48]}-{digest}"
 
 
-def _bank_at(url: str) -> BankTarget:
+def _bank_from_url(url: str) -> BankTarget:
     cleaned = clean_url(url, "the target")
     server, found, bank = cleaned.rpartition(f"{BANKS_PATH}/")
     if not found or "/" in bank:
@@ -146,7 +161,7 @@ def _bank_at(url: str) -> BankTarget:
     return BankTarget(server, unquote(bank), is_glob="*" in bank)
 
 
-def _bank_named(bank: str) -> BankTarget:
+def _bank_from_name(bank: str) -> BankTarget:
     url = os.environ.get(URL_VARIABLE)
     if not url:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Violations in words, as findings."""
+"""Put a document's violations of the registry into words, as findings."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,26 +21,35 @@ UNREACHABLE_ID = "unreachable-id"
 
 
 def findings_for(registry: Registry, document: Document, file: str | None = None) -> list[Finding]:
-    id, line = document.id, document.line
-    faults = _faults(registry, document.tags) if document.readable else ()
-    findings = [
-        Finding(code, "error", text, id, *about, file, line) for code, text, about in faults
-    ]
-    if document.notices or not (document.reachable and document.has_text):
-        warnings = [*obstacles(document), *(_notices(document) if document.reachable else ())]
-        findings += [replace(each, file=file, line=line) for each in warnings]
+    """Return the errors in a document's tags, and then the warnings about the document."""
+    findings = []
+    if document.readable:
+        for code, message, tag, namespace in _explained_violations(registry, document.tags):
+            findings.append(
+                Finding(code, "error", message, document.id, tag, namespace, file, document.line)
+            )
+    if document.notices or not document.reachable or not document.has_text:
+        warnings = list(obstacles(document))
+        if document.reachable:  # Otherwise its notices are among the obstacles.
+            warnings += _notices(document)
+        findings += [replace(warning, file=file, line=document.line) for warning in warnings]
     return findings
 
 
 @lru_cache(maxsize=16_384)
-def _faults(
+def _explained_violations(
     registry: Registry, tags: tuple[str, ...]
-) -> list[tuple[str, str, tuple[str | None, str | None]]]:
-    return [(str(v.code), explain(registry, v), _place(registry, v)) for v in check(registry, tags)]
+) -> list[tuple[str, str, str | None, str | None]]:
+    """Return each violation's code, message, tag and namespace. Many documents share tags."""
+    explained = []
+    for violation in check(registry, tags):
+        tag, namespace = _tag_and_namespace(registry, violation)
+        explained.append((str(violation.code), explain(registry, violation), tag, namespace))
+    return explained
 
 
 def obstacles(document: Document) -> Iterator[Finding]:
-    """What keeps tagctl from mending a document, however often it runs."""
+    """Yield a warning for whatever keeps tagctl from mending a document, however often it runs."""
     if not document.reachable and document.notices:
         yield from _notices(document)
     elif not document.reachable:
@@ -55,11 +64,13 @@ def _notices(document: Document) -> Iterator[Finding]:
 
 
 def no_text(document_id: str) -> Finding:
+    """Return the warning for a document that has nothing to classify."""
     return Finding(NO_TEXT, "warning", "there is no readable text to classify", document_id)
 
 
 @lru_cache(maxsize=4096)
 def explain(registry: Registry, violation: Violation) -> str:
+    """Say in one sentence what a violation is, with a hint at the remedy if there is one."""
     if violation.code == MISSING_REQUIRED:
         return f"{violation.subject} is required and missing"
     if violation.code == TOO_MANY_VALUES:
@@ -70,42 +81,49 @@ def explain(registry: Registry, violation: Violation) -> str:
     return _explain_tag(registry, registry.read(violation.subject))
 
 
-def _explain_tag(registry: Registry, reading: ResolvedTag) -> str:
-    tag, namespace = f'"{reading.tag}"', reading.namespace
-    owner = " (external, so it must be mended where it is written)" if reading.external else ""
-    if slow := _pattern_that_gave_up(registry, reading):
+def _explain_tag(registry: Registry, resolved: ResolvedTag) -> str:
+    tag, namespace = f'"{resolved.tag}"', resolved.namespace
+    owner = " (external, so it must be mended where it is written)" if resolved.external else ""
+    if slow := _pattern_that_gave_up(registry, resolved):
         return (
             f"{tag} could not be checked: the pattern {slow} takes too long on it. "
             "Rewrite the pattern so that it can match a text in only one way"
         )
-    match reading.defect:
+    match resolved.defect:
         case Defect.ALIASED:
-            return f"{tag} should be {reading.replacement}{owner}"
-        case Defect.DEPRECATED if reading.replacement:
-            return f"{tag} is deprecated in favour of {reading.replacement}{owner}"
+            return f"{tag} should be {resolved.replacement}{owner}"
+        case Defect.DEPRECATED if resolved.replacement:
+            return f"{tag} is deprecated in favour of {resolved.replacement}{owner}"
         case Defect.DEPRECATED:
             return f"{tag} is deprecated, with no replacement"
         case Defect.UNKNOWN_VALUE if namespace:
-            hint = did_you_mean(reading.tag.partition(":")[2].lower(), namespace.spec.values)
-            return f"{tag} is not a value of {namespace.name}{hint and '.'}{hint}"
+            hint = did_you_mean(resolved.tag.partition(":")[2].lower(), namespace.spec.values)
+            return _with_hint(f"{tag} is not a value of {namespace.name}", hint)
         case Defect.UNKNOWN_NAMESPACE:
-            hint = did_you_mean(reading.tag.partition(":")[0].lower(), registry.namespaces)
-            return f"{tag} is in no registered namespace{hint and '.'}{hint}"
+            hint = did_you_mean(resolved.tag.partition(":")[0].lower(), registry.namespaces)
+            return _with_hint(f"{tag} is in no registered namespace", hint)
         case Defect.UNKNOWN_BARE:
             return f"{tag} has no namespace, and matches no bare pattern"
-    if namespace and well_formed(reading.tag):
+    if namespace and well_formed(resolved.tag):
         return f"{tag} does not match the pattern of {namespace.name}, {namespace.spec.pattern}"
     return f"{tag} has an empty part, a control character or too many characters"
 
 
-def _pattern_that_gave_up(registry: Registry, reading: ResolvedTag) -> str | None:
-    if reading.namespace is None:
-        return next((each.text for each in registry.bare if reading.tag in each.too_slow_for), None)
-    pattern, value = reading.namespace.pattern, reading.tag.partition(":")[2]
+def _with_hint(message: str, hint: str) -> str:
+    return f"{message}.{hint}" if hint else message
+
+
+def _pattern_that_gave_up(registry: Registry, resolved: ResolvedTag) -> str | None:
+    """Return the pattern that ran out of time on this tag, if one did."""
+    if resolved.namespace is None:
+        return next(
+            (each.text for each in registry.bare if resolved.tag in each.too_slow_for), None
+        )
+    pattern, value = resolved.namespace.pattern, resolved.tag.partition(":")[2]
     return pattern.text if pattern and value in pattern.too_slow_for else None
 
 
-def _place(registry: Registry, violation: Violation) -> tuple[str | None, str | None]:
+def _tag_and_namespace(registry: Registry, violation: Violation) -> tuple[str | None, str | None]:
     """The tag and the namespace that a violation is about, where it has them."""
     if violation.code in (MISSING_REQUIRED, TOO_MANY_VALUES):
         return None, violation.subject

@@ -23,7 +23,10 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class FrontMatter:
-    """Positions are offsets into `yaml`, which starts at `start` in the note."""
+    """A note split into its YAML and its body, with the tags and fields that the YAML gives.
+
+    The nodes' positions are offsets into `yaml`, which starts at `start` in the note.
+    """
 
     body: str
     yaml: str | None = None
@@ -39,6 +42,10 @@ class FrontMatter:
 
 
 def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
+    """Parse a note's front matter, if it has any. Raises Unreadable if its tags are in doubt.
+
+    With `spaces_separate`, `tags: a b` is two tags.
+    """
     if _OTHER_FORMAT.match(text):
         raise Unreadable("its front matter is TOML, JSON or marked with a language: use plain YAML")
     opening = _OPENING.match(text)
@@ -51,10 +58,10 @@ def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
         if closing is None:
             raise Unreadable("its front matter has no closing ---")
     yaml = text[start : closing.start()]
-    root = _compose(yaml, len(re.findall(LINE_END, text[:start])))
-    pairs = [
-        (key, value) for key, value in (root.value if root else ()) if isinstance(key, ScalarNode)
-    ]
+    root = _parse_yaml(yaml, len(re.findall(LINE_END, text[:start])))
+    pairs = []
+    if root is not None:
+        pairs = [(key, value) for key, value in root.value if isinstance(key, ScalarNode)]
     entries = [pair for pair in pairs if pair[0].value.lower() in ("tags", "tag")]
     if len(entries) > 1 or any(key.value == "<<" for key, _ in pairs):
         raise Unreadable("its front matter gives tags twice, or merges other keys in")
@@ -62,17 +69,19 @@ def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
     # Below a blank line, with no tags, or with only a heading in it, it may be text between rules.
     if entry is None and (opening["lead"] or (root is None and yaml.strip())):
         return FrontMatter(text, doubtful=True)
-    others = ((key.value, _plain(value)) for key, value in pairs if (key, value) != entry)
+    others = ((key.value, _field_value(value)) for key, value in pairs if (key, value) != entry)
     fields = {key: value for key, value in others if value is not None}
-    tags = _tags(yaml, entry, spaces_separate) if entry else ()
+    tags = _read_tags(yaml, entry, spaces_separate) if entry else ()
     return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields)
 
 
 def is_null(node: Node) -> bool:
+    """Return whether a YAML node is null: empty, `~` or `null`."""
     return str(node.tag).endswith(":null")
 
 
-def _compose(yaml: str, lines_before: int) -> MappingNode | None:
+def _parse_yaml(yaml: str, lines_before: int) -> MappingNode | None:
+    """Parse YAML into nodes, which keep their positions. None if it holds nothing."""
     if len(yaml) > MAX_CHARS or re.search(r"[\[{]{50}", yaml):
         raise Unreadable(f"its front matter is over {MAX_CHARS:,} characters, or nested too deeply")
     try:
@@ -87,13 +96,15 @@ def _compose(yaml: str, lines_before: int) -> MappingNode | None:
     return root
 
 
-def _plain(node: Node) -> object:
+def _field_value(node: Node) -> object:
+    """Return a node as text or a list of texts, or None if it is neither."""
     if isinstance(node, SequenceNode):
         return [item.value for item in node.value if isinstance(item, ScalarNode)]
     return node.value if isinstance(node, ScalarNode) and not is_null(node) else None
 
 
-def _tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tuple[str, ...]:
+def _read_tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tuple[str, ...]:
+    """Return the tags under the `tags` key, whether they are a list or one string."""
     key, value = entry
     items = value.value if isinstance(value, SequenceNode) else [value]
     if not all(isinstance(item, ScalarNode) for item in items):
@@ -110,5 +121,5 @@ def _tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tuple[s
     parts = [part.strip() for part in re.split(r"[,\n]", written[0]) if part.strip()]
     words = [word for part in parts for word in part.split()]
     # "machine learning" is one tag, but "a:1 b:2" is two.
-    marked = all(re.search(r"^#.|.:.", word) for word in words)
-    return tuple(words if spaces_separate or marked else parts)
+    all_look_like_tags = all(re.search(r"^#.|.:.", word) for word in words)
+    return tuple(words if spaces_separate or all_look_like_tags else parts)

@@ -1,4 +1,4 @@
-"""Whatever a text says that may be a tag of it. It serves privacy, so it rather finds too many."""
+"""Find what may be tags inside a text. It serves privacy, so it errs towards too many."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\[nrt]")
 
 
 def inline_tags(text: str) -> tuple[str, ...]:
-    """Its `#tags`, in code too, and the items of anything that looks like a list of tags."""
+    """Return a text's `#tags`, in code too, and the items of whatever looks like a tag list."""
     text = unicodedata.normalize("NFKC", _JSON_ESCAPES.sub(_unescaped, text))
     found = (tag.strip("\"' \t\r_:/-") for tag in (*_hashtags(text), *_listed(text)))
     return tuple(dict.fromkeys(filter(None, found)))
@@ -37,6 +37,6 @@ def _listed(text: str) -> Iterator[str]:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    """A transcript is JSON, and a model reads it decoded."""
+    """Decode a JSON escape, since a transcript is JSON and a model reads it decoded."""
     halves = escape[0].encode().decode("unicode_escape")
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

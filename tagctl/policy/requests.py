@@ -13,6 +13,8 @@ from tagctl.util.patterns import glob_matches
 
 @dataclass(frozen=True)
 class Requests:
+    """The `--rename` and `--remove` options of one plan."""
+
     renames: Mapping[str, str] = field(default_factory=dict)
     """Tag to tag, or `old:*` to `new:*`."""
     removals: tuple[str, ...] = ()
@@ -22,50 +24,60 @@ class Requests:
         return bool(self.renames or self.removals)
 
     def naming(self, registry: Registry, tag: str) -> str | None:
-        """The request that covers a tag, under any of its spellings. Never an external one."""
-        reading = registry.read(tag)
-        if reading.external:
+        """Return the request that covers a tag under any of its spellings, or None.
+
+        A rename of the tag wins over a removal, and a removal over a rename of its namespace.
+        No request covers an external tag.
+        """
+        resolved = registry.read(tag)
+        if resolved.external:
             return None
-        whole = [f"{each.partition(':')[0]}:*" for each in (tag, reading.canonical) if ":" in each]
-        exact, moved = (
-            (old for old in each if old in self.renames)
-            for each in ((tag, reading.canonical), whole)
-        )
-        removed = (
-            g for g in self.removals if glob_matches(g, tag) or glob_matches(g, reading.canonical)
-        )
-        return next(exact, None) or next(removed, None) or next(moved, None)
+        spellings = (tag, resolved.canonical)
+        for spelling in spellings:
+            if spelling in self.renames:
+                return spelling
+        for glob in self.removals:
+            if glob and any(glob_matches(glob, spelling) for spelling in spellings):
+                return glob
+        for spelling in spellings:
+            namespace, colon, _ = spelling.partition(":")
+            if colon and f"{namespace}:*" in self.renames:
+                return f"{namespace}:*"
+        return None
 
     def new_name(self, registry: Registry, tag: str) -> str | None:
+        """Return what a tag is to be renamed to, or None if no rename covers it."""
         new = self.renames.get(self.naming(registry, tag) or "")
         if new is None or not new.endswith(":*"):
             return new
-        return registry.read(new[:-1] + registry.read(tag).canonical.partition(":")[2]).canonical
+        value = registry.read(tag).canonical.partition(":")[2]
+        return registry.read(new.removesuffix("*") + value).canonical
 
 
 def parse_requests(
     registry: Registry, renames: Iterable[tuple[str, str]], removals: Iterable[str]
 ) -> Requests:
-    table: dict[str, str] = {}
+    """Check renames and removals against the registry and each other. Raises InputError."""
+    new_names: dict[str, str] = {}
     for old, new in renames:
         _check_rename(registry, old, new)
-        if table.setdefault(old, new) != new:
+        if new_names.setdefault(old, new) != new:
             raise InputError(f"--rename: {old} is given two new names. Keep one.")
     removals = tuple(removals)
-    for tag in (*table, *table.values(), *removals):
+    for tag in (*new_names, *new_names.values(), *removals):
         if registry.read(tag).external:
             raise InputError(f"{tag} is in an external namespace, which tagctl never changes.")
-    if both := table.keys() & removals:
+    if both := new_names.keys() & removals:
         raise InputError(f"{min(both)} is both renamed and removed. Keep one.")
     # Run twice, a=b with b=c would carry a's documents on to c.
     chained = [
         old
-        for old, new in product(table, table.values())
+        for old, new in product(new_names, new_names.values())
         if glob_matches(new, old) or glob_matches(old, new)
     ]
     if chained:
         raise InputError(f"--rename: {min(chained)} is both an old and a new name. Use two plans.")
-    return Requests(table, removals)
+    return Requests(new_names, removals)
 
 
 def _check_rename(registry: Registry, old: str, new: str) -> None:
@@ -86,10 +98,14 @@ def _check_rename(registry: Registry, old: str, new: str) -> None:
 
 
 def carry_renames(registry: Registry, dependant: Document, requests: Requests) -> Change | None:
-    """A removal is not carried: a filter with one tag fewer would match other documents."""
-    names = ((tag, requests.new_name(registry, tag)) for tag in dependant.tags)
-    renames = {
-        old: new for old, new in names if new and new != old and not registry.read(new).defect
-    }
+    """Return the change that renames the tags in something that chooses documents by tag.
+
+    A removal is not carried: a filter with one tag fewer would match other documents.
+    """
+    renames = {}
+    for old in dependant.tags:
+        new = requests.new_name(registry, old)
+        if new and new != old and not registry.read(new).defect:
+            renames[old] = new
     why = dict.fromkeys([*renames, *renames.values()], Origin.RENAME)
     return change_to(dependant, [renames.get(tag, tag) for tag in dependant.tags], why, renames)

@@ -8,6 +8,8 @@ from tagctl.config import BUILTIN_MODEL
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
+    """The classifier chose these values. Some give a confidence or a quote for each."""
+
     values: tuple[str, ...]
     confidence: Mapping[str, float] = field(default_factory=dict, hash=False)
     quotes: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -15,7 +17,7 @@ class Labelled:
 
 @dataclass(frozen=True, slots=True)
 class Abstained:
-    """Evaluated, and no value fits. Nothing else can lead to an `unclassified` tag."""
+    """The classifier found that no value fits. Nothing else can lead to an `unclassified` tag."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +29,18 @@ Verdict = Labelled | Abstained | Undecided
 
 
 def pair(learner: str, model: str) -> str:
-    """The name of the learner working ahead of a chat model. Its tags count as the learner's."""
+    """Name the learner working ahead of a chat model. The pair's tags count as the learner's."""
     return f"{learner}+{model}"
 
 
 def members(model: str) -> list[str]:
+    """Split a pair's name into the learner's and the chat model's. Any other name stays whole."""
     return model.split("+", 1) if family(model) == BUILTIN_MODEL else [model]
 
 
 def family(model: str) -> str:
-    """The built-in learner is renamed whenever its examples change, and is still the learner."""
+    """Return a classifier's name without the digest that the learner's has.
+
+    The built-in learner is renamed whenever its examples change, and is still the learner.
+    """
     return BUILTIN_MODEL if model.startswith(f"{BUILTIN_MODEL}:") else model

@@ -13,34 +13,23 @@ VERSION = 1
 _KEYS = ("target", "document", "code", "tag", "namespace", "message")
 
 Identity = tuple[str, str, str, str]
+"""A finding's target, document, code and subject."""
 
 
 def identity(finding: Finding) -> Identity:
-    """The same while the fault is, whatever happens to its line or to the registry's hints."""
+    """Return what a finding is matched by, which outlasts a change of line or of hint."""
     return finding.target or "", finding.document or "", finding.code, _subject(finding)[1]
 
 
 def save_baseline(path: Path, findings: Iterable[Finding]) -> None:
-    """One finding on each line, sorted, so that a diff shows what was accepted."""
-    rows = {
-        identity(each): {
-            key: value
-            for key, value in [
-                ("target", each.target),
-                ("document", each.document),
-                ("code", each.code),
-                _subject(each),
-            ]
-            if value is not None
-        }
-        for each in findings
-    }
+    """Write a baseline, sorted and with a finding on each line, so that it diffs well."""
+    rows = {identity(finding): _row(finding) for finding in findings}
     lines = ",\n".join(f"  {json.dumps(rows[key])}" for key in sorted(rows))
     write_atomically(path, f'{{"version": {VERSION}, "findings": [\n{lines}\n]}}\n'.encode())
 
 
 def load_baseline(path: Path) -> set[Identity]:
-    """The output of `audit --format json` is a baseline too."""
+    """Read the identities in a baseline. The output of `audit --format json` will do as one."""
     if not path.is_file():
         raise InputError(
             f"there is no baseline at {display_path(path)}. --write-baseline makes one."
@@ -60,12 +49,24 @@ def load_baseline(path: Path) -> set[Identity]:
 
 
 def is_baseline(path: Path) -> bool:
-    """One that tagctl wrote, and not just any report with findings in it."""
+    """Return whether a file is a baseline that tagctl wrote, and not just a report of findings."""
     try:
         load_baseline(path)
     except InputError:
         return False
     return set(json.loads(read_text(path))) == {"version", "findings"}
+
+
+def _row(finding: Finding) -> dict[str, str]:
+    """Return the fields of a finding that a baseline keeps."""
+    subject_key, subject = _subject(finding)
+    row = {
+        "target": finding.target,
+        "document": finding.document,
+        "code": finding.code,
+        subject_key: subject,
+    }
+    return {key: value for key, value in row.items() if value is not None}
 
 
 def _identity_of(row: object, number: int, path: Path) -> Identity:
@@ -76,6 +77,7 @@ def _identity_of(row: object, number: int, path: Path) -> Identity:
 
 
 def _subject(finding: Finding) -> tuple[str, str]:
+    """Return the name and value of the field that best says what a finding is about."""
     if finding.tag is not None:
         return "tag", finding.tag
     # The message of too many values lists them, so one more value is a new finding.

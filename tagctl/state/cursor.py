@@ -13,6 +13,8 @@ from tagctl.util.files import UnreadableFile, read_text, write_atomically
 
 
 class Cursor(BaseModel):
+    """How far the latest sweep of a target has got."""
+
     version: Literal[1] = 1
     target: str
     run: int
@@ -27,11 +29,13 @@ class Cursor(BaseModel):
 
 
 def save_cursor(path: Path, cursor: Cursor) -> None:
+    """Stamp the cursor with the time, and write it."""
     cursor.updated = now()
     write_atomically(path, f"{cursor.model_dump_json(indent=2)}\n".encode())
 
 
 def load_cursor(path: Path) -> Cursor | None:
+    """Read the cursor, or return None if no sweep has run. Raises if the file is corrupt."""
     if not path.exists():
         return None
     try:

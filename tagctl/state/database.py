@@ -67,10 +67,12 @@ _PASSING_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR"
 
 
 def now() -> str:
+    """Return the time as the state stores it: ISO 8601 in UTC, to the second."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def damaged(path: Path, cause: object) -> InputError:
+    """Return the error for a corrupt state file, with how to recover."""
     return InputError(
         f"{display_path(path)} is corrupt ({cause}), and nothing was changed. Restore it from a "
         f"backup, or move {display_path(path.parent)} aside to start afresh without its verdicts "
@@ -79,24 +81,29 @@ def damaged(path: Path, cause: object) -> InputError:
 
 
 class Database:
+    """A connection to state.db that threads can share. SQLite's errors become TagctlErrors."""
+
     def __init__(self, path: Path | None) -> None:
         """Open an existing file, or with None an empty database that is never saved."""
         self._path = path or Path(":memory:")
         self._lock = threading.RLock()
         self._synced = True
-        with self._translated():
+        with self._translating_errors():
             self._connection = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
             try:
                 if path is None:
                     self._connection.executescript(_SCHEMA)
-                self._require_sound()
+                self._check_and_migrate()
             except BaseException:
                 self._connection.close()
                 raise
 
     @staticmethod
     def create(path: Path) -> None:
-        """Whole or not at all, so that a file without tables can only mean damage."""
+        """Create the file with its tables.
+
+        It appears whole or not at all, so that a file without tables can only mean damage.
+        """
         draft = path.with_suffix(".new")
         draft.unlink(missing_ok=True)
         try:
@@ -107,16 +114,20 @@ class Database:
         draft.replace(path)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
+        """Run a query and return all of its rows."""
         try:
             with self._lock:
                 return self._connection.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
-            raise self._explain(error) from None
+            raise self._translate(error) from None
 
     @contextmanager
     def transaction(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
-        """Once the block ends, it survives a kill. If `synced`, all so far survives a power cut."""
-        with self._lock, self._translated():
+        """Yield the connection, and commit when the block ends without an error.
+
+        The commit survives a kill. If `synced`, it and all before it survive a power cut too.
+        """
+        with self._lock, self._translating_errors():
             self._connection.rollback()  # Ctrl-C can land between a block and its commit.
             if synced != self._synced:
                 self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
@@ -125,10 +136,12 @@ class Database:
                 yield self._connection
 
     def close(self) -> None:
+        """Close the connection, once no other thread is using it."""
         with self._lock:
             self._connection.close()
 
-    def _require_sound(self) -> None:
+    def _check_and_migrate(self) -> None:
+        """Refuse a database that is corrupt or too new, and bring an older one up to date."""
         (version,) = self._connection.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise InputError(
@@ -136,8 +149,8 @@ class Database:
             )
         if version < 1:
             raise damaged(self._path, "it is not a tagctl database")
-        (verdict,) = self._connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
+        (integrity,) = self._connection.execute("PRAGMA quick_check(1)").fetchone()
+        if integrity != "ok":
             raise damaged(self._path, "it fails SQLite's integrity check")
         self._connection.execute("PRAGMA synchronous = FULL")
         if version < VERSION:
@@ -153,13 +166,13 @@ class Database:
             sql.execute(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            raise self._explain(error) from None
+            raise self._translate(error) from None
 
-    def _explain(self, error: sqlite3.Error) -> TagctlError:
+    def _translate(self, error: sqlite3.Error) -> TagctlError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(_PASSING_FAULTS):
             return Incomplete(

@@ -16,6 +16,8 @@ from tagctl.util.files import display_path, remove_drafts
 
 
 class State:
+    """What a target's database holds: the verdict cache, the failures and the journal."""
+
     def __init__(self, database: Database) -> None:
         self.verdicts = VerdictCache(database)
         self.failures = FailureLog(database)
@@ -24,15 +26,21 @@ class State:
 
 @dataclass(frozen=True)
 class StateFolder:
+    """The folder that holds one target's database, cursor and lock."""
+
     path: Path
 
     @property
     def cursor_path(self) -> Path:
+        """The file in which a sweep shows its progress."""
         return self.path / "cursor.json"
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """The operating system drops the lock with the process, so a kill leaves none behind."""
+        """Hold the target's lock, or raise Incomplete if another run has it.
+
+        The operating system drops the lock with the process, so a kill leaves none behind.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / "lock")
         try:
@@ -50,6 +58,7 @@ class StateFolder:
 
     @contextmanager
     def locked(self) -> Iterator[State]:
+        """Take the lock and open the state for writing, creating it on the first run."""
         with self.lock():
             remove_drafts(self.cursor_path)
             if not self.has_database():
@@ -59,12 +68,13 @@ class StateFolder:
 
     @contextmanager
     def unlocked(self) -> Iterator[State]:
-        """For looking only. Empty, and left uncreated, where no run has been."""
-        load_cursor(self.cursor_path)
+        """Open the state for reading. Where no run has been, it is empty and no file is made."""
+        load_cursor(self.cursor_path)  # Only to raise if it is corrupt.
         with closing(Database(self._database_path if self.has_database() else None)) as database:
             yield State(database)
 
     def is_busy(self) -> bool:
+        """Return whether a run holds the lock now."""
         if not self.path.exists():
             return False
         try:
@@ -78,6 +88,7 @@ class StateFolder:
         return self.path / "state.db"
 
     def has_database(self) -> bool:
+        """Return whether state.db exists. Raises if it is gone though a sweep has run."""
         if self._database_path.exists():
             return True
         if self.cursor_path.exists():

@@ -10,6 +10,8 @@ from tagctl.util.jsonlines import load_records, save_records
 
 
 class Meeting(BaseModel):
+    """A record that a server was used, and whether the operator or only a plan named it."""
+
     model_config = ConfigDict(frozen=True)
 
     server: str
@@ -18,12 +20,14 @@ class Meeting(BaseModel):
 
 
 def load_meetings(path: Path) -> list[Meeting]:
+    """Read every record in the file."""
     return [meeting for _, meeting in load_records(Meeting, path)]
 
 
 def record_meeting(path: Path, meeting: Meeting) -> None:
-    """It has a lock of its own, since runs on other targets hold other locks."""
+    """Add a record to the file, unless it is already there."""
     if meeting not in load_meetings(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        # A lock of its own, since runs on other targets hold other locks.
         with FileLock(path.with_suffix(".lock")):
             save_records(path, dict.fromkeys([*load_meetings(path), meeting]))

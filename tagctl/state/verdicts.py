@@ -16,6 +16,8 @@ from tagctl.util.spool import batched
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """A document that a sweep could not classify, and the latest reason."""
+
     document: str
     attempts: int
     """The number of sweeps that have failed on it."""
@@ -24,15 +26,21 @@ class Failure:
 
 
 class VerdictCache:
+    """Classifiers' verdicts, kept by text, question and model so that none is paid for twice."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def models(self) -> dict[str, str]:
-        """For each namespace, the classifier that swept it last."""
+        """Return, for each namespace, the classifier that swept it last."""
         return dict(self._database.rows("SELECT namespace, model FROM models"))
 
     def adopt(self, model: str, namespaces: Iterable[str]) -> None:
-        """Make later plans use this classifier's verdicts. Paid ones stay cached; others go."""
+        """Make later plans use this classifier's verdicts for these namespaces.
+
+        Verdicts of earlier versions of the learner are deleted. A chat model's were paid for, and
+        stay.
+        """
         rows = [(namespace, model) for namespace in namespaces]
         with self._database.transaction() as sql:
             sql.executemany("REPLACE INTO models VALUES (?, ?)", rows)
@@ -42,48 +50,68 @@ class VerdictCache:
             )
 
     def lookup(self, document: Document, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
-        rows = self._rows(document) if models else {}
+        """Return a document's cached verdicts by namespace, each from that namespace's model."""
+        if not models:
+            return {}
+        cached = self._cached(document)
+        if not cached:
+            return {}
         verdicts = {}
-        for namespace, model in models.items() if rows else ():
-            *ahead, last = (
-                rows.get((namespace.name, namespace.question, m)) for m in members(model)
-            )
-            # A learner that works ahead of a model settles only what it is sure of.
-            if verdict := last or next(
-                (each for each in ahead if isinstance(each, Labelled)), None
-            ):
+        for namespace, model in models.items():
+            names = members(model)
+            verdict = cached.get((namespace.name, namespace.question, names[-1]))
+            if verdict is None:
+                # A learner that works ahead of a model settles only what it is sure of.
+                learnt = cached.get((namespace.name, namespace.question, names[0]))
+                verdict = learnt if isinstance(learnt, Labelled) else None
+            if verdict is not None:
                 verdicts[namespace.name] = verdict
         return verdicts
 
     def abstentions(self, document: Document, namespaces: Iterable[Namespace]) -> set[str]:
-        """The namespaces in which some model found that no value fits this text."""
-        said = {key[:2] for key, each in self._rows(document).items() if each == Abstained()}
-        return {ns.name for ns in namespaces if (ns.name, ns.question) in said}
+        """Return the namespaces in which some model found that no value fits this text."""
+        abstained = {
+            (name, question)
+            for (name, question, _model), verdict in self._cached(document).items()
+            if isinstance(verdict, Abstained)
+        }
+        return {ns.name for ns in namespaces if (ns.name, ns.question) in abstained}
 
-    def _rows(self, document: Document) -> dict[tuple[str, ...], Verdict]:
-        """A verdict that was paid for on the text without its heading still counts."""
+    def _cached(self, document: Document) -> dict[tuple[str, str, str], Verdict]:
+        """Return every verdict on a document's text, by namespace, question and model."""
         query = "SELECT namespace, question, model, answer FROM verdicts WHERE content_hash = ?"
-        keys = dict.fromkeys((document.content_hash, document.text_key))
-        return {row[:3]: _decode(row[3]) for key in keys for row in self._database.rows(query, key)}
+        verdicts = {}
+        # A verdict that was paid for on the text without its heading still counts.
+        for text_key in dict.fromkeys((document.content_hash, document.text_key)):
+            for name, question, model, answer in self._database.rows(query, text_key):
+                verdicts[name, question, model] = _decode(answer)
+        return verdicts
 
     def save(self, model: str, verdicts: Iterable[tuple[str, Namespace, Verdict]]) -> None:
-        rows = [(text, ns.name, ns.question, model, _encode(said)) for text, ns, said in verdicts]
+        """Cache a model's verdicts, each given with its text's key and its namespace."""
+        rows = [
+            (text, ns.name, ns.question, model, _encode(verdict)) for text, ns, verdict in verdicts
+        ]
         with self._database.transaction() as sql:
             # Few statements, since each one hands the interpreter to another thread and waits.
             for part in batched(rows, 100):
-                marks = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
-                sql.execute(f"REPLACE INTO verdicts VALUES {marks}", [*chain(*part)])
+                placeholders = ", ".join(["(?, ?, ?, ?, ?)"] * len(part))
+                sql.execute(f"REPLACE INTO verdicts VALUES {placeholders}", [*chain(*part)])
 
 
 class FailureLog:
+    """The documents that sweeps have failed on or passed over, so that others can go first."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> list[Failure]:
+        """Return every failure, in order of document id."""
         rows = self._database.rows("SELECT document, attempts, message FROM errors ORDER BY 1")
         return [Failure(*row) for row in rows]
 
     def record(self, messages: Mapping[str, str]) -> None:
+        """Count one more failed attempt for each document, with its message."""
         with self._database.transaction() as sql:
             sql.executemany(
                 "INSERT INTO errors VALUES (?, 1, ?, ?) ON CONFLICT (document) DO UPDATE "
@@ -92,11 +120,12 @@ class FailureLog:
             )
 
     def pass_over(self, documents: Collection[str]) -> None:
-        """Send documents that had nothing to send to the back, where they use up no `--limit`."""
+        """Put documents with nothing to classify last in line, where they use up no `--limit`."""
         if documents:
             self.record(dict.fromkeys(documents, ""))
 
     def clear(self, documents: Collection[str]) -> None:
+        """Forget these documents' failures."""
         with self._database.transaction() as sql:
             sql.executemany("DELETE FROM errors WHERE document = ?", [(d,) for d in documents])
 
@@ -113,7 +142,10 @@ def _encode(verdict: Verdict) -> str:
 
 @lru_cache(maxsize=4096)
 def _decode(answer: str) -> Verdict:
-    values = json.loads(answer)
-    if values is None:
+    stored = json.loads(answer)
+    if stored is None:
         return Undecided()
-    return Labelled(**values | {"values": tuple(values["values"])}) if values else Abstained()
+    if not stored:
+        return Abstained()
+    stored["values"] = tuple(stored["values"])
+    return Labelled(**stored)

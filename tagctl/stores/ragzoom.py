@@ -28,6 +28,8 @@ _ROOTS = (
 
 
 class RagZoomReader(Reader):
+    """Reads RagZoom's documents. They come with no tags, which are kept in a sidecar."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -53,7 +55,7 @@ class RagZoomReader(Reader):
         return Content(_document(row), text or None) if row else None
 
     def close(self) -> None:
-        """Nothing stays open, so that RagZoom's own checkpoints are never held up."""
+        """Do nothing: no connection stays open, so RagZoom's checkpoints are never held up."""
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -70,13 +72,15 @@ class RagZoomReader(Reader):
 
 
 def _document(row: tuple[Any, ...]) -> Document:
-    document_id, file_path, indexed_at, last_time, *leaves = row
+    """Make a Document of one row of `_DOCUMENTS`."""
+    document_id, file_path, indexed_at, last_time, *leaf_summary = row
+    text_length = leaf_summary[-1]
     has_time = isinstance(last_time, int | float) and 0 < last_time < 1e11
     return Document(
         id=str(document_id),
         tags=(),
-        content_hash=hashlib.sha256(repr([document_id, *leaves]).encode()).hexdigest(),
-        has_text=bool(leaves[-1]),
+        content_hash=hashlib.sha256(repr([document_id, *leaf_summary]).encode()).hexdigest(),
+        has_text=bool(text_length),
         metadata={"file_path": file_path} if file_path else {},
         date=datetime.fromtimestamp(last_time, UTC) if has_time else parse_time(indexed_at),
     )
