@@ -14,6 +14,8 @@ from tagctl.errors import InputError, TagctlError, from_os
 
 
 class _Program(TyperGroup):
+    """The top-level command, which turns an expected error into a message and an exit code."""
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if not all(word.encode(errors="replace").decode() == word for word in args):
             raise InputError("an argument is not valid UTF-8. Check the shell's encoding.")

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Format(StrEnum):
+    """The output formats that every command has."""
+
     TEXT = "text"
     JSON = "json"
 
@@ -100,19 +102,19 @@ MaxCostOption = Annotated[
 
 
 def recall_filters(given: list[str] | None) -> "dict[str, RecallFilter]":
+    """Parse each `--recall [MATCH=]TAG,…` into a filter, keyed by the text as it was typed."""
     from tagctl.config import Match, RecallFilter
 
     filters = {}
     for text in given or ():
-        mode, equals, rest = text.partition("=")
-        has_mode = bool(equals) and ":" not in mode
-        tags = [tag.strip() for tag in (rest if has_mode else text).split(",") if tag.strip()]
-        if not tags or (has_mode and mode not in get_args(Match)):
+        mode, equals, tag_list = text.partition("=")
+        if not equals or ":" in mode:  # An "=" after a colon is part of a tag.
+            mode, tag_list = "any", text
+        tags = [tag.strip() for tag in tag_list.split(",") if tag.strip()]
+        if not tags or mode not in get_args(Match):
             modes = ", ".join(get_args(Match))
             raise InputError(
                 f'--recall takes tags with commas, after one of {modes} and "=" if you like.'
             )
-        filters[text] = RecallFilter.model_validate(
-            {"tags": tags, "match": mode if has_mode else "any"}
-        )
+        filters[text] = RecallFilter.model_validate({"tags": tags, "match": mode})
     return filters

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from tagctl.report.terminal import Terminal
 
 Order = StrEnum("Order", ["document", "group"])
-_ONE = "(a)ccept, (c)hange, (r)eject, (s)kip the document for good, (n)ext, (q)uit"
-_GROUP = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (q)uit"
+_PROPOSAL_MENU = "(a)ccept, (c)hange, (r)eject, (s)kip the document for good, (n)ext, (q)uit"
+_GROUP_MENU = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (q)uit"
 
 
 def review(
@@ -41,10 +41,14 @@ def review(
             print_json({"proposals": [asdict(each) for each in session.proposals()]})
             return
         groups: dict[str, list[ProposedTag]] = {}
-        for each in session.proposals():
-            groups.setdefault(each.tag if by is Order.group else each.document, []).append(each)
-        step = _review_group if by is Order.group else _review_each
-        all(step(out, session, group) for group in groups.values())
+        for proposal in session.proposals():
+            key = proposal.tag if by is Order.group else proposal.document
+            groups.setdefault(key, []).append(proposal)
+        review_next = _review_group if by is Order.group else _review_each
+        for group in groups.values():
+            keep_going = review_next(out, session, group)
+            if not keep_going:
+                break
         out.heading(
             f"{plural(len(session.proposals()), 'proposal')} left to review. Decisions are saved."
         )
@@ -55,25 +59,30 @@ def review(
 
 
 def _review_group(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
-    """False to quit."""
+    """Ask about all the proposals of one tag at once. Returns False if the reviewer quits."""
     group = list(filter(session.is_open, group))
     if not group:
         return True
     out.heading(f"{group[0].tag} on {len(group):,}, of which the least sure:")
     for proposal in group[:3]:
         _show(out, session, proposal)
-    choice = _choose(_GROUP, "aronq")
-    if choice in "ar":
-        (session.accept if choice == "a" else session.reject)(group)
-    return _review_each(out, session, group) if choice == "o" else choice != "q"
+    choice = _choose(_GROUP_MENU, "aronq")
+    if choice == "o":
+        return _review_each(out, session, group)
+    if choice == "a":
+        session.accept(group)
+    elif choice == "r":
+        session.reject(group)
+    return choice != "q"
 
 
 def _review_each(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
+    """Ask about each open proposal in turn. Returns False if the reviewer quits."""
     for proposal in filter(session.is_open, group):
         _show(out, session, proposal)
-        while (choice := _choose(_ONE, "acrsnq")) not in "nq":
+        while (choice := _choose(_PROPOSAL_MENU, "acrsnq")) not in "nq":
             try:
-                _act(session, proposal, choice)
+                _apply_choice(session, proposal, choice)
                 break
             except InputError as error:
                 out.paragraph((str(error), "red"))
@@ -82,13 +91,15 @@ def _review_each(out: "Terminal", session: "Review", group: "list[ProposedTag]")
     return True
 
 
-def _act(session: "Review", proposal: "ProposedTag", choice: str) -> None:
+def _apply_choice(session: "Review", proposal: "ProposedTag", choice: str) -> None:
     if choice == "c":
-        session.change(proposal, _read("New value") or "")
+        session.change(proposal, _read_answer("New value") or "")
     elif choice == "s":
-        session.skip(proposal.document, _read("Reason") or "")
+        session.skip(proposal.document, _read_answer("Reason") or "")
+    elif choice == "a":
+        session.accept([proposal])
     else:
-        (session.accept if choice == "a" else session.reject)([proposal])
+        session.reject([proposal])
 
 
 def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
@@ -101,14 +112,15 @@ def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
 
 
 def _choose(question: str, letters: str) -> str:
-    while (answer := _read(question)) is not None:
-        if answer[:1] and answer[0].lower() in letters:
+    """Ask until the answer starts with one of these letters, and return it. End of input is "q"."""
+    while (answer := _read_answer(question)) is not None:
+        if answer and answer[0].lower() in letters:
             return answer[0].lower()
     return "q"
 
 
-def _read(question: str) -> str | None:
-    """None at the end of input."""
+def _read_answer(question: str) -> str | None:
+    """Ask a question and return the line typed, or None at the end of input."""
     sys.stdout.write(f"{question}: ")
     sys.stdout.flush()
     line = sys.stdin.readline()

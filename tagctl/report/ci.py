@@ -18,7 +18,10 @@ from tagctl.state.baseline import identity
 
 
 def from_repository_root(registry_file: str) -> Callable[[str], Path]:
-    """For the repository that holds the registry. A file outside it keeps its path."""
+    """Return a function that makes paths relative to the git repository that holds the registry.
+
+    A file outside that repository keeps its path.
+    """
     folders = Path(registry_file).resolve().parents
     root = next((folder for folder in folders if (folder / ".git").exists()), None)
 
@@ -31,6 +34,7 @@ def from_repository_root(registry_file: str) -> Callable[[str], Path]:
 
 
 def annotations(findings: Iterable[Finding], registry_file: str) -> Iterator[str]:
+    """Return a line for each finding, as a GitHub Actions workflow command."""
     path_of = from_repository_root(registry_file)
     return (f"{_annotation(finding, path_of)}\n" for finding in findings)
 
@@ -38,17 +42,19 @@ def annotations(findings: Iterable[Finding], registry_file: str) -> Iterator[str
 def _annotation(finding: Finding, path_of: Callable[[str], Path]) -> str:
     file = finding.file and path_of(finding.file).as_posix()
     given = {"file": file, "line": finding.line, "title": f"tagctl {finding.code}"}
-    properties = ",".join(f"{key}={_property(str(value))}" for key, value in given.items() if value)
-    return f"::{finding.severity} {properties}::{_data(finding.sentence)}"
+    properties = ",".join(
+        f"{key}={_escape_property(str(value))}" for key, value in given.items() if value
+    )
+    return f"::{finding.severity} {properties}::{_escape_message(finding.sentence)}"
 
 
-def _data(text: str) -> str:
-    """A line break would let an id start a workflow command of its own."""
+def _escape_message(text: str) -> str:
+    """Escape an annotation's text. A line break would let an id start a command of its own."""
     return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
 
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+def _escape_property(text: str) -> str:
+    return _escape_message(text).replace(":", "%3A").replace(",", "%2C")
 
 
 MAX_RESULTS = 25_000
@@ -60,7 +66,10 @@ _SCHEMA = (
 def sarif(
     findings: Iterable[Finding], registry_file: str, failures: Mapping[str, object]
 ) -> dict[str, Any]:
-    """`findings` is gone through several times. Past the cap, errors are kept before warnings."""
+    """Build a SARIF log of the findings, with a notification for each target that failed.
+
+    `findings` is gone through several times. Past the cap, errors are kept before warnings.
+    """
     counts = Counter(finding.code for finding in findings)
     codes = sorted(counts)
     rules = [
@@ -68,14 +77,11 @@ def sarif(
         for code in codes
     ]
     driver = {"name": "tagctl", "version": __version__, "rules": rules}
-    notes = [_note("error", f"{name}: {error}") for name, error in failures.items()]
+    notes = [_notification("error", f"{name}: {error}") for name, error in failures.items()]
     kept = findings
-    if cut := cap_notice(counts.total()):
-        notes.append(_note("warning", cut))
-        worst_first = (
-            each for level in ("error", "warning") for each in findings if each.severity == level
-        )
-        kept = islice(worst_first, MAX_RESULTS)
+    if notice := cap_notice(counts.total()):
+        notes.append(_notification("warning", notice))
+        kept = islice(_errors_first(findings), MAX_RESULTS)
     invocation = {"executionSuccessful": not failures, "toolExecutionNotifications": notes}
     results = _results(kept, codes, registry_file)
     return {
@@ -86,7 +92,7 @@ def sarif(
 
 
 def cap_notice(count: int) -> str | None:
-    """What to say if this many findings do not fit."""
+    """Return a warning if this many findings are more than SARIF may hold, or else None."""
     if count <= MAX_RESULTS:
         return None
     return (
@@ -95,14 +101,20 @@ def cap_notice(count: int) -> str | None:
     )
 
 
-def _note(level: str, text: str) -> dict[str, Any]:
-    return {"level": level, "message": {"text": _plain(text)}}
+def _errors_first(findings: Iterable[Finding]) -> Iterator[Finding]:
+    for severity in ("error", "warning"):
+        yield from (finding for finding in findings if finding.severity == severity)
+
+
+def _notification(level: str, text: str) -> dict[str, Any]:
+    return {"level": level, "message": {"text": _escape_sarif(text)}}
 
 
 def _results(
     findings: Iterable[Finding], codes: list[str], registry_file: str
 ) -> Iterator[dict[str, Any]]:
-    path_of, seen = from_repository_root(registry_file), Counter[str]()
+    path_of = from_repository_root(registry_file)
+    seen: Counter[str] = Counter()
     for finding in findings:
         # Code scanning drops a result with no file, so a bank's findings point at the registry.
         path = path_of(finding.file or registry_file)
@@ -111,10 +123,9 @@ def _results(
             json.dumps([path.as_posix(), *identity(finding)]).encode()
         ).hexdigest()[:32]
         seen[digest] += 1
-        fingerprint = {"primaryLocationLineHash": f"{digest}:{seen[digest]}"}
-        yield _result(finding, codes.index(finding.code), path) | {
-            "partialFingerprints": fingerprint
-        }
+        result = _result(finding, codes.index(finding.code), path)
+        result["partialFingerprints"] = {"primaryLocationLineHash": f"{digest}:{seen[digest]}"}
+        yield result
 
 
 def _result(finding: Finding, rule: int, path: Path) -> dict[str, Any]:
@@ -127,13 +138,13 @@ def _result(finding: Finding, rule: int, path: Path) -> dict[str, Any]:
         "ruleId": finding.code,
         "ruleIndex": rule,
         "level": finding.severity,
-        "message": {"text": _plain(finding.sentence)},
+        "message": {"text": _escape_sarif(finding.sentence)},
         "locations": [location],
         "properties": {} if finding.tag is None else {"tag": finding.tag},
     }
 
 
-def _plain(text: str) -> str:
-    """Even a plain message has syntax: `{0}` is a placeholder, and `[text](target)` a link."""
+def _escape_sarif(text: str) -> str:
+    """Escape a SARIF message, in which `{0}` is a placeholder and `[text](target)` a link."""
     text = re.sub(r"\{\d+\}", r"{\g<0>}", printable(text))
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text

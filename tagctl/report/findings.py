@@ -15,18 +15,21 @@ _MOST_TRACKED = 10_000
 
 @dataclass(slots=True)
 class _Cause:
+    """How many documents or banks have one message, and the first few of them."""
+
     count: int = 0
     places: list[str] = field(default_factory=list)
 
 
 class Causes:
-    """Each message once, with the number of its documents and a few of their ids."""
+    """Collects messages to print each once, with a count of its documents and a few ids."""
 
     def __init__(self) -> None:
         self._causes: dict[str, _Cause] = {}
         self._untracked = 0
 
     def add(self, message: str, target: str | None, document: str | None) -> None:
+        """Count a message for one document or bank."""
         cause = self._causes.get(message)
         if cause is None:
             if len(self._causes) >= _MOST_TRACKED:
@@ -39,6 +42,7 @@ class Causes:
                 cause.places.append(": ".join(filter(None, (target, document))))
 
     def print(self, out: Terminal) -> None:
+        """Print the commonest messages, and how many more there are."""
         ranked = sorted(self._causes.items(), key=lambda pair: (-pair[1].count, pair[0]))
         for message, cause in ranked[:MOST_CAUSES]:
             if not cause.count:
@@ -52,14 +56,17 @@ class Causes:
 
 @dataclass(slots=True)
 class _Group:
+    """The findings of one severity and code."""
+
     noun: str
     causes: Causes = field(default_factory=Causes)
     size: int = 0
-    last: object = (None, None)
+    """How many documents or banks have them."""
+    last_place: tuple[str | None, str | None] = (None, None)
 
 
 def as_json(records: Iterable[Any]) -> Iterator[dict[str, Any]]:
-    """Findings, or flat records of another one kind, without the fields that do not apply."""
+    """Yield findings, or flat records of one other class, as dicts without their None fields."""
     keys: list[str] = []
     for each in records:
         keys = keys or [column.name for column in fields(each)]
@@ -67,21 +74,33 @@ def as_json(records: Iterable[Any]) -> Iterator[dict[str, Any]]:
 
 
 def print_grouped(out: Terminal, findings: Iterable[Finding]) -> int:
-    """One document's findings must stand together. Returns how many documents have any."""
+    """Print findings under their codes, and return how many documents have any.
+
+    One document's findings must come one after another, or it is counted twice.
+    """
     groups: dict[tuple[str, str], _Group] = {}
-    affected, last = 0, None
+    affected = 0
+    last_place = None
     for finding in findings:
-        key, place = (finding.severity, finding.code), (finding.target, finding.document)
-        if (group := groups.get(key)) is None:
-            group = groups[key] = _Group("document" if finding.document else "bank")
+        key = (finding.severity, finding.code)
+        if key not in groups:
+            groups[key] = _Group("document" if finding.document else "bank")
+        group = groups[key]
+        place = (finding.target, finding.document)
         group.causes.add(finding.message, *place)
-        group.size += place != group.last and any(place)
-        affected += place != last and bool(finding.document)
-        group.last = last = place
-    for (severity, code), group in sorted(
-        groups.items(), key=lambda pair: (pair[0][0], -pair[1].size, pair[0][1])
-    ):
-        size = f": {plural(group.size, group.noun)}" * (group.size > 0)
+        if any(place) and place != group.last_place:
+            group.size += 1
+        if finding.document and place != last_place:
+            affected += 1
+        group.last_place = last_place = place
+
+    def errors_then_largest(key: tuple[str, str]) -> tuple[str, int, str]:
+        severity, code = key
+        return severity, -groups[key].size, code
+
+    for severity, code in sorted(groups, key=errors_then_largest):
+        group = groups[severity, code]
+        size = f": {plural(group.size, group.noun)}" if group.size else ""
         out.line()
         out.line((severity, SEVERITY_STYLES[severity]), (f" {code}", "bold"), size)
         group.causes.print(out)
@@ -89,15 +108,15 @@ def print_grouped(out: Terminal, findings: Iterable[Finding]) -> int:
 
 
 def print_messages(out: Terminal, messages: Iterable[tuple[str, str | None, str]]) -> None:
-    """Each is a message, a bank if there are several, and a document."""
+    """Print messages grouped by cause. Each comes with its bank, or None, and its document."""
     causes = Causes()
-    for each in messages:
-        causes.add(*each)
+    for message, target, document in messages:
+        causes.add(message, target, document)
     causes.print(out)
 
 
 def print_listed(out: Terminal, findings: Iterable[Finding]) -> None:
-    """One line each, starting with the place, which editors and terminals can follow."""
+    """Print a line for each finding, starting with its place, which editors can follow."""
     for finding in findings:
         severity = (finding.severity, SEVERITY_STYLES[finding.severity])
         out.line(
@@ -106,8 +125,10 @@ def print_listed(out: Terminal, findings: Iterable[Finding]) -> None:
 
 
 def tally(findings: Iterable[Finding]) -> str:
+    """Count findings by severity, in words: "1 error, 2 warnings"."""
     return in_words(Counter(finding.severity for finding in findings))
 
 
 def in_words(severities: Mapping[str, int]) -> str:
+    """Put counts by severity into words: "1 error, 2 warnings"."""
     return ", ".join(plural(severities.get(each, 0), each) for each in SEVERITY_STYLES)

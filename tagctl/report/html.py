@@ -13,6 +13,7 @@ from tagctl.report.terminal import plural, printable
 
 
 def page(template: str, **values: object) -> str:
+    """Render a template from report/templates with these values, as one HTML page."""
     environment = Environment(
         loader=PackageLoader("tagctl.report"),
         autoescape=True,

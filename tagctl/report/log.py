@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from tagctl.report.terminal import printable
 
 
-class _Stderr(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Writes each record to stderr, with control characters escaped."""
+
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, since a progress bar puts its own stream there.
         sys.stderr.write(f"{printable(self.format(record))}\n")
@@ -16,8 +18,8 @@ class _Stderr(logging.Handler):
 
 @contextmanager
 def showing_log() -> Iterator[None]:
-    """Only tagctl's own loggers are shown: a library's may hold headers or bodies."""
-    logger, handler = logging.getLogger("tagctl"), _Stderr()
+    """Print tagctl's log on stderr during the block. A library's may hold secrets, so is not."""
+    logger, handler = logging.getLogger("tagctl"), _StderrHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
     level = logger.level
     logger.setLevel(logging.INFO)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from rich import progress as bars
+from rich import progress as rich_progress
 from rich.console import Console
 from rich.text import Text
 
@@ -17,29 +17,32 @@ SECONDS_BETWEEN_LINES = 5
 
 @contextmanager
 def showing_progress(console: Console) -> Iterator[Progress]:
+    """Yield a Progress that draws a bar in a terminal, and prints lines anywhere else."""
     if not console.is_terminal or console.is_dumb_terminal:
-        yield _Lines(console)
+        yield _ProgressLines(console)
         return
     columns = (
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        bars.TextColumn("left"),
+        rich_progress.TextColumn("{task.description}"),
+        rich_progress.BarColumn(),
+        rich_progress.MofNCompleteColumn(),
+        rich_progress.TimeRemainingColumn(),
+        rich_progress.TextColumn("left"),
     )
     # A slow model can go minutes between batches, longer than Rich's own estimate looks back.
-    with bars.Progress(
+    with rich_progress.Progress(
         *columns, console=console, transient=True, speed_estimate_period=900
     ) as live:
-        yield _Bar(live)
+        yield _ProgressBar(live)
 
 
 def _print_warning(console: Console, message: str) -> None:
     console.print(Text.assemble(("warning: ", "bold yellow"), printable(message)))
 
 
-class _Bar(Progress):
-    def __init__(self, live: bars.Progress) -> None:
+class _ProgressBar(Progress):
+    """Shows the current phase as a live bar, which is erased at the end."""
+
+    def __init__(self, live: rich_progress.Progress) -> None:
         self._live = live
 
     def start(self, label: str, total: int | None = None) -> None:
@@ -59,7 +62,9 @@ class _Bar(Progress):
         _print_warning(self._live.console, message)
 
 
-class _Lines(Progress):
+class _ProgressLines(Progress):
+    """Prints a line when a phase starts and ends, and every few seconds in between."""
+
     def __init__(self, console: Console) -> None:
         self._console = console
 
@@ -81,6 +86,7 @@ class _Lines(Progress):
             return
         self._last_line = now
         wait = timedelta(seconds=round((now - self._started) * left / max(self._done, 1)))
-        self._console.print(
-            f"{self._label}: {self._done}/{self._total}" + f", {wait} left" * (left > 0)
-        )
+        line = f"{self._label}: {self._done}/{self._total}"
+        if left > 0:
+            line += f", {wait} left"
+        self._console.print(line)

@@ -23,7 +23,7 @@ _WIDEST_COLUMN = 64
 
 
 def printable(text: str) -> str:
-    """Control and direction characters as escapes, so that a tag cannot drive the terminal."""
+    """Escape control and direction characters, so that a tag cannot drive the terminal."""
     if text.isprintable():
         return text
     return "".join(
@@ -33,15 +33,17 @@ def printable(text: str) -> str:
 
 
 def plural(count: int, noun: str = "document") -> str:
+    """Return a count with its noun, such as "1 document" or "2,000 documents"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def shortened(text: str, most: int) -> str:
+    """Cut a text to `most` characters by taking out its middle."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def examples(ids: Sequence[str], room: int) -> str:
-    """The first id, and up to two more if they fit."""
+    """List the first id, and up to two more if they fit in `room` columns."""
     listed = [shortened(printable(each), max(room - 3, 24)) for each in ids[:3]]
     while len(listed) > 1 and _width(", ".join(listed)) + 3 > room:
         listed.pop()
@@ -59,6 +61,7 @@ class Invocation:
     """This command with its arguments."""
 
     def command(self, *words: str | Path | None) -> str:
+        """Return a tagctl command line with these words, quoted for a shell. None is left out."""
         given = [self._path(word) if isinstance(word, Path) else word for word in words]
         return shlex.join(["tagctl", *self.prefix, *(word for word in given if word is not None)])
 
@@ -67,12 +70,15 @@ class Invocation:
 
 
 def make_console(stream: TextIO) -> "Console":
+    """Return a Rich console that prints text as it is, with no markup or highlighting."""
     from rich.console import Console
 
     return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 class Terminal:
+    """Prints a report to a stream: styled and wrapped in a terminal, and plain in a pipe."""
+
     def __init__(self, stream: TextIO, invocation: Invocation | None = None) -> None:
         self._stream = stream
         self._invocation = invocation
@@ -83,16 +89,18 @@ class Terminal:
 
     @property
     def invocation(self) -> Invocation:
+        """How tagctl was called, for building the commands to suggest."""
         return self._invocation or Invocation(Path.cwd())
 
     def line(self, *parts: Part) -> None:
+        """Print the parts as one line, unwrapped."""
         if self._console:
             self._console.print(_styled(parts))
         else:
             self._stream.write("".join(text for text, _ in map(_escaped, parts)) + "\n")
 
     def paragraph(self, *parts: Part, indent: int = 0) -> None:
-        """Wrapped in a terminal, and one line in a log so that it can be searched."""
+        """Print prose: wrapped in a terminal, and one line in a log so that it can be searched."""
         if self._console is None:
             self.line(" " * indent, *parts)
             return
@@ -102,12 +110,14 @@ class Terminal:
             self._console.print(line)
 
     def heading(self, text: str) -> None:
+        """Print a blank line, and then the text in bold."""
         self.line()
         self.line((text, "bold"))
 
     def columns(
         self, rows: Iterable[Sequence[Part]], right: Sequence[int] = (), indent: int = 2
     ) -> None:
+        """Print rows as aligned columns. Those whose positions are in `right` align right."""
         cells = [[_escaped(part) for part in row] for row in rows]
         widths = [
             min(_WIDEST_COLUMN, max(_width(text) for text, _ in column))
@@ -115,26 +125,39 @@ class Terminal:
         ]
         for row in cells:
             parts: list[Part] = []
-            gap = indent
-            for at, (text, style) in enumerate(row):
-                spare = max(0, widths[at] - _width(text))
-                before, after = (spare, 0) if at in right else (0, spare)
-                if text:
-                    parts += [" " * (gap + before), (text, style)]
-                gap = (after if text else gap + spare) + 2
+            gap = indent  # Spaces are held back until text follows, so no line ends in them.
+            for position, (text, style) in enumerate(row):
+                padding = max(0, widths[position] - _width(text))
+                if not text:
+                    gap += padding
+                elif position in right:
+                    parts += [" " * (gap + padding), (text, style)]
+                    gap = 0
+                else:
+                    parts += [" " * gap, (text, style)]
+                    gap = padding
+                gap += 2
             self.line(*parts)
 
     def bar(self, percent: float, width: int = 24) -> str:
-        """Full only at 100% and empty only at 0%, since those are what the eye looks for."""
-        filled = min(max(round(width * percent / 100), percent > 0), width - (percent < 100))
-        full, empty = "█░" if str(self._stream.encoding).lower().startswith("utf") else "#."
+        """Return a bar that is filled to `percent`."""
+        # Full only at 100% and empty only at 0%, since those are what the eye looks for.
+        fewest = 1 if percent > 0 else 0
+        most = width - 1 if percent < 100 else width
+        filled = min(max(round(width * percent / 100), fewest), most)
+        is_unicode = str(self._stream.encoding).lower().startswith("utf")
+        full, empty = ("█", "░") if is_unicode else ("#", ".")
         return full * filled + empty * (width - filled)
 
     def path(self, path: Path) -> Part:
+        """Return a path as a styled part of a line."""
         return display_path(path), "cyan"
 
     def suggest(self, *steps: tuple[str, str]) -> None:
-        """The commands to run next, each with what it is for. The demo runs its own."""
+        """Print the commands to run next, each with what it is for.
+
+        Nothing is printed without an invocation, as in the demo, which runs its own next steps.
+        """
         if steps and self._invocation:
             self.heading("Next")
             for command, purpose in steps:
@@ -153,6 +176,7 @@ def _styled(parts: Iterable[Part]) -> "Text":
 
 
 def _width(text: str) -> int:
+    """Return how many columns a text takes up in a terminal."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
