@@ -19,7 +19,7 @@ from tagctl.errors import Incomplete, InputError
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content, Edit, Reader, Writer, require_file
-from tagctl.util.files import UnreadableFile, display_path, remove_drafts, replacing
+from tagctl.util.files import UnreadableFile, display_path, encode_like, remove_drafts, replacing
 from tagctl.util.jsonlines import Line, LineFile, actual_key, is_text
 from tagctl.util.spool import Spool
 from tagctl.util.times import parse_time
@@ -49,7 +49,7 @@ def _index(file: LineFile, stamp: Stamp) -> _Index:
         first, second = repeat
         problem = f'id "{first.id}" is already on line {first.number}. Give each row its own.'
         raise UnreadableFile(file.path, problem, second.number)
-    return _Index(stamp, places, None if file.encoding == "utf-8" else file)
+    return _Index(stamp, places, file if file.is_in_memory else None)
 
 
 class JsonlReader(Reader):
@@ -128,10 +128,7 @@ class JsonlWriter(Writer):
         moved: set[str] = set()
         with replacing(self._path) as draft:
             with _opened(self._path) as (file, stamp):
-                draft.write(file.mark)
-                is_utf8 = file.encoding == "utf-8"
-                for raw in _edited_lines(file, waiting, moved):
-                    draft.write(raw if is_utf8 else raw.decode().encode(file.encoding))
+                draft.writelines(encode_like(file.head, _edited_lines(file, waiting, moved)))
             # Sync first, so that little time is left between the last look and the rename.
             draft.flush()
             os.fsync(draft.fileno())
@@ -143,29 +140,29 @@ class JsonlWriter(Writer):
         """Nothing stays open between writes."""
 
 
-def _edited_lines(file: LineFile, edits: Iterator[_LineEdit], moved: set[str]) -> Iterator[bytes]:
+def _edited_lines(file: LineFile, edits: Iterator[_LineEdit], moved: set[str]) -> Iterator[str]:
     """Only a line with an edit is parsed. An edit whose row is not as it was seen joins `moved`."""
     edit = next(edits, None)
     for line in file.lines():
-        raw = None
+        text = line.raw.decode(errors="surrogateescape")
         while edit and edit.number <= line.number:
             if made := _edited(file, line, edit):
-                raw = made
+                text = made
             else:
                 moved.add(edit.id)
             edit = next(edits, None)
-        yield raw or line.raw
+        yield text
     moved.update(each.id for each in (edit, *edits) if each)
 
 
-def _edited(file: LineFile, line: Line, edit: _LineEdit) -> bytes | None:
+def _edited(file: LineFile, line: Line, edit: _LineEdit) -> str | None:
     row = file.parse(line)
     if row is None:
         return None
     document = read_row(file, line, row)[0]
     if document.id != edit.id or (document.tags, document.content_hash) != edit.seen:
         return None
-    return with_tags(line.raw.decode(), row, edit.tags).encode()
+    return with_tags(line.raw.decode(), row, edit.tags)
 
 
 @contextmanager

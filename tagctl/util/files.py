@@ -2,26 +2,19 @@
 
 import codecs
 import io
+import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from tagctl.errors import InputError
 
 MEGABYTE = 1_000_000
-
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 
 
 class UnreadableFile(InputError):
@@ -45,27 +38,24 @@ def resolve(root: Path, given: Path | str) -> Path:
         raise InputError(f'"{given}" is not a path that can be used: {error}') from None
 
 
-def sniff_encoding(head: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, if any, and the encoding of a file that starts with these bytes."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return mark, encoding
-    # With no mark, a leading ASCII character still gives UTF-16 away by its zero byte.
-    if head[:2].count(0) == 1 and head[2:4].count(0) == 1:
-        return b"", "utf-16-le" if head[0] else "utf-16-be"
-    return b"", "utf-8"
-
-
 def decode(raw: bytes, origin: Path | str) -> str:
-    """The text without its byte-order mark. Line ends are left as they are."""
-    mark, encoding = sniff_encoding(raw[:4])
-    body = raw[len(mark) :]
+    """Turn UTF-8, UTF-16 or UTF-32 into text, dropping a byte-order mark and keeping line ends."""
     try:
-        return body.decode(encoding)
+        return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
-        line = body[: error.start].decode(encoding, "replace").count("\n") + 1
-        problem = f"this is not valid {encoding.upper()}. Save the file as UTF-8."
-        raise UnreadableFile(origin, problem, line) from None
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        problem = f"this is not valid {error.encoding.upper()}. Save the file as UTF-8."
+        raise UnreadableFile(origin, problem, before.count("\n") + 1) from None
+
+
+def encode_like(original: bytes, pieces: Iterable[str]) -> Iterator[bytes]:
+    """Encode text with the encoding, byte order and mark of the file that starts as `original`."""
+    encoding = json.detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):
+        # Under these names Python writes the processor's byte order, which may not be the file's.
+        encoding += "-le" if original.startswith(codecs.BOM_UTF16_LE) else "-be"
+        pieces = chain(["\ufeff"], pieces)
+    return codecs.iterencode(pieces, encoding, "surrogateescape")
 
 
 def read_text(path: Path, limit: int | None = None) -> str:

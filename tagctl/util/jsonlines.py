@@ -1,5 +1,6 @@
 """JSON Lines as people save it, as plain rows or as validated records."""
 
+import codecs
 import io
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -11,7 +12,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from tagctl.errors import did_you_mean
-from tagctl.util.files import MEGABYTE, UnreadableFile, decode, sniff_encoding, write_atomically
+from tagctl.util.files import MEGABYTE, UnreadableFile, decode, write_atomically
 from tagctl.util.patterns import field_name
 
 MAX_LINE_BYTES = 64 * MEGABYTE
@@ -33,11 +34,14 @@ class LineFile:
     def __init__(self, stream: BinaryIO, path: Path) -> None:
         self.path = path
         stream.seek(0)
-        self.mark, self.encoding = sniff_encoding(stream.read(4))
-        stream.seek(0)
-        self._start = len(self.mark) if self.encoding == "utf-8" else 0
-        is_utf8 = self.encoding == "utf-8"
-        self._stream = stream if is_utf8 else io.BytesIO(decode(stream.read(), path).encode())
+        self.head = stream.read(4)
+        """The first bytes, which tell the encoding."""
+        self.is_in_memory = not json.detect_encoding(self.head).startswith("utf-8")
+        """UTF-8 is streamed. Anything else is converted whole, so that a line has an offset."""
+        if self.is_in_memory:
+            stream = io.BytesIO(decode(self.head + stream.read(), path).encode())
+        self._stream = stream
+        self._start = len(codecs.BOM_UTF8) if self.head.startswith(codecs.BOM_UTF8) else 0
 
     def lines(self) -> Iterator[Line]:
         offset, number = self._stream.seek(self._start), 1

@@ -19,8 +19,8 @@ from tagctl.util.files import (
     UnreadableFile,
     decode,
     display_path,
+    encode_like,
     plain_line_ends,
-    sniff_encoding,
 )
 from tagctl.util.times import parse_time
 
@@ -42,8 +42,7 @@ class Note:
         return parse_time(dated[0]) if dated else None
 
     def encoded(self, text: str) -> bytes:
-        mark, encoding = sniff_encoding(self.raw[:4])
-        return mark + text.encode(encoding)
+        return b"".join(encode_like(self.raw, [text]))
 
 
 def text_and_hash(*parts: object) -> tuple[str | None, str]:
