@@ -12,6 +12,7 @@ from ruamel.yaml.reader import ReaderError
 
 from tagctl.findings import Finding, LintCode, Severity
 from tagctl.util.patterns import field_name
+from tagctl.util.validation import located
 
 KeyPath = tuple[str | int, ...]
 
@@ -81,6 +82,10 @@ class Source:
         self.findings.append(
             Finding(code, severity, message, file=self.file, line=self.line_of(path))
         )
+
+    def report_invalid(self, path: KeyPath, problem: str) -> None:
+        """Record an `invalid-value` error, with the path at the start of its message."""
+        self.report("invalid-value", path, located(path, problem))
 
 
 def parse_yaml(text: str, source: Source) -> Any:

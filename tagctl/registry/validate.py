@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from tagctl.errors import closest
 from tagctl.registry import schema
 from tagctl.registry.source import KeyPath, Source
+from tagctl.util.validation import explain
 
 _EXPECTED = {
     "bool_parsing": "must be true or false",
@@ -20,6 +21,35 @@ _EXPECTED = {
     "string_type": 'must be text. Put quotes around text that holds ": " or starts with [ or {',
     "less_than_equal": "is newer than this tagctl reads. Upgrade tagctl",
 }
+
+
+def valid_entries(
+    model: type[BaseModel], data: Any, path: KeyPath, source: Source
+) -> dict[str, Any]:
+    """Report where the mapping at `path` breaks a model, and return its other entries as written.
+
+    A list stays when only some of its items are wrong, so that the rest can still be checked.
+    """
+    try:
+        model.model_validate(data)
+        errors = []
+    except ValidationError as invalid:
+        errors = invalid.errors()
+    unknown = [str(error["loc"][-1]) for error in errors if error["type"] == "extra_forbidden"]
+    misspelt = {closest(key, model.model_fields) for key in unknown}
+    for error in errors:
+        place = (*path, *error["loc"])
+        message = explain(error, model, place)
+        if error["type"] == "extra_forbidden":
+            source.report("unknown-key", place, message)
+        elif error["type"] != "missing":
+            source.report("invalid-value", place, message)
+        elif place[-1] not in misspelt:  # One slip is one finding.
+            source.report("missing-key", place, message)
+    if not isinstance(data, dict):
+        return {}
+    refused = {error["loc"] for error in errors}
+    return {key: value for key, value in data.items() if (key,) not in refused}
 
 
 def validate(data: Any, source: Source) -> tuple[schema.RegistrySpec, set[KeyPath]] | None:

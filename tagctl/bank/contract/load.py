@@ -1,44 +1,78 @@
-"""From a file to a Contract, or to the findings that say why not."""
+"""Read a bank contract file into a Contract, or into the findings that say why it cannot be."""
 
+import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from ruamel.yaml.nodes import Node
 
-from tagctl.bank.contract.config import check_config
-from tagctl.bank.contract.directives import read_directives
-from tagctl.bank.contract.labels import exported_labels
-from tagctl.bank.contract.model import Contract
-from tagctl.bank.contract.shape import (
-    LIST,
-    MAPPING,
-    TEXTS,
-    Shape,
-    check_storable,
-    fields,
-    invalid,
-    texts,
-)
+from tagctl.bank.contract.model import LABEL_WARNING, Contract
+from tagctl.bank.contract.settings import NotBlank, check_config
+from tagctl.bank.labels import exportable, label_groups
+from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding, errors_in
 from tagctl.registry.load import first_of, read_yaml
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Defect, Registry, ResolvedTag
 from tagctl.registry.source import Dialect, KeyPath, Source, Unparsable, line_at, parse_yaml
+from tagctl.registry.validate import valid_entries
 from tagctl.util.files import display_path
 from tagctl.util.patterns import field_name
+from tagctl.util.validation import located, must_be
 
 CONTRACT_PATH = Path("taxonomy/bank_contract.yaml")
 
-_SECTIONS = {
-    "version": Shape((int,), least=1),
-    "banks": TEXTS,
-    "config": MAPPING,
-    "newer_keys": TEXTS,
-    "directives": LIST,
-    "entity_labels": Shape((dict, bool)),
-}
-# With nothing under them, these can only mean "none".
-_MAY_BE_BARE = ("config", "newer_keys", "directives")
+
+def _as_list(given: Any) -> Any:
+    if isinstance(given, str):
+        return [given]
+    if not isinstance(given, list):
+        raise ValueError("must be a list or text.")
+    return given
+
+
+_Texts = Annotated[list[str], BeforeValidator(_as_list)]
+# The server keeps it in a 32-bit column.
+_Priority = Annotated[
+    int,
+    Field(ge=-(2**31), le=2**31 - 1),
+    must_be("a whole number from -2147483648 to 2147483647"),
+]
+
+
+class _Spec(BaseModel):
+    """A part of the file. It is only checked: a Contract holds just the keys that were written."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+
+
+class _ContractSpec(_Spec):
+    """The top level of the file."""
+
+    version: Annotated[int, Field(ge=1), must_be("a whole number, 1 or more")] = 1
+    banks: _Texts = ["*"]
+    config: dict[str, Any] | None = None
+    newer_keys: _Texts | None = None
+    directives: list[Any] | None = None
+    entity_labels: Annotated[dict[str, Any] | bool, must_be("a mapping, true or false")] = False
+
+
+class _DirectiveSpec(_Spec):
+    """One entry of `directives`."""
+
+    name: NotBlank
+    content: NotBlank
+    priority: _Priority = 0
+    is_active: bool = True
+    tags: _Texts = []
+
+
+class _LabelExportSpec(_Spec):
+    """The top-level `entity_labels`: which of the registry's namespaces to export, and how."""
+
+    namespaces: _Texts = []
+    tag: bool = False
 
 
 def load_contract(path: Path, registry: Registry) -> Contract:
@@ -62,7 +96,9 @@ def inspect_contract(path: Path, registry: Registry | None) -> tuple[Contract, l
         data = parse_yaml(read_yaml(path), source)
     except Unparsable as error:
         return Contract(), [error.finding(source.file)]
-    contract = _build(data, registry, source) if _is_this_format(data, source) else Contract()
+    if not _is_this_format(data, source):
+        return Contract(), source.sorted_findings
+    contract = _build(data, registry, source)
     return contract, source.sorted_findings
 
 
@@ -72,46 +108,148 @@ def _is_this_format(data: Any, source: Source) -> bool:
         source.report("invalid-value", (), message)
         return False
     if type(data.get("version")) is int and data["version"] > 1:
-        invalid(source, ("version",), "is newer than this tagctl reads. Upgrade tagctl.")
+        source.report_invalid(("version",), "is newer than this tagctl reads. Upgrade tagctl.")
         return False
     return True
 
 
 def _build(data: dict[str, Any], registry: Registry | None, source: Source) -> Contract:
-    check_storable(data, (), source)
-    if data.get("banks", ()) is None:
-        invalid(source, ("banks",), 'is empty. Write [] for no bank, or ["*"] for every bank.')
+    _check_storable(data, (), source)
+    if "banks" in data and data["banks"] is None:
+        source.report_invalid(
+            ("banks",), 'is empty. Write [] for no bank, or ["*"] for every bank.'
+        )
         del data["banks"]
-    given = {key: each for key, each in data.items() if each is not None or key not in _MAY_BE_BARE}
-    sections = fields(given, _SECTIONS, (), source)
-    config, lines = _config(sections, registry, source)
-    directives, starts = read_directives(sections.get("directives", []), registry, source)
+    sections = valid_entries(_ContractSpec, data, (), source)
+    config, lines = _read_config(sections, registry, source)
+    directives, starts = _read_directives(sections.get("directives") or [], registry, source)
     lines |= {("directive", name): line for name, line in starts.items()}
-    return Contract(config, directives, source.file, lines, _banks(sections, source))
+    return Contract(config, directives, source.file, lines, _read_banks(sections, source))
 
 
-def _config(
+def _check_storable(value: Any, path: KeyPath, source: Source) -> None:
+    """Report what YAML can say, but JSON or PostgreSQL cannot hold."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            _check_storable(key, (*path, key), source)
+            _check_storable(part, (*path, key), source)
+    elif isinstance(value, list):
+        for index, part in enumerate(value):
+            _check_storable(part, (*path, index), source)
+    elif isinstance(value, float) and not math.isfinite(value):
+        source.report_invalid(path, "must be a finite number.")
+    elif isinstance(value, str) and "\0" in value:
+        source.report_invalid(path, "the server cannot store a NUL character. Remove it.")
+
+
+def _texts_with_paths(given: list[Any] | str, path: KeyPath) -> dict[str, KeyPath]:
+    """Map each text of a list, or one text alone, to its place in the file."""
+    if isinstance(given, str):
+        return {given: path}
+    return {item: (*path, index) for index, item in enumerate(given) if isinstance(item, str)}
+
+
+def _read_banks(sections: dict[str, Any], source: Source) -> tuple[str, ...]:
+    globs = _texts_with_paths(sections.get("banks", "*"), ("banks",))
+    for glob, path in globs.items():
+        if not glob.strip() or "://" in glob or glob.startswith("hindsight:"):
+            problem = "must be a bank's name or a glob on it, not a URL or a target."
+            source.report_invalid(path, problem)
+    return tuple(globs)
+
+
+def _read_config(
     sections: dict[str, Any], registry: Registry | None, source: Source
 ) -> tuple[dict[str, Any], dict[tuple[str, str], int]]:
-    config = sections.get("config", {})
-    newer = texts(sections.get("newer_keys", []), ("newer_keys",), source)
-    check_config(config, {*map(field_name, newer)}, source)
+    """Return the settings, with any labels exported from the registry, and the line of each."""
+    config = sections.get("config") or {}
+    newer_keys = _texts_with_paths(sections.get("newer_keys") or [], ("newer_keys",))
+    check_config(config, {field_name(key) for key in newer_keys}, source)
     lines = {("config", key): source.line_of(("config", key)) for key in config}
     if sections.get("entity_labels", False) is not False:
         if line := lines.get(("config", "entity_labels")):
             message = f"entity_labels is also given under config, on line {line}. Keep one."
             source.report("bad-label-export", ("entity_labels",), message)
-        config["entity_labels"] = exported_labels(sections["entity_labels"], registry, source)
+        config["entity_labels"] = _export_labels(sections["entity_labels"], registry, source)
         lines["config", "entity_labels"] = source.line_of(("entity_labels",))
     return config, lines
 
 
-def _banks(sections: dict[str, Any], source: Source) -> tuple[str, ...]:
-    globs = texts(sections.get("banks", "*"), ("banks",), source)
-    for glob, path in globs.items():
-        if not glob.strip() or "://" in glob or glob.startswith("hindsight:"):
-            invalid(source, path, "must be a bank's name or a glob on it, not a URL or a target.")
-    return tuple(globs)
+def _export_labels(
+    given: Any, registry: Registry | None, source: Source
+) -> list[dict[str, Any]] | None:
+    """Return the registry's namespaces as entity labels, or None if it cannot give them."""
+    path = ("entity_labels",)
+    options = valid_entries(_LabelExportSpec, {} if given is True else given, path, source)
+    tag = options.get("tag", False)
+    if tag:
+        source.report("labels-tag-facts", (*path, "tag"), LABEL_WARNING, "warning")
+    if options.get("namespaces") == []:
+        message = "entity_labels: namespaces is empty. Name some, or leave it out for the default."
+        source.report("bad-label-export", (*path, "namespaces"), message)
+        return None
+    if registry is None:
+        return None
+    names = _texts_with_paths(options.get("namespaces", []), (*path, "namespaces"))
+    any_refused = False
+    for name, place in names.items():
+        try:
+            exportable(registry, name)
+        except InputError as error:
+            source.report("bad-label-export", place, f"entity_labels: {error}")
+            any_refused = True
+    if any_refused:
+        return None
+    try:
+        return label_groups(registry, list(names), tag=tag)
+    except InputError as error:
+        source.report("bad-label-export", path, f"entity_labels: {error}")
+        return None
+
+
+def _read_directives(
+    entries: list[Any], registry: Registry | None, source: Source
+) -> tuple[dict[str, dict[str, Any]], dict[str, int]]:
+    """Return each directive's fields, and its line, by name."""
+    directives: dict[str, dict[str, Any]] = {}
+    lines: dict[str, int] = {}
+    for index, entry in enumerate(entries):
+        path = ("directives", index)
+        directive = valid_entries(_DirectiveSpec, entry, path, source)
+        if "tags" in directive:
+            tags = _texts_with_paths(directive["tags"], (*path, "tags"))
+            directive["tags"] = sorted(tags)
+            if registry:
+                _check_directive_tags(registry, tags, source)
+        if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
+            continue
+        name = directive.pop("name", entry["name"])
+        if name in directives:
+            message = f'directive "{name}" is already given on line {lines[name]}. Rename one.'
+            source.report("duplicate-directive", (*path, "name"), message)
+        else:
+            directives[name], lines[name] = directive, source.line_of(path)
+    return directives, lines
+
+
+def _check_directive_tags(registry: Registry, tags: dict[str, KeyPath], source: Source) -> None:
+    """Check each tag alone: they select memories, so a document's limits do not apply."""
+    for tag, path in tags.items():
+        resolved = registry.read(tag)
+        if resolved.defect:
+            message = located(path[:2], f'"{tag}" {_tag_problem(registry, resolved)}')
+            code, line = str(resolved.defect), source.line_of(path)
+            finding = Finding(code, "error", message, tag=tag, file=source.file, line=line)
+            source.findings.append(finding)
+
+
+def _tag_problem(registry: Registry, resolved: ResolvedTag) -> str:
+    if resolved.replacement:
+        return f"should be {resolved.replacement}."
+    if resolved.defect is Defect.DEPRECATED:
+        return "is deprecated, with no replacement. Remove it."
+    hint = did_you_mean(resolved.tag, registry.listed_tags()) or " Register it, or remove it."
+    return f"is not a tag that the registry allows.{hint}"
 
 
 _STANDARD = "tag:yaml.org,2002:"

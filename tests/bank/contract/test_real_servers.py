@@ -1,17 +1,38 @@
 """Lint's table of settings, the starter and the export, held to real Hindsight servers."""
 
 import httpx
+from pydantic import ValidationError
 
 from tagctl.bank.contract.load import load_contract
-from tagctl.bank.contract.settings import NEVER_NULL, ONLY_IN_1_2, SETTINGS
+from tagctl.bank.contract.settings import (
+    NEVER_NULL,
+    ONLY_IN_1_2,
+    SCOPE_MODES,
+    SETTINGS,
+    BankSettings,
+)
 from tests.support.registries import STARTER
 
 SAMPLES = {bool: True, int: 3, float: 0.5, str: "UTC", list: [], dict: {}}
 
 
 def settings_of(bank):
-    lacking = ONLY_IN_1_2 if bank.server.version == "0.10.2" else {}
-    return {key: shape for key, shape in SETTINGS.items() if key not in lacking}
+    lacking = ONLY_IN_1_2 if bank.server.version == "0.10.2" else set()
+    return sorted(SETTINGS - lacking)
+
+
+def admits(key, value):
+    try:
+        BankSettings.model_validate({key: value})
+    except ValidationError:
+        return False
+    return True
+
+
+def choices_of(key):
+    if key == "default_observation_scopes":
+        return SCOPE_MODES
+    return BankSettings.model_json_schema()["properties"][key]["anyOf"][0].get("enum", ())
 
 
 def accepts(client, bank, key, value):
@@ -27,16 +48,17 @@ def client_for(bank):
 def test_table_has_the_servers_keys_and_admits_its_defaults(live_bank):
     config = live_bank.call("GET", "/config")["config"]
     assert set(config) == set(settings_of(live_bank))
-    assert all(value is None or SETTINGS[key].admits(value) for key, value in config.items())
+    assert all(value is None or admits(key, value) for key, value in config.items())
 
 
 def test_table_has_the_servers_types_and_choices(live_bank):
     live_bank.configure(recall_budget_min=1)
     with client_for(live_bank) as client:
-        for key, shape in settings_of(live_bank).items():
-            samples = SAMPLES | ({str: shape.choices[0]} if shape.choices else {})
-            for value in [*samples.values(), *shape.choices]:
-                assert accepts(client, live_bank, key, value) == shape.admits(value), (key, value)
+        for key in settings_of(live_bank):
+            choices = choices_of(key)
+            samples = SAMPLES | ({str: choices[0]} if choices else {})
+            for value in [*samples.values(), *choices]:
+                assert accepts(client, live_bank, key, value) == admits(key, value), (key, value)
             assert accepts(client, live_bank, key, None) == (key not in NEVER_NULL), key
 
 
@@ -45,7 +67,7 @@ def test_ranges_end_where_the_server_ends_them(live_bank):
     with client_for(live_bank) as client:
         for key, values in edges.items():
             for value in values:
-                assert accepts(client, live_bank, key, value) == SETTINGS[key].admits(value)
+                assert accepts(client, live_bank, key, value) == admits(key, value)
 
 
 def test_starter_and_exported_labels_read_back_equal(live_bank, project, path):
