@@ -19,11 +19,12 @@ from pydantic import (
     model_validator,
 )
 
-from tagctl.errors import InputError, did_you_mean
+from tagctl.errors import InputError
 from tagctl.targets import TOKEN_VARIABLE
 from tagctl.util.files import MEGABYTE, UnreadableFile, read_text
 from tagctl.util.patterns import field_name
 from tagctl.util.times import DURATION_HINT, parse_duration
+from tagctl.util.validation import Error, explain, located, must_be, what_is_wrong
 
 BUILTIN_MODEL = "builtin"
 
@@ -73,7 +74,11 @@ def _extra_fields(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 # Upper case only, so that a key pasted here by mistake is refused before any message can quote it.
-VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+VariableName = Annotated[
+    str,
+    Field(pattern=r"^[A-Z_][A-Z0-9_]*$"),
+    must_be("the upper-case name of an environment variable, never the secret"),
+]
 HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_header_names)]
 Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
@@ -104,9 +109,8 @@ class _Table(BaseModel):
             return self.model_validate(merged)
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(
-                f"--{str(first['loc'][0]).replace('_', '-')}: {_cause(first)}"
-            ) from None
+            flag = str(first["loc"][0]).replace("_", "-")
+            raise InputError(f"--{flag}: {what_is_wrong(first)}") from None
 
 
 class Price(_Table):
@@ -206,22 +210,13 @@ def load_config(path: Path) -> Config:
         raise UnreadableFile(path, " ".join(map(_explain, error.errors()))) from None
 
 
-def _cause(error: Mapping[str, Any]) -> str:
-    message: str = error["msg"].removeprefix("Value error, ")
-    return f"{message[:1].lower()}{message[1:]}."
-
-
-def _explain(error: Mapping[str, Any]) -> str:
-    """Never quotes the value, which may be a secret."""
-    key = ".".join(map(str, error["loc"])) or "top level"
-    if error["type"] == "string_pattern_mismatch":
-        return f"{key}: give the upper-case name of an environment variable, never the secret."
-    if error["type"] != "extra_forbidden":
-        return f"{key}: {_cause(error)}"
-    known = [name for table in _Table.__subclasses__() for name in table.model_fields]
-    name = error["loc"][-1]
-    if name in known:
-        return f"{key}: this key belongs in another table."
-    if name in ("token", "api_key"):
-        return f"{key}: keep secrets out of this file, and name their variable in {name}_env."
-    return f"{key}: there is no such key.{did_you_mean(name, known)}"
+def _explain(error: Error) -> str:
+    """Explain an error, with a remedy of its own for a misplaced key and for a pasted secret."""
+    if error["type"] == "extra_forbidden":
+        key = error["loc"][-1]
+        if any(key in table.model_fields for table in _Table.__subclasses__()):
+            return located(error["loc"], "this key belongs in another table.")
+        if key in ("token", "api_key"):
+            remedy = f"keep secrets out of this file, and name their variable in {key}_env."
+            return located(error["loc"], remedy)
+    return explain(error, Config)

@@ -1,6 +1,5 @@
 """Check a registry's shape, and salvage the rest so that one run can report every problem."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -8,19 +7,7 @@ from pydantic import BaseModel, ValidationError
 from tagctl.errors import closest
 from tagctl.registry import schema
 from tagctl.registry.source import KeyPath, Source
-from tagctl.util.validation import explain
-
-_EXPECTED = {
-    "bool_parsing": "must be true or false",
-    "bool_type": "must be true or false",
-    "dict_type": "must be a mapping",
-    "model_type": "must be a mapping",
-    "int_parsing": "must be a whole number",
-    "int_type": "must be a whole number",
-    "list_type": "must be a list",
-    "string_type": 'must be text. Put quotes around text that holds ": " or starts with [ or {',
-    "less_than_equal": "is newer than this tagctl reads. Upgrade tagctl",
-}
+from tagctl.util.validation import Error, explain, keys_at
 
 
 def valid_entries(
@@ -66,18 +53,20 @@ def validate(data: Any, source: Source) -> tuple[schema.RegistrySpec, set[KeyPat
             errors = invalid.errors()
             unknown = [error for error in errors if error["type"] == "extra_forbidden"]
             for error in unknown:
-                dropped |= _mend_unknown_key(data, error["loc"], source)
-            for error in [] if unknown else errors:
+                dropped |= _mend_unknown_key(data, error, source)
+            if unknown:
+                continue
+            for error in errors:
                 if not _drop_invalid(data, error, source, dropped):
                     return None
 
 
-def _mend_unknown_key(data: Any, path: KeyPath, source: Source) -> set[KeyPath]:
+def _mend_unknown_key(data: Any, error: Error, source: Source) -> set[KeyPath]:
+    """Report an unknown key and rename it to the one meant, or drop it and return its path."""
+    path: KeyPath = error["loc"]
+    source.report("unknown-key", path, _explain(error))
     parent, key = _find(data, path[:-1]), str(path[-1])
-    known = [info.alias or name for name, info in _spec_at(path[:-1]).model_fields.items()]
-    meant = closest(key, known)
-    remedy = f'Did you mean "{meant}"?' if meant else f"The keys here are {', '.join(known)}."
-    source.report("unknown-key", path, f'{_label(path[:-1])}there is no key "{key}". {remedy}')
+    meant = closest(key, keys_at(schema.RegistrySpec, path[:-1]))
     value = parent.pop(key)
     if meant is None or meant in parent:
         return {path}
@@ -87,21 +76,19 @@ def _mend_unknown_key(data: Any, path: KeyPath, source: Source) -> set[KeyPath]:
     return set()
 
 
-def _drop_invalid(
-    data: Any, error: Mapping[str, Any], source: Source, dropped: set[KeyPath]
-) -> bool:
+def _drop_invalid(data: Any, error: Error, source: Source, dropped: set[KeyPath]) -> bool:
     """Report an error and take its cause out. False when nothing usable is left."""
     path: KeyPath = error["loc"]
+    if path == ("version",) and error["type"] == "less_than_equal":
+        source.report_invalid(path, "is newer than this tagctl reads. Upgrade tagctl.")
+        return False
     if error["type"] != "missing":
-        expected = _EXPECTED.get(error["type"], error["msg"].replace("Input should", "must"))
-        source.report("invalid-value", path, f"{_label(path)}{expected}.")
+        source.report("invalid-value", path, _explain(error))
     elif not any(gone[: len(path)] == path for gone in dropped):
-        source.report("missing-key", path, f'{_label(path[:-1])}"{path[-1]}" is missing.')
+        source.report("missing-key", path, _explain(error))
     dropped.add(path)
     match path:
         case ("namespaces",):
-            return False
-        case ("version",) if error["type"] == "less_than_equal":
             return False
         case ("namespaces", name):
             data["namespaces"][name] = {}
@@ -126,21 +113,9 @@ def _find(data: Any, path: KeyPath) -> Any:
     return data
 
 
-def _spec_at(path: KeyPath) -> type[schema.Spec]:
-    match path:
-        case ("namespaces", _):
-            return schema.NamespaceSpec
-        case ("namespaces", *_):
-            return schema.ValueSpec
-        case ("constraints", *_):
-            return schema.ConstraintSpec
-        case ("rules", *_):
-            return schema.RuleSpec
-    return schema.RegistrySpec
-
-
-def _label(path: KeyPath) -> str:
+def _explain(error: Error) -> str:
+    """Explain an error, calling a namespace by its name alone, as the other findings do."""
+    path = error["loc"]
     if len(path) > 1 and path[0] == "namespaces":
         path = path[1:]
-    parts = [str(key + 1) if isinstance(key, int) else key for key in path]
-    return f"{'.'.join(parts)}: " if parts else ""
+    return explain(error, schema.RegistrySpec, path)

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO, TypeVar
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from tagctl.errors import did_you_mean
 from tagctl.util.files import MEGABYTE, UnreadableFile, decode, write_atomically
 from tagctl.util.patterns import field_name
+from tagctl.util.validation import explain, what_is_wrong
 
 MAX_LINE_BYTES = 64 * MEGABYTE
 MAX_DEPTH = 200
@@ -140,20 +140,16 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
     try:
         return shape.model_validate({field_name(key): value for key, value in row.items()})
     except ValidationError as invalid:
+        # A misspelt key is also a missing one, and only the first error can suggest the spelling.
         error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
-    key = str(error["loc"][0]) if error["loc"] else "row"
-    if error["type"] == "extra_forbidden" and len(error["loc"]) > 1:
-        problem = f'"{key}" has no key "{error["loc"][-1]}".'
-    elif error["type"] == "extra_forbidden":
-        problem = f'there is no key "{key}".{did_you_mean(key, shape.model_fields)}'
-    elif error["type"] == "missing":
-        problem = f'"{key}" is missing.'
-    elif key == "version" and type(error["input"]) is not int:
-        problem = '"version" must be a whole number, with no quotes.'
-    elif key == "version":
+    if not error["loc"] or error["type"] in ("missing", "extra_forbidden"):
+        problem = explain(error, shape)
+    elif error["loc"][0] != "version":
+        problem = f'"{error["loc"][0]}": {what_is_wrong(error)}'
+    elif type(error["input"]) is int:
         problem = "this version of the format is not one that tagctl reads. Upgrade tagctl."
     else:
-        problem = f'"{key}": {error["msg"].lower().replace("tuple", "list")}.'
+        problem = '"version" must be a whole number, with no quotes.'
     raise UnreadableFile(path, problem, line)
 
 
