@@ -1,11 +1,11 @@
 """A drafted registry as commented YAML. Tags come from a store, so each is quoted as text."""
 
-import re
 import textwrap
 from collections.abc import Iterator
 
 from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, Suspect
-from tagctl.util.patterns import YAML_WORDS, fold
+from tagctl.util.patterns import fold
+from tagctl.util.yaml_scalars import quote, quote_if_needed
 
 MOST_SUSPECTS = 200
 _HEADER = """\
@@ -30,9 +30,11 @@ def draft_yaml(draft: RegistryDraft) -> str:
     for namespace in draft.namespaces.values():
         own = suspects.pop(fold(namespace.name), [])
         body = "\n".join([*_namespace(namespace), *_suspects(own)])
-        lines += [f"  {_scalar(namespace.name)}:", textwrap.indent(body, "    "), ""]
+        lines += [f"  {quote_if_needed(namespace.name)}:", textwrap.indent(body, "    "), ""]
     if draft.bare:
-        patterns = (f"  - {_quoted(each)} {_comment(why)}" for each, why in draft.bare.items())
+        patterns = (
+            f"  - {_quote_legibly(each)} {_comment(why)}" for each, why in draft.bare.items()
+        )
         lines += ["bare:", *patterns, ""]
     lines += _suspects([suspect for group in suspects.values() for suspect in group])
     return "\n".join(lines).rstrip() + "\n"
@@ -41,18 +43,19 @@ def draft_yaml(draft: RegistryDraft) -> str:
 def _namespace(namespace: NamespaceDraft) -> Iterator[str]:
     yield _comment(" ".join([f"Documents: {namespace.documents:,}.", *namespace.remarks]))
     if namespace.description:
-        yield f"description: {_quoted(namespace.description)}"
+        yield f"description: {_quote_legibly(namespace.description)}"
     yield f"set_by: {namespace.set_by}"
     if namespace.required:
         yield "required: true"
     if namespace.max:
         yield f"max: {namespace.max}"
     if namespace.pattern:
-        yield f"pattern: {_quoted(namespace.pattern)}"
+        yield f"pattern: {_quote_legibly(namespace.pattern)}"
     if namespace.values:
         yield "values:"
     for value, description in namespace.values.items():
-        yield f"  {_scalar(value)}: {_quoted(description)} # {namespace.counts[value]:,}"
+        entry = f"{quote_if_needed(value)}: {_quote_legibly(description)}"
+        yield f"  {entry} # {namespace.counts[value]:,}"
 
 
 def _suspects(suspects: list[Suspect]) -> Iterator[str]:
@@ -62,20 +65,14 @@ def _suspects(suspects: list[Suspect]) -> Iterator[str]:
         yield _comment(f"And {len(suspects) - MOST_SUSPECTS:,} more.")
 
 
-def _scalar(text: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z][\w.+/-]*", text, re.ASCII) and text.lower() not in YAML_WORDS
-    return text if plain else _quoted(text)
-
-
-def _quoted(text: str) -> str:
+def _quote_legibly(text: str) -> str:
+    """Quote text, in single quotes where double ones would double a pattern's backslashes."""
     if "\\" in text and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
-    return '"' + _escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    return quote(text)
 
 
 def _comment(text: str) -> str:
-    return f"# {_escaped(text)}"
-
-
-def _escaped(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    """Write a comment, escaping any character that could end it."""
+    chars = (c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return f"# {''.join(chars)}"

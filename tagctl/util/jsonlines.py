@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-import orjson
 from pydantic import BaseModel, ValidationError
 
 from tagctl.util.files import MEGABYTE, UnreadableFile, decode, write_atomically
@@ -62,15 +61,12 @@ class LineFile:
                 yield line, row
 
     def parse(self, line: Line) -> dict[str, Any] | None:
-        """None for a blank line."""
-        try:
-            row = orjson.loads(line.raw)
-        except orjson.JSONDecodeError:
-            # Joining files with `cat` leaves a byte-order mark at the start of a line.
-            text = self._decode(line).lstrip("\ufeff")
-            if not text.strip():
-                return None
-            row = self._parse_leniently(text, line.number)
+        """Return the JSON object on a line, or None for a blank line."""
+        # Joining files with `cat` leaves a byte-order mark at the start of a line.
+        text = self._decode(line).lstrip("\ufeff")
+        if not text or text.isspace():
+            return None
+        row = self._parse_json(text, line.number)
         if not isinstance(row, dict):
             problem = 'each line must be one JSON object, such as {"id": …}.'
             raise UnreadableFile(self.path, problem, line.number)
@@ -86,8 +82,8 @@ class LineFile:
             problem = "this is not valid UTF-8. Save the file as UTF-8."
             raise UnreadableFile(self.path, problem, line.number) from None
 
-    def _parse_leniently(self, text: str, number: int) -> Any:
-        """orjson refuses NaN and half a surrogate pair, which Python and JavaScript both write."""
+    def _parse_json(self, text: str, number: int) -> Any:
+        # Not orjson: it refuses NaN and half a surrogate pair, which Python and JavaScript write.
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:

@@ -6,9 +6,6 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-# Unquoted, these are not text in YAML 1.1 or 1.2, in any letter case.
-YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
-
 
 def glob_matches(glob: str, text: str) -> bool:
     """`*` matches anything, `/` and `:` included. Every other character stands for itself."""

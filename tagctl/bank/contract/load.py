@@ -1,7 +1,6 @@
 """Read a bank contract file into a Contract, or into the findings that say why it cannot be."""
 
 import math
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +19,7 @@ from tagctl.registry.validate import valid_entries
 from tagctl.util.files import display_path
 from tagctl.util.patterns import field_name
 from tagctl.util.validation import located, must_be
+from tagctl.util.yaml_scalars import parse_number
 
 CONTRACT_PATH = Path("taxonomy/bank_contract.yaml")
 
@@ -253,11 +253,6 @@ def _tag_problem(registry: Registry, resolved: ResolvedTag) -> str:
 
 
 _STANDARD = "tag:yaml.org,2002:"
-# YAML 1.2's core schema. The parser's own also has dates and 1_000, which JSON has not.
-_DECIMAL = r"[-+]?[0-9]+"
-_OTHER_BASE = r"0o[0-7]+|0x[0-9a-fA-F]+"
-_FLOAT = r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
-_NOT_FINITE = r"[-+]?\.(inf|nan)"
 _MAX_DIGITS = 400
 
 
@@ -273,7 +268,8 @@ class ContractDialect(Dialect):
             case "bool" if text.lower() in ("true", "false"):
                 return text.lower() == "true"
             case "int" | "float" if len(text) <= _MAX_DIGITS:
-                return _number(text)
+                number = parse_number(text)
+                return text if number is None else number
         # A block's last line break belongs to the file's layout, and no bank's setting has it.
         return text.rstrip() if getattr(node, "style", None) in ("|", ">") else text
 
@@ -287,13 +283,3 @@ class ContractDialect(Dialect):
     def keeps_nulls(self, path: KeyPath) -> bool:
         """Or `banks:` with every name commented out would cover every bank."""
         return True
-
-
-def _number(text: str) -> int | float | str:
-    if re.fullmatch(_DECIMAL, text):
-        return int(text)
-    if re.fullmatch(_OTHER_BASE, text):
-        return int(text, 0)
-    if re.fullmatch(_NOT_FINITE, text.lower()):
-        return float(text.replace(".", ""))
-    return float(text) if re.fullmatch(_FLOAT, text) else text

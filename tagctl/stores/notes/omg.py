@@ -18,6 +18,7 @@ from tagctl.stores.notes.folder import Note
 from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
 from tagctl.targets import OMG_FOLDER
 from tagctl.util.files import display_path, remove_drafts, write_atomically
+from tagctl.util.yaml_scalars import reads_as_text
 
 # Not 10:30, std::vector, a URL or "note: later", which OMG writes as keywords.
 _GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
@@ -142,11 +143,6 @@ _MAPS = {
     "appliesTo": {"sessionScope", "identityKey"},
     "sources": {"sessionKey", "kind", "timestamp"},
 }
-# What YAML 1.2's core schema, which OMG reads, takes for something other than text.
-_NOT_TEXT = re.compile(
-    r"|~|null|Null|NULL|true|True|TRUE|false|False|FALSE|0o[0-7]+|0x[0-9a-fA-F]+"
-    r"|[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"
-)
 
 
 def why_ignored(note: Note, front: FrontMatter) -> str | None:
@@ -188,4 +184,4 @@ def _faults(nodes: dict[str, Node]) -> Iterator[str]:
 
 def _is_text(node: Node) -> bool:
     quoted = getattr(node, "style", None)
-    return isinstance(node.value, str) and bool(quoted or not _NOT_TEXT.fullmatch(node.value))
+    return isinstance(node.value, str) and bool(quoted or reads_as_text(node.value))

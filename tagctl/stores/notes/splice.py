@@ -1,6 +1,5 @@
 """Change the tags in a note's front matter, and no other character."""
 
-import json
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -8,9 +7,8 @@ from itertools import pairwise
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
 from tagctl.policy.front_matter import LINE_END, FrontMatter, is_null
-from tagctl.util.patterns import YAML_WORDS
+from tagctl.util.yaml_scalars import quote_if_needed
 
-_PLAIN = re.compile(r"[^\W\d_][\w/.+-]*")
 _REST_OF_LINE = re.compile(rf"[ \t]*(?P<comment>#[^\r\n]*)?(?P<end>{LINE_END})")
 
 Splice = tuple[int, int, str]
@@ -83,13 +81,13 @@ def _splices(
         line_end = _line_end(yaml, after_colon)
         return [(line_end, line_end, _lines(f"{indent}  - ", add, newline))]
     tags = [*(tag for tag in front.tags if tag not in remove), *add]
-    return [(*_span(value), f"[{', '.join(map(_quoted, tags))}]")]
+    return [(*_span(value), f"[{', '.join(map(quote_if_needed, tags))}]")]
 
 
 def _flow(yaml: str, value: SequenceNode, add: Sequence[str], remove: Collection[str]) -> Splice:
     items = value.value
     kept = [yaml[slice(*_span(item))] for item in items if item.value not in remove]
-    tags = [*kept, *map(_quoted, add)]
+    tags = [*kept, *map(quote_if_needed, add)]
     if not items or not tags:
         return (*_span(value), f"[{', '.join(tags)}]")
     separator = yaml[_span(items[0])[1] : _span(items[1])[0]] if len(items) > 1 else ", "
@@ -102,7 +100,7 @@ def _block(
     splices: list[Splice] = []
     doomed = [item for item in items if item.value in remove]
     if len(doomed) == len(add) == 1:  # A plain rename keeps its place, and its comment.
-        return [(*_span(doomed[0]), _quoted(add[0]))]
+        return [(*_span(doomed[0]), quote_if_needed(add[0]))]
     for item in doomed:
         start, end = _span(item)
         line = start - item.start_mark.column
@@ -133,18 +131,4 @@ def _line_end(yaml: str, position: int) -> int:
 
 
 def _lines(prefix: str, tags: Sequence[str], newline: str) -> str:
-    return "".join(f"{prefix}{_quoted(tag)}{newline}" for tag in tags)
-
-
-def _quoted(tag: str) -> str:
-    """Plain only where YAML 1.1 and 1.2 both read it as this text."""
-    if _PLAIN.fullmatch(tag) and tag.lower() not in YAML_WORDS:
-        return tag
-    return "".join(map(_escaped, json.dumps(tag, ensure_ascii=False)))
-
-
-def _escaped(char: str) -> str:
-    """Not as JSON would: YAML reads the two halves of a surrogate pair as two characters."""
-    if char.isprintable():
-        return char
-    return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
+    return "".join(f"{prefix}{quote_if_needed(tag)}{newline}" for tag in tags)
