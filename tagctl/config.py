@@ -1,4 +1,4 @@
-"""tagctl.toml: targets, the classifier, limits and recall filters. It holds no secret."""
+"""Load tagctl.toml: targets, the classifier, limits and recall filters. It holds no secret."""
 
 import os
 import re
@@ -29,7 +29,7 @@ from tagctl.util.validation import Error, explain, located, must_be, what_is_wro
 BUILTIN_MODEL = "builtin"
 
 
-def _duration(given: Any) -> Any:
+def _parse_duration(given: Any) -> Any:
     if isinstance(given, timedelta):
         return given
     if (duration := parse_duration(str(given))) is None:
@@ -37,14 +37,14 @@ def _duration(given: Any) -> Any:
     return duration
 
 
-def _header_names(headers: dict[str, str]) -> dict[str, str]:
+def _check_header_names(headers: dict[str, str]) -> dict[str, str]:
     if not all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in headers):
         raise ValueError("a header's name has only letters, digits and hyphens")
     return headers
 
 
-def _plain_headers(headers: dict[str, str]) -> dict[str, str]:
-    for name, value in _header_names(headers).items():
+def _check_plain_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in _check_header_names(headers).items():
         if re.search(r"(?i)auth|key|token|secret|cookie|password", name):
             raise ValueError(
                 f"keep secrets out of this file: name a variable for {name} in headers_env"
@@ -54,9 +54,9 @@ def _plain_headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-def _extra_fields(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+def _check_extra_body(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
     # The budget and the checks on a reply depend on these.
-    own = {
+    reserved = {
         "model",
         "messages",
         "stream",
@@ -65,25 +65,27 @@ def _extra_fields(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
         "max_completion_tokens",
         "response_format",
     }
-    if taken := own & fields.keys():
+    if taken := reserved & fields.keys():
         raise ValueError(
             f"tagctl sets {min(taken)} itself. For the reply limit, use max_reply_tokens"
         )
     return fields
 
 
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Duration = Annotated[timedelta, BeforeValidator(_parse_duration)]
 # Upper case only, so that a key pasted here by mistake is refused before any message can quote it.
 VariableName = Annotated[
     str,
     Field(pattern=r"^[A-Z_][A-Z0-9_]*$"),
     must_be("the upper-case name of an environment variable, never the secret"),
 ]
-HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_header_names)]
+HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_check_header_names)]
 Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
 
 class _Table(BaseModel):
+    """A table of tagctl.toml. `variables` names the environment variables that override keys."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True
     )
@@ -100,7 +102,7 @@ class _Table(BaseModel):
         return folded
 
     def overridden(self, flags: Mapping[str, object]) -> Self:
-        """These settings under the environment's, under the flags that were given."""
+        """Return a copy in which the environment beats the file, and a given flag beats both."""
         variables = {key: os.environ.get(name) or None for key, name in self.variables.items()}
         merged = self.model_dump()
         for layer in (variables, flags):
@@ -114,7 +116,7 @@ class _Table(BaseModel):
 
 
 class Price(_Table):
-    """For a million tokens, in any one currency."""
+    """What a model charges for a million tokens, in any one currency."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -128,6 +130,8 @@ class Privacy(_Table):
 
 
 class ClassifierSettings(_Table):
+    """The `[classifier]` table: which model to ask, how to reach it, and within what budget."""
+
     variables: ClassVar[Mapping[str, str]] = {
         "model": "TAGCTL_MODEL",
         "base_url": "OPENAI_BASE_URL",
@@ -136,9 +140,9 @@ class ClassifierSettings(_Table):
     model: str = Field(default=BUILTIN_MODEL, min_length=1)
     base_url: str | None = None
     api_key_env: VariableName = "OPENAI_API_KEY"
-    headers: Annotated[dict[str, str], AfterValidator(_plain_headers)] = {}
+    headers: Annotated[dict[str, str], AfterValidator(_check_plain_headers)] = {}
     headers_env: HeaderVariables = {}
-    extra_body: Annotated[dict[str, JsonValue], AfterValidator(_extra_fields)] = {}
+    extra_body: Annotated[dict[str, JsonValue], AfterValidator(_check_extra_body)] = {}
     requests_per_minute: float | None = Field(default=None, gt=0)
     gateway_url: str | None = None
     gateway_token_env: VariableName = "OPENCLAW_GATEWAY_TOKEN"
@@ -161,10 +165,13 @@ class ClassifierSettings(_Table):
 
     @property
     def uses_gateway(self) -> bool:
+        """Whether the model is asked through an OpenClaw gateway's llm-task tool."""
         return self.model.partition("/")[0] == "llm-task"
 
 
 class Limits(_Table):
+    """The `[limits]` table: how many tags a run may remove, and when it waits for a busy store."""
+
     max_removals: int = Field(default=50, ge=0)
     idle: Duration | None = None
     max_backlog: int | None = Field(default=None, ge=0)
@@ -179,6 +186,8 @@ class RecallFilter(_Table):
 
 
 class NamedTarget(_Table):
+    """An entry of `[targets]`: a store, and the variables that hold its secrets."""
+
     target: str
     token_env: VariableName = TOKEN_VARIABLE
     headers_env: HeaderVariables = {}
@@ -190,6 +199,8 @@ class NamedTarget(_Table):
 
 
 class Config(_Table):
+    """The whole of tagctl.toml."""
+
     version: Literal[1, "1"] = 1
     default_target: str | None = None
     targets: dict[str, NamedTarget] = {}
@@ -200,6 +211,7 @@ class Config(_Table):
 
 
 def load_config(path: Path) -> Config:
+    """Read and validate tagctl.toml. With no such file, every setting has its default."""
     if not path.exists():
         return Config()
     try:
@@ -211,7 +223,7 @@ def load_config(path: Path) -> Config:
 
 
 def _explain(error: Error) -> str:
-    """Explain an error, with a remedy of its own for a misplaced key and for a pasted secret."""
+    """Explain an error, with a remedy of its own for a misplaced key or a pasted secret."""
     if error["type"] == "extra_forbidden":
         key = error["loc"][-1]
         if any(key in table.model_fields for table in _Table.__subclasses__()):

@@ -10,6 +10,8 @@ from tagctl.registry.model import Namespace, Registry
 
 @dataclass(frozen=True)
 class LabelGroup:
+    """One of a bank's entity labels: a key that Hindsight gives to facts, and its values."""
+
     key: str
     description: str
     type: str
@@ -20,34 +22,44 @@ class LabelGroup:
 
 
 def parse_label_groups(setting: Any) -> list[LabelGroup]:
-    """The server returns the setting as it was sent, in any of its older shapes."""
+    """Read a bank's `entity_labels`, which comes back as it was sent, in any older shape."""
     entries = setting.get("attributes") if isinstance(setting, dict) else setting
-    return [_group(each) for each in entries or () if isinstance(each, dict) and each.get("key")]
+    return [
+        _parse_group(each) for each in entries or () if isinstance(each, dict) and each.get("key")
+    ]
 
 
-def _group(entry: dict[str, Any]) -> LabelGroup:
-    older = (
-        "text"
-        if entry.get("free_values")
-        else "multi-values"
-        if entry.get("multi_value")
-        else "value"
-    )
+def _parse_group(entry: dict[str, Any]) -> LabelGroup:
     values = [value for value in entry.get("values") or () if isinstance(value, dict)]
     return LabelGroup(
         key=str(entry["key"]),
         description=str(entry.get("description") or ""),
-        type=str(entry.get("type") or older),
+        type=_group_type(entry),
         required=entry.get("optional") is False,
         values={str(v["value"]): str(v.get("description") or "") for v in values if v.get("value")},
         tags_facts=bool(entry.get("tag")),
     )
 
 
+def _group_type(entry: dict[str, Any]) -> str:
+    if entry.get("type"):
+        return str(entry["type"])
+    # Older settings have a flag in place of the type.
+    if entry.get("free_values"):
+        return "text"
+    if entry.get("multi_value"):
+        return "multi-values"
+    return "value"
+
+
 def label_groups(
     registry: Registry, names: Sequence[str] = (), *, tag: bool = False
 ) -> list[dict[str, Any]]:
-    """With no names, the namespaces that a model may set. Always in the registry's order."""
+    """Export namespaces as a bank's `entity_labels`, in the registry's order.
+
+    With no names, it exports those that a model may set. `tag` has Hindsight put the labels on
+    facts as tags too.
+    """
     chosen = [exportable(registry, name) for name in names] or registry.classifiable
     if not chosen:
         # Sent to a bank, an empty list would erase the labels that it has.
@@ -59,15 +71,16 @@ def label_groups(
 
 
 def exportable(registry: Registry, name: str) -> Namespace:
+    """Return the named namespace, or raise InputError to say why it cannot be exported."""
     namespace = registry.find_namespace(name)
     if namespace is None:
         hint = did_you_mean(name, registry.namespaces) or " `tagctl describe` lists them."
         raise InputError(f'the registry has no namespace "{name}".{hint}')
     if namespace.spec.deprecated:
-        heir = namespace.spec.replaced_by
-        remedy = f"Export {heir} instead." if heir else "Leave it out."
+        successor = namespace.spec.replaced_by
+        remedy = f"Export {successor} instead." if successor else "Leave it out."
         raise InputError(f"{namespace.name} is deprecated. {remedy}")
-    if not _values(namespace):
+    if not _exported_values(namespace):
         raise InputError(f"{namespace.name} lists no value to export. List some, or leave it out.")
     return namespace
 
@@ -79,11 +92,11 @@ def _exported_group(namespace: Namespace, tag: bool) -> dict[str, Any]:
         "type": "value" if namespace.spec.max == 1 else "multi-values",
         "optional": not namespace.spec.required,
         "tag": tag,
-        "values": _values(namespace),
+        "values": _exported_values(namespace),
     }
 
 
-def _values(namespace: Namespace) -> list[dict[str, str]]:
+def _exported_values(namespace: Namespace) -> list[dict[str, str]]:
     return [
         {"value": value, "description": spec.description.strip()}
         for value, spec in namespace.spec.values.items()

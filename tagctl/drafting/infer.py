@@ -23,6 +23,8 @@ _JOINED_TAGS = re.compile(r",\s*[\w-]+:\S")
 
 @dataclass
 class NamespaceDraft:
+    """A proposed namespace, with the counts and remarks that become its comments."""
+
     name: str
     documents: int = 0
     description: str = ""
@@ -37,6 +39,8 @@ class NamespaceDraft:
 
 @dataclass(frozen=True)
 class Suspect:
+    """A tag that looks like a mistake, and so is left out of the draft."""
+
     tag: str
     documents: int
     reason: str
@@ -44,6 +48,8 @@ class Suspect:
 
 @dataclass
 class RegistryDraft:
+    """A proposed registry, before it is written as YAML."""
+
     documents: int = 0
     namespaces: dict[str, NamespaceDraft] = field(default_factory=dict)
     bare: dict[str, str] = field(default_factory=dict)
@@ -53,23 +59,24 @@ class RegistryDraft:
 
 
 def infer(tag_sets: Iterable[Collection[str]], labels: Collection[LabelGroup]) -> RegistryDraft:
-    census = _Census(tag_sets)
-    draft = RegistryDraft(census.documents, suspects=census.suspects)
+    """Draft a registry from each document's tags and from the bank's entity labels."""
+    usage = _TagCounts(tag_sets)
+    draft = RegistryDraft(usage.documents, suspects=usage.suspects)
     for group in labels:
         _import_labels(draft, group)
-    used = _merge_namespaces(census, draft)
+    used = _merge_namespaces(usage, draft)
     presets = presets_for({name: values.keys() for name, values in used.items()})
     for name, counts in sorted(used.items(), key=lambda pair: (-pair[1].total(), pair[0])):
         namespace = draft.namespaces.setdefault(name, NamespaceDraft(name))
-        namespace.documents, namespace.counts = census.documents_with[fold(name)], counts
+        namespace.documents, namespace.counts = usage.documents_with[fold(name)], counts
         _describe_values(draft, namespace, presets.get(name))
-    _describe_bare(draft, census)
-    _shut_out_suspects(draft)
+    _describe_bare(draft, usage)
+    _exclude_suspects_from_patterns(draft)
     return draft
 
 
-class _Census:
-    """Documents for each tag, with what can never be a good tag set aside."""
+class _TagCounts:
+    """How many documents have each tag, with what can never be a good tag set aside."""
 
     def __init__(self, tag_sets: Iterable[Collection[str]]) -> None:
         self.documents = 0
@@ -85,11 +92,13 @@ class _Census:
             counts.update(set(tags))
             names = {fold(tag.partition(":")[0]) for tag in tags if ":" in tag}
             self.documents_with.update(names)
-            self.from_notes.update(tags if "vault" in names else ())
+            if "vault" in names:
+                self.from_notes.update(tags)
         for tag, count in sorted(counts.items()):
-            self._file(tag, count)
+            self._sort_tag(tag, count)
 
-    def _file(self, tag: str, count: int) -> None:
+    def _sort_tag(self, tag: str, count: int) -> None:
+        """Record a tag as a suspect, as a bare tag, or under its namespace."""
         name, colon, value = tag.partition(":")
         is_prose = tag in self.from_notes and (" " in name.strip() or value.startswith(" "))
         if not well_formed(tag) or (colon and not (name.strip() and value.strip())):
@@ -126,12 +135,12 @@ def _import_labels(draft: RegistryDraft, group: LabelGroup) -> None:
     )
 
 
-def _merge_namespaces(census: _Census, draft: RegistryDraft) -> dict[str, Counter[str]]:
-    """Values by namespace, with loose spellings folded in and misspelt namespaces set aside."""
-    totals = Counter({name: values.total() for name, values in census.namespaced.items()})
-    meant = _meant(totals, trusted=draft.namespaces)
+def _merge_namespaces(usage: _TagCounts, draft: RegistryDraft) -> dict[str, Counter[str]]:
+    """Count values by namespace, folding in loose spellings and setting misspelt ones aside."""
+    totals = Counter({name: values.total() for name, values in usage.namespaced.items()})
+    meant = _misspellings(totals, trusted=draft.namespaces)
     used: dict[str, Counter[str]] = {}
-    for name, values in census.namespaced.items():
+    for name, values in usage.namespaced.items():
         right = meant.get(name, name)
         if right == name:
             used.setdefault(name, Counter()).update(values)
@@ -141,30 +150,31 @@ def _merge_namespaces(census: _Census, draft: RegistryDraft) -> dict[str, Counte
                     Suspect(f"{name}:{value}", count, f"probably {right}:{value}")
                 )
             if fold(right) == fold(name):
-                usual = {fold(value): value for value in census.namespaced.get(right, ())}
+                usual = {fold(value): value for value in usage.namespaced.get(right, ())}
                 for value, count in values.items():
                     used.setdefault(right, Counter())[usual.get(fold(value), value)] += count
     return used
 
 
-def _meant(counts: Mapping[str, int], trusted: Collection[str] = ()) -> dict[str, str]:
-    """Each suspected misspelling, with the name that was probably meant."""
+def _misspellings(counts: Mapping[str, int], trusted: Collection[str] = ()) -> dict[str, str]:
+    """Map each suspected misspelling to the name that was probably meant."""
 
-    def standing(name: str) -> tuple[bool, int, bool]:
+    def credibility(name: str) -> tuple[bool, int, bool]:
         return name in trusted, counts.get(name, 0), name == name.lower()
 
     meant: dict[str, str] = {}
     for pair in lookalikes([*counts, *trusted]):
-        rare, common = sorted(pair, key=standing)
+        rare, common = sorted(pair, key=credibility)
         outweighed = common in trusted or counts[common] >= TYPO_RATIO * counts[rare]
         if rare not in trusted and (outweighed or fold(rare) == fold(common)):
-            meant[rare] = max(common, meant.get(rare, common), key=standing)
+            meant[rare] = max(common, meant.get(rare, common), key=credibility)
     return meant
 
 
 def _describe_values(
     draft: RegistryDraft, namespace: NamespaceDraft, preset: Preset | None
 ) -> None:
+    """Decide whether a namespace lists its values or has a pattern, and fill it in."""
     counts = namespace.counts
     if preset and not namespace.remarks:
         namespace.set_by, namespace.description = "external", preset.description
@@ -172,8 +182,8 @@ def _describe_values(
         namespace.pattern = ".+" if preset.open else None
     if namespace.pattern:
         return
-    rest = _take_shapes(namespace) if not namespace.values else list(counts)
-    meant = _meant({value: counts[value] for value in rest}, trusted=namespace.values)
+    rest = list(counts) if namespace.values else _infer_pattern(namespace)
+    meant = _misspellings({value: counts[value] for value in rest}, trusted=namespace.values)
     for value, right in meant.items():
         reason = f"probably {namespace.name}:{right}"
         draft.suspects.append(Suspect(f"{namespace.name}:{value}", counts[value], reason))
@@ -182,15 +192,14 @@ def _describe_values(
     if namespace.values or not (len(rest) > MOST_LISTED or nearly_unique):
         namespace.values |= {value: "" for value in rest if value not in namespace.values}
         return
-    namespace.pattern = (
-        _SLUG.pattern if all(map(_SLUG.fits, counts.keys() - meant.keys())) else ".+"
-    )
+    are_slugs = all(_SLUG.fits(value) for value in counts if value not in meant)
+    namespace.pattern = _SLUG.pattern if are_slugs else ".+"
     namespace.remarks.append(f"{len(rest):,} values, too many to list.")
     # Listed, a value's loose spellings are repaired even though the pattern would allow them.
     namespace.values = dict.fromkeys(sorted(set(meant.values()) - meant.keys()), "")
 
 
-def _take_shapes(namespace: NamespaceDraft) -> list[str]:
+def _infer_pattern(namespace: NamespaceDraft) -> list[str]:
     """Give the namespace a pattern if its values are mostly ids or dates. Returns the others."""
     shapes = {value: _shape_of(value) for value in namespace.counts}
     found = [shape for shape in SHAPES if shape in shapes.values()]
@@ -208,19 +217,20 @@ def _shape_of(text: str) -> Shape | None:
     return next((shape for shape in SHAPES if shape.fits(text)), None)
 
 
-def _describe_bare(draft: RegistryDraft, census: _Census) -> None:
-    counts, words = census.bare, {}
+def _describe_bare(draft: RegistryDraft, usage: _TagCounts) -> None:
+    """Add patterns for the tags that have no namespace."""
+    counts, words = usage.bare, {}
     for tag, count in counts.most_common():
         if shape := _shape_of(tag):
             draft.bare[shape.pattern] = f"{shape.name}, such as integrations stamp for a session"
         else:
             words[tag] = count
-    meant = _meant(words)
+    meant = _misspellings(words)
     for namespace in draft.namespaces.values():
         for value in namespace.values.keys() & words.keys():
             if namespace.counts[value] >= TYPO_RATIO * words[value]:
                 meant[value] = f"{namespace.name}:{value}"
-    for tag in sorted(meant.keys() - census.from_notes):
+    for tag in sorted(meant.keys() - usage.from_notes):
         draft.suspects.append(Suspect(tag, words.pop(tag), f"probably {meant[tag]}"))
     if len(words) > MOST_BARE_LISTED:
         draft.bare["[^:]+"] = f"{len(words):,} free keywords, too many to list"
@@ -229,12 +239,12 @@ def _describe_bare(draft: RegistryDraft, census: _Census) -> None:
         draft.bare[_literal(tag)] = f"{count:,}"
 
 
-def _shut_out_suspects(draft: RegistryDraft) -> None:
-    """An open pattern would let them through, and an audit would never report them."""
+def _exclude_suspects_from_patterns(draft: RegistryDraft) -> None:
+    """Make each pattern refuse the suspects, or an audit would never report them."""
 
     def excluding(pattern: str, texts: Iterable[str]) -> str:
-        let_in = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
-        return f"(?!(?:{'|'.join(let_in)})$)(?:{pattern})" if let_in else pattern
+        matched = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
+        return f"(?!(?:{'|'.join(matched)})$)(?:{pattern})" if matched else pattern
 
     parts = [suspect.tag.partition(":") for suspect in draft.suspects]
     for name, namespace in draft.namespaces.items():
@@ -246,5 +256,5 @@ def _shut_out_suspects(draft: RegistryDraft) -> None:
 
 
 def _literal(text: str) -> str:
-    """Like re.escape, which also escapes spaces and hyphens and is harder to read for it."""
+    """Escape text for a pattern. re.escape also escapes spaces and hyphens, which reads badly."""
     return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)

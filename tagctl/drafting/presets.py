@@ -1,4 +1,4 @@
-"""What Hindsight's official integrations stamp, and the shapes of ids and dates."""
+"""The namespaces that Hindsight's official integrations stamp on documents."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -19,7 +19,10 @@ class Preset:
 
 
 def presets_for(used: Mapping[str, Set[str]]) -> dict[str, Preset]:
-    """By namespace, given each one's values. A common name needs a sign of its integration."""
+    """Pick the namespaces that an integration owns, given the values in use in each.
+
+    A name as common as `source` or `folder` counts only beside another sign of its integration.
+    """
     presets = {
         "user": Preset(f"Stamped by an agent framework. {_BOUNDARY}"),
         "tenant": Preset(f"Stamped by an agent framework. {_BOUNDARY}"),
@@ -37,7 +40,8 @@ def presets_for(used: Mapping[str, Set[str]]) -> dict[str, Preset]:
             presets[name] = Preset("From the note's file, as the Obsidian integration stamps it.")
     if "session" in used:
         presets["parent"] = Preset("The parent conversation, as Hermes stamps it.")
-    if used.get("platform") and 2 * len(used["platform"] & _CHAT_PLATFORMS) > len(used["platform"]):
+    platforms = used.get("platform", set())
+    if len(platforms & _CHAT_PLATFORMS) > len(platforms) / 2:
         presets["platform"] = Preset("The chat platform, as its integration stamps it.")
     git_sources = used.get("source", set()) & {"git", "git-log", "survey-baseline"}
     if git_sources or used.keys() & {"gitlog-head", "survey-state", "harness"}:

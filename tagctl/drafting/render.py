@@ -21,6 +21,7 @@ _HEADER = """\
 
 
 def draft_yaml(draft: RegistryDraft) -> str:
+    """Write a draft as the text of registry.yaml, with counts and suspects as comments."""
     lines = [_HEADER.format(documents=draft.documents), *map(_comment, draft.remarks)]
     lines += ["version: 1", "", "namespaces:" if draft.namespaces else "namespaces: {}"]
     suspects: dict[str, list[Suspect]] = {}
@@ -29,18 +30,18 @@ def draft_yaml(draft: RegistryDraft) -> str:
         suspects.setdefault(fold(name) if colon else "", []).append(suspect)
     for namespace in draft.namespaces.values():
         own = suspects.pop(fold(namespace.name), [])
-        body = "\n".join([*_namespace(namespace), *_suspects(own)])
+        body = "\n".join([*_namespace_lines(namespace), *_suspect_comments(own)])
         lines += [f"  {quote_if_needed(namespace.name)}:", textwrap.indent(body, "    "), ""]
     if draft.bare:
         patterns = (
             f"  - {_quote_legibly(each)} {_comment(why)}" for each, why in draft.bare.items()
         )
         lines += ["bare:", *patterns, ""]
-    lines += _suspects([suspect for group in suspects.values() for suspect in group])
+    lines += _suspect_comments([suspect for group in suspects.values() for suspect in group])
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _namespace(namespace: NamespaceDraft) -> Iterator[str]:
+def _namespace_lines(namespace: NamespaceDraft) -> Iterator[str]:
     yield _comment(" ".join([f"Documents: {namespace.documents:,}.", *namespace.remarks]))
     if namespace.description:
         yield f"description: {_quote_legibly(namespace.description)}"
@@ -58,7 +59,7 @@ def _namespace(namespace: NamespaceDraft) -> Iterator[str]:
         yield f"  {entry} # {namespace.counts[value]:,}"
 
 
-def _suspects(suspects: list[Suspect]) -> Iterator[str]:
+def _suspect_comments(suspects: list[Suspect]) -> Iterator[str]:
     for each in suspects[:MOST_SUSPECTS]:
         yield _comment(f'Suspect: "{each.tag[:200]}" ({each.documents:,}), {each.reason}.')
     if len(suspects) > MOST_SUSPECTS:

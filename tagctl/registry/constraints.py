@@ -14,6 +14,8 @@ _ANYTHING = "…"
 
 @dataclass(frozen=True, slots=True)
 class Breach:
+    """A constraint that is broken, in words, and the tags that break it."""
+
     rule: str
     tags: frozenset[str]
     wanted: str | None = None
@@ -21,6 +23,7 @@ class Breach:
 
 
 def breaches(registry: Registry, tags: Set[str]) -> Iterator[Breach]:
+    """Yield each way in which one document's tags break the registry's constraints."""
     for constraint in registry.spec.constraints:
         triggers = frozenset(tag for tag in tags if glob_matches(constraint.if_, tag))
         if not triggers:
@@ -36,12 +39,14 @@ def breaches(registry: Registry, tags: Set[str]) -> Iterator[Breach]:
 
 
 def can_never_hold(registry: Registry, glob: str) -> str | None:
-    """A tag that matches the glob and that no valid document could have, if there is one."""
+    """Return a tag that matches the glob and that no valid document could have, or None."""
     search = _Search(registry)
-    return next((tag for tag in search.matching(glob) if not search.completes({tag})), None)
+    return next((tag for tag in search.matching(glob) if not search.can_complete({tag})), None)
 
 
 class _Search:
+    """A bounded search for a set of tags that meets every constraint, max and requirement."""
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._tries = 0
@@ -56,21 +61,26 @@ class _Search:
                 self._tags[glob.replace("*", _ANYTHING)] = None
 
     def matching(self, glob: str) -> list[str]:
+        """List the candidate tags that match a glob."""
         return [tag for tag in self._tags if glob_matches(glob, tag)]
 
-    def completes(self, tags: set[str]) -> bool:
+    def can_complete(self, tags: set[str]) -> bool:
         """Whether adding tags can make this set valid."""
         self._tries += 1
         if self._tries > _MAX_TRIES or len(tags) > 200:
             return True
         specs = self._registry.spec.namespaces
         counts = Counter(tag.partition(":")[0] for tag in tags)
-        if any(n in specs and count > (specs[n].max or count) for n, count in counts.items()):
-            return False
+        for name, count in counts.items():
+            limit = specs[name].max if name in specs else None
+            if limit is not None and count > limit:
+                return False
         wanted = [breach.wanted for breach in breaches(self._registry, tags)]
         if None in wanted:
             return False
         wanted += [f"{ns.name}:*" for ns in self._registry.required if ns.name not in counts]
         # A glob that nothing can match is another finding, and not a reason for this one.
         options = [found for glob in wanted if glob and (found := self.matching(glob))]
-        return not options or any(self.completes(tags | {tag}) for tag in min(options, key=len))
+        if not options:
+            return True
+        return any(self.can_complete(tags | {tag}) for tag in min(options, key=len))

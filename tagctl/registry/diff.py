@@ -13,6 +13,8 @@ _STILL_KNOWN = (None, Defect.ALIASED, Defect.DEPRECATED)
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """One change to a namespace, a value or a section of the registry."""
+
     kind: str
     """added, removed, renamed, deprecated or changed."""
     name: str
@@ -20,17 +22,18 @@ class Difference:
 
 
 def differences(old: Registry, new: Registry) -> list[Difference]:
+    """List what changed from one registry to another. A name kept as an alias is a rename."""
     found: list[Difference] = []
-    heirs = {name: new.find_namespace(name) for name in old.namespaces}
-    for name, heir in heirs.items():
-        if heir is None:
+    counterparts = {name: new.find_namespace(name) for name in old.namespaces}
+    for name, counterpart in counterparts.items():
+        if counterpart is None:
             found.append(Difference("removed", name))
         else:
-            found += _compare(name, old.namespaces[name].spec, heir.name, heir.spec)
-            found += _value_differences(old.namespaces[name], heir)
-    found += [
-        Difference("added", n) for n, ns in new.namespaces.items() if ns not in heirs.values()
-    ]
+            found += _compare(name, old.namespaces[name].spec, counterpart.name, counterpart.spec)
+            found += _value_differences(old.namespaces[name], counterpart)
+    for name, namespace in new.namespaces.items():
+        if namespace not in counterparts.values():
+            found.append(Difference("added", name))
     for section in ("bare", "constraints", "rules"):
         if getattr(old.spec, section) != getattr(new.spec, section):
             found.append(Difference("changed", section))
@@ -38,24 +41,25 @@ def differences(old: Registry, new: Registry) -> list[Difference]:
 
 
 def _value_differences(old: Namespace, new: Namespace) -> Iterator[Difference]:
-    heirs = {value: new.find_value(value) for value in old.spec.values}
-    for value, heir in heirs.items():
-        if heir is None or heir not in new.spec.values:
+    counterparts = {value: new.find_value(value) for value in old.spec.values}
+    for value, counterpart in counterparts.items():
+        if counterpart is None or counterpart not in new.spec.values:
             yield Difference("removed", old.tag(value))
         else:
-            before, after = old.spec.values[value], new.spec.values[heir]
-            yield from _compare(new.tag(value), before, new.tag(heir), after)
-    inherited = set(heirs.values())
-    yield from (Difference("added", new.tag(v)) for v in new.spec.values if v not in inherited)
+            before, after = old.spec.values[value], new.spec.values[counterpart]
+            yield from _compare(new.tag(value), before, new.tag(counterpart), after)
+    carried_over = set(counterparts.values())
+    for value in new.spec.values:
+        if value not in carried_over:
+            yield Difference("added", new.tag(value))
 
 
 def _compare(old_name: str, old: Named, new_name: str, new: Named) -> Iterator[Difference]:
     if old_name != new_name:
         yield Difference("renamed", old_name, f"to {new_name}")
     elif new.deprecated and not old.deprecated:
-        yield Difference(
-            "deprecated", old_name, f"for {new.replaced_by}" if new.replaced_by else ""
-        )
+        detail = f"for {new.replaced_by}" if new.replaced_by else ""
+        yield Difference("deprecated", old_name, detail)
     elif keys := _changed_keys(old, new):
         yield Difference("changed", old_name, ", ".join(keys))
 
@@ -66,7 +70,10 @@ def _changed_keys(old: Spec, new: Spec) -> list[str]:
 
 
 def lint_changes(old: Registry, new: Registry, source: Source) -> None:
-    """Removing what the base had already deprecated is the end of a migration, and is allowed."""
+    """Report the changes that would make stored tags or documents invalid.
+
+    Removing what the old registry had already deprecated ends a migration, and is allowed.
+    """
     for before in old.namespaces.values():
         after = new.find_namespace(before.name)
         if before.spec.deprecated:
@@ -96,11 +103,11 @@ def lint_changes(old: Registry, new: Registry, source: Source) -> None:
 
 
 def _report_lost_namespace(lost: Namespace, old: Registry, new: Registry, source: Source) -> None:
-    heir = closest(lost.name, new.namespaces.keys() - old.namespaces.keys()) or "NEW"
+    suggestion = closest(lost.name, new.namespaces.keys() - old.namespaces.keys()) or "NEW"
     message = (
         f'namespace "{lost.name}" was removed, so its stored tags become unknown. Keep it with '
-        f'"deprecated: true" (and "replaced_by: {heir}"), or give {heir} "aliases: [{lost.name}]". '
-        "Then run `tagctl plan` and apply it."
+        f'"deprecated: true" (and "replaced_by: {suggestion}"), or give {suggestion} '
+        f'"aliases: [{lost.name}]". Then run `tagctl plan` and apply it.'
     )
     source.report("namespace-removed", ("namespaces",), message)
 
@@ -111,10 +118,10 @@ def _check_values(old: Namespace, new: Namespace, registry: Registry, source: So
         if spec.deprecated or new.spec.deprecated:
             continue
         if registry.read(old.tag(value)).defect not in _STILL_KNOWN:
-            heir = closest(value, new.spec.values.keys() - old.spec.values.keys()) or "NEW"
+            suggestion = closest(value, new.spec.values.keys() - old.spec.values.keys()) or "NEW"
             message = (
                 f"{old.tag(value)} was removed, so stored copies become unknown. Keep it as "
-                f'"{value}: {{deprecated: true, replaced_by: {heir}}}", or give {heir} '
+                f'"{value}: {{deprecated: true, replaced_by: {suggestion}}}", or give {suggestion} '
                 f'"aliases: [{value}]". Then run `tagctl plan` and apply it.'
             )
             source.report("value-removed", place, message)

@@ -15,6 +15,10 @@ from tagctl.util.times import DURATION_HINT, parse_duration
 
 
 def lint_vocabulary(registry: Registry, source: Source, dropped: set[KeyPath]) -> None:
+    """Report faults in names, aliases, patterns and replacements.
+
+    `dropped` has the paths of the parts that validation has already reported and taken out.
+    """
     if not registry.namespaces and not registry.spec.bare:
         message = "there are no namespaces, so nothing would be checked. Add one."
         source.report("empty-namespace", ("namespaces",), message)
@@ -84,21 +88,23 @@ def _check_namespace(namespace: Namespace, path: KeyPath, source: Source) -> Non
 def _check_namespace_replacement(
     registry: Registry, namespace: Namespace, path: KeyPath, source: Source
 ) -> None:
-    heir, specs = namespace.spec.replaced_by, registry.spec.namespaces
-    if heir is None:
+    target, specs = namespace.spec.replaced_by, registry.spec.namespaces
+    if target is None:
         return
-    if heir not in specs:
-        message = f'{namespace.name}: replaced_by names "{heir}", which is not a namespace.'
+    if target not in specs:
+        message = f'{namespace.name}: replaced_by names "{target}", which is not a namespace.'
         source.report(
-            "bad-replacement", (*path, "replaced_by"), message + did_you_mean(heir, specs)
+            "bad-replacement", (*path, "replaced_by"), message + did_you_mean(target, specs)
         )
-    elif loop := _loop(namespace.name, lambda n: specs[n].replaced_by if n in specs else None):
-        source.report("circular-replacement", (*path, "replaced_by"), loop)
+    elif cycle := _describe_cycle(
+        namespace.name, lambda n: specs[n].replaced_by if n in specs else None
+    ):
+        source.report("circular-replacement", (*path, "replaced_by"), cycle)
     elif namespace.spec.deprecated:
         for value, spec in namespace.spec.values.items():
             if not spec.deprecated and not registry.read(namespace.tag(value)).replacement:
                 message = (
-                    f'{namespace.tag(value)} has nowhere to go: {heir} has no "{value}". '
+                    f'{namespace.tag(value)} has nowhere to go: {target} has no "{value}". '
                     "Add it there, or deprecate it here."
                 )
                 source.report("bad-replacement", (*path, "values", value), message)
@@ -116,20 +122,22 @@ def _check_value_replacements(
         tag, place = namespace.tag(value), (*path, "values", value, "replaced_by")
         if not spec.deprecated or spec.replaced_by is None:
             continue
-        heir = registry.read(successor(tag) or "")
-        if loop := _loop(tag, successor):
-            source.report("circular-replacement", place, loop)
-        elif heir.defect is Defect.DEPRECATED and not heir.replacement:
-            message = f"{tag}: replaced_by names {heir.tag}, which is deprecated and leads nowhere."
+        target = registry.read(successor(tag) or "")
+        if cycle := _describe_cycle(tag, successor):
+            source.report("circular-replacement", place, cycle)
+        elif target.defect is Defect.DEPRECATED and not target.replacement:
+            message = (
+                f"{tag}: replaced_by names {target.tag}, which is deprecated and leads nowhere."
+            )
             source.report("bad-replacement", place, message)
-        elif heir.defect not in (None, Defect.DEPRECATED):
-            hint = did_you_mean(heir.tag, registry.listed_tags())
+        elif target.defect not in (None, Defect.DEPRECATED):
+            hint = did_you_mean(target.tag, registry.listed_tags())
             message = f'{tag}: replaced_by names "{spec.replaced_by}", which is not a value.{hint}'
             source.report("bad-replacement", place, message)
 
 
-def _loop(start: str, successor: Callable[[str], str | None]) -> str | None:
-    """A message if following replacements from `start` comes round again."""
+def _describe_cycle(start: str, successor: Callable[[str], str | None]) -> str | None:
+    """Return a message if following replacements from `start` comes round again."""
     trail = [start]
     while (step := successor(trail[-1])) is not None:
         if step in trail:
@@ -139,16 +147,17 @@ def _loop(start: str, successor: Callable[[str], str | None]) -> str | None:
 
 
 def lint_logic(registry: Registry, source: Source, dropped: set[KeyPath]) -> None:
+    """Report the rules and constraints that are incomplete, name no real tag, or cannot hold."""
     broken = {path[:2] for path in dropped}
     # A namespace that lost a part to a shape error may have held the tags named here.
-    unsure = {str(path[1]) for path in broken if len(path) == 2 and path[0] == "namespaces"}
+    incomplete = {str(path[1]) for path in broken if len(path) == 2 and path[0] == "namespaces"}
     for index, rule in enumerate(registry.spec.rules):
         if ("rules", index) not in broken:
             _check_rule(rule, ("rules", index), source)
-            _check_additions(registry, rule, ("rules", index), unsure, source)
+            _check_additions(registry, rule, ("rules", index), incomplete, source)
     for index, constraint in enumerate(registry.spec.constraints):
         if ("constraints", index) not in broken:
-            _check_constraint(registry, constraint, ("constraints", index), unsure, source)
+            _check_constraint(registry, constraint, ("constraints", index), incomplete, source)
     if not dropped:
         _check_satisfiable(registry, source)
 
@@ -187,21 +196,21 @@ def _check_rule(rule: RuleSpec, path: KeyPath, source: Source) -> None:
 
 
 def _check_additions(
-    registry: Registry, rule: RuleSpec, path: KeyPath, unsure: set[str], source: Source
+    registry: Registry, rule: RuleSpec, path: KeyPath, incomplete: set[str], source: Source
 ) -> None:
     for index, tag in enumerate(rule.add):
-        reading, place = registry.read(tag), (*path, "add", index)
-        if reading.external:
+        resolved, place = registry.read(tag), (*path, "add", index)
+        if resolved.external:
             message = f"a rule adds {tag}, but tagctl never writes an external namespace."
             source.report("rule-external-tag", place, message)
-        elif reading.is_template and not reading.defect:
+        elif resolved.is_template and not resolved.defect:
             message = (
                 f'a rule adds "{tag}", but nothing fills a placeholder in, so it is never written. '
                 "Write a rule for each value."
             )
             source.report("rule-template", place, message)
-        elif reading.defect and tag.partition(":")[0] not in unsure:
-            hint = did_you_mean(reading.canonical, registry.listed_tags())
+        elif resolved.defect and tag.partition(":")[0] not in incomplete:
+            hint = did_you_mean(resolved.canonical, registry.listed_tags())
             message = f'a rule adds "{tag}", which is not a current tag of this registry.{hint}'
             source.report("rule-unknown-tag", place, message)
     for namespace in registry.namespaces.values():
@@ -212,7 +221,11 @@ def _check_additions(
 
 
 def _check_constraint(
-    registry: Registry, constraint: ConstraintSpec, path: KeyPath, unsure: set[str], source: Source
+    registry: Registry,
+    constraint: ConstraintSpec,
+    path: KeyPath,
+    incomplete: set[str],
+    source: Source,
 ) -> None:
     if not constraint.requires and not constraint.excludes:
         source.report("missing-key", path, 'a constraint needs "requires" or "excludes".')
@@ -223,7 +236,7 @@ def _check_constraint(
     }
     for key, globs in parts.items():
         for glob in globs:
-            if glob.partition(":")[0] not in unsure and not _can_match(registry, glob):
+            if glob.partition(":")[0] not in incomplete and not _can_match(registry, glob):
                 hint = did_you_mean(registry.read(glob).canonical, registry.listed_tags())
                 message = f'a constraint names "{glob}", which matches no current tag.{hint}'
                 source.report("constraint-unknown-tag", (*path, key, glob), message)
@@ -243,6 +256,7 @@ def _can_match(registry: Registry, glob: str) -> bool:
 
 
 def lint_style(registry: Registry, source: Source) -> None:
+    """Warn of names that look alike, mixed separators, and values with no description."""
     _check_spellings(registry.spec.namespaces, ("namespaces",), "namespaces", source)
     for namespace in registry.namespaces.values():
         path = ("namespaces", namespace.name, "values")
@@ -262,7 +276,8 @@ def _check_spellings(specs: Mapping[str, Named], path: KeyPath, label: str, sour
         first, second = sorted(pair, key=position.__getitem__)
         message = f'{label}: "{second}" is very like "{first}". If they are one, make it an alias.'
         source.report("near-duplicate", (*path, second), message, "warning")
-    hyphens, underscores = ([name for name in names if mark in name] for mark in "-_")
+    hyphens = [name for name in names if "-" in name]
+    underscores = [name for name in names if "_" in name]
     if hyphens and underscores:
         usual, odd = sorted(
             (hyphens, underscores), key=lambda group: (-len(group), position[group[0]])

@@ -1,4 +1,4 @@
-"""From a file to a Registry, or to the findings that say why not."""
+"""Read a registry file into a Registry, or into the findings that say why it cannot be."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ MAX_BYTES = 5 * MEGABYTE
 
 @dataclass(frozen=True)
 class Inspection:
+    """The result of reading a registry: its findings, and as much of it as could be used."""
+
     source: Source
     salvaged: Registry | None = None
     """Whatever had the right shape. Only good for more linting."""
@@ -24,9 +26,11 @@ class Inspection:
 
     @property
     def findings(self) -> list[Finding]:
+        """Everything that was found wrong, in order of line."""
         return self.source.sorted_findings
 
     def registry(self) -> Registry:
+        """Return the registry, or raise InputError if it has an error."""
         # Earlier releases took a rule with a template, so it must not stop a registry loading.
         errors = [each for each in errors_in(self.findings) if each.code != "rule-template"]
         if self.salvaged is not None and not errors:
@@ -35,11 +39,13 @@ class Inspection:
 
 
 def first_of(errors: list[Finding]) -> InputError:
+    """Make an InputError that gives the first of these errors, and says how many there are."""
     more = f" Run `tagctl lint` to see all {len(errors)} errors." if len(errors) > 1 else ""
     return InputError(f"{errors[0].place}: {errors[0].message}{more}")
 
 
 def read_yaml(path: Path) -> str:
+    """Read a YAML file's text, raising Unparsable if it is too large or is not text."""
     try:
         return read_text(path, MAX_BYTES)
     except UnreadableFile as error:
@@ -48,10 +54,12 @@ def read_yaml(path: Path) -> str:
 
 
 def load_registry(path: Path) -> Registry:
+    """Read the registry at a path, or raise InputError at its first error."""
     return inspect_file(path).registry()
 
 
 def inspect_file(path: Path) -> Inspection:
+    """Read and lint the registry at a path. Faults in its content are findings, not raised."""
     if not path.exists():
         raise InputError(
             f"there is no registry at {display_path(path)}. "
@@ -64,6 +72,7 @@ def inspect_file(path: Path) -> Inspection:
 
 
 def inspect_text(text: str, file: str) -> Inspection:
+    """Parse and lint a registry's text. `file` is the name that its findings carry."""
     source = Source(file)
     try:
         validated = validate(parse_yaml(text, source), source)

@@ -43,7 +43,7 @@ def _digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-class _Names:
+class _NameIndex:
     """Finds a registered name by itself, by an alias, or by a loose spelling of either."""
 
     def __init__(self, specs: Mapping[str, Named]) -> None:
@@ -54,6 +54,7 @@ class _Names:
             self._loose.setdefault(fold(spelling), set()).add(name)
 
     def find(self, spelling: str) -> str | None:
+        """Return the registered name, or None if no name fits, or several do."""
         if spelling in self._exact:
             return self._exact[spelling]
         names = self._loose.get(fold(spelling), ())
@@ -61,27 +62,38 @@ class _Names:
 
 
 class Namespace:
+    """One namespace of a registry, which can look up its values by any spelling."""
+
     def __init__(self, name: str, spec: NamespaceSpec) -> None:
         self.name = name
         self.spec = spec
-        self._values = _Names(spec.values)
+        self._values = _NameIndex(spec.values)
         self.pattern = None if spec.pattern is None else Pattern(spec.pattern)
 
     def tag(self, value: str) -> str:
+        """Join this namespace's name and a value, as in `scope:global`."""
         return f"{self.name}:{value}"
 
     def find_listed(self, spelling: str) -> str | None:
+        """Return the listed value that a spelling or an alias stands for, or None."""
         return self._values.find(spelling)
 
     def find_value(self, spelling: str) -> str | None:
+        """Return the value that a spelling stands for, listed or allowed by the pattern."""
         if known := self.find_listed(spelling):
             return known
         if self.pattern is None:
             return None
-        return next(filter(self.pattern.matches, dict.fromkeys((spelling, spelling.strip()))), None)
+        if self.pattern.matches(spelling):
+            return spelling
+        stripped = spelling.strip()
+        if stripped != spelling and self.pattern.matches(stripped):
+            return stripped
+        return None
 
     @property
     def unclassified_tag(self) -> str | None:
+        """The tag that means "evaluated, and no value fits", if the namespace has one."""
         return None if self.spec.unclassified is None else self.tag(self.spec.unclassified)
 
     @cached_property
@@ -114,10 +126,12 @@ class ResolvedTag:
 
     @property
     def canonical(self) -> str:
+        """The tag as it should be written."""
         return self.replacement or self.tag
 
     @property
     def repairable(self) -> bool:
+        """Whether it has a replacement that tagctl is allowed to write."""
         return self.replacement is not None and not (self.external or self.is_template)
 
     @property
@@ -131,41 +145,45 @@ class ResolvedTag:
 
 
 class Registry:
+    """A loaded taxonomy: the namespaces, bare patterns, constraints and rules."""
+
     def __init__(self, spec: RegistrySpec) -> None:
         self.spec = spec
         self.namespaces = {name: Namespace(name, each) for name, each in spec.namespaces.items()}
         self.required = [ns for ns in self.namespaces.values() if ns.spec.required]
         self.classifiable = [ns for ns in self.namespaces.values() if ns.offered]
-        self._names = _Names(spec.namespaces)
+        self._names = _NameIndex(spec.namespaces)
         self.bare = [Pattern(each) for each in spec.bare]
         self.read = lru_cache(maxsize=65_536)(self._read)
+        """Resolve any tag: its namespace, what is wrong with it, and what should replace it."""
 
     @cached_property
     def digest(self) -> str:
-        """Changes with the registry's meaning, not with its comments or its encoding."""
+        """A hash that changes with the registry's meaning, not its comments or encoding."""
         return f"sha256:{_digest(self.spec.model_dump(exclude_defaults=True))}"
 
     @cached_property
     def constrained(self) -> re.Pattern[str]:
-        """Matches each tag that some constraint names."""
+        """A pattern that matches each tag that some constraint names."""
         constraints = self.spec.constraints
         return any_glob(
             g for each in constraints for g in (each.if_, *each.requires, *each.excludes)
         )
 
     def find_namespace(self, spelling: str) -> Namespace | None:
+        """Return the namespace that a name, an alias or a loose spelling stands for, or None."""
         name = self._names.find(spelling)
         return None if name is None else self.namespaces[name]
 
     def listed_tags(self) -> Iterator[str]:
-        """Every current tag that the registry spells out."""
+        """Yield every tag that the registry spells out and has not deprecated."""
         for namespace in self.namespaces.values():
             for value, spec in namespace.spec.values.items():
                 if not (spec.deprecated or namespace.spec.deprecated):
                     yield namespace.tag(value)
 
     def successor(self, namespace: Namespace, value: str) -> str | None:
-        """The tag that the registry names in place of a deprecated one."""
+        """Return the tag that the registry names in place of a deprecated one, or None."""
         spec = namespace.spec.values.get(value)
         if spec and spec.replaced_by:
             is_tag = ":" in spec.replaced_by and spec.replaced_by not in namespace.spec.values
@@ -173,6 +191,7 @@ class Registry:
         return f"{namespace.spec.replaced_by}:{value}" if namespace.spec.replaced_by else None
 
     def _read(self, tag: str, trail: tuple[str, ...] = ()) -> ResolvedTag:
+        """Resolve a tag. `trail` has the replacements followed so far, to stop at a cycle."""
         name, colon, spelling = tag.partition(":")
         namespace = self.find_namespace(name) if colon else None
         if namespace is None:

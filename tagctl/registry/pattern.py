@@ -19,17 +19,20 @@ _TOKENS = re.compile(
 
 # Patterns are in the syntax of `re`, where "{e}" and "[:alpha:]" are plain text. In `regex` they
 # would mean a fuzzy match and a class.
-_READ_OTHERWISE = re.compile(r"\\N\{[^}]*\}|\\.|\{\d*,?\d*\}|(?P<plain>\{|(?<=\[):)", re.DOTALL)
+_SPECIAL_ONLY_IN_REGEX = re.compile(
+    r"\\N\{[^}]*\}|\\.|\{\d*,?\d*\}|(?P<plain>\{|(?<=\[):)", re.DOTALL
+)
 
 
 class Pattern:
-    """Tests whole values. One that it cannot judge in time does not match."""
+    """A regular expression for whole values. `too_slow_for` has those that ran out of time."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.too_slow_for: set[str] = set()
 
     def matches(self, value: str) -> bool:
+        """Whether the whole value matches. One that cannot be judged in time does not."""
         limit = LATER_LIMIT_SECONDS if self.too_slow_for else FIRST_LIMIT_SECONDS
         try:
             if self._compiled is None:
@@ -41,19 +44,21 @@ class Pattern:
 
     @cached_property
     def _compiled(self) -> "regex.Pattern[str] | None":
-        """None for a broken pattern, which lint reports."""
+        """The compiled pattern, or None for a broken one, which lint reports."""
         import regex  # Slow, and many commands meet no value that needs a pattern.
 
-        if _size_written_out(self.text) > _MOST_PARTS:
+        if _expanded_size(self.text) > _MOST_PARTS:
             raise TimeoutError
-        escaped = _READ_OTHERWISE.sub(lambda m: f"\\{m[0]}" if m["plain"] else m[0], self.text)
+        escaped = _SPECIAL_ONLY_IN_REGEX.sub(
+            lambda m: f"\\{m[0]}" if m["plain"] else m[0], self.text
+        )
         try:
             return regex.compile(escaped, regex.VERSION0)
         except (regex.error, OverflowError, RecursionError, ValueError):
             return None
 
 
-def _size_written_out(pattern: str) -> int:
+def _expanded_size(pattern: str) -> int:
     """Roughly how many parts a pattern has once each `{n}` has been written out."""
     groups = [[0]]  # The sizes of the parts of each group that is open.
     for token in _TOKENS.finditer(pattern):

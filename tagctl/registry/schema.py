@@ -1,4 +1,4 @@
-"""The registry as people write it."""
+"""The registry as people write it. A spec's docstring goes into the published JSON Schema."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -9,7 +9,11 @@ SetBy = Literal["model", "rule", "external"]
 
 
 def _as_list(given: Any) -> Any:
-    return [] if given is None else [given] if isinstance(given, str) else given
+    if given is None:
+        return []
+    if isinstance(given, str):
+        return [given]
+    return given
 
 
 def _lower(given: Any) -> Any:
@@ -29,6 +33,8 @@ Waivable = Literal[
 
 
 class Spec(BaseModel):
+    """The base of every part of a registry file: frozen, and with no unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
@@ -46,6 +52,7 @@ class ValueSpec(Named):
 
 
 def _expand_values(given: Any) -> Any:
+    """Turn the short forms of `values`, a list or names with descriptions, into the full one."""
     if isinstance(given, list) and all(isinstance(name, str) for name in given):
         return {name: {} for name in given}
     if isinstance(given, dict):
@@ -110,6 +117,7 @@ class RegistrySpec(Spec):
 
 
 def schema_text() -> str:
+    """Return the JSON Schema of a registry file, for editors."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     schema = dialect | RegistrySpec.model_json_schema() | {"title": "tagctl registry"}
     return json.dumps(schema, indent=2) + "\n"

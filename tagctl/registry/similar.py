@@ -13,27 +13,30 @@ _LONGEST_NAME = 60
 
 
 def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Pairs that differ by form, word order, a plural or one slip of the keyboard."""
+    """List the pairs that differ by form, word order, a plural or one slip of the keyboard."""
     buckets: dict[str, list[str]] = {}
     for name in sorted(set(names)):
-        for key in set(_keys(name)) if len(name) <= _LONGEST_NAME else ():
+        if len(name) > _LONGEST_NAME:
+            continue
+        for key in set(_bucket_keys(name)):
             buckets.setdefault(key, []).append(name)
     pairs = {pair for bucket in buckets.values() for pair in combinations(bucket[:20], 2)}
-    return sorted(pair for pair in pairs if _same_words(*pair) or _one_slip(*pair))
+    return sorted(pair for pair in pairs if _same_words(*pair) or _one_typo_apart(*pair))
 
 
 def abbreviations(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Pairs such as infra and infrastructure, or k8s and kubernetes, which no typo explains."""
+    """List pairs such as infra and infrastructure, or k8s and kubernetes."""
     words = {name.lower(): name for name in sorted(names) if len(name) <= _LONGEST_NAME}
     pairs = []
-    for word in (word for word in words if word.isalpha()):
+    for word in filter(str.isalpha, words):
         shorter = [word[:end] for end in range(4, len(word) - 1)]
         shorter.append(f"{word[0]}{len(word) - 2}{word[-1]}")
         pairs += [(words[short], words[word]) for short in shorter if short in words]
     return pairs
 
 
-def _keys(name: str) -> Iterator[str]:
+def _bucket_keys(name: str) -> Iterator[str]:
+    """Yield keys that similar names share, so that not every pair has to be compared."""
     yield from _word_keys(name)
     text = fold(name)
     yield text
@@ -50,14 +53,16 @@ def _word_keys(name: str) -> set[str]:
 def _singular(word: str) -> str:
     if word.endswith("ies") and len(word) > 5:
         return f"{word[:-3]}y"
-    return word[:-1] if len(word) > 3 and word.endswith("s") and word[-2] != "s" else word
+    if len(word) > 3 and word.endswith("s") and not word.endswith("ss"):
+        return word[:-1]
+    return word
 
 
 def _same_words(first: str, second: str) -> bool:
     return bool(_word_keys(first) & _word_keys(second))
 
 
-def _one_slip(first: str, second: str) -> bool:
+def _one_typo_apart(first: str, second: str) -> bool:
     short, long = sorted((fold(first), fold(second)), key=len)
     # web1 and web2 are a series, and so are team-a and team-b.
     series = re.compile(r"\d+|\b\w\b")
@@ -74,19 +79,18 @@ def _one_slip(first: str, second: str) -> bool:
 
 @dataclass(frozen=True)
 class Shape:
+    """A kind of machine-made value, such as UUIDs or dates, and the pattern that tells it."""
+
     name: str
     pattern: str
 
     def fits(self, text: str) -> bool:
+        """Whether the whole text is of this kind."""
         return re.fullmatch(self.pattern, text) is not None
 
 
 DATE = Shape("dates", r"(19|20)\d\d(-\d\d(-\d\d)?)?")
-
-
 TIMESTAMP = Shape("timestamps", r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
-
-
 SHAPES = (
     Shape("UUIDs", r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"),
     TIMESTAMP,

@@ -18,10 +18,10 @@ KeyPath = tuple[str | int, ...]
 
 
 class Dialect:
-    """The registry's reading. Another format overrides what it reads differently."""
+    """How a file's YAML becomes data. This is the registry's way; the contract overrides it."""
 
     def scalar(self, node: Node) -> Any:
-        """Every scalar stays text, so that `no`, `2026` and `1.10` mean what they say."""
+        """Convert a scalar. Here all stay text, so `no`, `2026` and `1.10` mean what they say."""
         return node.value
 
     def holds_names(self, path: KeyPath) -> bool:
@@ -45,12 +45,15 @@ MAX_DEPTH = 20
 
 
 class Unparsable(Exception):
+    """A file cannot be read as YAML at all, so this is its only finding."""
+
     def __init__(self, code: LintCode, message: str, line: int) -> None:
         super().__init__(message)
         self.code = code
         self.line = line
 
     def finding(self, file: str) -> Finding:
+        """Turn the failure into a lint error in the named file."""
         return Finding(self.code, "error", str(self), file=file, line=self.line)
 
 
@@ -67,9 +70,11 @@ class Source:
 
     @property
     def sorted_findings(self) -> list[Finding]:
+        """The findings in order of line, without repeats."""
         return sorted(dict.fromkeys(self.findings), key=lambda finding: finding.line or 0)
 
     def line_of(self, path: KeyPath) -> int:
+        """Return the line of a part, or of the nearest part around it that the file has."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path, 1)
@@ -77,6 +82,7 @@ class Source:
     def report(
         self, code: LintCode, path: KeyPath, message: str, severity: Severity = "error"
     ) -> None:
+        """Record a finding at a part's line, unless its namespace waives the code."""
         if code in self.accepted.get(path[:2], ()):
             return
         self.findings.append(
@@ -89,7 +95,8 @@ class Source:
 
 
 def parse_yaml(text: str, source: Source) -> Any:
-    _refuse_at_a_glance(text)
+    """Parse YAML into dicts, lists and scalars, and note each part's line in `source`."""
+    _refuse_if_plainly_too_large(text)
     try:
         with warnings.catch_warnings(action="ignore"):
             root = YAML(typ="safe", pure=True).compose(text)
@@ -104,12 +111,12 @@ def parse_yaml(text: str, source: Source) -> Any:
         raise Unparsable("syntax", f"this is not valid YAML 1.2: {error}.", 1) from None
     if root is None:
         return None
-    _measure(root, {}, 0)
+    _check_expanded_size(root, {}, 0)
     return _convert(root, (), source)
 
 
-def _refuse_at_a_glance(text: str) -> None:
-    """Parsing something far past a limit would take minutes, only to refuse it."""
+def _refuse_if_plainly_too_large(text: str) -> None:
+    """Refuse text that is far past a limit, since parsing it would take minutes."""
     if deep := re.search(r"(?:[\[{][ \n]*){100}", text):
         raise _too_deep(text.count("\n", 0, deep.start()) + 1)
     if text.count(",") + len(re.findall(r"(?m)^ *[^\s#]", text)) > MAX_NODES:
@@ -130,11 +137,12 @@ def _too_deep(line: int) -> Unparsable:
 
 
 def line_at(node: Node) -> int:
+    """Return the line on which a YAML node starts, counting from 1."""
     return int(node.start_mark.line) + 1
 
 
-def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
-    """Size with YAML aliases expanded, found without expanding them."""
+def _check_expanded_size(node: Node, sizes: dict[int, int], depth: int) -> int:
+    """Return a node's size with aliases expanded, without expanding them. Raise if too big."""
     if depth > MAX_DEPTH:
         raise _too_deep(line_at(node))
     if isinstance(node, ScalarNode):
@@ -143,9 +151,12 @@ def _measure(node: Node, sizes: dict[int, int], depth: int) -> int:
             raise Unparsable("syntax", message, line_at(node))
         return 1 + len(node.value) // 100
     if id(node) not in sizes:
-        is_mapping = isinstance(node, MappingNode)
-        children = [part for pair in node.value for part in pair] if is_mapping else node.value
-        sizes[id(node)] = 1 + sum(_measure(child, sizes, depth + 1) for child in children)
+        children = node.value
+        if isinstance(node, MappingNode):
+            children = [part for pair in node.value for part in pair]
+        sizes[id(node)] = 1 + sum(
+            _check_expanded_size(child, sizes, depth + 1) for child in children
+        )
     if sizes[id(node)] > MAX_NODES:
         message = f"this expands past the limit of {MAX_NODES:,} entries. Use fewer YAML aliases."
         raise Unparsable("too-large", message, line_at(node))
@@ -183,7 +194,7 @@ def _convert_mapping(node: MappingNode, path: KeyPath, source: Source) -> dict[s
             message = "a key must be plain text. Put quotes around text that starts with { or [."
             raise Unparsable("syntax", message, line_at(key_node))
         if str(key_node.tag).endswith(":merge"):
-            inherited = _merged(value_node, path, source) | inherited
+            inherited = _merge_key_entries(value_node, path, source) | inherited
             continue
         key = key_node.value if source.dialect.holds_names(path) else field_name(key_node.value)
         first_line = source.line_of((*path, key))
@@ -199,7 +210,8 @@ def _convert_mapping(node: MappingNode, path: KeyPath, source: Source) -> dict[s
     return {key: value for key, value in merged.items() if value is not None}
 
 
-def _merged(node: Node, path: KeyPath, source: Source) -> dict[str, Any]:
+def _merge_key_entries(node: Node, path: KeyPath, source: Source) -> dict[str, Any]:
+    """Return the entries that a `<<` key brings into its mapping."""
     merged: dict[str, Any] = {}
     for part in node.value if isinstance(node, SequenceNode) else [node]:
         if not isinstance(part, MappingNode):

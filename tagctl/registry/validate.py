@@ -1,4 +1,4 @@
-"""Check a registry's shape, and salvage the rest so that one run can report every problem."""
+"""Check YAML data against a model, salvaging the rest so that one run reports every problem."""
 
 from typing import Any
 
@@ -40,7 +40,10 @@ def valid_entries(
 
 
 def validate(data: Any, source: Source) -> tuple[schema.RegistrySpec, set[KeyPath]] | None:
-    """The parts that have the right shape, and the paths of the parts that had to be dropped."""
+    """Return the parts of a registry that have the right shape, and the paths of those dropped.
+
+    Returns None when nothing usable is left.
+    """
     if not isinstance(data, dict):
         source.report("invalid-value", (), 'a registry is a mapping with a "namespaces" key.')
         return None

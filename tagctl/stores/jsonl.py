@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, starmap
-from operator import attrgetter, eq
+from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,14 @@ from tagctl.util.jsonlines import Line, LineFile, actual_key, is_text
 from tagctl.util.spool import Spool
 from tagctl.util.times import parse_time
 
-Stamp = tuple[int, int, int]
+FileVersion = tuple[int, int, int]
+"""A file's inode, size and time of last change, which together show that it was written."""
 
 
 @dataclass(slots=True)
-class _Place:
+class _RowPosition:
+    """Where the row with an id stands in the file."""
+
     id: str
     number: int
     offset: int
@@ -36,23 +39,30 @@ class _Place:
 
 @dataclass(frozen=True)
 class _Index:
-    stamp: Stamp
-    places: Spool[_Place]
+    """The position of every row, in one version of the file."""
+
+    version: FileVersion
+    positions: Spool[_RowPosition]
     decoded: LineFile | None
     """A file that is not UTF-8 is held in memory, or each read would decode all of it."""
 
 
-def _index(file: LineFile, stamp: Stamp) -> _Index:
-    rows = (_Place(id_of(file, line, row), line.number, line.offset) for line, row in file.rows())
-    places = Spool(_Place, attrgetter("id"), rows)
-    if repeat := places.first_repeat():
+def _build_index(file: LineFile, version: FileVersion) -> _Index:
+    """Find every row's position, and raise UnreadableFile if an id repeats."""
+    rows = (
+        _RowPosition(id_of(file, line, row), line.number, line.offset) for line, row in file.rows()
+    )
+    positions = Spool(_RowPosition, attrgetter("id"), rows)
+    if repeat := positions.first_repeat():
         first, second = repeat
         problem = f'id "{first.id}" is already on line {first.number}. Give each row its own.'
         raise UnreadableFile(file.path, problem, second.number)
-    return _Index(stamp, places, file if file.is_in_memory else None)
+    return _Index(version, positions, file if file.is_in_memory else None)
 
 
 class JsonlReader(Reader):
+    """Reads a JSONL file: a listing streams it, and a read by id goes through an index."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._index: _Index | None = None
@@ -64,14 +74,14 @@ class JsonlReader(Reader):
     def documents(self) -> Iterator[Document]:
         self.confirm()
         hashes = array("q")
-        with _opened(self._path) as (file, stamp):
+        with _open_lines(self._path) as (file, version):
             for line, row in file.rows():
                 document = read_row(file, line, row)[0]
                 hashes.append(hash(document.id))
                 yield document
             # Hashes are far cheaper than the index, which tells a repeated id from a coincidence.
-            if any(starmap(eq, pairwise(sorted(hashes)))):
-                _index(file, stamp)
+            if any(first == second for first, second in pairwise(sorted(hashes))):
+                _build_index(file, version)
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
         return {found.document.id: found.document for found in self._fetch(ids)}
@@ -85,20 +95,22 @@ class JsonlReader(Reader):
     def _fetch(self, ids: Collection[str]) -> list[Content]:
         found = []
         with self._fetching, self._path.open("rb") as stream:
-            index, stamp = self._index, _stamp(os.fstat(stream.fileno()))
-            if index is None or index.stamp != stamp:
-                index = self._index = _index(LineFile(stream, self._path), stamp)
+            index, version = self._index, _file_version(os.fstat(stream.fileno()))
+            if index is None or index.version != version:
+                index = self._index = _build_index(LineFile(stream, self._path), version)
             file = index.decoded or LineFile(stream, self._path)
-            for place in filter(None, map(index.places.find, ids)):
-                line = file.line_at(place.number, place.offset)
+            for position in filter(None, map(index.positions.find, ids)):
+                line = file.line_at(position.number, position.offset)
                 found.append(Content(*read_row(file, line, file.parse(line) or {})))
-                if found[-1].document.id != place.id:
-                    raise _changed(self._path)
+                if found[-1].document.id != position.id:
+                    raise _concurrent_write_error(self._path)
         return found
 
 
 @dataclass(slots=True)
 class _LineEdit:
+    """The new tags for one line, and what its row must still be for them to be written."""
+
     number: int
     id: str
     seen: tuple[tuple[str, ...], str]
@@ -107,6 +119,8 @@ class _LineEdit:
 
 
 class JsonlWriter(Writer):
+    """Changes tags by writing a new copy of the file, in which no other byte differs."""
+
     replaces_a_file = True
 
     def __init__(self, path: Path, permit: Permit) -> None:
@@ -127,13 +141,13 @@ class JsonlWriter(Writer):
         waiting = Spool(_LineEdit, lambda edit: f"{edit.number:012}", placed).sorted()
         moved: set[str] = set()
         with replacing(self._path) as draft:
-            with _opened(self._path) as (file, stamp):
+            with _open_lines(self._path) as (file, version):
                 draft.writelines(encode_like(file.head, _edited_lines(file, waiting, moved)))
             # Sync first, so that little time is left between the last look and the rename.
             draft.flush()
             os.fsync(draft.fileno())
-            if _stamp(self._path.stat()) != stamp:
-                raise _changed(self._path)
+            if _file_version(self._path.stat()) != version:
+                raise _concurrent_write_error(self._path)
         return moved
 
     def close(self) -> None:
@@ -141,21 +155,25 @@ class JsonlWriter(Writer):
 
 
 def _edited_lines(file: LineFile, edits: Iterator[_LineEdit], moved: set[str]) -> Iterator[str]:
-    """Only a line with an edit is parsed. An edit whose row is not as it was seen joins `moved`."""
+    """Yield every line with its edit made, and add to `moved` each id whose row has changed."""
     edit = next(edits, None)
     for line in file.lines():
         text = line.raw.decode(errors="surrogateescape")
         while edit and edit.number <= line.number:
-            if made := _edited(file, line, edit):
-                text = made
+            if edited := _apply_edit(file, line, edit):
+                text = edited
             else:
                 moved.add(edit.id)
             edit = next(edits, None)
         yield text
-    moved.update(each.id for each in (edit, *edits) if each)
+    # The file has become shorter than these edits expect.
+    if edit:
+        moved.add(edit.id)
+    moved.update(each.id for each in edits)
 
 
-def _edited(file: LineFile, line: Line, edit: _LineEdit) -> str | None:
+def _apply_edit(file: LineFile, line: Line, edit: _LineEdit) -> str | None:
+    """Return the line with its new tags, or None if its row is no longer as it was seen."""
     row = file.parse(line)
     if row is None:
         return None
@@ -166,17 +184,17 @@ def _edited(file: LineFile, line: Line, edit: _LineEdit) -> str | None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[LineFile, Stamp]]:
+def _open_lines(path: Path) -> Iterator[tuple[LineFile, FileVersion]]:
     with path.open("rb") as stream:
-        stamp = _stamp(os.fstat(stream.fileno()))
-        yield LineFile(stream, path), stamp
+        version = _file_version(os.fstat(stream.fileno()))
+        yield LineFile(stream, path), version
 
 
-def _stamp(status: os.stat_result) -> Stamp:
+def _file_version(status: os.stat_result) -> FileVersion:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _changed(path: Path) -> Incomplete:
+def _concurrent_write_error(path: Path) -> Incomplete:
     return Incomplete(
         f"another program is writing {display_path(path)}, so it was left alone. Run again."
     )
@@ -187,9 +205,9 @@ _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
 
 
 def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> tuple[Document, str | None]:
-    """The document, and its text if it has any."""
+    """Turn a row into a document, and its text if it has any."""
     document_id = id_of(file, line, row)
-    text, tags, metadata = map(row.get, _spellings(tuple(row)))
+    text, tags, metadata = map(row.get, _actual_keys(tuple(row)))
     if text is not None and not isinstance(text, str):
         raise UnreadableFile(file.path, '"text" must be a string or null.', line.number)
     if tags is not None and not _is_text_list(tags):
@@ -211,7 +229,7 @@ def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> tuple[Document,
 
 
 @lru_cache(maxsize=256)
-def _spellings(keys: tuple[str, ...]) -> list[str]:
+def _actual_keys(keys: tuple[str, ...]) -> list[str]:
     return [actual_key(keys, name) for name in ("text", "tags", "metadata")]
 
 
@@ -223,6 +241,7 @@ def _is_text_list(tags: Any) -> bool:
 
 
 def id_of(file: LineFile, line: Line, row: dict[str, Any]) -> str:
+    """Return a row's id as text, or raise UnreadableFile if it has no usable one."""
     given = row.get(actual_key(row, "id"))
     if type(given) is int or (given and is_text(given)):
         return str(given)
@@ -231,6 +250,7 @@ def id_of(file: LineFile, line: Line, row: dict[str, Any]) -> str:
 
 
 def with_tags(line: str, row: dict[str, Any], tags: tuple[str, ...]) -> str:
+    """Return the line with its `tags` value replaced or added, and all else as it was."""
     key = actual_key(row, "tags")
     spans = _value_spans(line)
     first_value = min(start for start, _ in spans.values())
@@ -244,7 +264,7 @@ def with_tags(line: str, row: dict[str, Any], tags: tuple[str, ...]) -> str:
 
 
 def _value_spans(line: str) -> dict[str, tuple[int, int]]:
-    """Where each top-level value stands in a line that is known to be one JSON object."""
+    """Find where each top-level value stands in a line that is known to be one JSON object."""
 
     def next_token(position: int) -> int:
         gap = _BETWEEN_TOKENS.match(line, position)

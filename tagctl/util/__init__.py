@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of tags: files, JSON Lines, HTTP, globs, times and threads."""
+"""Plumbing that knows nothing of tags: files, JSON Lines, YAML, HTTP, globs, times and threads."""

@@ -18,20 +18,23 @@ MEGABYTE = 1_000_000
 
 
 class UnreadableFile(InputError):
+    """A file's content cannot be used. The message names the file, and the line if known."""
+
     def __init__(self, path: Path | str, problem: str, line: int | None = None) -> None:
-        super().__init__(f"{display_path(path)}{f':{line}' if line else ''}: {problem}")
+        place = f"{display_path(path)}:{line}" if line else display_path(path)
+        super().__init__(f"{place}: {problem}")
         self.problem = problem
         self.line = line
 
 
 def display_path(path: Path | str) -> str:
-    """A path as short as the user would type it."""
+    """Shorten a path for a message: relative to the current folder, if it lies inside it."""
     path, here = Path(path), Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def resolve(root: Path, given: Path | str) -> Path:
-    """A path as a user gave it, made absolute, with `~` and links followed."""
+    """Make a path that a user gave absolute from `root`, following `~` and links."""
     try:
         return (root / Path(given).expanduser()).resolve()
     except (RuntimeError, ValueError) as error:
@@ -50,7 +53,7 @@ def decode(raw: bytes, origin: Path | str) -> str:
 
 def encode_like(original: bytes, pieces: Iterable[str]) -> Iterator[bytes]:
     """Encode text with the encoding, byte order and mark of the file that starts as `original`."""
-    encoding = json.detect_encoding(original)
+    encoding: str = json.detect_encoding(original)
     if encoding in ("utf-16", "utf-32"):
         # Under these names Python writes the processor's byte order, which may not be the file's.
         encoding += "-le" if original.startswith(codecs.BOM_UTF16_LE) else "-be"
@@ -59,7 +62,7 @@ def encode_like(original: bytes, pieces: Iterable[str]) -> Iterator[bytes]:
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    """A whole file with `\\n` line ends, refused unread if it holds more than `limit` bytes."""
+    """Read a whole file as text with `\\n` line ends, refusing one of over `limit` bytes."""
     with path.open("rb") as stream:
         raw = stream.read(-1 if limit is None else limit + 1)
     if limit is not None and len(raw) > limit:
@@ -68,12 +71,13 @@ def read_text(path: Path, limit: int | None = None) -> str:
 
 
 def plain_line_ends(text: str) -> str:
+    """Turn every CRLF and bare CR into LF."""
     return io.StringIO(text, newline=None).read()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream that takes the file's place, with its mode and owner, only if the block succeeds."""
+    """Open a draft that takes the file's place, mode and owner, only if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:40]}.{os.getpid()}.tmp")
@@ -90,11 +94,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def has_drafts(folder: Path) -> bool:
+    """Whether a folder may hold a draft that an interrupted `replacing` left behind."""
     return any(folder.glob(".*.tmp"))
 
 
 def remove_drafts(path: Path) -> None:
-    """A killed run leaves its draft behind, as large as the file. Call this under the run lock."""
+    """Delete the drafts of a file that killed runs left behind. Call this under the run lock."""
     path = path.resolve()
     own = re.compile(rf"\.{re.escape(path.name[:40])}\.\d+\.tmp")
     for draft in path.parent.glob(".*.tmp"):
@@ -103,6 +108,7 @@ def remove_drafts(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file's content in one step, so that no reader ever sees half of it."""
     with replacing(path) as stream:
         stream.write(content)
 

@@ -47,7 +47,7 @@ logging.getLogger("stamina").addHandler(logging.NullHandler())
 
 
 class Transient(Incomplete):
-    """A failure that the same request may not meet again."""
+    """A failure that may pass if the request is repeated, after `wait` seconds if given."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -68,7 +68,7 @@ class Credentials:
 
 
 class Client:
-    """JSON over HTTP to one server. Each request has a deadline, and each reply a size limit."""
+    """A JSON-over-HTTP client for one server, with a deadline and a size limit on each reply."""
 
     def __init__(
         self,
@@ -102,7 +102,7 @@ class Client:
         )
 
     def send(self, method: str, url: str, body: object = None) -> httpx.Response:
-        """One request and its whole reply, whatever the status."""
+        """Send one request and return its whole reply, whatever the status."""
         started, outcome = time.monotonic(), "no answer"
         given_up = threading.Event()
         try:
@@ -117,13 +117,13 @@ class Client:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise InputError(f"the URL cannot be used: {self.quote(str(error))}") from None
         except (httpx.HTTPError, socksio.SOCKSError) as error:
-            raise self._no_answer(urlsplit(url).netloc, error) from error
+            raise self._connection_error(urlsplit(url).netloc, error) from error
         finally:
             given_up.set()
             _log.info("%s %s: %s, %.2f s", method, url, outcome, time.monotonic() - started)
 
     def quote(self, text: str) -> str:
-        """A server's words, short and fit to print: some servers echo a secret."""
+        """Shorten a server's words for a message, and blank out any secret that they echo."""
         # The last word too, since "Basic …" may be echoed without its scheme.
         for secret in filter(None, (self._token, *self._secret_headers.values())):
             text = text.replace(secret, "[token]").replace(secret.split()[-1], "[token]")
@@ -132,27 +132,31 @@ class Client:
 
     @property
     def token_remedy(self) -> str:
+        """The sentence that says what to do when the server refuses the credentials."""
         if self._token_variable is None:
             return (
                 "No token is sent to a server that only a plan names. If the server is yours, "
                 "name it in tagctl.toml, HINDSIGHT_API_URL or APPLY_TARGETS."
             )
-        headers = ", and the variables in headers_env" if self._secret_headers else ""
-        return f"{'Check' if self._token else 'Set'} {self._token_variable}{headers}."
+        verb = "Check" if self._token else "Set"
+        if self._secret_headers:
+            return f"{verb} {self._token_variable}, and the variables in headers_env."
+        return f"{verb} {self._token_variable}."
 
     def close(self) -> None:
+        """Close the connections that were kept open for reuse."""
         self._client.close()
 
     def _exchange(
         self, method: str, url: str, body: object, given_up: threading.Event
     ) -> httpx.Response:
-        def never_send_late(event: str, _: object) -> None:
+        def abort_if_given_up(event: str, _: object) -> None:
             # After a slow connection, a write that was given up on must not go out.
             if event.endswith("send_request_headers.started") and given_up.is_set():
                 raise TimeoutError
 
         content = bytearray()
-        hooks = {"trace": never_send_late}
+        hooks = {"trace": abort_if_given_up}
         request = self._client.build_request(method, url, json=body, extensions=hooks)
         with closing(self._client.send(request, stream=True)) as response:
             for chunk in response.iter_bytes():
@@ -169,7 +173,7 @@ class Client:
             response.status_code, headers=response.headers, content=bytes(content)
         )
 
-    def _no_answer(self, host: str, error: Exception) -> Exception:
+    def _connection_error(self, host: str, error: Exception) -> Exception:
         cause: BaseException | None = error
         while cause and not isinstance(cause, ssl.SSLCertVerificationError):
             cause = cause.__cause__ or cause.__context__
@@ -178,8 +182,8 @@ class Client:
                 f"the certificate of {host} is not trusted: {cause.verify_message.rstrip('.')}. "
                 "For a private CA, set SSL_CERT_FILE to a PEM file that holds its certificate."
             )
-        said = self.quote(str(error)) or type(error).__name__
-        return Transient(f"no answer from {host}{self._route} ({said})")
+        detail = self.quote(str(error)) or type(error).__name__
+        return Transient(f"no answer from {host}{self._route} ({detail})")
 
 
 def _secret(variable: str) -> str:
@@ -216,6 +220,7 @@ def attempts(retries: int) -> Iterator[stamina.Attempt]:
 
 
 def _backoff(error: BaseException) -> bool | float:
+    """Tell stamina whether to retry, or how many seconds to wait before it does."""
     if not isinstance(error, Transient):
         return False
     if not error.wait:
@@ -224,7 +229,7 @@ def _backoff(error: BaseException) -> bool | float:
 
 
 def requested_wait(response: httpx.Response) -> float | None:
-    """The seconds that a server asks for before the next request, in a header or in its body."""
+    """Return the seconds that a server asks us to wait, in a header or in its body."""
     for name, unit in _WAIT_HEADERS.items():
         value = response.headers.get(name, "")
         with suppress(ValueError):

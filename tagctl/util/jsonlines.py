@@ -1,4 +1,4 @@
-"""JSON Lines as people save it, as plain rows or as validated records."""
+"""Read and write JSON Lines as people save it, as plain rows or as validated records."""
 
 import codecs
 import io
@@ -21,6 +21,8 @@ _TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels. Flatten or remo
 
 @dataclass(slots=True)
 class Line:
+    """One line of a file, with its number from 1 and the offset at which to read it again."""
+
     number: int
     offset: int
     raw: bytes
@@ -43,6 +45,7 @@ class LineFile:
         self._start = len(codecs.BOM_UTF8) if self.head.startswith(codecs.BOM_UTF8) else 0
 
     def lines(self) -> Iterator[Line]:
+        """Yield every line from the start, blank ones included."""
         offset, number = self._stream.seek(self._start), 1
         while raw := self._stream.readline(MAX_LINE_BYTES + 1):
             if len(raw) > MAX_LINE_BYTES:
@@ -52,10 +55,12 @@ class LineFile:
             offset, number = offset + len(raw), number + 1
 
     def line_at(self, number: int, offset: int) -> Line:
+        """Read again a line whose number and offset `lines` gave."""
         self._stream.seek(offset)
         return Line(number, offset, self._stream.readline(MAX_LINE_BYTES))
 
     def rows(self) -> Iterator[tuple[Line, dict[str, Any]]]:
+        """Yield each line that is not blank, with its JSON object."""
         for line in self.lines():
             if (row := self.parse(line)) is not None:
                 yield line, row
@@ -99,13 +104,16 @@ class LineFile:
 def _depth(value: Any) -> int:
     depth, level = 0, [value]
     while level:
-        children = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [child for group in children for child in group if isinstance(child, dict | list)]
+        children: list[Any] = []
+        for container in level:
+            children += container.values() if isinstance(container, dict) else container
+        level = [child for child in children if isinstance(child, dict | list)]
         depth += 1
     return depth
 
 
 def _remedy(line: str) -> str:
+    """Suggest what to do about a line that is not JSON."""
     if "\r" in line.strip():
         return "Its lines end in a bare CR: save the file with LF or CRLF."
     if line.lstrip().startswith("["):
@@ -116,14 +124,14 @@ def _remedy(line: str) -> str:
 
 
 def actual_key(keys: Collection[str], name: str) -> str:
-    """How a row spells a key, so that `Tags` is never mistaken for no tags."""
+    """Find how a row spells a key, so that `Tags` is never mistaken for no tags."""
     if name in keys:
         return name
     return next((key for key in keys if field_name(key) == name), name)
 
 
 def is_text(value: object) -> bool:
-    """A string with no half of a surrogate pair, which no database or URL can carry."""
+    """Whether this is a string with no lone surrogate, which no database or URL can carry."""
     return isinstance(value, str) and (
         value.isascii() or not any("\ud800" <= char <= "\udfff" for char in value)
     )
@@ -133,6 +141,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int) -> Record:
+    """Validate a row, whose keys may be in any letter case, or raise UnreadableFile."""
     try:
         return shape.model_validate({field_name(key): value for key, value in row.items()})
     except ValidationError as invalid:
@@ -150,7 +159,7 @@ def parse_record(shape: type[Record], row: dict[str, Any], path: Path, line: int
 
 
 def load_records(shape: type[Record], path: Path) -> Iterator[tuple[int, Record]]:
-    """Each with its line number. A file that is not there has none."""
+    """Yield a file's records, each with its line number. A file that is not there has none."""
     if path.exists():
         with path.open("rb") as stream:
             for line, row in LineFile(stream, path).rows():
@@ -158,4 +167,5 @@ def load_records(shape: type[Record], path: Path) -> Iterator[tuple[int, Record]
 
 
 def save_records(path: Path, records: Iterable[BaseModel]) -> None:
+    """Replace a file with these records, one on each line."""
     write_atomically(path, "".join(f"{each.model_dump_json()}\n" for each in records).encode())

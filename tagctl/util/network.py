@@ -1,4 +1,4 @@
-"""What the environment says of how to reach a server: through which proxy, trusting whom."""
+"""Read from the environment which proxy to use for a server, and which certificates to trust."""
 
 import os
 import ssl
@@ -11,9 +11,14 @@ import httpx
 
 from tagctl.errors import InputError
 
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+
 
 def proxy_for(url: str) -> httpx.Proxy | None:
-    """The proxy for one server. httpx would read every variable, and raise for any odd entry."""
+    """Return the proxy for one server, or None to connect directly.
+
+    Left to itself, httpx would read every proxy variable, and raise for any odd entry.
+    """
     parts, proxies = urlsplit(url), getproxies()
     host = parts.hostname or ""
     scheme = parts.scheme if parts.scheme in proxies else "all"
@@ -44,7 +49,7 @@ def _covers(entry: str, host: str) -> bool:
 
 
 def certificates_for(url: str) -> ssl.SSLContext:
-    """The authorities to trust. Loading them is slow, so plain HTTP gets none."""
+    """Return the certificate authorities to trust. Loading is slow, so plain HTTP gets none."""
     if urlsplit(url).scheme != "https":
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return _authorities(os.environ.get("SSL_CERT_FILE"))
@@ -59,6 +64,3 @@ def _authorities(file: str | None) -> ssl.SSLContext:
             f"SSL_CERT_FILE names {file}, which cannot be read as PEM certificates: "
             f"{error.strerror}."
         ) from None
-
-
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")

@@ -8,12 +8,12 @@ from functools import lru_cache
 
 
 def glob_matches(glob: str, text: str) -> bool:
-    """`*` matches anything, `/` and `:` included. Every other character stands for itself."""
+    """Whether text matches a glob, where only `*` is special, and matches `/` and `:` too."""
     return _compiled(glob).match(text) is not None
 
 
 def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
-    """Its `match` is that of any of them, and with none it matches nothing."""
+    """Compile globs into one pattern that matches what any does. With none, nothing matches."""
     return re.compile("|".join(_compiled(glob).pattern for glob in globs) or "(?!)")
 
 
@@ -23,11 +23,11 @@ def _compiled(glob: str) -> re.Pattern[str]:
 
 
 def fold(name: str) -> str:
-    """The same for names that differ only in case, outer spaces, or `_` for `-`."""
+    """Normalise a name, so that letter case, outer spaces and `_` for `-` make no difference."""
     return unicodedata.normalize("NFC", name.strip().casefold()).replace("_", "-")
 
 
 @lru_cache(maxsize=1024)
 def field_name(key: str) -> str:
-    """A key of a settings file as the schema spells it."""
+    """Spell a key of a settings file as the schema does: lower case, with underscores."""
     return fold(key).replace("-", "_")

@@ -19,6 +19,7 @@ ROWS_AT_ONCE = 400
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Yield the items in lists of `size`. The last may be shorter."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
@@ -52,14 +53,16 @@ class Spool(Generic[Item]):
         self.extend(items)
 
     def add(self, item: Item) -> None:
+        """Append one item. Items are saved to the file in batches."""
         row = _encoded(self._key(item)), bytearray(pickle.dumps(self._values(item)))
         with self._lock:
             self._unsaved += row
             self._count += 1
         if len(self._unsaved) >= 2 * ROWS_AT_ONCE:
-            self._query("")
+            self._query("")  # Any query first saves what is waiting.
 
     def extend(self, items: Iterable[Item]) -> None:
+        """Append several items, in order."""
         for item in items:
             self.add(item)
 
@@ -70,30 +73,31 @@ class Spool(Generic[Item]):
         return self._items("ORDER BY rowid")
 
     def sorted(self) -> Iterator[Item]:
-        """Items with one key stay in their order of arrival."""
+        """Iterate in order of key. Items with one key stay in their order of arrival."""
         # The unary plus makes SQLite sort, where following the index would read at random.
         return self._items("ORDER BY +key, rowid")
 
     def find(self, key: str) -> Item | None:
-        self._index()
+        """Return an item with this key, or None."""
+        self._ensure_index()
         rows = self._query("SELECT item FROM items WHERE key = ? LIMIT 1", _encoded(key))[1]
         return self._shape(*pickle.loads(rows[0][0])) if rows else None
 
     def below(self, prefix: str) -> Iterator[Item]:
-        """Those whose key starts so, in order of arrival."""
-        self._index()
+        """Iterate over the items whose key starts with `prefix`, in order of arrival."""
+        self._ensure_index()
         start = _encoded(prefix)
         return self._items("WHERE key >= ? AND key < ? ORDER BY rowid", start, start + b"\xff")
 
     def first_repeat(self) -> tuple[Item, Item] | None:
-        """The first two items of the repeated key that came earliest."""
-        self._index()
+        """Return the first two items of the earliest key that repeats, or None if none does."""
+        self._ensure_index()
         repeated = "SELECT key FROM items GROUP BY key HAVING count(*) > 1 ORDER BY min(rowid)"
         pair = list(self._items(f"WHERE key = ({repeated} LIMIT 1) ORDER BY rowid LIMIT 2"))
         return (pair[0], pair[1]) if pair else None
 
-    def _index(self) -> None:
-        """Not before it is needed, since one sort is far quicker than many insertions."""
+    def _ensure_index(self) -> None:
+        """Index the keys on first need, since one sort is far quicker than many insertions."""
         if not self._indexed:
             self._query("CREATE INDEX IF NOT EXISTS by_key ON items (key)")
             self._indexed = True
@@ -107,28 +111,28 @@ class Spool(Generic[Item]):
                 with self._lock:
                     rows = cursor.fetchmany(ROWS_AT_ONCE)
             except sqlite3.Error as error:
-                raise _no_room(error) from None
+                raise _disk_error(error) from None
 
     def _query(self, query: str, *parameters: bytearray) -> tuple[sqlite3.Cursor, list[Any]]:
-        """Saves what is waiting, then returns the query's cursor and its first rows."""
+        """Save what is waiting, then return the query's cursor and its first rows."""
         try:
             with self._lock:
                 if self._unsaved:
-                    rows = ", (?, ?)" * (len(self._unsaved) // 2)
-                    self._sql.execute(f"INSERT INTO items VALUES {rows[1:]}", self._unsaved)
+                    rows = ", ".join(["(?, ?)"] * (len(self._unsaved) // 2))
+                    self._sql.execute(f"INSERT INTO items VALUES {rows}", self._unsaved)
                     self._unsaved.clear()
                 cursor = self._sql.execute(query, parameters)
                 return cursor, cursor.fetchmany(ROWS_AT_ONCE)
         except sqlite3.Error as error:
-            raise _no_room(error) from None
+            raise _disk_error(error) from None
 
 
 def _encoded(key: str) -> bytearray:
-    """UTF-8 sorts by code point, as Python does. sqlite3 binds `bytes` by a far slower path."""
+    """Encode a key as UTF-8, which sorts as Python does. sqlite3 binds `bytes` more slowly."""
     return bytearray(key, "utf-8", "surrogatepass")
 
 
-def _no_room(error: sqlite3.Error) -> Incomplete:
+def _disk_error(error: sqlite3.Error) -> Incomplete:
     return Incomplete(
         f"a temporary file could not be written ({error}). "
         "Free some space, or set TMPDIR to a folder that has some, then run again."

@@ -1,4 +1,4 @@
-"""Work on a daemon thread, where a pool's would make Ctrl-C wait for a slow server."""
+"""Run work on a daemon thread. A pool's thread would make Ctrl-C wait for a slow server."""
 
 import threading
 from collections.abc import Callable

@@ -8,16 +8,17 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 
 def parse_duration(text: str) -> timedelta | None:
+    """Read a duration such as `90s`, `1.5h` or `0`, or return None if the text is not one."""
     match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])|0", text.strip().lower())
-    return (
-        timedelta(seconds=float(match[1]) * _SECONDS[match[2]] if match[1] else 0)
-        if match
-        else None
-    )
+    if match is None:
+        return None
+    if match[0] == "0":
+        return timedelta(0)
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
 
 
 def parse_time(*candidates: object) -> datetime | None:
-    """The first that is an ISO 8601 date or time. One with no zone is taken as UTC."""
+    """Read the first candidate that is an ISO 8601 date or time, as UTC if it has no zone."""
     for candidate in candidates:
         try:
             time = datetime.fromisoformat(str(candidate).strip())

@@ -1,4 +1,4 @@
-"""A dataclass for what is made once for each document, and so a million times in a run."""
+"""A dataclass decorator for what is made once for each document, so a million times in a run."""
 
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
@@ -9,7 +9,10 @@ Shape = TypeVar("Shape", bound=type[Any])
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def value(shape: Shape) -> Shape:
-    """Frozen for the type checker only: a frozen instance takes six times as long to make."""
+    """Make a class a hashable dataclass with slots, which pickles quickly.
+
+    It is frozen for the type checker only: a frozen instance takes six times as long to make.
+    """
     made: Any = dataclass(slots=True, unsafe_hash=True)(shape)
     values = attrgetter(*(each.name for each in fields(made)))
     made.__reduce__ = lambda self: (made, values(self))

@@ -76,6 +76,7 @@ class _LabelExportSpec(_Spec):
 
 
 def load_contract(path: Path, registry: Registry) -> Contract:
+    """Read the contract, or raise InputError at its first error. No file is an empty contract."""
     if not is_present(path):
         return Contract()
     contract, findings = inspect_contract(path, registry)
@@ -85,24 +86,28 @@ def load_contract(path: Path, registry: Registry) -> Contract:
 
 
 def is_present(path: Path) -> bool:
-    """A broken link is a contract that cannot be read, not the lack of one."""
+    """Whether there is a contract file. A broken link counts, as one that cannot be read."""
     return path.exists() or path.is_symlink()
 
 
 def inspect_contract(path: Path, registry: Registry | None) -> tuple[Contract, list[Finding]]:
-    """The contract is only good if no finding is an error. With no registry, tags go unchecked."""
+    """Read the contract and return it with its findings. It is good only if none is an error.
+
+    With no registry, its tags go unchecked.
+    """
     source = Source(display_path(path), dialect=ContractDialect())
     try:
         data = parse_yaml(read_yaml(path), source)
     except Unparsable as error:
         return Contract(), [error.finding(source.file)]
-    if not _is_this_format(data, source):
+    if not _check_format(data, source):
         return Contract(), source.sorted_findings
     contract = _build(data, registry, source)
     return contract, source.sorted_findings
 
 
-def _is_this_format(data: Any, source: Source) -> bool:
+def _check_format(data: Any, source: Source) -> bool:
+    """Return whether this is a contract that this tagctl can read, and report it if not."""
     if not isinstance(data, dict):
         message = 'a bank contract is a mapping that starts with "version: 1".'
         source.report("invalid-value", (), message)
@@ -252,17 +257,19 @@ def _tag_problem(registry: Registry, resolved: ResolvedTag) -> str:
     return f"is not a tag that the registry allows.{hint}"
 
 
-_STANDARD = "tag:yaml.org,2002:"
+_STANDARD_TAG_PREFIX = "tag:yaml.org,2002:"
 _MAX_DIGITS = 400
 
 
 class ContractDialect(Dialect):
+    """How a contract's YAML is read: values keep their JSON types, since the server gets them."""
+
     def scalar(self, node: Node) -> Any:
         tag, text = str(node.tag), node.value
-        if not tag.startswith(_STANDARD):
+        if not tag.startswith(_STANDARD_TAG_PREFIX):
             message = "YAML tags mean nothing here. Put quotes around text that starts with !."
             raise Unparsable("syntax", message, line_at(node))
-        match tag.removeprefix(_STANDARD):
+        match tag.removeprefix(_STANDARD_TAG_PREFIX):
             case "null":
                 return None
             case "bool" if text.lower() in ("true", "false"):
@@ -274,12 +281,12 @@ class ContractDialect(Dialect):
         return text.rstrip() if getattr(node, "style", None) in ("|", ">") else text
 
     def holds_names(self, path: KeyPath) -> bool:
-        """Inside a setting's value, the server gives the keys their meaning."""
+        # Inside a setting's value, the server gives the keys their meaning.
         return len(path) > 1 and path[0] == "config"
 
     def lists_names(self, path: KeyPath) -> bool:
         return False
 
     def keeps_nulls(self, path: KeyPath) -> bool:
-        """Or `banks:` with every name commented out would cover every bank."""
+        # Or `banks:` with every name commented out would cover every bank.
         return True

@@ -12,8 +12,9 @@ _EXTENSIONS = r"(\.(ya?ml|json5?|toml|txt))*"
 
 
 def misnamed_contracts(contract: Path, root: Path, registry: Path) -> list[Path]:
+    """List the files, beside the contract's path or in the root, that seem meant as it."""
     inside = contract.parent.iterdir() if contract.parent.is_dir() else ()
-    found = [path for path in inside if _resembles(_stem(path))]
+    found = [path for path in inside if _looks_like_a_contract(_stem(path))]
     # The root may be a whole repository, where other things are called contracts.
     found += [path for path in root.glob("[bB]*.[yY]*") if _stem(path) == "bankcontract"]
     own = [path for path in (contract, registry) if path.exists()]
@@ -21,6 +22,7 @@ def misnamed_contracts(contract: Path, root: Path, registry: Path) -> list[Path]
 
 
 def misnamed_finding(path: Path, contract: Path) -> Finding:
+    """Make the lint error that says a file is ignored, and what it should be called."""
     right = display_path(contract)
     remedy = "Merge it into that file, and delete it." if contract.exists() else "Rename it."
     message = f"this file is ignored: a bank contract is read only from {right}. {remedy}"
@@ -28,12 +30,13 @@ def misnamed_finding(path: Path, contract: Path) -> Finding:
 
 
 def _stem(path: Path) -> str:
-    """Its letters without the extensions, or nothing for a file of another kind."""
+    """Return a name without separators or extensions, or "" for a file of another kind."""
     stem, _, extensions = path.name.lower().replace("bank.", "bank").partition(".")
-    is_data = re.fullmatch(_EXTENSIONS, extensions and f".{extensions}")
-    return re.sub(r"[-_ ]", "", stem) if is_data else ""
+    if extensions and not re.fullmatch(_EXTENSIONS, f".{extensions}"):
+        return ""
+    return re.sub(r"[-_ ]", "", stem)
 
 
-def _resembles(stem: str) -> bool:
+def _looks_like_a_contract(stem: str) -> bool:
     ratio = SequenceMatcher(None, stem, "bankcontract").ratio()
     return stem in ("contract", "contracts") or ratio > 0.9

@@ -15,6 +15,8 @@ LABEL_WARNING = (
 
 @dataclass(frozen=True)
 class Contract:
+    """The settings and directives that a bank should have, and the banks that this holds for."""
+
     config: Mapping[str, Any] = field(default_factory=dict)
     """JSON values as the server stores them. None asks for no override."""
     directives: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -25,5 +27,5 @@ class Contract:
     banks: tuple[str, ...] = ("*",)
 
     def covers(self, bank: str) -> bool:
-        """The empty contract covers no bank, so that it costs no request."""
+        """Whether it applies to a bank. The empty contract covers none, so it costs no request."""
         return self != Contract() and any(glob_matches(glob, bank) for glob in self.banks)

@@ -30,6 +30,8 @@ _SUFFIXES = (".md", ".markdown")
 
 @dataclass(frozen=True)
 class Note:
+    """One file as it was read. Its id is its path inside the store's folder."""
+
     id: str
     raw: bytes
     text: str
@@ -38,15 +40,17 @@ class Note:
 
     @property
     def date_in_name(self) -> datetime | None:
+        """The date that the file's name starts with, as a daily note's does."""
         dated = re.match(r"\d{4}-\d\d-\d\d", PurePosixPath(self.id).name)
         return parse_time(dated[0]) if dated else None
 
     def encoded(self, text: str) -> bytes:
+        """Encode new text for this note as the file was: same encoding, byte order and mark."""
         return b"".join(encode_like(self.raw, [text]))
 
 
 def text_and_hash(*parts: object) -> tuple[str | None, str]:
-    """The same however the file was saved."""
+    """Join the parts that are text, and hash the result, the same however the file was saved."""
     text = "\n\n".join(
         plain_line_ends(p).strip() for p in parts if isinstance(p, str) and p.strip()
     )
@@ -54,6 +58,8 @@ def text_and_hash(*parts: object) -> tuple[str | None, str]:
 
 
 class FolderReader(Reader):
+    """Reads a folder of notes. A subclass says which files belong, and what each one means."""
+
     keeps_times = True
 
     def __init__(self, folder: Path) -> None:
@@ -65,7 +71,7 @@ class FolderReader(Reader):
 
     @abstractmethod
     def interpret(self, note: Note) -> Content | None:
-        """None for a note that the store passes over. May raise Unreadable."""
+        """Turn a note into a document, or None if the store skips it. May raise Unreadable."""
 
     def confirm(self) -> None:
         if not self.folder.is_dir():
@@ -77,7 +83,7 @@ class FolderReader(Reader):
 
     def documents(self) -> Iterator[Document]:
         self.confirm()
-        contents = map(self._content, self._walk(PurePosixPath()))
+        contents = map(self._read_note, self._walk(PurePosixPath()))
         return (content.document for content in contents if content)
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
@@ -86,21 +92,26 @@ class FolderReader(Reader):
         }
 
     def content(self, document_id: str) -> Content | None:
-        """An id can come from an edited plan, so it reaches only what a listing would."""
+        # An id can come from an edited plan, so it reaches only what a listing would.
         path = PurePosixPath(document_id)
         parents = list(path.parents)[:-1]
         if str(path) != document_id or path.is_absolute() or "\0" in document_id:
             return None
-        if any(
-            not self._wanted(each, True) or (self.folder / each).is_symlink() for each in parents
-        ):
+        for parent in parents:
+            if (
+                not self._belongs_to_store(parent, is_folder=True)
+                or (self.folder / parent).is_symlink()
+            ):
+                return None
+        if not self._belongs_to_store(path, is_folder=False):
             return None
-        return self._content(document_id) if self._wanted(path, False) else None
+        return self._read_note(document_id)
 
     def close(self) -> None:
         """Nothing stays open between reads."""
 
     def load(self, document_id: str) -> Note:
+        """Read a note's file, or raise Unreadable if it is not a plain file of text."""
         path = self.folder / document_id
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
@@ -118,7 +129,7 @@ class FolderReader(Reader):
             )
         return Note(document_id, raw, text, datetime.fromtimestamp(status.st_mtime, UTC))
 
-    def _wanted(self, path: PurePosixPath, is_folder: bool) -> bool:
+    def _belongs_to_store(self, path: PurePosixPath, is_folder: bool) -> bool:
         hidden = path.name.startswith(".") or path.name == "node_modules"
         return (
             not hidden
@@ -136,15 +147,19 @@ class FolderReader(Reader):
             return
         for entry in entries:
             path, is_folder = below / entry.name, os.path.isdir(entry.path)  # noqa: PTH112
-            if not self._wanted(path, is_folder):
+            if not self._belongs_to_store(path, is_folder):
                 continue
-            if not entry.is_symlink():
-                yield from self._walk(path) if is_folder else [str(path)]
-            # What a link inside the folder points at is listed under its own name.
-            elif not Path(os.path.realpath(entry.path)).is_relative_to(self.folder):
+            if entry.is_symlink():
+                # What a link inside the folder points at is listed under its own name.
+                if not Path(os.path.realpath(entry.path)).is_relative_to(self.folder):
+                    yield str(path)
+            elif is_folder:
+                yield from self._walk(path)
+            else:
                 yield str(path)
 
-    def _content(self, document_id: str) -> Content | None:
+    def _read_note(self, document_id: str) -> Content | None:
+        """Read one document. A file that cannot be read becomes one with a notice saying why."""
         clean_id = document_id.encode(errors="replace").decode()
         try:
             if clean_id != document_id:

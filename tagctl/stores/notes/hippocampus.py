@@ -1,4 +1,4 @@
-"""Hippocampus's three layers. Two go into prompts whole, so no tag is ever put in a file."""
+"""The Hippocampus store. Two of its layers go into prompts whole, so no tag is put in a file."""
 
 import re
 from pathlib import PurePosixPath
@@ -11,6 +11,8 @@ _LAYERS = {"HIPPOCAMPUS.md": "hippocampus", "MEMORY.md": "memory"}
 
 
 class HippocampusReader(FolderReader):
+    """Reads a workspace's three layers: HIPPOCAMPUS.md, MEMORY.md and the daily notes."""
+
     def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
         # No deeper: memory/omg/ belongs to OMG.
         if is_folder:
@@ -21,7 +23,8 @@ class HippocampusReader(FolderReader):
         text, content_hash = text_and_hash(note.text)
         date = note.date_in_name
         metadata = {"layer": _LAYERS.get(note.id, "daily")}
-        metadata |= {"date": date.date().isoformat()} if date else {}
+        if date:
+            metadata["date"] = date.date().isoformat()
         document = Document(
             id=note.id,
             tags=(),

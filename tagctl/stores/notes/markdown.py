@@ -19,11 +19,13 @@ from tagctl.util.times import parse_time
 
 
 def vault_of(folder: Path) -> Path | None:
-    """The Obsidian vault that a folder is, or lies in."""
+    """Return the Obsidian vault that a folder is or lies in, or None."""
     return next((each for each in (folder, *folder.parents) if (each / ".obsidian").is_dir()), None)
 
 
 class MarkdownReader(FolderReader):
+    """Reads every Markdown note in a folder, taking its tags from its front matter."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         # Obsidian does not accept a colon in a tag, so a vault spells ns:value as ns/value.
@@ -33,27 +35,32 @@ class MarkdownReader(FolderReader):
         return True
 
     def tag_for(self, written: str) -> str | None:
-        """None for what the note lists and tagctl does not govern."""
+        """Turn an entry of a note's `tags` into a tag, or None if tagctl does not govern it."""
         if not self.is_vault:
             return written
         tag = written.removeprefix("#")
-        return tag if ":" in tag.partition("/")[0] else tag.replace("/", ":", 1)
+        if ":" in tag.partition("/")[0]:
+            return tag
+        return tag.replace("/", ":", 1)
 
     def spelling_of(self, tag: str) -> str:
+        """Spell a tag as a note must have it: the reverse of `tag_for`."""
         return tag.replace(":", "/", 1) if self.is_vault else tag
 
     def heading_for(self, note: Note, front: FrontMatter) -> str | None:
-        """A note with no title of its own is known by its file's name."""
+        """Return the file's name as a heading, for a note that has no title of its own."""
         has_title = front.fields.get("title") or front.body.lstrip().startswith("# ")
         return None if has_title else PurePosixPath(note.id).stem
 
     def front_matter(self, text: str) -> FrontMatter:
+        """Parse a note's front matter. In a vault, spaces separate tags too."""
         return read_front_matter(text, spaces_separate=self.is_vault)
 
     def interpret(self, note: Note) -> Content | None:
         return self.content_of(note, self.front_matter(note.text))
 
     def content_of(self, note: Note, front: FrontMatter) -> Content:
+        """Build a note's document and text, with notices of anything amiss with its tags."""
         fields = front.fields
         text, content_hash = text_and_hash(
             fields.get("title"), fields.get("description"), front.body
@@ -63,9 +70,9 @@ class MarkdownReader(FolderReader):
         unsafe = why_unsafe(front)
         if not os.access(self.folder / note.id, os.W_OK):
             unsafe = "the file is read-only"
-        notices = (
-            [Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}")] if unsafe else []
-        )
+        notices = []
+        if unsafe:
+            notices.append(Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}"))
         if self.is_vault and any(":" in written for written in front.tags):
             notices.append(
                 Notice("not-an-obsidian-tag", "Obsidian ignores a tag with a colon: use a /")
@@ -88,11 +95,13 @@ class MarkdownReader(FolderReader):
         return Content(document, text)
 
 
-class _Moved(Exception):
-    """Raised inside a replacement, to call it off."""
+class _NoteChanged(Exception):
+    """The note is no longer as it was seen, so its write is called off."""
 
 
 class MarkdownWriter(Writer):
+    """Edits the tags in each note's front matter, and checks the result before saving it."""
+
     def __init__(self, reader: MarkdownReader, permit: Permit) -> None:
         super().__init__(permit)
         self._reader = reader
@@ -103,7 +112,7 @@ class MarkdownWriter(Writer):
         for edit in edits:
             try:
                 self._write_note(edit)
-            except (_Moved, FileNotFoundError):
+            except (_NoteChanged, FileNotFoundError):
                 moved.add(edit.seen.id)
             except Unreadable as error:
                 raise Incomplete(f"the note was left alone: {error}") from None
@@ -115,7 +124,7 @@ class MarkdownWriter(Writer):
         self._reader.close()
 
     def before_replacing(self, note: Note, result: FrontMatter) -> None:
-        """For a store that keeps an index of its notes' tags."""
+        """Do nothing. A store with an index of its notes' tags updates it here."""
 
     def _write_note(self, edit: Edit) -> None:
         reader, seen = self._reader, edit.seen
@@ -123,17 +132,16 @@ class MarkdownWriter(Writer):
         front = reader.front_matter(note.text)
         live = reader.content_of(note, front).document
         if (live.tags, live.content_hash, live.reachable) != (seen.tags, seen.content_hash, True):
-            raise _Moved
+            raise _NoteChanged
         add = [reader.spelling_of(tag) for tag in dict.fromkeys(edit.tags) if tag not in live.tags]
         remove = {each for each in front.tags if reader.tag_for(each) not in (None, *edit.tags)}
         text = spliced(note.text, front, add, remove)
         result = reader.front_matter(text)
         kept = [each for each in front.tags if each not in remove]
         in_order = [each for each in result.tags if each not in add] == kept
-        unharmed = in_order and (result.fields, result.body) == (front.fields, front.body)
-        if not unharmed or not edit.shows_in(
-            reader.content_of(replace(note, text=text), result).document
-        ):
+        rest_is_unchanged = in_order and (result.fields, result.body) == (front.fields, front.body)
+        edited = replace(note, text=text)
+        if not rest_is_unchanged or not edit.shows_in(reader.content_of(edited, result).document):
             raise Unreadable("the edit would not have read back as meant")
         path = reader.folder / note.id
         if self._has_drafts(path.parent):
@@ -144,4 +152,4 @@ class MarkdownWriter(Writer):
             os.fsync(draft.fileno())  # First, so that the last look is just before the rename.
             self.before_replacing(note, result)
             if path.read_bytes() != note.raw:
-                raise _Moved
+                raise _NoteChanged

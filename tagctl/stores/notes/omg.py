@@ -1,4 +1,4 @@
-"""OMG's nodes and reflections. Its own keywords share the list with tags, and are left alone."""
+"""The OMG store: nodes and reflections. OMG's own keywords share `tags`, and are left alone."""
 
 import json
 import re
@@ -21,10 +21,12 @@ from tagctl.util.files import display_path, remove_drafts, write_atomically
 from tagctl.util.yaml_scalars import reads_as_text
 
 # Not 10:30, std::vector, a URL or "note: later", which OMG writes as keywords.
-_GOVERNED = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
+_NAMESPACED_TAG = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
 
 
 class OmgReader(MarkdownReader):
+    """Reads OMG's nodes and reflections, and notices those that OMG itself would ignore."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.is_vault = False
@@ -62,10 +64,10 @@ class OmgReader(MarkdownReader):
         return False
 
     def tag_for(self, written: str) -> str | None:
-        return written if _GOVERNED.match(written) else None
+        return written if _NAMESPACED_TAG.match(written) else None
 
     def heading_for(self, note: Note, front: FrontMatter) -> None:
-        """A node's description is its title."""
+        """Give no heading, since a node's description is its title."""
 
     def interpret(self, note: Note) -> Content | None:
         front = self.front_matter(note.text)
@@ -86,7 +88,10 @@ class OmgReader(MarkdownReader):
         return replace(content, document=replace(content.document, notices=tuple(notices)))
 
     def index(self) -> Any:
-        """None when it is missing or invalid. OMG then rebuilds it, so it is not ours to make."""
+        """Return the content of OMG's .registry.json, or None if it is missing or invalid.
+
+        OMG rebuilds the file in that case, so tagctl never creates it.
+        """
         try:
             status = self.index_path.stat()
             stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
@@ -98,7 +103,10 @@ class OmgReader(MarkdownReader):
 
 
 def entry_for(index: Any, note: Note, front: FrontMatter) -> dict[str, Any] | None:
-    """Two files can share an id, and a copied workspace keeps the old absolute paths."""
+    """Find a note's entry in OMG's index, by its id and the last two parts of its path.
+
+    Two files can share an id, and a copied workspace keeps the old absolute paths.
+    """
     nodes = index.get("nodes") if isinstance(index, dict) else None
     entry = nodes.get(str(front.fields.get("id"))) if isinstance(nodes, dict) else None
     if not isinstance(entry, dict):
@@ -108,13 +116,15 @@ def entry_for(index: Any, note: Note, front: FrontMatter) -> dict[str, Any] | No
 
 
 class OmgWriter(MarkdownWriter):
+    """Edits a node's tags, and keeps the copy in OMG's .registry.json in step."""
+
     def __init__(self, reader: OmgReader, permit: Permit) -> None:
         super().__init__(reader, permit)
         self._omg = reader
         remove_drafts(reader.index_path)
 
     def before_replacing(self, note: Note, result: FrontMatter) -> None:
-        """The index first: after a crash in between, the node is still due and both are redone."""
+        # The index first: after a crash in between, the node is still due and both are redone.
         index = self._omg.index()
         entry = entry_for(index, note, result)
         if entry is not None and (self._omg.folder / note.id).read_bytes() == note.raw:
@@ -146,40 +156,50 @@ _MAPS = {
 
 
 def why_ignored(note: Note, front: FrontMatter) -> str | None:
+    """Say why OMG would silently skip this node, or return None if it would load it."""
     head = note.text[: len(note.text) - len(front.body)]
     if not note.raw.startswith(b"---\n") or not head.endswith("\n---\n") or front.root is None:
         return "it needs front matter between two --- lines, with LF line ends and no BOM"
     nodes = {str(key.value): value for key, value in front.root.value}
     if len(nodes) < len(front.root.value):
         return "a key is given twice"
-    cause = next(_faults(nodes), None)
+    cause = next(_schema_violations(nodes), None)
     if cause is None and nodes["updated"].value < nodes["created"].value:
         return "updated is before created"
     return cause
 
 
-def _faults(nodes: dict[str, Node]) -> Iterator[str]:
+def _schema_violations(nodes: dict[str, Node]) -> Iterator[str]:
     for key, pattern in (_REQUIRED | _OPTIONAL).items():
         if key not in nodes:
-            yield from [f"{key} is missing"] if key in _REQUIRED else []
+            if key in _REQUIRED:
+                yield f"{key} is missing"
         elif not _is_text(nodes[key]) or not re.fullmatch(pattern, nodes[key].value):
             yield f"{key} is not valid"
     for key in nodes.keys() & _LITERALS:
         if _is_text(nodes[key]) or not re.fullmatch(_LITERALS[key], str(nodes[key].value)):
             yield f"{key} is not valid"
-    for key in (key for key in _LISTS if key in nodes):
-        node = nodes[key]
-        if not isinstance(node, SequenceNode) or not all(
-            _is_text(n) and n.value for n in node.value
-        ):
+    for key in _LISTS:
+        if key in nodes and not _is_text_list(nodes[key]):
             yield f"{key} must be a list of text, with numbers quoted"
-    for key in (key for key in _MAPS if key in nodes):
-        maps = nodes[key].value if isinstance(nodes[key], SequenceNode) else [nodes[key]]
-        if not all(
-            isinstance(m, MappingNode) and {str(k.value) for k, _ in m.value} <= _MAPS[key]
-            for m in maps
-        ):
+    for key, allowed in _MAPS.items():
+        if key in nodes and not _has_only_keys(nodes[key], allowed):
             yield f"{key} is not valid"
+
+
+def _is_text_list(node: Node) -> bool:
+    if not isinstance(node, SequenceNode):
+        return False
+    return all(_is_text(item) and item.value for item in node.value)
+
+
+def _has_only_keys(node: Node, allowed: set[str]) -> bool:
+    """Whether this is a mapping, or a list of mappings, with no key but those allowed."""
+    mappings = node.value if isinstance(node, SequenceNode) else [node]
+    return all(
+        isinstance(mapping, MappingNode) and {str(key.value) for key, _ in mapping.value} <= allowed
+        for mapping in mappings
+    )
 
 
 def _is_text(node: Node) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
@@ -12,10 +11,11 @@ from tagctl.util.yaml_scalars import quote_if_needed
 _REST_OF_LINE = re.compile(rf"[ \t]*(?P<comment>#[^\r\n]*)?(?P<end>{LINE_END})")
 
 Splice = tuple[int, int, str]
+"""The start and end of a stretch of the YAML, and the text to put in its place."""
 
 
 def why_unsafe(front: FrontMatter) -> str | None:
-    """What keeps these tags from being edited without touching, or changing the sense of, more."""
+    """Say why these tags cannot be edited without affecting more, or return None if they can."""
     if front.doubtful:
         return "it opens with --- lines that may be front matter or horizontal rules"
     if front.root and front.root.flow_style:
@@ -40,24 +40,34 @@ def why_unsafe(front: FrontMatter) -> str | None:
     ):
         return "a tag runs over several lines"
     if isinstance(value, SequenceNode) and value.flow_style:
-        edges = [
-            value.start_mark.index,
-            *(at for item in items for at in _span(item)),
-            value.end_mark.index,
-        ]
-        if any("#" in front.yaml[a:b] for a, b in list(pairwise(edges))[::2]):
+        if _has_comment_inside(front.yaml, value):
             return "there is a comment inside its [list] of tags"
-    elif any("-" not in front.yaml[_span(i)[0] - i.start_mark.column : _span(i)[0]] for i in items):
+    elif any("-" not in _text_before(front.yaml, item) for item in items):
         return "a tag is not on the same line as its dash"
     return None
 
 
+def _has_comment_inside(yaml: str, flow_list: SequenceNode) -> bool:
+    gap_start = flow_list.start_mark.index
+    for item in flow_list.value:
+        if "#" in yaml[gap_start : item.start_mark.index]:
+            return True
+        gap_start = item.end_mark.index
+    return "#" in yaml[gap_start : flow_list.end_mark.index]
+
+
+def _text_before(yaml: str, node: Node) -> str:
+    """Return what stands before a node on its own line."""
+    start = node.start_mark
+    return yaml[start.index - start.column : start.index]
+
+
 def spliced(text: str, front: FrontMatter, add: Sequence[str], remove: Collection[str]) -> str:
-    """`add` and `remove` are as written in the note."""
+    """Return the note's text with tags added and removed. Both are spelt as in the note."""
     found = re.search(LINE_END, text)
     newline = found[0] if found else "\n"
     if front.yaml is None:
-        return f"---{newline}tags:{newline}{_lines('  - ', add, newline)}---{newline}{text}"
+        return f"---{newline}tags:{newline}{_tag_lines('  - ', add, newline)}---{newline}{text}"
     yaml = front.yaml
     for start, end, new in sorted(_splices(front, yaml, add, remove, newline), reverse=True):
         yaml = yaml[:start] + new + yaml[end:]
@@ -69,22 +79,25 @@ def _splices(
 ) -> list[Splice]:
     indent = " " * (front.root.start_mark.column if front.root else 0)
     if front.entry is None:
-        block = f"{indent}tags:{newline}{_lines(f'{indent}  - ', add, newline)}"
+        block = f"{indent}tags:{newline}{_tag_lines(f'{indent}  - ', add, newline)}"
         return [(len(yaml), len(yaml), block)]
     key, value = front.entry
     after_colon = yaml.index(":", key.end_mark.index) + 1
     if isinstance(value, SequenceNode):
         if value.flow_style:
-            return [_flow(yaml, value, add, remove)]
-        return _block(yaml, value.value, add, remove, after_colon)
+            return [_edit_flow_list(yaml, value, add, remove)]
+        return _edit_block_list(yaml, value.value, add, remove, after_colon)
     if is_null(value) and not value.value:
         line_end = _line_end(yaml, after_colon)
-        return [(line_end, line_end, _lines(f"{indent}  - ", add, newline))]
+        return [(line_end, line_end, _tag_lines(f"{indent}  - ", add, newline))]
     tags = [*(tag for tag in front.tags if tag not in remove), *add]
     return [(*_span(value), f"[{', '.join(map(quote_if_needed, tags))}]")]
 
 
-def _flow(yaml: str, value: SequenceNode, add: Sequence[str], remove: Collection[str]) -> Splice:
+def _edit_flow_list(
+    yaml: str, value: SequenceNode, add: Sequence[str], remove: Collection[str]
+) -> Splice:
+    """Edit a list written as `[a, b]`, keeping its separator and each tag's quotes."""
     items = value.value
     kept = [yaml[slice(*_span(item))] for item in items if item.value not in remove]
     tags = [*kept, *map(quote_if_needed, add)]
@@ -94,14 +107,15 @@ def _flow(yaml: str, value: SequenceNode, add: Sequence[str], remove: Collection
     return _span(items[0])[0], _span(items[-1])[1], separator.join(tags)
 
 
-def _block(
+def _edit_block_list(
     yaml: str, items: list[Node], add: Sequence[str], remove: Collection[str], after_colon: int
 ) -> list[Splice]:
+    """Edit a list written with a dash on each line, keeping its indent and comments."""
     splices: list[Splice] = []
-    doomed = [item for item in items if item.value in remove]
-    if len(doomed) == len(add) == 1:  # A plain rename keeps its place, and its comment.
-        return [(*_span(doomed[0]), quote_if_needed(add[0]))]
-    for item in doomed:
+    removed = [item for item in items if item.value in remove]
+    if len(removed) == len(add) == 1:  # A plain rename keeps its place, and its comment.
+        return [(*_span(removed[0]), quote_if_needed(add[0]))]
+    for item in removed:
         start, end = _span(item)
         line = start - item.start_mark.column
         rest = _REST_OF_LINE.match(yaml, end)
@@ -111,12 +125,11 @@ def _block(
             splices.append((dash, rest.start("comment"), ""))
         else:
             splices.append((line, _line_end(yaml, end), ""))
-    start, end = _span(items[-1])
-    line_end = _line_end(yaml, end)
-    prefix = yaml[start - items[-1].start_mark.column : start]
+    line_end = _line_end(yaml, items[-1].end_mark.index)
+    prefix = _text_before(yaml, items[-1])
     newline = "\r\n" if yaml[:line_end].endswith("\r\n") else yaml[line_end - 1]
-    splices.append((line_end, line_end, _lines(f"{prefix.partition('-')[0]}- ", add, newline)))
-    if len(doomed) == len(items) and not add:
+    splices.append((line_end, line_end, _tag_lines(f"{prefix.partition('-')[0]}- ", add, newline)))
+    if len(removed) == len(items) and not add:
         splices.append((after_colon, after_colon, " []"))
     return splices
 
@@ -130,5 +143,5 @@ def _line_end(yaml: str, position: int) -> int:
     return found.end() if found else len(yaml)
 
 
-def _lines(prefix: str, tags: Sequence[str], newline: str) -> str:
+def _tag_lines(prefix: str, tags: Sequence[str], newline: str) -> str:
     return "".join(f"{prefix}{quote_if_needed(tag)}{newline}" for tag in tags)

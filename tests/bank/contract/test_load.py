@@ -166,3 +166,21 @@ def test_labels_are_opt_in(load):
 def test_one_mistake_is_one_finding(path, text, code):
     path.write_text(text)
     assert [finding.code for finding in inspect_contract(path, SAMPLE)[1]] == [code]
+
+
+def test_bad_entry_does_not_hide_the_mistakes_beside_it(path):
+    path.write_text(
+        "directives:\n"
+        "  - name: a\n"
+        "    content: 1\n"
+        "    tags:\n"
+        "      - 2026\n"
+        "      - scope:globl\n"
+        "  - {name: a, content: b}\n"
+    )
+    assert [(each.line, each.code) for each in inspect_contract(path, SAMPLE)[1]] == [
+        (3, "invalid-value"),
+        (5, "invalid-value"),
+        (6, "unknown-value"),
+        (7, "duplicate-directive"),
+    ]
