@@ -6,7 +6,7 @@ from typing import Any
 from tagctl.agents.config import Placed, Variables, mappings_in, plain_key
 from tagctl.bank.contract.model import Contract
 from tagctl.findings import Finding
-from tagctl.policy.setting_values import as_tags
+from tagctl.policy.change import as_tags
 
 # Each key of the plugin, with the bank setting that it writes.
 _BANK_SETTINGS = {

@@ -83,7 +83,7 @@ def sweep(
     )
     if estimate or show_prompt:
         from tagctl.ops.preview import preview
-        from tagctl.report import preview as preview_view
+        from tagctl.report import cost
 
         planned = preview(
             deployment,
@@ -95,9 +95,9 @@ def sweep(
             allow_empty=allow_empty,
         )
         if estimate:
-            command.report(planned, preview_view.estimate_as_json, preview_view.print_estimate)
+            command.report(planned, cost.estimate_as_json, cost.print_estimate)
         else:
-            command.report(planned, preview_view.prompts_as_json, preview_view.print_prompts)
+            command.report(planned, cost.prompts_as_json, cost.print_prompts)
         fail_for(planned.failures)
         return
     if base_url and not model:

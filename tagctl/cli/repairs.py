@@ -91,10 +91,9 @@ def show(
     command = Command(context, format, registry)
     result = show(command.deployment(), plan, recall=options.recall_filters(recall))
     if format is ShowFormat.html:
-        from tagctl.policy.document import SETTINGS
         from tagctl.report.html import page
 
-        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT, settings=SETTINGS))
+        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT))
     else:
         command.report(result, view.as_json, view.print_text)
 

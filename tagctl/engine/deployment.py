@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tagctl.bank.contract.load import CONTRACT_PATH
+from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
 from tagctl.bank.contract.model import Contract
 from tagctl.config import Config, NamedTarget, RecallFilter, load_config
 from tagctl.errors import InputError, did_you_mean
@@ -27,7 +27,12 @@ REGISTRY_PATH = Path("taxonomy/registry.yaml")
 
 
 class Deployment:
-    """Relative paths, in arguments and in targets alike, are taken from `root`."""
+    """The folder with tagctl.toml, taxonomy/ and state/. Its files are read on first use.
+
+    Args:
+        root: The folder. Relative paths, in arguments and in targets alike, are taken from it.
+        registry: The registry's file, if it is not taxonomy/registry.yaml.
+    """
 
     def __init__(self, root: Path | str = ".", registry: Path | str | None = None) -> None:
         self.root = Path(root).resolve()
@@ -35,24 +40,26 @@ class Deployment:
 
     @cached_property
     def config(self) -> Config:
+        """The settings in tagctl.toml."""
         return load_config(self.root / CONFIG_PATH)
 
     @cached_property
     def registry(self) -> Registry:
+        """The registry. Raises InputError if it does not load."""
         return load_registry(self.registry_path)
 
     @cached_property
     def contract(self) -> Contract:
-        from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
-
+        """The bank contract, which is empty if there is no such file."""
         return load_contract(self.root / CONTRACT_PATH, self.registry)
 
     def contract_for(self, target: Target) -> Contract:
-        """Empty unless the target is a bank that the contract covers."""
+        """The contract if it covers this target, and otherwise an empty one."""
         covered = isinstance(target, BankTarget) and self.contract.covers(target.bank)
         return self.contract if covered else Contract()
 
     def recall_filters(self, given: Mapping[str, RecallFilter] | None) -> dict[str, RecallFilter]:
+        """The recall filters in tagctl.toml, with those given added."""
         return self.config.recall | dict(given or {})
 
     def target(self, spelling: str | None) -> Target:
@@ -60,6 +67,7 @@ class Deployment:
         return _only_one(self.target_or_glob(spelling))
 
     def target_or_glob(self, spelling: str | None) -> Target:
+        """Like `target`, for a command that also takes a glob of banks."""
         named = self.config.targets
         spelling = self.config.default_target if spelling is None else spelling
         if spelling is None:
@@ -72,7 +80,8 @@ class Deployment:
         return self._with_token(target) if isinstance(target, BankTarget) else target
 
     def banks(self, glob: BankTarget) -> list[BankTarget]:
-        from tagctl.stores.connect import banks_matching
+        """The banks that a glob matches now, each with the token that tagctl.toml gives it."""
+        from tagctl.stores.hindsight.api import banks_matching
 
         return [self._with_token(bank) for bank in banks_matching(glob)]
 
@@ -87,7 +96,7 @@ class Deployment:
         return [self._with_token(bank) for bank in banks]
 
     def plan_path(self, given: Path | str) -> Path:
-        """A file, or for a target the latest plan that was made for it without --out."""
+        """Find a plan: a file, or for a target the latest one made for it without --out."""
         # A Path has one slash where a URL had two.
         path, spelling = self.root / given, re.sub(r"(?i)^(https?:/)(?!/)", r"\1/", str(given))
         if os.path.lexists(path) or not (is_target(spelling) or spelling in self.config.targets):
@@ -98,10 +107,11 @@ class Deployment:
         return latest
 
     def latest_plan_path(self, target: Target) -> Path:
+        """Where a target's plan is saved without --out."""
         return self.state_path(target) / "plan.jsonl"
 
     def _with_token(self, target: BankTarget) -> BankTarget:
-        """A plan names its bank by URL, and still needs the token that tagctl.toml gives it."""
+        """Give a bank that is named by its URL the token of its entry in tagctl.toml."""
         for named in sorted(self._named_banks(), key=lambda each: each.bank != target.bank):
             if named.covers(target):
                 return replace(named, bank=target.bank, is_glob=target.is_glob)
@@ -115,15 +125,19 @@ class Deployment:
 
     @property
     def servers_path(self) -> Path:
+        """The record of which servers the operator has named."""
         return self.root / "state" / "servers.jsonl"
 
     def state_path(self, target: Target) -> Path:
+        """The target's state folder."""
         return self.root / "state" / storage_name(target, self.root)
 
     def skips_path(self, target: Target) -> Path:
+        """The target's skip list."""
         return self.root / "taxonomy" / "skips" / f"{storage_name(target, self.root)}.jsonl"
 
     def decisions_path(self, target: Target) -> Path:
+        """The file of what reviewers decided about the target's documents."""
         return self.root / "taxonomy" / "decisions" / f"{storage_name(target, self.root)}.jsonl"
 
     def _named(self, entry: NamedTarget) -> Target:
@@ -146,7 +160,7 @@ _STATE_FILES = ("state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock
 def output_path(
     deployment: Deployment, given: Path | str, kind: str, is_same_kind: Callable[[Path], bool]
 ) -> Path:
-    """Checked before the work begins, so that a bad path costs nothing."""
+    """Resolve a path to write to, and refuse one that would replace a file of another kind."""
     root = deployment.root
     path = resolve(root, given)
     reserved = (

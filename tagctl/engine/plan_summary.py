@@ -14,9 +14,8 @@ from tagctl.engine.planner import UNREAD
 from tagctl.engine.proposal import Proposal
 from tagctl.engine.trust import remember_server
 from tagctl.findings import Finding
-from tagctl.policy.change import Change, loses_a_tag
-from tagctl.policy.document import SETTINGS
-from tagctl.policy.setting_values import value_in
+from tagctl.policy.change import Change, change_type, loses_a_tag, value_in
+from tagctl.policy.document import Kind
 from tagctl.state.plans import Plan, save_plan
 from tagctl.targets import Target
 
@@ -29,10 +28,15 @@ class Group:
     tag: str
     to: str | None
     why: str
-    kind: str
+    kind: Kind
     was: str | None
     """The value of a setting that the change replaces, and that a revert would give back."""
     documents: list[str] = field(default_factory=list)
+
+    @property
+    def is_of_documents(self) -> bool:
+        """Whether its subjects are documents, and not a bank's filters or settings."""
+        return change_type(self.kind).is_to_document
 
 
 @dataclass
@@ -97,25 +101,23 @@ def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanRes
     """Group a plan's changes, and gather its warnings."""
     registry = deployment.registry
     placeholders = {namespace.unclassified_tag for namespace in registry.classifiable}
-    groups: dict[tuple[str | None, ...], Group] = {}
+    groups: dict[object, Group] = {}
     removals, warnings = 0, []
     if plan.header.registry != registry.digest:
         message = "the registry has changed since this plan was made; `apply` vets it afresh"
         warnings.append(Finding("registry-changed", "warning", message))
     for change in plan.changes.sorted():
-        name = _name(change)
-        was = change.was[0] if change.kind in SETTINGS and change.was else None
-        for action, tag, to in _actions(change):
-            key = (action, tag, to, change.why.get(tag, "edited"), change.kind, was)
+        for verb, tag, to, was in change.actions():
+            key = (verb, tag, to, change.why.get(tag, "edited"), change.kind, was)
             if key not in groups:
                 groups[key] = Group(*key)
-            groups[key].documents.append(name)
+            groups[key].documents.append(change.label)
         removals += loses_a_tag(registry, change)
         warnings += _warnings(change, placeholders)
     return PlanResult(
         plan=plan,
         groups=sorted(
-            groups.values(), key=lambda g: (g.kind != "document", -len(g.documents), g.tag)
+            groups.values(), key=lambda g: (not g.is_of_documents, -len(g.documents), g.tag)
         ),
         removals=removals,
         impact=proposal.impact,
@@ -123,26 +125,6 @@ def summarise(deployment: Deployment, plan: Plan, proposal: Proposal) -> PlanRes
         targets=proposal.targets,
         failures=proposal.failures,
     )
-
-
-def _name(change: Change) -> str:
-    if change.bank is None:
-        return change.name or change.id
-    return change.bank if change.kind in SETTINGS else f"{change.bank}: {change.name or change.id}"
-
-
-def _actions(change: Change) -> Iterator[tuple[str, str, str | None]]:
-    if change.kind in SETTINGS:
-        yield (
-            ("set", change.id, change.becomes[0]) if change.becomes else ("unset", change.id, None)
-        )
-    after = change.applied_to(change.was or ()) if change.renames else ()
-    renames = {
-        old: new for old, new in change.renames.items() if old in change.remove and new in after
-    }
-    yield from (("rename", old, new) for old, new in renames.items())
-    yield from (("add", tag, None) for tag in change.add if tag not in renames.values())
-    yield from (("remove", tag, None) for tag in change.remove if tag not in renames)
 
 
 def _warnings(change: Change, placeholders: set[str | None]) -> Iterator[Finding]:

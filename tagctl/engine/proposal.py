@@ -14,7 +14,7 @@ from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.change import Origin
 from tagctl.state.plans import BankHeader, Changes, Header, is_plan
-from tagctl.stores.interface import Reader
+from tagctl.stores.interface import HasFacts, Reader, read_tag_filters
 from tagctl.targets import Target
 
 Filters = Mapping[str, RecallFilter]
@@ -77,12 +77,14 @@ def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
 
 def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
     """Read what the store has derived. A failure is returned: a plan is of use without it."""
+    if not isinstance(reader, HasFacts):
+        return Snapshot(read_tag_filters(reader))
     try:
         if not reader.predicts_impact():
             return InputError(reader.caution())
         if not has_changes:
             return Snapshot()
-        return Snapshot(reader.dependants(), reader.memory(), reader.caution())
+        return Snapshot(read_tag_filters(reader), reader.memory(), reader.caution())
     except TagctlError as error:
         return error
 

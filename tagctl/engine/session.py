@@ -1,7 +1,7 @@
 """One target, opened: its store, its state, and what people have decided about it."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -34,6 +34,11 @@ class Session:
     decisions: dict[str, Decision]
 
 
+def open_store(target: Target) -> AbstractContextManager[Reader]:
+    """Open a target's store alone, for a command that needs no state."""
+    return closing(open_reader(target))
+
+
 @contextmanager
 def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -> Iterator[Session]:
     """Open a target's store and state. Without the lock, the state is only for looking at."""
@@ -41,7 +46,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
     skips = load_skips(deployment.skips_path(target))
     decisions = load_decisions(deployment.decisions_path(target))
     folder = StateFolder(deployment.state_path(target))
-    with closing(open_reader(target)) as reader:
+    with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.
         reader.confirm()
         with folder.locked() if lock else folder.unlocked() as state:
@@ -54,7 +59,7 @@ def require_known(deployment: Deployment, target: Target) -> None:
     """Raise unless the target has records or exists: otherwise its name may be misspelt."""
     has_state = StateFolder(deployment.state_path(target)).has_database()
     if not (has_state or deployment.skips_path(target).exists()):
-        with closing(open_reader(target)) as reader:
+        with open_store(target) as reader:
             reader.confirm()
 
 

@@ -16,7 +16,6 @@ from tagctl.engine.write.undo import net_write_to, note_what_needs_no_undoing
 from tagctl.errors import TagctlError
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.change import Change, loses_a_tag, objection
-from tagctl.policy.document import SETTINGS
 from tagctl.policy.revert import is_part_of_inverse
 from tagctl.state.plans import Header, Plan
 from tagctl.targets import BankTarget, Target, is_glob
@@ -114,7 +113,7 @@ def _vet(deployment: Deployment, plan: Plan, target: Target, bounds: WriteLimits
     registry, removals = deployment.registry, 0
     only_bank = target.bank if isinstance(target, BankTarget) else None
     for change in plan.changes:
-        if change.kind in SETTINGS and not change.is_revert:
+        if change.is_to_setting and not change.is_revert:
             reason = contract_objection(deployment.contract, change.bank or only_bank, change)
         else:
             reason = objection(registry, change, change.was)

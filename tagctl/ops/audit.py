@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,7 +14,7 @@ from tagctl.bank.memory import Fact
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
-from tagctl.engine.session import require_some
+from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
@@ -27,7 +26,7 @@ from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
-from tagctl.stores.connect import open_reader
+from tagctl.stores.interface import HasFacts, read_subjects, read_tag_filters
 from tagctl.targets import BANKS_PATH, PathTarget, Target
 from tagctl.util.files import display_path
 
@@ -152,10 +151,10 @@ def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool
     contract = deployment.contract_for(target)
     result = _blank(deployment, str(target))
     scanner = _Scanner(result, target)
-    with closing(open_reader(target)) as reader:
+    with open_store(target) as reader:
         if facts:
             reader.confirm()
-        memory = reader.memory() if facts else None
+        memory = reader.memory() if facts and isinstance(reader, HasFacts) else None
         result.has_facts = memory is not None
         facts_of: dict[str | None, list[Fact]] = {}
         for fact in memory.facts if memory else ():
@@ -176,11 +175,11 @@ def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool
                 result.finding_log.extend(fact_findings(result.registry, memory, document, own))
         scanner.count_sets()
         if memory:
-            dependants = reader.dependants()
+            dependants = read_tag_filters(reader)
             result.finding_log.extend(
                 dependant_findings(result.registry, memory, dependants, tag_sets)
             )
-        drifted = list(drift(contract, reader.subjects(governed(contract))))
+        drifted = list(drift(contract, read_subjects(reader, governed(contract))))
     result.finding_log.extend(drifted)
     result.drifted = any(each.code.endswith("-drift") for each in drifted)
     return result

@@ -2,20 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, of_bank
-from tagctl.engine.session import require_some
+from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.registry.model import Registry
-from tagctl.stores.connect import open_reader
 from tagctl.targets import PathTarget, Target
 from tagctl.util.patterns import glob_matches
 from tagctl.util.spool import Spool
@@ -82,7 +80,7 @@ def find(
     by_glob = {bank for selection in selections.values() for bank in selection.banks}
 
     def search(target: Target) -> FindResult:
-        with closing(open_reader(target)) as reader:
+        with open_store(target) as reader:
             listed = require_some(reader.documents(), target, allow_empty or target in by_glob)
             documents = Spool(Document, attrgetter("id"), listed)
         part = FindResult(documents=len(documents))

@@ -1,6 +1,5 @@
 """`tagctl init`: make a deployment, and never replace a file that is there."""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from tagctl.drafting.render import draft_yaml
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.discovery import Discovery, add_targets, discover
 from tagctl.engine.scaffold import create_missing
+from tagctl.engine.session import open_store
 from tagctl.errors import InputError, TagctlError
-from tagctl.stores.connect import open_reader
+from tagctl.stores.interface import HasSettings
 from tagctl.util.files import display_path
 
 
@@ -71,10 +71,10 @@ def _draft(deployment: Deployment, source: str) -> InitResult:
             "Move it away, or draft beside it with --registry taxonomy/draft.yaml."
         )
     target = deployment.target(source)
-    with closing(open_reader(target)) as reader:
+    with open_store(target) as reader:
         reader.confirm()
         try:
-            labels, remarks = reader.label_groups(), []
+            labels, remarks = reader.label_groups() if isinstance(reader, HasSettings) else [], []
         except TagctlError as error:
             labels, remarks = [], [f"The bank's entity_labels could not be read: {error}"]
         draft = infer((document.tags for document in reader.documents()), labels)

@@ -8,8 +8,13 @@ from pathlib import Path
 from tagctl.agents.bank_settings import contradictions
 from tagctl.agents.config import ConfigLoader, Variables
 from tagctl.agents.tags import check_filter, check_stamps, read_tags
-from tagctl.bank.contract.load import CONTRACT_PATH, inspect_contract, is_present
-from tagctl.bank.contract.misnamed import misnamed_contracts, misnamed_finding
+from tagctl.bank.contract.load import (
+    CONTRACT_PATH,
+    inspect_contract,
+    is_present,
+    misnamed_contracts,
+    misnamed_finding,
+)
 from tagctl.bank.contract.model import Contract
 from tagctl.config import Config
 from tagctl.engine.deployment import Deployment

@@ -20,6 +20,7 @@ from tagctl.policy.requests import Requests, carry_renames, parse_requests
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
+from tagctl.stores.interface import read_subjects, read_tag_filters
 from tagctl.targets import Target
 
 
@@ -58,7 +59,7 @@ def plan(
             planner = Planner(session, redo=redo)
             listing = Listing(planner.documents(allow_empty or selection.is_glob))
             changes = Changes(planner.changes_for(listing, requests))
-            dependants = session.reader.dependants() if requests.renames else []
+            dependants = read_tag_filters(session.reader) if requests.renames else []
             changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
             notes = list(usage.unmet(chain(listing, dependants), changes)) if requests else []
             notes += [*planner.warnings, *planner.unread_warnings()]
@@ -77,7 +78,7 @@ def _add_settings(
     session: Session, contract: Contract, changes: Changes, redo: bool
 ) -> list[Finding]:
     """Add the changes that meet the bank's contract, and return warnings of those left out."""
-    settings = session.reader.subjects(governed(contract))
+    settings = read_subjects(session.reader, governed(contract))
     notes = list(unmendable(contract, settings, "warning"))
     for change in filter(None, (mend(contract, each) for each in settings.values())):
         if redo or not _was_reverted(session, change):

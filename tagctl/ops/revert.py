@@ -14,11 +14,12 @@ from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.undo import net_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
-from tagctl.policy.change import Change
-from tagctl.policy.document import SETTINGS, Document, Key
+from tagctl.policy.change import Change, change_type
+from tagctl.policy.document import Document, Key
 from tagctl.policy.revert import NetWrite, inverse
 from tagctl.state.journal import WROTE, Entry, WriteState
 from tagctl.state.plans import Changes
+from tagctl.stores.interface import read_subjects
 from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
@@ -97,9 +98,10 @@ def _undo_set(
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:
     listing, changes, notes = Listing(session.reader.documents()), Changes(), []
     for part in batched(_net_writes(session.state.journal.of_run(run)), ROWS_AT_ONCE):
-        others = session.reader.subjects([key for key, _ in part if key[0] != "document"])
+        apart = {key for key, _ in part if not change_type(key[0]).is_to_document}
+        others = read_subjects(session.reader, apart)
         for key, net in part:
-            subject = listing.get(key[1]) if key[0] == "document" else others.get(key)
+            subject = others.get(key) if key in apart else listing.get(key[1])
             change, left = _undo_one(session, run, key, net, subject)
             if change:
                 changes.add(change)
@@ -114,7 +116,8 @@ def _undo_one(
     session: Session, run: int, key: Key, net: NetWrite, subject: Document | None
 ) -> tuple[Change | None, str | None]:
     """The change, and why it does not undo everything if it does not."""
-    if key[0] == "document" and key[1] in session.skips:
+    shape = change_type(key[0])
+    if shape.is_to_document and key[1] in session.skips:
         return None, "it is on the skip list, so it is not reverted"
     if subject and not subject.readable:
         return None, "it cannot be read, so it is not reverted. Mend it, and revert again"
@@ -125,7 +128,7 @@ def _undo_one(
     disturbed = any(entry.state in (WriteState.LOST, WriteState.MISMATCH) for entry in since)
     change = inverse(session.registry, net, subject, disturbed)
     after = change.applied_to(subject.tags) if change else subject.tags
-    undone = after == net.before if key[0] in SETTINGS else net.removed <= set(after)
+    undone = after == net.before if shape.is_to_setting else net.removed <= set(after)
     return change, None if undone else moved
 
 

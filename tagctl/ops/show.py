@@ -1,17 +1,15 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
-from contextlib import closing
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, summarise
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, impact_of, take_snapshot
-from tagctl.engine.session import Listing
+from tagctl.engine.session import Listing, open_store
 from tagctl.engine.trust import open_plan
 from tagctl.errors import TagctlError
 from tagctl.state.plans import Plan
-from tagctl.stores.connect import open_reader
 from tagctl.targets import Target
 
 
@@ -35,7 +33,7 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
 
 def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
     changes = plan.changes
-    with closing(open_reader(target)) as reader:
+    with open_store(target) as reader:
         try:
             listing = Listing(reader.documents())
             snapshot = take_snapshot(reader, bool(changes))

@@ -1,17 +1,16 @@
 """`tagctl skip`: a person's decision that a document is to be left as it is, for good."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.session import require_known
+from tagctl.engine.session import open_store, require_known
 from tagctl.errors import InputError, did_you_mean
 from tagctl.state.folder import StateFolder
 from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
-from tagctl.stores.connect import open_reader
 from tagctl.targets import Target
 
 
@@ -57,7 +56,7 @@ def add_skip(
     """
     skip = new_skip(document_id, reason)
     resolved = deployment.target(target)
-    with closing(open_reader(resolved)) as reader:
+    with open_store(resolved) as reader:
         if not sum(document.id == document_id for document in reader.documents()):
             hint = did_you_mean(document_id, (d.id for d in islice(reader.documents(), 10_000)))
             raise InputError(f'{resolved} has no document "{document_id}".{hint}')

@@ -1,13 +1,19 @@
-"""One change: what it does, whether it is allowed, and whether it still applies."""
+"""A change to one subject in a store: what it does, and whether it is allowed and still applies.
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+Each kind of subject has a type of change, and `change_type` has the table of them.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from enum import StrEnum
 from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
 
 from tagctl.errors import did_you_mean
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
-from tagctl.policy.document import SETTINGS, Document, Key, Kind, Scopes, renamed_scopes
+from tagctl.policy.document import Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
 from tagctl.util.value_class import value
@@ -27,8 +33,24 @@ class Origin(StrEnum):
     CONTRACT = "contract"
 
 
+class Action(NamedTuple):
+    """One thing that a change does, as a plan's summary lists it."""
+
+    verb: str
+    tag: str
+    to: str | None = None
+    was: str | None = None
+
+
 @value
-class Change:
+class Change(ABC):
+    """What every type of change has. Subclasses add behaviour and no fields."""
+
+    is_to_document: ClassVar[bool] = False
+    """Only a document can be skipped, be ingested again, or break a limit of the registry."""
+    is_to_setting: ClassVar[bool] = False
+    """A setting has a value and no tags, and the bank contract vouches for it."""
+
     id: str
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
@@ -50,46 +72,184 @@ class Change:
     """In a plan for several."""
     line: int | None = field(default=None, compare=False)
 
+    @classmethod
+    def between(cls, before: Sequence[str], after: Sequence[str], **fields: Any) -> Self:
+        """The change that takes a subject from the tags `before` to those `after`."""
+        add = tuple(dict.fromkeys(tag for tag in after if tag not in before))
+        remove = tuple(dict.fromkeys(tag for tag in before if tag not in after))
+        return cls(add=add, remove=remove, was=tuple(before), **fields)
+
+    @abstractmethod
+    def applied_to(self, tags: Iterable[str]) -> tuple[str, ...]:
+        """The subject's tags after the change."""
+
+    @abstractmethod
+    def holds_in(self, tags: Sequence[str]) -> bool:
+        """Whether a subject with these tags has had the change."""
+
+    @abstractmethod
+    def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
+        """How the subject's tags have moved since planning, if in a way that matters."""
+
+    @staticmethod
+    @abstractmethod
+    def reads_back(written: tuple[str, ...], seen: Document, after: Document) -> bool:
+        """Whether a subject that was `seen`, and was given these tags, now shows just them."""
+
     @property
     def key(self) -> Key:
+        """What tells its subject from every other in the store."""
         return self.kind, self.id
 
+    @property
+    def is_revert(self) -> bool:
+        """Whether any of it undoes an earlier run."""
+        return Origin.REVERT in self.why.values()
+
+    @property
+    def label(self) -> str:
+        """Its subject, as a summary lists it."""
+        name = self.name or self.id
+        return name if self.bank is None else f"{self.bank}: {name}"
+
+    def only(self, origin: Origin) -> "DocumentChange":
+        """The tags that it adds and removes for one reason, and nothing else of it."""
+        add = tuple(tag for tag in self.add if self.why.get(tag) == origin)
+        remove = tuple(tag for tag in self.remove if self.why.get(tag) == origin)
+        return DocumentChange(self.id, add, remove) if add or remove else _NOTHING
+
+    def actions(self) -> Iterator[Action]:
+        """What it does, with a tag that lives on under another name as one rename."""
+        after = self.applied_to(self.was or ()) if self.renames else ()
+        renames = {
+            old: new for old, new in self.renames.items() if old in self.remove and new in after
+        }
+        yield from (Action("rename", old, new) for old, new in renames.items())
+        yield from (Action("add", tag) for tag in self.add if tag not in renames.values())
+        yield from (Action("remove", tag) for tag in self.remove if tag not in renames)
+
+
+class TagSetChange(Change):
+    """Adds and removes tags of a set, and keeps whatever others the subject has by then."""
+
+    __slots__ = ()
+
     def applied_to(self, tags: Iterable[str]) -> tuple[str, ...]:
-        """Other tags keep their order, and even their duplicates."""
-        if self.becomes is not None:
-            return self.becomes
+        # Other tags keep their order, and even their duplicates.
         kept = [tag for tag in tags if tag not in self.remove]
         return (*kept, *(tag for tag in self.add if tag not in kept))
 
     def holds_in(self, tags: Sequence[str]) -> bool:
-        if self.becomes is not None:
-            return tuple(tags) == self.becomes
         return all(tag in tags for tag in self.add) and not any(tag in tags for tag in self.remove)
 
+    def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
+        if self.was is None:
+            return None
+        touched = {namespace_name(registry, tag) for tag in (*self.add, *self.remove)}
+        moved = {namespace_name(registry, tag) for tag in set(self.was) ^ set(tags)}
+        if clash := touched & moved:
+            return f"its {min(clash)} tags have changed since the plan was made"
+        return None
+
+    @staticmethod
+    def reads_back(written: tuple[str, ...], seen: Document, after: Document) -> bool:
+        return set(after.tags) == set(written)
+
+
+class DocumentChange(TagSetChange):
+    """To a document's tags."""
+
+    __slots__ = ()
+    is_to_document = True
+
+
+class FilterChange(TagSetChange):
+    """To the tags by which a directive or a mental model chooses documents."""
+
+    __slots__ = ()
+
+
+class ExactChange(Change):
+    """Replaces all that the subject has with `becomes`, if it is still as it `was`."""
+
+    __slots__ = ()
+
+    def applied_to(self, tags: Iterable[str]) -> tuple[str, ...]:
+        return self.becomes or ()
+
+    def holds_in(self, tags: Sequence[str]) -> bool:
+        return tuple(tags) == self.becomes
+
+    @staticmethod
+    def reads_back(written: tuple[str, ...], seen: Document, after: Document) -> bool:
+        return (after.tags, after.content_hash) == (written, seen.content_hash)
+
+
+class TagGroupChange(ExactChange):
+    """To the leaves of a mental model's tag groups, where a tag's position is its meaning."""
+
+    __slots__ = ()
+
+    @classmethod
+    def between(cls, before: Sequence[str], after: Sequence[str], **fields: Any) -> Self:
+        return super().between(before, after, becomes=tuple(after), **fields)
+
+    def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
+        return None if tags == self.was else "its tags have changed since the plan was made"
+
+
+class SettingChange(ExactChange):
+    """To a config key or a directive of the bank contract. Its one "tag" is its value as JSON."""
+
+    __slots__ = ()
+    is_to_setting = True
+
+    @classmethod
+    def between(cls, before: Sequence[str], after: Sequence[str], **fields: Any) -> Self:
+        return cls(was=tuple(before), becomes=tuple(after), **fields)
+
+    def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
+        return None if tags == self.was else "its value has changed since the plan was made"
+
     @property
-    def is_revert(self) -> bool:
-        return Origin.REVERT in self.why.values()
+    def label(self) -> str:
+        return self.bank or self.id
 
-    def only(self, origin: Origin) -> "Change":
-        """The tags that it adds and removes for one reason, and nothing else of it."""
-        add = tuple(tag for tag in self.add if self.why.get(tag) == origin)
-        remove = tuple(tag for tag in self.remove if self.why.get(tag) == origin)
-        return Change(self.id, add, remove) if add or remove else _NOTHING
+    def actions(self) -> Iterator[Action]:
+        was = self.was[0] if self.was else None
+        if self.becomes:
+            yield Action("set", self.id, self.becomes[0], was)
+        else:
+            yield Action("unset", self.id, None, was)
 
 
-_NOTHING = Change("")
+_NOTHING = DocumentChange("")
+_TYPES: dict[Kind, type[Change]] = {
+    "document": DocumentChange,
+    "directive": FilterChange,
+    "mental_model": FilterChange,
+    "tag_group": TagGroupChange,
+    "config": SettingChange,
+    "contract_directive": SettingChange,
+}
+
+
+def change_type(kind: Kind) -> type[Change]:
+    """The type of change for a kind of subject."""
+    return _TYPES[kind]
 
 
 def change_to(
     subject: Document, tags: Sequence[str], why: Mapping[str, str], renames: Mapping[str, str]
 ) -> Change | None:
     """The change that gives the subject these tags, or None if it has them."""
+    shape = change_type(subject.kind)
     add = tuple(sorted(set(tags) - set(subject.tags)))
     remove = tuple(sorted(set(subject.tags) - set(tags)))
-    becomes = tuple(tags) if subject.kind == "tag_group" else None
+    becomes = tuple(tags) if issubclass(shape, ExactChange) else None
     if not add and not remove and becomes in (None, subject.tags):
         return None
-    return Change(
+    return shape(
         id=subject.id,
         add=add,
         remove=remove,
@@ -101,6 +261,30 @@ def change_to(
         name=subject.name,
         becomes=becomes,
     )
+
+
+def set_to(setting: Document, tags: tuple[str, ...], origin: Origin) -> SettingChange:
+    """The change that gives a setting this value, which `as_tags` has encoded."""
+    why = {setting.id: str(origin)}
+    return SettingChange.between(setting.tags, tags, id=setting.id, why=why, kind=setting.kind)
+
+
+def as_tags(setting: Any) -> tuple[str, ...]:
+    """Encode a setting's value as its "tags". Each value has one spelling, in which 2.0 is 2."""
+    if setting is None:
+        return ()
+    plain = json.loads(json.dumps(setting), parse_float=_number)
+    return (json.dumps(plain, ensure_ascii=False, sort_keys=True),)
+
+
+def value_in(tags: tuple[str, ...] | None) -> Any:
+    """Decode a setting's value from its "tags"."""
+    return json.loads(tags[0]) if tags else None
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def namespace_name(registry: Registry, tag: str) -> str:
@@ -129,7 +313,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
             return f'"{tag}" is a template that nothing filled in.'
         if change.why.get(tag) == Origin.MODEL and reading.namespace not in registry.classifiable:
             return f"{tag} is not a tag that a model may set."
-    if tags is None or change.kind != "document":
+    if tags is None or not change.is_to_document:
         return None
     # Emptying a required namespace on request is how a wrong stamp is handed back to a sweep.
     emptied = change.only(Origin.REMOVE).remove + change.only(Origin.RESTORE).remove
@@ -144,15 +328,7 @@ def staleness(registry: Registry, change: Change, live: Document) -> str | None:
     """How the subject has moved since planning, if in a way that matters to this change."""
     if change.content_hash not in (None, live.content_hash):
         return "its content has changed since the plan was made"
-    if change.becomes is not None and change.was != live.tags:
-        what = "value has" if change.kind in SETTINGS else "tags have"
-        return f"its {what} changed since the plan was made"
-    if change.was is not None:
-        touched = {namespace_name(registry, tag) for tag in (*change.add, *change.remove)}
-        moved = {namespace_name(registry, tag) for tag in set(change.was) ^ set(live.tags)}
-        if clash := touched & moved:
-            return f"its {min(clash)} tags have changed since the plan was made"
-    return objection(registry, change, live.tags)
+    return change.drift(registry, live.tags) or objection(registry, change, live.tags)
 
 
 def scopes_after(change: Change, live: Document) -> Scopes | None:
@@ -165,14 +341,14 @@ def scopes_after(change: Change, live: Document) -> Scopes | None:
 
 def loses_a_tag(registry: Registry, change: Change) -> bool:
     """Whether a document loses a tag with nothing in its place, other than by a revert."""
-    if not change.remove:
+    if not (change.remove and change.is_to_document):
         return False
     after = change.applied_to(change.was or ())
     # A tag that another was renamed to is spoken for.
     refilled = {
         namespace_name(registry, tag) for tag in change.add if tag not in change.renames.values()
     }
-    return change.kind == "document" and any(
+    return any(
         change.why.get(tag) != Origin.REVERT
         and change.renames.get(tag, registry.read(tag).replacement) not in after
         and (change.why.get(tag) == Origin.REMOVE or namespace_name(registry, tag) not in refilled)

@@ -8,14 +8,13 @@ from typing import Literal
 from tagctl.util.value_class import value
 
 Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
+"""The kinds of subject, as plans and the journal store them.
 
-DEPENDANTS = ("directive", "mental_model", "tag_group")
-"""They choose documents by tag. A tag group is a mental model's filter, and its tags are those of
-its leaves, in order."""
-
-SETTINGS = ("config", "contract_directive")
-"""What a bank contract governs. A setting's one tag is its value as JSON, and it has none while it
-is unset, so it takes the same path as a document through the journal, read-back and revert."""
+Directives, mental models and their tag groups choose documents by tag; a tag group's tags are those
+of its leaves, in order. The last two are what a bank contract governs. Such a setting's one tag is
+its value as JSON, and it has none while it is unset, so it takes a document's path through the
+journal, the read-back and a revert.
+"""
 
 Key = tuple[Kind, str]
 Scopes = tuple[tuple[str, ...], ...]
@@ -31,6 +30,8 @@ class Notice:
 
 @value
 class Document:
+    """A document, or another subject that tagctl can change, as it was last read."""
+
     id: str
     tags: tuple[str, ...]
     content_hash: str
@@ -58,18 +59,21 @@ class Document:
 
     @property
     def text_key(self) -> str:
-        """The same for two documents exactly when a classifier would read the same of them."""
+        """A key that two documents share exactly when a classifier would read the same of them."""
         return f"{self.content_hash} {self.heading}" if self.heading else self.content_hash
 
     @property
     def key(self) -> Key:
+        """What tells it from every other subject in its store."""
         return self.kind, self.id
 
     @property
     def explicit_scopes(self) -> Scopes:
+        """Its observation scopes, if they are listed and not left to a mode."""
         return self.scopes if isinstance(self.scopes, tuple) else ()
 
 
 def renamed_scopes(scopes: Scopes, renames: Mapping[str, str]) -> Scopes:
+    """The scopes with their tags renamed, and any that become the same merged."""
     renamed = (tuple(dict.fromkeys(renames.get(tag, tag) for tag in scope)) for scope in scopes)
     return tuple(dict.fromkeys(renamed))

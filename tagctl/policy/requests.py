@@ -81,7 +81,7 @@ def parse_requests(
 
 
 def _check_rename(registry: Registry, old: str, new: str) -> None:
-    if old.endswith(":*") != new.endswith(":*") or "*" in old.removesuffix(":*"):
+    if not old or old.endswith(":*") != new.endswith(":*") or "*" in old.removesuffix(":*"):
         raise InputError(
             f'--rename: "{old}={new}" must be TAG=TAG, or old:*=new:* for a namespace.'
         )

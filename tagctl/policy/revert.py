@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tagctl.policy.change import Change, Origin, change_to, namespace_name
+from tagctl.policy.change import (
+    Change,
+    ExactChange,
+    Origin,
+    change_to,
+    change_type,
+    namespace_name,
+    set_to,
+)
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
-from tagctl.policy.document import SETTINGS, Document, Scopes, renamed_scopes
-from tagctl.policy.setting_values import set_to
+from tagctl.policy.document import Document, Scopes, renamed_scopes
 from tagctl.registry.model import Registry
 
 
@@ -22,14 +29,17 @@ class NetWrite:
 
     @property
     def added(self) -> set[str]:
+        """The tags that the run put on."""
         return set(self.after) - set(self.before)
 
     @property
     def removed(self) -> set[str]:
+        """The tags that the run took off."""
         return set(self.before) - set(self.after)
 
 
 def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrite:
+    """Sum one run's writes to one subject."""
     before = after = writes[0].was or ()
     for write in writes:
         after = write.applied_to(after)
@@ -38,13 +48,18 @@ def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrit
 
 
 def inverse(registry: Registry, net: NetWrite, live: Document, disturbed: bool) -> Change | None:
-    """`disturbed`: a write to it did not hold, so a tag that is gone was not a person's choice."""
-    if live.kind in SETTINGS:
-        untouched = live.tags == net.after != net.before
-        return set_to(live, net.before, Origin.REVERT) if untouched else None
+    """The change that undoes what can still be undone of `net`, if any can.
+
+    `disturbed` says that a write did not hold, so a tag that is gone was not a person's choice.
+    """
+    shape = change_type(live.kind)
     why = dict.fromkeys([*net.before, *net.after], Origin.REVERT)
-    if live.kind == "tag_group":
-        return change_to(live, net.before, why, {}) if live.tags == net.after else None
+    if issubclass(shape, ExactChange):
+        if live.tags != net.after or net.after == net.before:
+            return None
+        if shape.is_to_setting:
+            return set_to(live, net.before, Origin.REVERT)
+        return change_to(live, net.before, why, {})
     tags = [tag for tag in live.tags if tag not in net.added or registry.read(tag).external]
     for tag in sorted(net.removed - set(tags)):
         # It stays away if a person has taken off what replaced it.
@@ -72,7 +87,8 @@ def _has_room(registry: Registry, tag: str, net: NetWrite, others: list[str]) ->
 
 
 def is_part_of_inverse(change: Change, net: NetWrite) -> bool:
-    if change.kind in SETTINGS:
+    """Whether a change that claims to be a revert undoes only what the run did."""
+    if change.is_to_setting:
         return change.becomes == net.before
     claimed = change.only(Origin.REVERT)
     return set(claimed.add) <= net.removed and set(claimed.remove) <= net.added

@@ -3,7 +3,7 @@ from typing import Any
 
 from tagctl.classify.scores import Rate, Score
 from tagctl.ops.evaluate import EvalResult, Trial
-from tagctl.report import banks, findings, usage
+from tagctl.report import banks, cost, findings
 from tagctl.report.terminal import Part, Terminal, plural
 
 _MOST_DOUBTS = 10
@@ -17,7 +17,7 @@ def as_json(result: EvalResult) -> dict[str, Any]:
             "batch_size": trial.batch_size,
             "overall": _score_as_json(trial.overall),
             "namespaces": {name: _score_as_json(score) for name, score in trial.scores.items()},
-            "usage": usage.as_json(trial.usage),
+            "usage": cost.usage_as_json(trial.usage),
             "doubts": [asdict(doubt) for doubt in trial.doubts],
             "stopped": trial.stopped and str(trial.stopped),
         }
@@ -71,7 +71,7 @@ def print_text(out: Terminal, result: EvalResult) -> None:
                 banks.print_rest(out, len(confusions), _MOST_CONFUSIONS)
     for trial in result.trials:
         if trial.usage:
-            out.line(f"  {label(trial)}: {usage.in_words(trial.usage)}")
+            out.line(f"  {label(trial)}: {cost.usage_in_words(trial.usage)}")
     best = max(result.trials, key=lambda t: t.overall.precision.low if t.overall.precision else 0)
     if best.doubts:
         out.heading(f"Existing tags most likely to be wrong, by {label(best)}")

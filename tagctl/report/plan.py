@@ -1,7 +1,12 @@
+"""A plan's summary and its impact, as text and JSON."""
+
+from dataclasses import fields
 from typing import Any
 
+from tagctl.bank.impact import Impact
+from tagctl.bank.memory import Rebuild
 from tagctl.engine.plan_summary import Group, PlanResult
-from tagctl.report import banks, findings, impact
+from tagctl.report import banks, findings
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 
 _SIGNS = {
@@ -29,7 +34,7 @@ def as_json(summary: PlanResult) -> dict[str, Any]:
         "changes": summary.changes,
         "removals": summary.removals,
         "groups": [vars(each) | {"documents": iter(each.documents)} for each in summary.groups],
-        "impact": impact.as_json(summary.impact),
+        "impact": impact_as_json(summary.impact),
         "warnings": findings.as_json(summary.warnings),
         **banks.as_json(summary),
     }
@@ -61,7 +66,7 @@ def print_summary(out: Terminal, summary: PlanResult, most: int | None = _GROUPS
         banks.print_table(out, summary, ["changes"])
         if most is None:
             _print_whole_values(out, summary.groups)
-        impact.print_impact(out, summary.impact, summary.removals)
+        print_impact(out, summary.impact, summary.removals)
         if header.is_revert and header.target.startswith("http"):
             out.line()
             out.paragraph(REBUILT)
@@ -86,8 +91,9 @@ def _print_groups(out: Terminal, groups: list[Group], most: int | None) -> None:
     room = out.width - 24 - min(56, max(map(len, labels), default=0))
     rows: list[list[Part]] = []
     for group, label in zip(listed, labels, strict=True):
-        kind = group.kind.removeprefix("contract_").replace("_", " ")
-        kind = "" if group.kind == "document" else f"{kind}: "
+        kind = ""
+        if not group.is_of_documents:
+            kind = group.kind.removeprefix("contract_").replace("_", " ") + ": "
         names = [name for name in group.documents[:4] if name != group.tag or not kind]
         ids = kind + examples(names, room - len(kind)) if names else kind.removesuffix(": ")
         style = _SIGNS[group.action][1]
@@ -115,3 +121,58 @@ def _label(group: Group) -> str:
     tag = group.tag if group.tag and group.tag == group.tag.strip() else f'"{group.tag}"'
     to = shortened(group.to or "", _LONGEST_VALUE if group.action == "set" else 200)
     return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + f" → {to}" * bool(to)
+
+
+_MOST_DEPENDANTS = 20
+
+
+def impact_as_json(impact: Impact | None) -> dict[str, Any]:
+    """Every key is null when the store could not be read."""
+    if impact is None:
+        keys = [field.name for field in (*fields(Impact), *fields(Rebuild))]
+        return dict.fromkeys(key for key in keys if key != "rebuild")
+    data = vars(impact) | {
+        "dependants": map(vars, impact.dependants),
+        "recall": list(map(vars, impact.recall)),
+    }
+    return vars(data.pop("rebuild") or Rebuild()) | data
+
+
+def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> None:
+    if impact is None:
+        return
+    out.heading("Impact")
+    rows = []
+    if rebuild := impact.rebuild:
+        rows += [
+            (rebuild.observations_deleted, "observations deleted"),
+            (rebuild.facts_requeued, "facts requeued"),
+            (rebuild.llm_calls_at_least, "calls to the server's LLM, at least"),
+        ]
+    rows.append((impact.tag_sets_after, f"distinct tag sets, from {impact.tag_sets_before:,}"))
+    if impact.first_tagged:
+        hides = ", which hides them from recalls for other tags" if rebuild else ""
+        rows.append((impact.first_tagged, f"given a first tag{hides}"))
+    if removals:
+        rows.append((removals, "left with nothing in place of a removed tag"))
+    out.columns([((f"{count:,}", "bold"), label) for count, label in rows], right=(0,))
+    _print_dependants(out, impact)
+    for shift in impact.recall:
+        out.heading(f"Recall {shift.name} ({shift.match}), now {plural(shift.before)}")
+        for verb, style, ids in (("gains", "green", shift.gained), ("loses", "red", shift.lost)):
+            sample = f"  {examples(ids, out.width - 18)}" if ids else ""
+            out.line((f"  {verb} {len(ids):,}", style if ids else "dim"), (sample, "dim"))
+
+
+def _print_dependants(out: Terminal, impact: Impact) -> None:
+    if not impact.dependants:
+        return
+    out.heading("These name a tag that is being removed")
+    ranked = sorted(impact.dependants, key=lambda each: each.carried)
+    rows: list[list[Part]] = []
+    for each in ranked[:_MOST_DEPENDANTS]:
+        fate = ("renamed too", "green") if each.carried else ("left as it is", "yellow")
+        rows.append([each.kind.replace("_", " "), each.name, each.tag, fate])
+    out.columns(rows)
+    if len(ranked) > len(rows):
+        out.line((f"  and {len(ranked) - len(rows):,} more; --format json lists them all", "dim"))

@@ -2,7 +2,7 @@ from itertools import chain
 from typing import Any
 
 from tagctl.engine.sweep.result import Outcome, SweepResult
-from tagctl.report import apply, banks, findings, impact, plan, usage
+from tagctl.report import apply, banks, cost, findings, plan
 from tagctl.report.terminal import Terminal, plural
 
 _MOST_NOTES = 2
@@ -22,7 +22,7 @@ _OUTCOMES = {
 
 def as_json(result: SweepResult) -> dict[str, Any]:
     planned: dict[str, Any] = (
-        plan.as_json(result.plan) if result.plan else {"impact": impact.as_json(result.impact)}
+        plan.as_json(result.plan) if result.plan else {"impact": plan.impact_as_json(result.impact)}
     )
     return {
         **planned,
@@ -38,7 +38,7 @@ def as_json(result: SweepResult) -> dict[str, Any]:
         "warnings": chain(findings.as_json(result.warnings), planned.get("warnings", [])),
         "notes": result.notes,
         "private": result.private,
-        "usage": usage.as_json(result.usage),
+        "usage": cost.usage_as_json(result.usage),
         "calls_saved": result.calls_saved,
         "applied": result.receipt and apply.receipt_as_json(result.receipt),
         "stopped": result.stopped and str(result.stopped),
@@ -53,7 +53,7 @@ def print_text(out: Terminal, result: SweepResult) -> None:
     if outcomes := ", ".join(f"{count:,} {words}" for count, words in counts if count):
         out.paragraph(f"In all: {outcomes}.")
     if result.usage and result.usage.calls:
-        out.line(f"Spent {usage.in_words(result.usage)}.")
+        out.line(f"Spent {cost.usage_in_words(result.usage)}.")
     if result.calls_saved is not None:
         out.line(f"The learner went first, and saved {plural(result.calls_saved, 'call')}.")
     for note in result.notes[:_MOST_NOTES]:
@@ -77,7 +77,7 @@ def print_text(out: Terminal, result: SweepResult) -> None:
         caution = result.receipt.caution or ""
         is_told = any(caution in warning.message for warning in warnings)
         apply.print_receipt(out, result.receipt, with_caution=not is_told)
-        impact.print_impact(out, result.impact if result.receipt.counts.total() else None)
+        plan.print_impact(out, result.impact if result.receipt.counts.total() else None)
     out.suggest(*_next_steps(out, result))
 
 

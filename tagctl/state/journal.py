@@ -8,8 +8,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from tagctl.policy.change import Change
-from tagctl.policy.document import SETTINGS, Key, Scopes
+from tagctl.policy.change import Change, change_type
+from tagctl.policy.document import Key, Scopes
 from tagctl.state.database import Database, now
 from tagctl.util.value_class import value
 
@@ -171,25 +171,18 @@ def _details(intent: Intent) -> dict[str, object]:
 
 def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent:
     before, after, details = map(json.loads, encoded)
-    if kind in SETTINGS:
-        was, becomes = tuple(before), tuple(after)
-        return Intent(
-            Change(subject, why=details.get("why", {}), was=was, kind=kind, becomes=becomes)
-        )
     scopes_before, scopes_after = (
         tuple(map(tuple, details[key])) if key in details else None
         for key in ("scopes_before", "scopes_after")
     )
-    change = Change(
+    change = change_type(kind).between(
+        before,
+        after,
         id=subject,
-        add=tuple(dict.fromkeys(tag for tag in after if tag not in before)),
-        remove=tuple(dict.fromkeys(tag for tag in before if tag not in after)),
+        kind=kind,
         why=details.get("why", {}),
-        was=tuple(before),
         content_hash=content_hash,
         renames=details.get("renames", {}),
         scopes=scopes_after,
-        kind=kind,
-        becomes=tuple(after) if kind == "tag_group" else None,
     )
     return Intent(change, details.get("models", {}), scopes_before)

@@ -12,9 +12,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.errors import InputError
-from tagctl.policy.change import Change
-from tagctl.policy.document import SETTINGS, Key, Kind, Scopes
-from tagctl.policy.setting_values import as_tags, value_in
+from tagctl.policy.change import Change, TagGroupChange, as_tags, change_type, value_in
+from tagctl.policy.document import Key, Kind, Scopes
 from tagctl.targets import BankTarget, Target
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
 from tagctl.util.jsonlines import LineFile, actual_key, parse_record
@@ -23,6 +22,8 @@ from tagctl.util.spool import Spool
 
 
 class BankHeader(BaseModel):
+    """What a plan for several banks says of one of them."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     models: dict[str, str] = {}
@@ -35,7 +36,7 @@ class BankHeader(BaseModel):
 
 
 class Header(BaseModel):
-    """Holds no time, so that the same decisions always have the same digest."""
+    """A plan's first line. It holds no time, so the same decisions always have one digest."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -53,10 +54,12 @@ class Header(BaseModel):
 
     @property
     def is_revert(self) -> bool:
+        """Whether the plan undoes a run."""
         return self.reverts is not None
 
     @property
     def classifiers(self) -> list[str]:
+        """Every classifier behind the plan's tags, in any bank."""
         of_banks = (name for bank in (self.banks or {}).values() for name in bank.models.values())
         return sorted({*self.models.values(), *of_banks})
 
@@ -83,22 +86,23 @@ class _Line(BaseModel):
 
 
 def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -> Change:
+    """Read one line of a plan. Raises UnreadableFile, with its place."""
     line = parse_record(_Line, row, path, number)
     if problem := _bank_problem(line, header) or _shape_problem(line):
         raise UnreadableFile(path, problem, number)
-    is_setting = line.kind in SETTINGS
-    return Change(
+    shape = change_type(line.kind)
+    return shape(
         id=line.id,
         add=tuple(dict.fromkeys(line.add)),
         remove=tuple(dict.fromkeys(line.remove)),
         why=line.why,
-        was=as_tags(line.old) if is_setting else line.was,
+        was=as_tags(line.old) if shape.is_to_setting else line.was,
         content_hash=line.hash,
         renames=line.renames,
         scopes=line.scopes,
         kind=line.kind,
         name=line.name,
-        becomes=as_tags(line.new) if is_setting else line.becomes,
+        becomes=as_tags(line.new) if shape.is_to_setting else line.becomes,
         confidence=line.confidence,
         quotes=line.quotes,
         bank=line.bank,
@@ -107,10 +111,14 @@ def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -
 
 
 def row_for(change: Change) -> dict[str, object]:
-    row: dict[str, object] = {} if change.bank is None else {"bank": change.bank}
-    row |= {} if change.kind == "document" else {"kind": change.kind}
+    """A change as a line of a plan. The keys and their order are part of its digest."""
+    row: dict[str, object] = {}
+    if change.bank is not None:
+        row["bank"] = change.bank
+    if not change.is_to_document:
+        row["kind"] = change.kind
     row |= {"id": change.id, "add": change.add, "remove": change.remove, "why": change.why}
-    if change.kind in SETTINGS:
+    if change.is_to_setting:
         return row | {"old": value_in(change.was), "new": value_in(change.becomes)}
     extras = {
         "name": change.name,
@@ -131,47 +139,51 @@ def _bank_problem(line: _Line, header: Header) -> str | None:
 
 
 def _shape_problem(line: _Line) -> str | None:
-    """What is shown and vetted must be all that is written."""
-    values = line.model_fields_set & {"old", "new"}
-    if line.kind in SETTINGS:
+    """Why a line's keys do not suit its kind: what is shown must be all that is written."""
+    shape, values = change_type(line.kind), line.model_fields_set & {"old", "new"}
+    if shape.is_to_setting:
         has_tags = line.add or line.remove or line.was is not None or line.becomes is not None
-        return (
-            'a setting has "old" and "new", and no tags.' if len(values) < 2 or has_tags else None
-        )
+        if has_tags or len(values) < 2:
+            return 'a setting has "old" and "new", and no tags.'
+        return None
     if values:
         return 'only a setting has "old" and "new".'
-    if line.kind != "tag_group" or line.becomes is None or line.was is None:
-        agrees = line.kind != "tag_group" and line.becomes is None
-    else:
-        was, becomes = set(line.was), set(line.becomes)
-        moves = (becomes - was, was - becomes) == (set(line.add), set(line.remove))
-        agrees = moves and len(line.was) == len(line.becomes)
-    if not agrees:
-        return 'only a tag_group has "becomes", and it must agree with "was", "add" and "remove".'
-    return None
+    if _becomes_agrees(line) if shape is TagGroupChange else line.becomes is None:
+        return None
+    return 'only a tag_group has "becomes", and it must agree with "was", "add" and "remove".'
+
+
+def _becomes_agrees(line: _Line) -> bool:
+    if line.becomes is None or line.was is None or len(line.was) != len(line.becomes):
+        return False
+    was, becomes = set(line.was), set(line.becomes)
+    return (becomes - was, was - becomes) == (set(line.add), set(line.remove))
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Changes(Spool[Change]):
-    """Documents sort first, so that a filter moves to a new tag only once it can find something."""
+    """A plan's changes, on disk. Documents sort first, so a renamed filter finds them retagged."""
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.has_settings = False
         super().__init__(Change, lambda change: _place(change.bank, change.key), changes)
 
     def add(self, item: Change) -> None:
-        self.has_settings |= item.kind in SETTINGS
+        self.has_settings |= item.is_to_setting
         super().add(item)
 
     def to(self, key: Key) -> Change | None:
+        """The change to this subject, if there is one."""
         return self.find(_place(None, key)) if self else None
 
     def of_kind(self, kind: Kind) -> Iterator[Change]:
+        """The changes to one kind of subject."""
         return self.below(_place(None, (kind, "")))
 
     def in_bank(self, bank: str) -> Iterator[Change]:
+        """One bank's changes, as its own plan would have them."""
         return (replace(change, bank=None) for change in self.below(_bank_place(bank)))
 
 
@@ -199,6 +211,7 @@ class Plan:
 
 
 def save_plan(path: Path, header: Header, changes: Changes) -> Plan:
+    """Write a plan atomically, in the lowest version of the format that can hold it."""
     banks = header.banks and dict(sorted(header.banks.items()))
     version = 2 if banks is not None or changes.has_settings else 1
     header = header.model_copy(update={"version": version, "banks": banks})
@@ -212,6 +225,7 @@ def save_plan(path: Path, header: Header, changes: Changes) -> Plan:
 
 
 def load_plan(path: Path) -> Plan:
+    """Read a plan, and check the form of every line. Raises InputError."""
     if not path.is_file():
         raise InputError(f"there is no plan at {display_path(path)}. `tagctl plan` makes one.")
     digest = hashlib.sha256()
@@ -238,6 +252,7 @@ def load_plan(path: Path) -> Plan:
 
 
 def is_plan(path: Path) -> bool:
+    """Whether the file starts with a plan's header."""
     try:
         with path.open("rb") as stream:
             return _is_header(next(LineFile(stream, path).rows(), (None, {}))[1])
@@ -251,7 +266,7 @@ def _is_header(row: dict[str, object]) -> bool:
 
 def _place(bank: str | None, key: Key) -> str:
     kind, id = key
-    return f"{_bank_place(bank)}{'' if kind == 'document' else kind}\0{id}"
+    return f"{_bank_place(bank)}{'' if change_type(kind).is_to_document else kind}\0{id}"
 
 
 def _bank_place(bank: str | None) -> str:

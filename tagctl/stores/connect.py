@@ -1,6 +1,8 @@
-"""From a target to its store."""
+"""The table of stores, and the way from a target to its reader or its writer."""
 
-from contextlib import closing
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 from tagctl.gate import Permit
 from tagctl.stores.interface import Reader, Writer
@@ -10,56 +12,57 @@ from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
 from tagctl.stores.notes.omg import OmgReader, OmgWriter
 from tagctl.stores.ragzoom import RagZoomReader
 from tagctl.stores.sidecar import SidecarReader, SidecarWriter
-from tagctl.targets import BankTarget, PathTarget, Target
+from tagctl.targets import PathKind, PathTarget, Target
+
+
+class _Store(NamedTuple):
+    reader: Callable[[PathTarget], Reader]
+    writer: Callable[[PathTarget, Permit], Writer]
+
+
+def _with_sidecar(store: Callable[[Path], Reader]) -> _Store:
+    """A store that has no place for tags, so that they are kept beside the registry."""
+
+    def reader(target: PathTarget) -> SidecarReader:
+        return SidecarReader(store(target.path), target.sidecar)
+
+    return _Store(reader, lambda target, permit: SidecarWriter(reader(target), permit))
+
+
+_STORES: dict[PathKind, _Store] = {
+    "jsonl": _Store(
+        lambda target: JsonlReader(target.path),
+        lambda target, permit: JsonlWriter(target.path, permit),
+    ),
+    "markdown": _Store(
+        lambda target: MarkdownReader(target.path),
+        lambda target, permit: MarkdownWriter(MarkdownReader(target.path), permit),
+    ),
+    "omg": _Store(
+        lambda target: OmgReader(target.path),
+        lambda target, permit: OmgWriter(OmgReader(target.path), permit),
+    ),
+    "hippocampus": _with_sidecar(HippocampusReader),
+    "ragzoom": _with_sidecar(RagZoomReader),
+}
 
 
 def open_reader(target: Target) -> Reader:
-    if isinstance(target, BankTarget):
-        from tagctl.stores.hindsight.reader import HindsightReader  # Only a bank needs httpx.
+    """A reader for the target's store."""
+    if isinstance(target, PathTarget):
+        return _STORES[target.kind].reader(target)
+    # Only a bank needs httpx.
+    from tagctl.stores.hindsight.api import BankApi
+    from tagctl.stores.hindsight.reader import HindsightReader
 
-        return HindsightReader(target)
-    match target.kind:
-        case "jsonl":
-            return JsonlReader(target.path)
-        case "markdown":
-            return MarkdownReader(target.path)
-        case "omg":
-            return OmgReader(target.path)
-        case "hippocampus" | "ragzoom":
-            return _with_sidecar(target)
-
-
-def banks_matching(glob: BankTarget) -> list[BankTarget]:
-    """Only banks that the server lists, so a mistyped glob can create none."""
-    from tagctl.stores.hindsight.api import BankApi, no_such_bank
-
-    with closing(BankApi(glob)) as api:
-        names = api.banks()
-    if members := list(filter(glob.covers, map(glob.member, sorted(names)))):
-        return members
-    raise no_such_bank(glob, names)
+    return HindsightReader(BankApi(target))
 
 
 def open_writer(permit: Permit) -> Writer:
     """A writer for the permit's own target, so that it cannot be aimed at another."""
     target = permit.target
-    if isinstance(target, BankTarget):
-        from tagctl.stores.hindsight.writer import HindsightWriter
+    if isinstance(target, PathTarget):
+        return _STORES[target.kind].writer(target, permit)
+    from tagctl.stores.hindsight.writer import HindsightWriter
 
-        return HindsightWriter(target, permit)
-    match target.kind:
-        case "jsonl":
-            return JsonlWriter(target.path, permit)
-        case "markdown":
-            return MarkdownWriter(MarkdownReader(target.path), permit)
-        case "omg":
-            return OmgWriter(OmgReader(target.path), permit)
-        case "hippocampus" | "ragzoom":
-            return SidecarWriter(_with_sidecar(target), permit)
-
-
-def _with_sidecar(target: PathTarget) -> SidecarReader:
-    store = (
-        RagZoomReader(target.path) if target.kind == "ragzoom" else HippocampusReader(target.path)
-    )
-    return SidecarReader(store, target.sidecar)
+    return HindsightWriter(target, permit)

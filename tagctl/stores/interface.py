@@ -1,4 +1,7 @@
-"""What every store offers. Failures are InputError when lasting, and Incomplete when not."""
+"""What every store offers, and the capabilities that a store may add.
+
+Failures are InputError when lasting, and Incomplete when not.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
@@ -10,7 +13,8 @@ from tagctl.bank.labels import LabelGroup
 from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
-from tagctl.policy.document import DEPENDANTS, SETTINGS, Document, Key, Scopes
+from tagctl.policy.change import FilterChange, SettingChange, TagGroupChange, change_type
+from tagctl.policy.document import Document, Key, Scopes
 from tagctl.util.files import display_path
 from tagctl.util.value_class import value
 
@@ -25,15 +29,17 @@ class Content:
 
 @value
 class Edit:
+    """The tags, and perhaps the observation scopes, to give one subject."""
+
     seen: Document
     """The document as it was last read."""
     tags: tuple[str, ...]
     scopes: Scopes | None = None
 
     def shows_in(self, after: Document) -> bool:
-        if self.seen.kind == "tag_group":
-            return (after.tags, after.content_hash) == (self.tags, self.seen.content_hash)
-        return set(after.tags) == set(self.tags) and self.scopes in (None, after.scopes)
+        """Whether the subject, as it was read afterwards, has had this edit."""
+        has_tags = change_type(self.seen.kind).reads_back(self.tags, self.seen, after)
+        return has_tags and self.scopes in (None, after.scopes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,27 +53,22 @@ class Queue:
     """The store will not show its queue to this token."""
 
     def may_hold(self, document_id: str) -> bool:
+        """Whether a retain of this document may be queued."""
         return self.unnamed or document_id in self.ids
 
 
 def require_file(path: Path) -> None:
+    """Raise unless the store's file exists."""
     if not path.is_file():
         hint = did_you_mean(path.name, [each.name for each in path.parent.glob(f"*{path.suffix}")])
         raise InputError(f"there is no file {display_path(path)}, so nothing was checked.{hint}")
 
 
 class Reader(ABC):
-    """Safe to share between threads. The methods with a body suit a store of plain documents."""
+    """Reads a store's documents, and cannot write. Safe to share between threads."""
 
     keeps_times = False
-
-    def caution(self) -> str | None:
-        """What to know before writing to it."""
-        return None
-
-    def predicts_impact(self) -> bool:
-        """Whether tagctl knows what a write does to what the store has derived."""
-        return True
+    """Whether documents come with the time of their last change."""
 
     @abstractmethod
     def confirm(self) -> None:
@@ -83,47 +84,87 @@ class Reader(ABC):
 
     @abstractmethod
     def content(self, document_id: str) -> Content | None:
-        """None when the document does not exist."""
-
-    def label_groups(self) -> list[LabelGroup]:
-        """The store's own vocabulary, if it keeps one."""
-        return []
-
-    def dependants(self) -> list[Document]:
-        """Whatever else in the store chooses documents by tag."""
-        return []
-
-    def settings(self, keys: Collection[Key]) -> list[Document]:
-        """A bank's config keys and named directives. A key that it does not know is left out."""
-        return []
-
-    def memory(self) -> Memory | None:
-        """What the store has derived from its documents, if it derives anything."""
-        return None
-
-    def queue(self) -> Queue:
-        return Queue()
-
-    def backlog(self) -> int:
-        """How many facts await the store's own model."""
-        return 0
-
-    @final
-    def subjects(self, keys: Collection[Key]) -> dict[Key, Document]:
-        """Like `read`, for subjects of every kind."""
-        ids = [id for kind, id in keys if kind == "document"]
-        found = list(self.read(ids).values()) if ids else []
-        if dependants := {key for key in keys if key[0] in DEPENDANTS}:
-            found += [each for each in self.dependants() if each.key in dependants]
-        if settings := [key for key in keys if key[0] in SETTINGS]:
-            found += self.settings(settings)
-        return {each.key: each for each in found}
+        """A document with its text, or None if it does not exist."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release its connections and files."""
+
+
+class HasQueue(ABC):
+    """A reader of a store that ingests in the background."""
+
+    @abstractmethod
+    def queue(self) -> Queue:
+        """The documents that are about to be ingested again."""
+
+    @abstractmethod
+    def backlog(self) -> int:
+        """How many facts await the store's own model."""
+
+
+class HasFacts(ABC):
+    """A reader of a store that derives facts from documents, which a change of tags disturbs."""
+
+    @abstractmethod
+    def memory(self) -> Memory:
+        """What the store has derived."""
+
+    @abstractmethod
+    def caution(self) -> str | None:
+        """What to know before writing to it, if anything."""
+
+    @abstractmethod
+    def predicts_impact(self) -> bool:
+        """Whether tagctl knows what a write does to what this store has derived."""
+
+
+class HasSettings(ABC):
+    """A reader of a store with a config that a contract can govern."""
+
+    @abstractmethod
+    def settings(self, keys: Collection[Key]) -> list[Document]:
+        """These config keys and named directives. A key that it does not know is left out."""
+
+    @abstractmethod
+    def label_groups(self) -> list[LabelGroup]:
+        """The store's own vocabulary."""
+
+
+class HasTagFilters(ABC):
+    """A reader of a store in which other things choose documents by tag."""
+
+    @abstractmethod
+    def tag_filters(self) -> list[Document]:
+        """Every such thing."""
+
+
+def read_subjects(reader: Reader, keys: Collection[Key]) -> dict[Key, Document]:
+    """Read subjects of any kind as they are now. One that the store lacks is left out."""
+    found: list[Document] = []
+    if ids := [id for kind, id in keys if change_type(kind).is_to_document]:
+        found += reader.read(ids).values()
+    if filters := {key for key in keys if change_type(key[0]) in (FilterChange, TagGroupChange)}:
+        found += [each for each in read_tag_filters(reader) if each.key in filters]
+    settings = [key for key in keys if change_type(key[0]) is SettingChange]
+    if settings and isinstance(reader, HasSettings):
+        found += reader.settings(settings)
+    return {each.key: each for each in found}
+
+
+def read_tag_filters(reader: Reader) -> list[Document]:
+    """Whatever else in the store chooses documents by tag. In most stores nothing does."""
+    return reader.tag_filters() if isinstance(reader, HasTagFilters) else []
+
+
+def read_queue(reader: Reader) -> Queue:
+    """The store's queue, which is empty if it has none."""
+    return reader.queue() if isinstance(reader, HasQueue) else Queue()
 
 
 class Writer(ABC):
+    """Writes tags to the store that a permit names, for as long as the gate stays open."""
+
     replaces_a_file = False
     """If so, one `write` should be given all the edits there are. Otherwise give it one."""
     can_overwrite = False
@@ -150,7 +191,9 @@ class Writer(ABC):
         return self._write(edits)
 
     @abstractmethod
-    def _write(self, edits: Iterable[Edit]) -> set[str]: ...
+    def _write(self, edits: Iterable[Edit]) -> set[str]:
+        """Do what `write` promises. The gate has just been checked."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release its connections and files."""

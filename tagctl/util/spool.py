@@ -28,17 +28,18 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 class Spool(Generic[Item]):
     """Instances of one dataclass, in order of arrival or by a key. Safe to share between threads.
 
-    SQLite makes the file only when its cache overflows, and unlinks it at once, so a kill leaves
-    nothing behind and no other program can reach the pickles.
+    A subclass that adds no field keeps its type. SQLite makes the file only when its cache
+    overflows, and unlinks it at once, so a kill leaves nothing behind and no other program can
+    reach the pickles.
     """
 
     def __init__(
         self,
-        shape: type[Item],
+        shape: Callable[..., Item],
         key: Callable[[Item], str] = lambda _: "",
         items: Iterable[Item] = (),
     ) -> None:
-        self._shape = shape
+        self._types: list[Callable[..., Item]] = [shape]
         self._key = key
         # Several times as quick as pickling the instance.
         self._values = attrgetter(*(each.name for each in fields(shape)))  # type: ignore[arg-type]
@@ -54,7 +55,10 @@ class Spool(Generic[Item]):
 
     def add(self, item: Item) -> None:
         """Append one item. Items are saved to the file in batches."""
-        row = _encoded(self._key(item)), bytearray(pickle.dumps(self._values(item)))
+        if type(item) not in self._types:
+            self._types.append(type(item))
+        packed = pickle.dumps((self._types.index(type(item)), self._values(item)))
+        row = _encoded(self._key(item)), bytearray(packed)
         with self._lock:
             self._unsaved += row
             self._count += 1
@@ -81,7 +85,7 @@ class Spool(Generic[Item]):
         """Return an item with this key, or None."""
         self._ensure_index()
         rows = self._query("SELECT item FROM items WHERE key = ? LIMIT 1", _encoded(key))[1]
-        return self._shape(*pickle.loads(rows[0][0])) if rows else None
+        return self._unpack(rows[0][0]) if rows else None
 
     def below(self, prefix: str) -> Iterator[Item]:
         """Iterate over the items whose key starts with `prefix`, in order of arrival."""
@@ -96,6 +100,11 @@ class Spool(Generic[Item]):
         pair = list(self._items(f"WHERE key = ({repeated} LIMIT 1) ORDER BY rowid LIMIT 2"))
         return (pair[0], pair[1]) if pair else None
 
+    def _unpack(self, packed: bytes) -> Item:
+        number, values = pickle.loads(packed)
+        shape: Callable[..., Item] = self._types[number]
+        return shape(*values)
+
     def _ensure_index(self) -> None:
         """Index the keys on first need, since one sort is far quicker than many insertions."""
         if not self._indexed:
@@ -106,7 +115,7 @@ class Spool(Generic[Item]):
         cursor, rows = self._query(f"SELECT item FROM items {clauses}", *parameters)
         while rows:
             for (packed,) in rows:
-                yield self._shape(*pickle.loads(packed))
+                yield self._unpack(packed)
             try:
                 with self._lock:
                     rows = cursor.fetchmany(ROWS_AT_ONCE)

@@ -15,5 +15,5 @@ def value(shape: Shape) -> Shape:
     """
     made: Any = dataclass(slots=True, unsafe_hash=True)(shape)
     values = attrgetter(*(each.name for each in fields(made)))
-    made.__reduce__ = lambda self: (made, values(self))
+    made.__reduce__ = lambda self: (type(self), values(self))
     return made  # type: ignore[no-any-return]

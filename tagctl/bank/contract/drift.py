@@ -6,9 +6,8 @@ from typing import Any
 
 from tagctl.bank.contract.model import Contract
 from tagctl.findings import Finding, Severity
-from tagctl.policy.change import Change, Origin
+from tagctl.policy.change import Change, Origin, as_tags, set_to, value_in
 from tagctl.policy.document import Document, Key
-from tagctl.policy.setting_values import as_tags, set_to, value_in
 
 _LONGEST_QUOTED = 80
 

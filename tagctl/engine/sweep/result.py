@@ -154,7 +154,7 @@ class Tally:
         self._session = session
         self._listing = listing
         self._progress = progress
-        self._marks = Spool(_Mark, attrgetter("document"))
+        self._marks: Spool[_Mark] = Spool(_Mark, attrgetter("document"))
 
     def count(self, batch: BatchOutcome) -> None:
         """Count a batch, and bring the listing up to date with what was read for it."""

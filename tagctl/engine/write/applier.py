@@ -15,7 +15,7 @@ from tagctl.policy.change import Change, Origin, change_to, scopes_after, single
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.state.journal import Intent, Run
-from tagctl.stores.interface import Edit, Writer
+from tagctl.stores.interface import Edit, HasFacts, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
 MAX_FAILURES_IN_A_ROW = 5
@@ -40,7 +40,8 @@ class Applier:
         limit: Allowance,
         one_at_a_time: threading.Lock,
     ) -> None:
-        self.receipt = Receipt(run.id, session.reader.caution())
+        reader = session.reader
+        self.receipt = Receipt(run.id, reader.caution() if isinstance(reader, HasFacts) else None)
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
         self.replaces_a_file = writer.replaces_a_file
         self._session = session
@@ -103,7 +104,7 @@ class Applier:
 
     def _read(self, changes: Sequence[Change]) -> Subjects | Incomplete:
         try:
-            return self._session.reader.subjects([change.key for change in changes])
+            return read_subjects(self._session.reader, [change.key for change in changes])
         except Incomplete as error:
             return error
 
@@ -125,7 +126,7 @@ class Applier:
     def _reason_to_leave(
         self, change: Change, live: Document | None
     ) -> tuple[Result, str | None] | None:
-        if change.kind == "document" and change.id in self._session.skips:
+        if change.is_to_document and change.id in self._session.skips:
             return Result.SKIPPED, "it is on the skip list"
         if live is None:
             return Result.STALE, "it is no longer in the store"
@@ -137,8 +138,9 @@ class Applier:
             return Result.SKIPPED, next(obstacles(live)).message
         if reason := staleness(self._session.registry, self._resumed(change, live), live):
             return Result.STALE, reason
-        reason = self._pacer.reason_to_defer(live)
-        return (Result.DEFERRED, reason) if reason else None
+        if change.is_to_document and (reason := self._pacer.reason_to_defer(live)):
+            return Result.DEFERRED, reason
+        return None
 
     def _resumed(self, change: Change, live: Document) -> Change:
         """The change, rebased if a run of this plan died between the steps of its rename."""

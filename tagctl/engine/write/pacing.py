@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 from datetime import UTC, datetime
+from functools import partial
 from time import monotonic, sleep
 
 from tagctl.config import Limits
@@ -11,7 +12,7 @@ from tagctl.engine.session import Session
 from tagctl.errors import Incomplete, InputError
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
-from tagctl.stores.interface import Queue
+from tagctl.stores.interface import HasQueue, Queue, read_queue
 from tagctl.util.threads import in_background
 
 # Looking before every write would double its cost. The run's closing check covers the gap.
@@ -58,12 +59,10 @@ class Pacer:
         self._writes_left -= 1
         if not self._writes_left:
             self._next_look_expires = monotonic() + LOOK_KEEPS_SECONDS
-            self._next_look = in_background(self._session.reader.queue)
+            self._next_look = in_background(partial(read_queue, self._session.reader))
 
     def reason_to_defer(self, live: Document) -> str | None:
-        """Why a write to this subject would probably not last, if it would not."""
-        if live.kind != "document":
-            return None
+        """Why a write to this document would probably not last, if it would not."""
         if self._queue.may_hold(live.id):
             return "a queued retain would replace its tags"
         idle = self._limits.idle
@@ -77,12 +76,14 @@ class Pacer:
         look, self._next_look = self._next_look, None
         if look and monotonic() < self._next_look_expires:
             return look.result()
-        return self._session.reader.queue()
+        return read_queue(self._session.reader)
 
     def _wait_for_backlog(self) -> None:
-        bound = self._limits.max_backlog
+        reader, bound = self._session.reader, self._limits.max_backlog
+        if bound is None or not isinstance(reader, HasQueue):
+            return
         deadline = monotonic() + self._limits.max_wait.total_seconds()
-        while bound is not None and (backlog := self._session.reader.backlog()) > bound:
+        while (backlog := reader.backlog()) > bound:
             if monotonic() >= deadline:
                 raise Incomplete(
                     f"{backlog:,} facts still await consolidation, above --max-backlog {bound}. "

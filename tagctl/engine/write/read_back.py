@@ -9,11 +9,11 @@ from itertools import chain
 from tagctl.engine.session import Session
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.errors import Incomplete
-from tagctl.policy.change import Change
-from tagctl.policy.document import SETTINGS, Document, Key
+from tagctl.policy.change import Change, change_type
+from tagctl.policy.document import Document, Key
 from tagctl.state.journal import WriteState
 from tagctl.state.plans import Changes
-from tagctl.stores.interface import Edit
+from tagctl.stores.interface import Edit, read_queue, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 from tagctl.util.threads import in_background
 
@@ -31,6 +31,8 @@ _OVERWROTE = (
 
 @dataclass(slots=True)
 class Sent:
+    """A write that is in the journal and on its way to the store."""
+
     entry: int
     edit: Edit
     completes: Change | None
@@ -46,6 +48,8 @@ class Reply:
 
 
 class ReadBack:
+    """Reads each written subject again, and settles its journal entry by what it finds."""
+
     def __init__(self, session: Session, receipt: Receipt, can_overwrite: bool) -> None:
         self.written = Changes()
         self._reader = session.reader
@@ -56,13 +60,14 @@ class ReadBack:
         self._pending: Callable[[], Subjects] | None = None
 
     def now(self, writes: Iterable[Sent], reply: Reply) -> None:
+        """Read these writes back before returning."""
         for part in batched(writes, ROWS_AT_ONCE):
             keys = [sent.edit.seen.key for sent in part]
-            self._settle(part, reply, partial(self._reader.subjects, keys))
+            self._settle(part, reply, partial(read_subjects, self._reader, keys))
 
     def begin(self, sent: Sent, reply: Reply) -> None:
-        """Read it back while the caller reads the subject of the next write."""
-        reading = in_background(partial(self._reader.subjects, [sent.edit.seen.key]))
+        """Start to read a write back, while the caller reads the subject of the next."""
+        reading = in_background(partial(read_subjects, self._reader, [sent.edit.seen.key]))
         self._pending = partial(self._settle, [sent], reply, reading.result)
 
     def finish(self) -> Subjects:
@@ -71,18 +76,20 @@ class ReadBack:
         return pending() if pending else {}
 
     def check_still_there(self) -> None:
-        """A retain queued around a write undoes it after its read-back.
+        """Check every write once more, since a retain queued around one undoes it later.
 
         The queue is read before the listing, so a retain that lands between them shows in one.
         """
         self.finish()
         if not self._receipt.counts[Result.VERIFIED]:
             return
-        queue = self._reader.queue()
+        queue = read_queue(self._reader)
         if queue.hidden:
             self._receipt.warn(_QUEUE_HIDDEN)
         # Config too: a bank that is deleted under a run comes back with only the later keys.
-        config = self._reader.subjects([change.key for change in self.written.of_kind("config")])
+        config = read_subjects(
+            self._reader, [change.key for change in self.written.of_kind("config")]
+        )
         for document in chain(self._reader.documents(), config.values()):
             key, change = document.key, self.written.to(document.key)
             if change is None or key in self._mismatched:
@@ -91,7 +98,7 @@ class ReadBack:
                 message = "it read back, then another writer undid it"
                 self._receipt.take_back(key, Result.MISMATCH, message)
                 self._record_loss(key)
-            elif document.kind == "document" and queue.may_hold(document.id):
+            elif change.is_to_document and queue.may_hold(document.id):
                 message = "written, but a queued retain may undo it"
                 self._receipt.take_back(key, Result.DEFERRED, message)
 
@@ -131,8 +138,9 @@ class ReadBack:
             self._receipt.fail(key, reply.failure)
             # A request that timed out can still commit, so the next run has the last word.
             return WriteState.INTENDED, None
-        nothing = "no value" if after.kind in SETTINGS else "no tags"
-        wrote, read = (", ".join(sorted(tags)) or nothing for tags in (edit.tags, after.tags))
+        nothing = "no value" if change_type(after.kind).is_to_setting else "no tags"
+        wrote = ", ".join(sorted(edit.tags)) or nothing
+        read = ", ".join(sorted(after.tags)) or nothing
         found = read if read != wrote else "other observation scopes"
         return self._mismatch(sent, f"wrote {wrote}, but read back {found}")
 
@@ -140,5 +148,6 @@ class ReadBack:
         key = sent.edit.seen.key
         self._receipt.note(key, Result.MISMATCH, message)
         self._mismatched.add(key)
-        self.written.extend(filter(None, [sent.completes]))
+        if sent.completes:
+            self.written.add(sent.completes)
         return WriteState.MISMATCH, None

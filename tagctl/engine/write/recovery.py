@@ -6,7 +6,7 @@ from tagctl.errors import DocumentError
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Key
 from tagctl.state.journal import Journal, WriteState
-from tagctl.stores.interface import Reader
+from tagctl.stores.interface import Reader, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
@@ -19,10 +19,10 @@ def settle_interrupted_writes(reader: Reader, journal: Journal) -> None:
 
 def _read(reader: Reader, keys: set[Key]) -> dict[Key, Document]:
     try:
-        return reader.subjects(keys)
+        return read_subjects(reader, keys)
     except DocumentError:  # It would stop every later run, and the listing has its tags too.
         listed = {each.key: each for each in reader.documents() if each.key in keys}
-        return listed | reader.subjects(keys - listed.keys())
+        return listed | read_subjects(reader, keys - listed.keys())
 
 
 def _recover_state(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:

@@ -11,11 +11,12 @@ from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
 def net_write_to(journal: Journal, run: int | None, key: Key) -> NetWrite | None:
+    """All that a run did to one subject, or None if it wrote nothing there."""
     return net_of([e for e in journal.of_subject(key) if e.run == run and e.state in WROTE])
 
 
 def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> None:
-    """A write that a retain has erased has no line in a revert, yet must not be restored later."""
+    """Journal as reverted the writes that a retain has erased, so that no plan restores them."""
     journal = session.state.journal
 
     def intent(live: Document) -> Intent | None:
@@ -32,5 +33,6 @@ def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> Non
 
 
 def net_of(entries: list[Entry]) -> NetWrite | None:
+    """Sum the entries of one subject."""
     changes = [entry.change for entry in entries]
     return net_write(changes, entries[0].intent.scopes_before) if entries else None

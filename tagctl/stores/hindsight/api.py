@@ -3,18 +3,20 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote, urlencode
 
 import httpx
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tagctl.errors import Incomplete, InputError, did_you_mean
 from tagctl.stores.hindsight.listing import Page, list_all, total_of
 from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
 from tagctl.util.files import MEGABYTE
 from tagctl.util.http import Client, Credentials, Transient, attempts, requested_wait
+from tagctl.util.validation import explain
 
 # Some 500s are permanent, such as a tag too long for the index.
 RETRIES = 3
@@ -24,6 +26,31 @@ MAX_REPLY_BYTES = 256 * MEGABYTE
 Json = dict[str, Any]
 Request = tuple[str, str, Json | None]
 """A method, a path below the bank, and a body."""
+
+
+class Reply(BaseModel):
+    """Some of the server's JSON. Only the keys that tagctl reads are declared and checked."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+Shape = TypeVar("Shape", bound=Reply)
+
+
+class _Listed(Reply):
+    id: str
+
+
+class _Rows(Reply):
+    rows: list[_Listed]
+
+
+class _Bank(Reply):
+    bank_id: str | int
+
+
+class _Banks(Reply):
+    banks: list[_Bank]
 
 
 class NotFound(Incomplete):
@@ -43,11 +70,15 @@ class OutOfCredit(Incomplete):
 
 
 def escape(name: str) -> str:
-    """Dots too: left as they are, `..` and `x/../y` address another resource."""
+    """Escape a name for a URL's path. Dots too: `..` and `x/../y` address another resource."""
     return quote(name, safe="").replace(".", "%2E")
 
 
 class BankApi:
+    """Reads from one bank, and can send nothing but a GET."""
+
+    methods: ClassVar[tuple[str, ...]] = ("GET",)
+
     def __init__(self, target: BankTarget) -> None:
         self.target = target
         self._client = Client(target.server, _credentials(target), TIMEOUT_SECONDS, MAX_REPLY_BYTES)
@@ -75,10 +106,6 @@ class BankApi:
         query = f"?{urlencode(params)}" if params else ""
         return self._get(f"{self._url}{path}{query}")
 
-    def send_once(self, method: str, path: str, body: Json | None) -> Json:
-        """Not retried here: only the caller can tell whether a lost reply had committed."""
-        return self._send(method, f"{self._url}{path}", body)
-
     def get_from_bank(self, path: str, **params: str | int) -> Json:
         """A GET of something that every bank has, so that a 404 is the target's fault."""
         with self._sure_to_exist():
@@ -92,27 +119,30 @@ class BankApi:
 
         def fetch(offset: int) -> Page:
             page = self._get(f"{self.target.server}{BANKS_PATH}?limit=100000&offset={offset}")
-            rows = page.get("banks")
-            if not isinstance(rows, list) or not all(
-                isinstance(row, dict) and "bank_id" in row for row in rows
-            ):
-                raise Incomplete(f"{self.target.server} did not answer with a list of banks")
-            return [{"id": str(row["bank_id"])} for row in rows], total_of(page)
+            banks = self.parse(_Banks, page, "a list of banks").banks
+            return [{"id": str(bank.bank_id)} for bank in banks], total_of(page)
 
         with self._sure_to_exist():
             return [row["id"] for row in list_all(fetch, f"the banks on {self.target.server}")]
 
     def list_route(self, path: str, key: str = "items", **params: str | int) -> list[Json]:
+        """Every row of a paged route below the bank. `key` is where a page has its rows."""
+
         def fetch(offset: int) -> Page:
             page = self.get(path, offset=offset, **params)
-            rows = page.get(key)
-            if not isinstance(rows, list) or not all(
-                isinstance(row, dict) and "id" in row for row in rows
-            ):
-                raise Incomplete(f"{self.target}{path} did not answer with a list")
+            rows: Any = page.get(key)
+            self.parse(_Rows, {"rows": rows}, f"a list at {path}")
             return rows, total_of(page)
 
         return list_all(fetch, f"{self.target}{path}")
+
+    def parse(self, shape: type[Shape], data: object, what: str) -> Shape:
+        """Check a reply against its model. `what` says in an error what it should have been."""
+        try:
+            return shape.model_validate(data)
+        except ValidationError as invalid:
+            problem = explain(invalid.errors()[0], shape).removesuffix(".")
+        raise Incomplete(f"{self.target.server} did not answer with {what} ({problem})")
 
     @contextmanager
     def _sure_to_exist(self) -> Iterator[None]:
@@ -129,6 +159,7 @@ class BankApi:
             ) from None
 
     def close(self) -> None:
+        """Close its connections."""
         self._client.close()
 
     def _get(self, url: str) -> Json:
@@ -138,6 +169,8 @@ class BankApi:
         return body
 
     def _send(self, method: str, url: str, body: Json | None = None) -> Json:
+        if method not in self.methods:
+            raise TypeError(f"a {type(self).__name__} may not send a {method}")
         response = self._client.send(method, url, body)
         try:
             reply = response.json()
@@ -190,10 +223,21 @@ def _credentials(target: BankTarget) -> Credentials:
     return Credentials(variable, dict(target.header_variables))
 
 
+def banks_matching(glob: BankTarget) -> list[BankTarget]:
+    """The banks that the server lists and the glob matches, so a mistyped one creates none."""
+    with closing(BankApi(glob)) as api:
+        names = api.banks()
+    if members := list(filter(glob.covers, map(glob.member, sorted(names)))):
+        return members
+    raise no_such_bank(glob, names)
+
+
 def no_such_bank(target: BankTarget, banks: list[str]) -> InputError:
+    """The error for a bank or a glob that the server lacks, with what it has in its place."""
     hint = did_you_mean(target.bank, banks)
     if not hint and banks:
-        hint = f" It has {', '.join(sorted(banks)[:5])}{' and more' * (len(banks) > 5)}."
+        more = " and more" if len(banks) > 5 else ""
+        hint = f" It has {', '.join(sorted(banks)[:5])}{more}."
     absent = (
         f'no bank on {target.server} matches "{target.bank}"'
         if target.is_glob
@@ -209,10 +253,12 @@ SCOPES_SINCE = (1, 1, 0)
 
 
 def is_too_old(api: BankApi) -> bool:
+    """Whether the server is known to be older than tagctl supports."""
     return api.version is not None and api.version < OLDEST_SUPPORTED
 
 
 def follows_scopes(api: BankApi) -> bool:
+    """Whether a PATCH on this server takes observation scopes."""
     return api.version is not None and api.version >= SCOPES_SINCE
 
 

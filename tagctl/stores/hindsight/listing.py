@@ -29,6 +29,7 @@ def list_all(fetch: Callable[[int], Page], what: str) -> list[Row]:
 
 
 def total_of(page: Row) -> int | None:
+    """How many rows a page says that there are in all, unless it only guesses."""
     total = page.get("total")
     return total if isinstance(total, int) and not page.get("total_is_estimate") else None
 
@@ -43,7 +44,8 @@ def _one_pass(fetch: Callable[[int], Page], rows: dict[str, Row]) -> bool:
         items, total = fetch(offset)
         ids = {item["id"] for item in items}
         rows.update((item["id"], item) for item in items)
-        totals += [] if total is None else [total]
+        if total is not None:
+            totals.append(total)
         # Deletions pull rows up past the offset. Sharing a row with the pages before rules it out.
         if offset and len(last_page or ()) > 1 and not ids & seen:
             unbroken = False

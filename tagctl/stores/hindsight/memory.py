@@ -6,20 +6,31 @@ from typing import Any
 from tagctl.bank.labels import parse_label_groups
 from tagctl.bank.memory import Fact, Memory, Observation
 from tagctl.policy.document import Scopes
-from tagctl.stores.hindsight.api import BankApi, Json, follows_scopes
+from tagctl.stores.hindsight.api import BankApi, Json, Reply, follows_scopes
 from tagctl.stores.hindsight.listing import PAGE_ROWS
 
 
+class _Unit(Reply):
+    """A fact or an observation."""
+
+    id: str
+    fact_type: str | None = None
+    document_id: str | None = None
+    tags: frozenset[str] | None = None
+    source_memory_ids: frozenset[str] | None = None
+    consolidated_at: Any = None
+
+
 def read_memory(api: BankApi, config: Json) -> Memory:
+    """List every fact and observation of a bank that has this config."""
     facts, observations = [], []
     for row in api.list_route("/memories/list", limit=PAGE_ROWS):
-        tags = frozenset(row.get("tags") or ())
-        if row.get("fact_type") == "observation":
-            observations.append(Observation(tags, frozenset(row.get("source_memory_ids") or ())))
+        unit = api.parse(_Unit, row, "a fact")
+        tags = unit.tags or frozenset()
+        if unit.fact_type == "observation":
+            observations.append(Observation(tags, unit.source_memory_ids or frozenset()))
         else:
-            facts.append(
-                Fact(row["id"], row.get("document_id"), tags, bool(row.get("consolidated_at")))
-            )
+            facts.append(Fact(unit.id, unit.document_id, tags, bool(unit.consolidated_at)))
     consolidates = config.get("enable_observations", True)
     return Memory(
         facts,
@@ -45,10 +56,14 @@ def _listed_texts(value: Any) -> Iterator[str]:
             yield from _listed_texts(part)
     elif isinstance(value, list):
         for item in value:
-            yield from [item] if isinstance(item, str) else _listed_texts(item)
+            if isinstance(item, str):
+                yield item
+            else:
+                yield from _listed_texts(item)
 
 
 def parse_scopes(given: Any) -> Scopes | str | None:
+    """Read observation scopes, which are lists of tags or the name of a mode."""
     if isinstance(given, list):
         return tuple(tuple(scope) for scope in given if isinstance(scope, list)) or None
     return given if isinstance(given, str) else None

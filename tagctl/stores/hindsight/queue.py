@@ -1,19 +1,32 @@
 """Retains that are queued or running. Each will replace its document's tags when it lands."""
 
 from tagctl.errors import Incomplete
-from tagctl.stores.hindsight.api import BankApi, Forbidden, Json, NotFound
+from tagctl.stores.hindsight.api import BankApi, Forbidden, NotFound, Reply
 from tagctl.stores.interface import Queue
 
 _PAGE = 100
 _RETAINS = ("retain", "batch_retain", "file_convert_retain")
 
 
+class _Operation(Reply):
+    id: str
+    task_type: str | None = None
+    document_id: str | None = None
+
+
+class _Operations(Reply):
+    operations: list[_Operation] | None = None
+
+
 class RetainQueue:
+    """Reads a bank's queue, and remembers which documents each operation holds."""
+
     def __init__(self, api: BankApi) -> None:
         self._api = api
         self._documents: dict[str, set[str] | None] = {}
 
     def read(self) -> Queue:
+        """The documents that are queued or being retained now."""
         try:
             # Pending first: an operation that starts between the two requests shows in the second.
             operations = [*self._retains("pending"), *self._retains("processing")]
@@ -22,29 +35,29 @@ class RetainQueue:
         named = [self._documents_of(row) for row in operations]
         return Queue(frozenset(id for ids in named for id in ids or ()), unnamed=None in named)
 
-    def _retains(self, status: str) -> list[Json]:
+    def _retains(self, status: str) -> list[_Operation]:
         try:
             page = self._api.get("/operations", status=status, limit=_PAGE)
         except NotFound:
             return []  # A server without the route has no queue to show.
-        rows = page.get("operations") or []
+        rows = self._api.parse(_Operations, page, "a list of operations").operations or []
         if len(rows) >= _PAGE:  # Often consolidations that our own writes queued.
             rows = [
-                row
+                self._api.parse(_Operation, row, "an operation")
                 for kind in _RETAINS
                 for row in self._api.list_route(
                     "/operations", "operations", status=status, type=kind, limit=_PAGE
                 )
             ]
-        return [row for row in rows if row.get("task_type") in _RETAINS]
+        return [row for row in rows if row.task_type in _RETAINS]
 
-    def _documents_of(self, row: Json) -> set[str] | None:
-        """None when the server will not say. A row names its document only if it has just one."""
-        if row.get("document_id"):
-            return {row["document_id"]}
-        if row["id"] not in self._documents:
-            self._documents[row["id"]] = self._from_payload(row["id"])
-        return self._documents[row["id"]]
+    def _documents_of(self, row: _Operation) -> set[str] | None:
+        """An operation's documents, if the server will say. Its row names only a single one."""
+        if row.document_id:
+            return {row.document_id}
+        if row.id not in self._documents:
+            self._documents[row.id] = self._from_payload(row.id)
+        return self._documents[row.id]
 
     def _from_payload(self, operation: str) -> set[str] | None:
         try:

@@ -1,28 +1,36 @@
 """Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from tagctl.bank.labels import LabelGroup, parse_label_groups
 from tagctl.bank.memory import Memory
-from tagctl.errors import DocumentError, InputError
+from tagctl.errors import DocumentError, Incomplete, InputError
 from tagctl.policy.document import Document, Key
 from tagctl.stores.hindsight.api import (
     BankApi,
     Forbidden,
     Json,
     NotFound,
+    Reply,
     escape,
     is_too_old,
     version_caution,
 )
-from tagctl.stores.hindsight.dependants import list_dependants
 from tagctl.stores.hindsight.listing import PAGE_ROWS, Page, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
-from tagctl.stores.hindsight.settings import read_settings
-from tagctl.stores.interface import Content, Queue, Reader
-from tagctl.targets import BankTarget
+from tagctl.stores.hindsight.settings import list_tag_filters, read_settings
+from tagctl.stores.interface import (
+    Content,
+    HasFacts,
+    HasQueue,
+    HasSettings,
+    HasTagFilters,
+    Queue,
+    Reader,
+)
 from tagctl.util.times import parse_time
 
 MAX_CHUNKS = 1_000
@@ -34,11 +42,47 @@ _UNREACHABLE = (
 )
 
 
-class HindsightReader(Reader):
+class _Row(Reply):
+    """A document, in the listing or at its own route."""
+
+    id: str
+    # Required: a row without its tags must not pass for an untagged one, or a write erases them.
+    tags: list[str] | None
+    content_hash: str | None = None
+    text_length: float | None = 1
+    original_text: str | None = None
+    document_metadata: dict[str, Any] | None = None
+    retain_params: dict[str, Any] | None = None
+    observation_scopes: Any = None
+    created_at: Any = None
+    updated_at: Any = None
+
+
+class _Rows(Reply):
+    items: list[_Row]
+
+
+class _Config(Reply):
+    config: Json | None = None
+
+
+class _Chunk(Reply):
+    document_id: str
+    chunk_index: int
+    chunk_text: str
+
+
+class _Chunks(Reply):
+    items: tuple[_Chunk, ...] = ()
+
+
+class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
+    """Reads one bank, through an API that it is given and closes."""
+
     keeps_times = True
 
-    def __init__(self, target: BankTarget) -> None:
-        self.api = BankApi(target)
+    def __init__(self, api: BankApi) -> None:
+        self.api = api
         self._queue = RetainQueue(self.api)
 
     def caution(self) -> str | None:
@@ -52,7 +96,7 @@ class HindsightReader(Reader):
 
     def documents(self) -> Iterator[Document]:
         rows = list_all(self._page, f"the documents in {self.api.target}")
-        return (_document(row, bool(row.get("text_length", True))) for row in rows)
+        return (_document(row, bool(row.text_length)) for row in map(_Row.model_validate, rows))
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
         listed = {each for each in ids if not _can_get(each)}
@@ -76,8 +120,8 @@ class HindsightReader(Reader):
     def label_groups(self) -> list[LabelGroup]:
         return parse_label_groups(self.config().get("entity_labels"))
 
-    def dependants(self) -> list[Document]:
-        return list(list_dependants(self.api))
+    def tag_filters(self) -> list[Document]:
+        return list(list_tag_filters(self.api))
 
     def settings(self, keys: Collection[Key]) -> list[Document]:
         return list(read_settings(self.api, keys))
@@ -96,7 +140,8 @@ class HindsightReader(Reader):
         self.api.close()
 
     def config(self) -> Json:
-        return self.api.get("/config").get("config") or {}
+        """The bank's config, with the server's defaults filled in."""
+        return self.api.parse(_Config, self.api.get("/config"), "a config").config or {}
 
     def require_gone(self, document_id: str) -> None:
         """After a 404, raise unless the listing agrees that the document is not there."""
@@ -109,33 +154,41 @@ class HindsightReader(Reader):
         page = self.api.get_from_bank(
             "/documents", limit=limit, offset=offset, time_field="created_at", **search
         )
-        items = page.get("items")
-        if not isinstance(items, list) or not all(map(_is_document, items)):
-            raise InputError(f"{self.api.target} did not list documents as Hindsight does.")
+        try:
+            self.api.parse(_Rows, page, "a list of documents")
+        except Incomplete as error:
+            raise InputError(
+                f"{self.api.target} did not list documents as Hindsight does: {error}."
+            ) from None
+        items = page["items"]
         if not (items or offset or search) and is_too_old(self.api):
             self.api.require_listed()  # Such a server lists a bank that it lacks as empty.
         return items, total_of(page)
 
     def _get(self, document_id: str) -> Content | None:
         try:
-            row = self.api.get(f"/documents/{escape(document_id)}")
+            reply = self.api.get(f"/documents/{escape(document_id)}")
         except NotFound:
             self.require_gone(document_id)
             return None
         except Forbidden as error:
             raise DocumentError(f"the token may not read it: {error.said}") from None
-        if not _is_document(row) or row["id"] != document_id:
+        if reply.get("id") != document_id:
             raise DocumentError(_UNREACHABLE)
-        text = row.get("original_text")
+        try:
+            row = self.api.parse(_Row, reply, "a document")
+        except Incomplete as error:
+            raise DocumentError(str(error)) from None
+        text = row.original_text
         has_text = bool(text and text.strip())
         return Content(_document(row, has_text), text if has_text else None)
 
     def _text_from_chunks(self, document_id: str) -> str | None:
-        """Read-only, unlike an export, which is the other way to the text of a shadowed id."""
-        chunks = sorted(self._chunks(document_id, MAX_CHUNKS), key=lambda each: each["chunk_index"])
-        return "\n".join(chunk["chunk_text"] for chunk in chunks).strip() or None
+        """Join a shadowed id's chunks. An export would give its text too, but is not read-only."""
+        chunks = sorted(self._chunks(document_id, MAX_CHUNKS), key=lambda each: each.chunk_index)
+        return "\n".join(chunk.chunk_text for chunk in chunks).strip() or None
 
-    def _chunks(self, document_id: str, limit: int) -> list[Json]:
+    def _chunks(self, document_id: str, limit: int) -> Sequence[_Chunk]:
         try:
             page = self.api.get(f"/documents/{escape(document_id)}/chunks", limit=limit)
         except NotFound:
@@ -143,37 +196,27 @@ class HindsightReader(Reader):
             return []
         except Forbidden as error:
             raise DocumentError(f"the token may not read it: {error.said}") from None
-        chunks: list[Json] = page.get("items", [])
-        if any(chunk["document_id"] != document_id for chunk in chunks):
+        try:
+            chunks = self.api.parse(_Chunks, page, "a document's chunks").items
+        except Incomplete as error:
+            raise DocumentError(str(error)) from None
+        if any(chunk.document_id != document_id for chunk in chunks):
             raise DocumentError(_UNREACHABLE)
         return chunks
 
 
-def _is_document(row: object) -> bool:
-    # A row without its tags must not pass for an untagged one: a write would erase them.
-    return (
-        isinstance(row, dict)
-        and isinstance(row.get("id"), str)
-        and "tags" in row
-        and isinstance(row["tags"], list | None)
-        and all(isinstance(tag, str) for tag in row["tags"] or ())
-    )
-
-
-def _document(row: Json, has_text: bool) -> Document:
+def _document(row: _Row, has_text: bool) -> Document:
+    scopes = (row.retain_params or {}).get("observation_scopes") or row.observation_scopes
     return Document(
-        id=row["id"],
-        tags=tuple(row["tags"] or ()),
-        content_hash=row.get("content_hash") or f"unhashed:{row['id']}",
+        id=row.id,
+        tags=tuple(row.tags or ()),
+        content_hash=row.content_hash or f"unhashed:{row.id}",
         has_text=has_text,
-        reachable=_reachable(row["id"]),
-        metadata=row.get("document_metadata") or {},
-        updated=parse_time(row.get("updated_at")),
-        date=parse_time(row.get("created_at")),
-        scopes=parse_scopes(
-            (row.get("retain_params") or {}).get("observation_scopes")
-            or row.get("observation_scopes")
-        ),
+        reachable=_reachable(row.id),
+        metadata=row.document_metadata or {},
+        updated=parse_time(row.updated_at),
+        date=parse_time(row.created_at),
+        scopes=parse_scopes(scopes),
     )
 
 

@@ -1,46 +1,59 @@
 """Tags and settings to a bank. Tags go by PATCH: re-ingesting would cost a new extraction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tagctl.errors import DocumentError, Incomplete, Refused
 from tagctl.gate import Permit
-from tagctl.policy.document import SETTINGS, Document
+from tagctl.policy.change import change_type
+from tagctl.policy.document import Document, Kind
+from tagctl.stores.hindsight import settings
 from tagctl.stores.hindsight.api import (
     RETRIES,
+    BankApi,
     Forbidden,
+    Json,
     NotFound,
     Request,
     escape,
     follows_scopes,
     is_too_old,
 )
-from tagctl.stores.hindsight.dependants import patch_for
 from tagctl.stores.hindsight.memory import label_keys
 from tagctl.stores.hindsight.reader import HindsightReader
-from tagctl.stores.hindsight.settings import request_for
-from tagctl.stores.interface import Edit, Writer
+from tagctl.stores.interface import Edit, Writer, read_subjects
 from tagctl.targets import BankTarget
 from tagctl.util.http import attempts
 
 
+class _WritingApi(BankApi):
+    """The only client that may change a bank. Only a writer, and so a permit, has one."""
+
+    methods = ("GET", "PATCH", "POST", "DELETE")
+
+    def send_once(self, method: str, path: str, body: Json | None) -> Json:
+        """Send with no retry: only the caller can tell whether a lost reply had committed."""
+        return self._send(method, f"{self._url}{path}", body)
+
+
 class HindsightWriter(Writer):
-    """There is no ETag, so each subject is read just before its own request."""
+    """Writes to one bank. There is no ETag, so each subject is read just before its request."""
 
     can_overwrite = True
 
     def __init__(self, target: BankTarget, permit: Permit) -> None:
         super().__init__(permit)
-        self._reader = HindsightReader(target)
+        self._api = _WritingApi(target)
+        self._reader = HindsightReader(self._api)
 
     def sets_scopes(self) -> bool:
-        return follows_scopes(self._reader.api)
+        return follows_scopes(self._api)
 
     def require_harmless(self, subject: Document) -> None:
-        api = self._reader.api
+        api = self._api
         if not is_too_old(api):
             return
         api.require_listed()  # There, a write to a bank that has gone would make it again.
-        if subject.kind != "document":
+        if not change_type(subject.kind).is_to_document:
             return
         config = self._reader.config()
         strategies = (config.get("retain_strategies") or {}).values()
@@ -58,34 +71,41 @@ class HindsightWriter(Writer):
         self._reader.close()
 
     def _patch(self, edit: Edit) -> bool:
-        """False if the subject moved or went away, and was left alone."""
+        """Send one edit. False if the subject moved or went away, and was left alone."""
         seen = edit.seen
+        is_document = change_type(seen.kind).is_to_document
         if not seen.reachable:
             return False
         for attempt in attempts(RETRIES):
             if attempt.num > 1:
                 # The failed PATCH may have committed, or another writer may have come since.
-                live = self._reader.subjects([seen.key]).get(seen.key)
+                live = read_subjects(self._reader, [seen.key]).get(seen.key)
                 if live is None or live.tags != seen.tags or live.content_hash != seen.content_hash:
                     return live is not None and edit.shows_in(live)
             with attempt:
                 try:
-                    reply = self._reader.api.send_once(*_request(edit))
+                    reply = self._api.send_once(*_REQUESTS[seen.kind](edit))
                 except NotFound:
-                    if seen.kind == "document":
+                    if is_document:
                         self._reader.require_gone(seen.id)
                     return False
                 except Forbidden as error:
                     raise DocumentError(f"the token may not write it: {error.said}") from None
-        if seen.kind == "document" and reply.get("success") is not True:
+        if is_document and reply.get("success") is not True:
             raise Incomplete("the PATCH was answered, but not by the document's own route")
         return True
 
 
-def _request(edit: Edit) -> Request:
-    if edit.seen.kind in SETTINGS:
-        return request_for(edit.seen, edit.tags)
-    if edit.seen.kind != "document":
-        return "PATCH", *patch_for(edit.seen, edit.tags)
+def _document_request(edit: Edit) -> Request:
     scopes = {} if edit.scopes is None else {"observation_scopes": edit.scopes}
     return "PATCH", f"/documents/{escape(edit.seen.id)}", {"tags": edit.tags, **scopes}
+
+
+_REQUESTS: dict[Kind, Callable[[Edit], Request]] = {
+    "document": _document_request,
+    "directive": settings.directive_tags_request,
+    "mental_model": settings.model_tags_request,
+    "tag_group": settings.tag_group_request,
+    "config": settings.config_request,
+    "contract_directive": settings.directive_request,
+}

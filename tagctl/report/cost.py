@@ -1,20 +1,35 @@
+"""What a model was sent and cost, or would be: usage, `--estimate` and `--show-prompt`."""
+
 import json
 from typing import Any
 
+from tagctl.classify.interface import Usage
 from tagctl.ops.preview import PreviewResult
-from tagctl.report import banks, findings, usage
+from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 
+def usage_as_json(usage: Usage | None) -> dict[str, Any]:
+    usage = usage or Usage()
+    counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.reply_tokens}
+    return {"calls": usage.calls, **counts, "cost": usage.cost}
+
+
+def usage_in_words(usage: Usage) -> str:
+    cost = "no price is set" if usage.cost is None else f"cost {usage.cost:,.4f}"
+    tokens = f"{usage.prompt_tokens:,} prompt and {usage.reply_tokens:,} reply tokens"
+    return f"{plural(usage.calls, 'call')}, {tokens}, {cost}"
+
+
 def estimate_as_json(result: PreviewResult) -> dict[str, Any]:
-    counts = {"documents": result.documents, **usage.as_json(result.usage)}
+    counts = {"documents": result.documents, **usage_as_json(result.usage)}
     return {"model": result.model, **counts, **_shared_keys(result)}
 
 
 def print_estimate(out: Terminal, result: PreviewResult) -> None:
     out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
     if result.usage.calls:
-        out.line(f"About {usage.in_words(result.usage)}, before any retry.")
+        out.line(f"About {usage_in_words(result.usage)}, before any retry.")
     banks.print_table(out, result, ["to_classify", "calls"])
     findings.print_grouped(out, result.warnings)
 
