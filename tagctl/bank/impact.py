@@ -23,6 +23,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Dependant:
+    """Something in a bank that names a tag which the plan removes."""
+
     kind: str
     name: str
     tag: str
@@ -32,6 +34,8 @@ class Dependant:
 
 @dataclass
 class RecallShift:
+    """The documents that one recall filter would gain and lose."""
+
     name: str
     tags: list[str]
     match: str
@@ -42,6 +46,8 @@ class RecallShift:
 
 @dataclass
 class Impact:
+    """What a plan's changes would do besides change tags."""
+
     first_tagged: int
     tag_sets_before: int
     tag_sets_after: int
@@ -59,7 +65,7 @@ def assess(
     change_to: Callable[[Key], Change | None],
     filters: Mapping[str, RecallFilter],
 ) -> Impact:
-    """In one pass. Changes that are already there, or whose document is gone, cost nothing."""
+    """Work out a plan's impact in one pass. A change that is not due costs nothing."""
     tally = _Tally(snapshot.memory, filters)
     for document in documents:
         tally.see(document, change_to(document.key))
@@ -82,7 +88,7 @@ def assess(
 
 
 def sum_impacts(whole: Impact | None, bank: str, part: Impact) -> Impact:
-    """Adds to `whole` in place. Tag sets add up too, since each bank consolidates on its own."""
+    """Add one bank's impact to `whole`, in place. Tag sets add up, as banks consolidate apart."""
 
     def named(ids: Iterable[str]) -> list[str]:
         return [f"{bank}: {id}" for id in ids]
@@ -105,7 +111,7 @@ def sum_impacts(whole: Impact | None, bank: str, part: Impact) -> Impact:
 
 
 def recalls(recall: RecallFilter, tags: Collection[str]) -> bool:
-    """Hindsight's `tags_match`. The modes that are not strict let an untagged document through."""
+    """Whether a filter finds these tags. Modes that are not strict find untagged documents."""
     if recall.match == "exact":
         return set(tags) == set(recall.tags)
     if not tags:

@@ -12,6 +12,8 @@ from tagctl.util.patterns import glob_matches
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """Something that the server extracted from a document."""
+
     id: str
     document: str | None
     tags: frozenset[str]
@@ -20,12 +22,16 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """What the server consolidated from the facts that it cites."""
+
     tags: frozenset[str]
     cites: frozenset[str]
 
 
 @dataclass(frozen=True)
 class Memory:
+    """A bank's facts and observations, with the settings that decide what a write does to them."""
+
     facts: Sequence[Fact]
     observations: Sequence[Observation]
     label_keys: frozenset[str] = frozenset()
@@ -39,11 +45,14 @@ class Memory:
     """What each of the bank's settings may name as tags, as `default_observation_scopes` does."""
 
     def is_label(self, tag: str) -> bool:
+        """Whether `entity_labels` puts tags of this namespace on facts."""
         return ":" in tag and tag.partition(":")[0].lower() in self.label_keys
 
 
 @dataclass(frozen=True)
 class Rebuild:
+    """The work that a change of tags gives the server."""
+
     observations_deleted: int = 0
     facts_requeued: int = 0
     llm_calls_at_least: int = 0
@@ -52,7 +61,7 @@ class Rebuild:
 def rebuild(
     memory: Memory, documents: Mapping[str, Document], changes: Mapping[str, Change]
 ) -> Rebuild:
-    """A deleted observation requeues every fact that it cites, from any document."""
+    """Predict the work. A deleted observation requeues every fact it cites, from any document."""
     scopes: dict[str, object] = {}
     moved: list[Fact] = []
     observed = {(fact, each.tags) for each in memory.observations for fact in each.cites}

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 
 
 class Exit(IntEnum):
+    """The exit codes."""
+
     DONE = 0
     FINDINGS = 1
     BAD_INPUT = 2
@@ -41,7 +43,7 @@ class Globals:
 
 
 class Command:
-    """Modules are imported on use here and in the commands, so that each starts quickly."""
+    """One run of a command. Modules are imported on use, here and there, so that it starts fast."""
 
     def __init__(
         self, context: typer.Context, format: str, registry: Path | None, target: str | None = None
@@ -54,6 +56,7 @@ class Command:
         self._arguments: list[str] = context.meta["arguments"]
 
     def deployment(self, must_exist: bool = True) -> "Deployment":
+        """The deployment that `-C` and `--registry` name."""
         from tagctl.engine.deployment import Deployment
 
         if must_exist and self._directory and not self._directory.is_dir():
@@ -62,6 +65,7 @@ class Command:
 
     @contextmanager
     def progress(self) -> "Iterator[Progress]":
+        """Show progress on standard error while the block runs."""
         from tagctl.report.progress import showing_progress
         from tagctl.report.terminal import make_console
 
@@ -69,6 +73,7 @@ class Command:
             yield progress
 
     def terminal(self) -> "Terminal":
+        """Standard output, with what is needed to suggest further commands."""
         from tagctl.report.terminal import Invocation, Terminal
 
         prefix = ["-C", str(self._directory)] if self._directory else []
@@ -83,6 +88,7 @@ class Command:
         as_json: Callable[[Result], Any],
         print_text: "Callable[[Terminal, Result], None]",
     ) -> None:
+        """Print a result in the format that was asked for."""
         if self.format == "json":
             print_json(as_json(result))
         else:
@@ -90,12 +96,14 @@ class Command:
 
 
 def print_json(data: object) -> None:
+    """Print data as JSON on standard output."""
     from tagctl.report.json_stream import write_json
 
     write_json(sys.stdout, data)
 
 
 def complain(message: str) -> None:
+    """Print an error on standard error."""
     from tagctl.report.terminal import Terminal
 
     sys.stdout.flush()
@@ -103,6 +111,7 @@ def complain(message: str) -> None:
 
 
 def warn(message: str) -> None:
+    """Print a warning on standard error."""
     from tagctl.report.terminal import Terminal
 
     sys.stdout.flush()
@@ -110,6 +119,7 @@ def warn(message: str) -> None:
 
 
 def exit_code(error: TagctlError) -> Exit:
+    """The exit code for an error."""
     if isinstance(error, Refused):
         return Exit.REFUSED
     return Exit.INCOMPLETE if isinstance(error, Incomplete) else Exit.BAD_INPUT
@@ -121,7 +131,7 @@ def fail_for(failures: Mapping[str, TagctlError], outranked_by: Exit | None = No
     for name, error in failures.items():
         names.setdefault(str(error), []).append(name)
     for message, failed in names.items():
-        more = f" and {len(failed) - 3:,} more" * (len(failed) > 3)
+        more = f" and {len(failed) - 3:,} more" if len(failed) > 3 else ""
         complain(f"{', '.join(failed[:3])}{more}: {message}")
     if failures:
         raise typer.Exit(outranked_by or min(map(exit_code, failures.values())))

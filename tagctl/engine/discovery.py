@@ -19,12 +19,15 @@ from tagctl.util.files import display_path, read_text, resolve, write_atomically
 
 @dataclass
 class Discovery:
+    """The memory stores that OpenClaw's config leads to."""
+
     targets: dict[str, NamedTarget] = field(default_factory=dict)
     """Only those that tagctl.toml does not have yet."""
     notes: list[str] = field(default_factory=list)
 
 
 def discover(deployment: Deployment, config: Path | str) -> Discovery:
+    """Read OpenClaw's config, and name each of its stores that tagctl.toml lacks."""
     path = resolve(deployment.root, config)
     claw, found = read_openclaw(path, deployment.root), Discovery()
     candidates = [*_banks(claw.hindsight, found.notes), *_workspace_stores(claw)]

@@ -8,7 +8,7 @@ from tagctl.util.spool import Spool
 
 
 class FindingLog:
-    """In order of target, then document. What concerns no one document comes last."""
+    """Findings on disk, in order of target and document. What concerns no document is last."""
 
     def __init__(self) -> None:
         self.by_target: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
@@ -16,9 +16,11 @@ class FindingLog:
 
     @property
     def severities(self) -> Counter[str]:
+        """How many findings there are of each severity."""
         return sum(self.by_target.values(), Counter())
 
     def extend(self, findings: Iterable[Finding]) -> None:
+        """Add findings."""
         for finding in findings:
             self._findings.add(finding)
             self.by_target[finding.target][finding.severity] += 1

@@ -52,6 +52,9 @@ class PlanResult(Summed):
     """None when the store could not be read. A warning says why."""
     warnings: list[Finding]
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def path(self) -> Path:
         """The plan's file."""

@@ -12,6 +12,7 @@ from tagctl.util.files import write_atomically
 
 
 def bundled(name: str) -> bytes:
+    """The content of a file that comes with the package."""
     return files("tagctl").joinpath(f"bundled/{name}").read_bytes()
 
 

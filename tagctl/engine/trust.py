@@ -15,7 +15,7 @@ from tagctl.targets import BankTarget, Target, with_one_loopback
 
 
 def open_plan(deployment: Deployment, given: Path | str) -> tuple[Plan, Target]:
-    """The plan and its target, which has no secrets unless the operator has named its server."""
+    """Load a plan and its target, which has no secrets unless the operator named its server."""
     plan = load_plan(deployment.plan_path(given))
     target = deployment.target_or_glob(plan.header.target)
     if isinstance(target, BankTarget) and not _is_trusted(deployment, plan, target):

@@ -57,6 +57,8 @@ class AuditResult(Summed):
     untagged: int = 0
     set_hashes: set[int] = field(default_factory=set)
     has_facts: bool = False
+    is_glob: bool = False
+    """Whether its parts are the banks of one glob, and not the targets of tagctl.toml."""
     parts: dict[str, "AuditResult"] = field(default_factory=dict)
     """By name, when the audit covers several targets. Their findings and tags are the whole's."""
     tags: Counter[str] = field(default_factory=Counter)
@@ -295,6 +297,7 @@ def _audit_target(
         _blank(deployment, str(selection.target)),
     )
     selection.require_documents(whole, allow_empty)
+    whole.is_glob = selection.is_glob
     whole.parts = dict(sorted(whole.parts.items()))
     return whole
 

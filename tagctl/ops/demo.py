@@ -15,7 +15,7 @@ SKIP_REASON = "A scanned PDF that was stored as noise."
 
 
 def create_demo(root: Path, directory: Path | None) -> Deployment:
-    """Only ever in a new or empty folder, because the demo's gate is open."""
+    """Make the demo's deployment. Only in a new or empty folder, because its gate is open."""
     if directory is None:
         names = (f"tagctl-demo-{number}" if number > 1 else "tagctl-demo" for number in count(1))
         directory = Path(next(name for name in names if not (root / name).exists()))

@@ -10,4 +10,5 @@ from tagctl.engine.deployment import Deployment
 def export(
     deployment: Deployment, namespaces: Sequence[str] = (), *, tag: bool = False
 ) -> dict[str, Any]:
+    """The registry's namespaces as `entity_labels`. With `tag`, they put tags on facts."""
     return {"updates": {"entity_labels": label_groups(deployment.registry, namespaces, tag=tag)}}

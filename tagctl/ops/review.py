@@ -20,6 +20,8 @@ EXCERPT_CHARS = 500
 
 @dataclass(frozen=True, slots=True)
 class ProposedTag:
+    """One tag that a classifier proposes for one document."""
+
     document: str
     tag: str
     confidence: float | None
@@ -27,11 +29,13 @@ class ProposedTag:
 
     @property
     def sureness(self) -> float:
-        """A chat model gives no confidence, so one that could not quote its reason comes first."""
+        """Its confidence. A chat model gives none, so one with no quote counts as least sure."""
         return self.confidence if self.confidence is not None else 0.5 * bool(self.quote)
 
 
 class Review:
+    """A plan under review. Each answer is saved at once, in the decisions and in the plan."""
+
     def __init__(self, deployment: Deployment, session: Session, plan: Plan) -> None:
         self.plan = plan
         self._deployment = deployment
@@ -48,27 +52,32 @@ class Review:
         return sorted(filter(self.is_open, found), key=lambda each: (each.sureness, each.document))
 
     def is_open(self, proposal: ProposedTag) -> bool:
+        """Whether the proposal is still in the plan, and not yet accepted."""
         change = self._changes.get(("document", proposal.document))
         return bool(
             change and proposal.tag in set(change.add) - set(self._decision(change).accepted)
         )
 
     def excerpt(self, document: str) -> str:
+        """The start of a document's text, for the reviewer to read."""
         content = self._session.reader.content(document)
         return excerpt(content.text or "", EXCERPT_CHARS) if content else ""
 
     def accept(self, proposals: Sequence[ProposedTag]) -> None:
+        """Keep these proposals, whatever a classifier says later."""
         for each in proposals:
             self._decide(each.document, accepted=each.tag)
         self._save()
 
     def reject(self, proposals: Sequence[ProposedTag]) -> None:
+        """Take these proposals out of the plan, and out of later ones."""
         for each in filter(self.is_open, proposals):
             self._decide(each.document, rejected=each.tag)
             self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
     def change(self, proposal: ProposedTag, value: str) -> None:
+        """Put another value in a proposal's place. Raises InputError if the registry forbids it."""
         registry, change = self._session.registry, self._changes["document", proposal.document]
         name = namespace_name(registry, proposal.tag)
         tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").canonical
@@ -86,6 +95,7 @@ class Review:
         self._save()
 
     def skip(self, document: str, reason: str) -> None:
+        """Put a document on the skip list, and take it out of the plan."""
         skips = self._session.skips
         skips[document] = new_skip(document, reason)
         save_skips(self._deployment.skips_path(self._session.target), skips.values())
@@ -142,7 +152,7 @@ class Review:
 
 @contextmanager
 def review(deployment: Deployment, plan: Path | str) -> Iterator[Review]:
-    """The plan is rewritten in place, so its digest changes."""
+    """Open a plan for review. It is rewritten in place, so its digest changes."""
     loaded, target = open_plan(deployment, plan)
     if loaded.header.banks is not None:
         raise InputError("review takes one bank's plan. Make one with `tagctl plan BANK`.")

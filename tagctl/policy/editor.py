@@ -17,7 +17,7 @@ NO_REQUESTS = Requests()
 
 
 class TagEditor:
-    """Restores, requests, repairs and rules come at once, in that order. Verdicts on demand."""
+    """Edits one document's tags: restores, requests, repairs and rules at once, in that order."""
 
     def __init__(
         self,
@@ -42,10 +42,12 @@ class TagEditor:
         self._follow_rules()
 
     def take_verdicts(self) -> None:
+        """Fill the gaps from the classifiers' verdicts, following the rules as tags are added."""
         while self._prior.verdicts and self._fill_namespaces():
             self._follow_rules()
 
     def change(self) -> Change | None:
+        """The change that the edits come to, if any."""
         change = change_to(self._document, self.tags, self._why, self._renames)
         change = change and self._with_evidence(change)
         if change and (scopes := self._document.explicit_scopes):

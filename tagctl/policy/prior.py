@@ -15,6 +15,8 @@ _AUTOMATIC = (Origin.ALIAS, Origin.DEPRECATED, Origin.RULE, Origin.MODEL, Origin
 
 @dataclass
 class History:
+    """What tagctl's past writes to one subject come to."""
+
     added: dict[str, Change] = field(default_factory=dict)
     removed: dict[str, Change] = field(default_factory=dict)
     """Like `added`: each tag whose last write still stands, with that write."""
@@ -36,6 +38,7 @@ class History:
 
 
 def replay(writes: Iterable[Change]) -> History:
+    """Build a subject's history from its writes, oldest first."""
     history = History()
     # What a removal displaced, in case it is reverted.
     earlier: dict[str, Change] = {}
@@ -70,6 +73,8 @@ def replay(writes: Iterable[Change]) -> History:
 
 @dataclass
 class Losses:
+    """Those of tagctl's writes to a document that no longer hold."""
+
     missing: list[str] = field(default_factory=list)
     """Added by tagctl and gone. These can be restored as they were."""
     returned: list[str] = field(default_factory=list)
@@ -81,12 +86,14 @@ class Losses:
 
     @property
     def erased(self) -> bool:
+        """Whether any was lost, and not replaced on purpose."""
         return bool(self.missing or self.returned or self.outdated)
 
 
 def losses(
     registry: Registry, document: Document, history: History, verdicts: Mapping[str, Verdict]
 ) -> Losses:
+    """Compare a document with its history."""
     found = Losses()
     if not (history.added or history.removed):
         return found
@@ -139,16 +146,17 @@ class Prior:
     """What ages are counted up to. Without it, no document is older than anything."""
 
     def placeholders(self, namespaces: Iterable[Namespace]) -> set[str]:
-        """An `unclassified` of tagctl's own counts as empty. One that a person set does not."""
+        """The `unclassified` tags that tagctl wrote. They count as empty, unlike a person's."""
         return self.written.keys() & {namespace.unclassified_tag for namespace in namespaces}
 
     def without_objections(self) -> "Prior":
+        """The same, as if nobody had reverted or removed anything."""
         return replace(self, history=replace(self.history, taken_off={}, put_back=set()))
 
     def reviewed(
         self, registry: Registry, accepted: Iterable[str], rejected: Iterable[str]
     ) -> "Prior":
-        """A value that a reviewer chose joins the verdict, whichever classifier gives that."""
+        """The same with a reviewer's word. A chosen value joins any classifier's verdict."""
         valid = [tag for tag in accepted if not registry.read(tag).defect]
         verdicts = dict(self.verdicts)
         for namespace in registry.classifiable:

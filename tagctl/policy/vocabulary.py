@@ -14,6 +14,8 @@ _FEWEST_TO_JUDGE = 20
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The tags that are rare, alike, or too many."""
+
     singletons: list[str]
     synonyms: list[tuple[str, str]]
     """The rarer tag of each pair comes first."""
@@ -22,7 +24,7 @@ class Vocabulary:
 
 
 def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
-    """Aliases count as what they mean, since an audit reports them already."""
+    """Look over the tags in use. Aliases count as what they mean, since an audit reports them."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     distinct: Counter[str] = Counter()
     uses: Counter[str] = Counter()

@@ -1,3 +1,5 @@
+"""The result of `apply`, and of the writes of `sweep --apply`, as text and JSON."""
+
 from typing import Any
 
 from tagctl.engine.write.receipt import Receipt, Result
@@ -16,6 +18,7 @@ TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch")
 
 
 def as_json(result: ApplyResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {
         "target": result.target,
         "plan": str(result.plan),
@@ -28,6 +31,7 @@ def as_json(result: ApplyResult) -> dict[str, Any]:
 
 
 def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
+    """A run's id, counts and problems."""
     return {
         "run": receipt.run,
         **receipt.named_counts,
@@ -37,6 +41,7 @@ def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: ApplyResult) -> None:
+    """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
     receipt, call = result.receipt, out.invocation
     print_receipt(out, receipt)
@@ -68,9 +73,10 @@ def _plan_again(result: ApplyResult) -> list[str]:
 
 
 def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) -> None:
+    """Print how many changes were written, and why the others were not."""
     counts = receipt.counts
     written = f"{plural(counts[Result.VERIFIED], 'change')} written and read back"
-    already = f", {counts[Result.ALREADY]:,} already as planned" * (counts[Result.ALREADY] > 0)
+    already = f", {receipt.already:,} already as planned" if receipt.already else ""
     out.line(
         f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
     )

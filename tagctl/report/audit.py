@@ -1,3 +1,5 @@
+"""The result of `audit`, as text and JSON."""
+
 import math
 from typing import Any
 
@@ -8,6 +10,7 @@ from tagctl.report.terminal import Part, Terminal, examples, plural
 
 
 def as_json(result: AuditResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     vocabulary = result.vocabulary
     return {
         "target": result.target,
@@ -45,7 +48,8 @@ def _counts_as_json(result: AuditResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: AuditResult) -> None:
-    if result.targets:
+    """Print the result, and what to run next."""
+    if result.is_glob:
         banks.print_heading(out, result.target, result)
     else:
         out.line((result.target, "bold"))
@@ -66,10 +70,10 @@ def print_text(out: Terminal, result: AuditResult) -> None:
     elif not result.finding_log:
         out.line(("No new findings." if result.baselined else "No findings.", "bold green"))
     else:
-        out.line(
-            (findings.in_words(severities), "bold"),
-            f" in {plural(affected)}{' and the settings' * result.drifted}" * (affected > 0),
-        )
+        where = f" in {plural(affected)}" if affected else ""
+        if affected and result.drifted:
+            where += " and the settings"
+        out.line((findings.in_words(severities), "bold"), where)
     if result.wrote_baseline:
         out.line(
             f"Accepted {plural(result.baselined, 'finding')} in ", out.path(result.wrote_baseline)
@@ -88,7 +92,7 @@ def _print_targets(out: Terminal, result: AuditResult) -> None:
     ]
     for name in _worst_first(result):
         part, found = result.parts[name], findings.in_words(result.finding_log.by_target[name])
-        place = "" if result.targets else part.target  # A bank's name says where it is.
+        place = "" if result.is_glob else part.target  # A bank's name says where it is.
         rows.append([name, plural(part.documents), found, (place, "dim")])
     if rows:
         out.heading("Targets")
@@ -138,19 +142,22 @@ def _print_vocabulary(out: Terminal, result: AuditResult) -> None:
 
 def _suggest(out: Terminal, result: AuditResult) -> None:
     call = out.invocation
-    if result.parts and not result.targets:
+    if result.parts and not result.is_glob:
         worst = _worst_first(result)[0].partition("/")[0]
         out.suggest((call.command("audit", worst), "start with the target that has most errors"))
     elif result.sweepable or result.repairable or result.drifted:
-        sweep = call.command("sweep", call.target), "classify what is missing, and plan the repairs"
-        purpose = "mend the drift from the contract" if result.drifted else "plan the repairs"
-        plan = call.command("plan", call.target), purpose
-        out.suggest(*[sweep] * result.sweepable, *[plan] * (result.drifted or not result.sweepable))
+        sweep, plan = call.command("sweep", call.target), call.command("plan", call.target)
+        steps = []
+        if result.sweepable:
+            steps.append((sweep, "classify what is missing, and plan the repairs"))
+        if result.drifted:
+            steps.append((plan, "mend the drift from the contract"))
+        out.suggest(*steps or [(plan, "plan the repairs")])
     else:
         skip = call.command(
             "skip",
             "add",
-            "BANK" if result.targets else call.target or result.target,
+            "BANK" if result.is_glob else call.target or result.target,
             "ID",
             "--reason",
             "TEXT",

@@ -11,6 +11,7 @@ MOST_ROWS = 20
 
 
 def as_json(result: Summed) -> dict[str, Any]:
+    """Each target's figures or failure."""
     failures = {name: str(error) for name, error in result.failures.items()}
     return {"targets": result.targets, "failures": failures}
 
@@ -21,13 +22,16 @@ def may_pass(result: Summed) -> bool:
 
 
 def print_heading(out: Terminal, target: str, result: Summed) -> None:
+    """Print the target, and for a glob how many banks it covered."""
     count = len(result.targets.keys() | result.failures.keys())
-    failed = f", {len(result.failures):,} not finished" * bool(result.failures)
-    out.line((target, "bold"), f": {plural(count, 'bank')}{failed}" * (count > 0))
+    summary = f": {plural(count, 'bank')}" if count else ""
+    if result.failures:
+        summary += f", {len(result.failures):,} not finished"
+    out.line((target, "bold"), summary)
 
 
 def print_table(out: Terminal, result: Summed, columns: Sequence[str]) -> None:
-    """The banks with anything in these columns, ranked by them from the last to the first."""
+    """Print the banks that have anything in these columns, ranked by the last column first."""
     banks = {name: [each.get(key, 0) for key in columns] for name, each in result.targets.items()}
     busy = sorted(
         filter(lambda name: any(banks[name]), banks),
@@ -45,5 +49,6 @@ def print_table(out: Terminal, result: Summed, columns: Sequence[str]) -> None:
 
 
 def print_rest(out: Terminal, count: int, listed: int = MOST_ROWS) -> None:
+    """Say how many more there are, if not all were listed."""
     if count > listed:
         out.line((f"  and {count - listed:,} more; --format json lists them all", "dim"))

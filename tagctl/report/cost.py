@@ -10,23 +10,27 @@ from tagctl.report.terminal import Terminal, plural
 
 
 def usage_as_json(usage: Usage | None) -> dict[str, Any]:
+    """The calls, tokens and cost, which are zero or null for no usage."""
     usage = usage or Usage()
     counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.reply_tokens}
     return {"calls": usage.calls, **counts, "cost": usage.cost}
 
 
 def usage_in_words(usage: Usage) -> str:
+    """The calls, tokens and cost, as a phrase."""
     cost = "no price is set" if usage.cost is None else f"cost {usage.cost:,.4f}"
     tokens = f"{usage.prompt_tokens:,} prompt and {usage.reply_tokens:,} reply tokens"
     return f"{plural(usage.calls, 'call')}, {tokens}, {cost}"
 
 
 def estimate_as_json(result: PreviewResult) -> dict[str, Any]:
+    """What `--estimate --format json` prints."""
     counts = {"documents": result.documents, **usage_as_json(result.usage)}
     return {"model": result.model, **counts, **_shared_keys(result)}
 
 
 def print_estimate(out: Terminal, result: PreviewResult) -> None:
+    """Print what a sweep would cost."""
     out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
     if result.usage.calls:
         out.line(f"About {usage_in_words(result.usage)}, before any retry.")
@@ -35,10 +39,12 @@ def print_estimate(out: Terminal, result: PreviewResult) -> None:
 
 
 def prompts_as_json(result: PreviewResult) -> dict[str, Any]:
+    """What `--show-prompt --format json` prints."""
     return {"requests": result.requests, **_shared_keys(result)}
 
 
 def print_prompts(out: Terminal, result: PreviewResult) -> None:
+    """Print the requests that a sweep would send, with the shared system message once."""
     requests = result.requests
     for number, request in enumerate(requests, start=1):
         system, user = request["messages"]

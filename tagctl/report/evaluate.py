@@ -1,3 +1,5 @@
+"""The result of `eval`, as text and JSON."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +13,7 @@ _MOST_CONFUSIONS = 3
 
 
 def as_json(result: EvalResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     trials = [
         {
             "model": trial.model,
@@ -47,10 +50,12 @@ def _score_as_json(score: Score) -> dict[str, Any]:
 
 
 def label(trial: Trial) -> str:
+    """A trial's name: its classifier, and any batch size."""
     return trial.model if trial.batch_size is None else f"{trial.model}, {trial.batch_size} a call"
 
 
 def print_text(out: Terminal, result: EvalResult) -> None:
+    """Print the result."""
     out.line((result.target, "bold"))
     out.line(f"{plural(result.documents)} with their tags hidden. Ranges are 95% intervals.")
     titles = ("", "documents", "precision", "recall", "F1", "no value", "failed")

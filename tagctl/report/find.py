@@ -1,3 +1,5 @@
+"""The result of `find`, as text and JSON."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -7,6 +9,7 @@ from tagctl.report.terminal import Terminal
 
 
 def as_json(result: FindResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {
         "matches": [asdict(match) for match in result.matches],
         "warnings": findings.as_json(result.warnings),
@@ -15,7 +18,7 @@ def as_json(result: FindResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: FindResult) -> None:
-    """One line for each match and nothing else, so that it can be piped."""
+    """Print one line for each match and nothing else, so that it can be piped."""
     out.columns(
         [((m.target, "dim"), m.id, (", ".join(m.tags), "cyan")) for m in result.matches], indent=0
     )

@@ -1,24 +1,25 @@
+"""The result of `init`, as text and JSON."""
+
 from dataclasses import asdict
 from typing import Any
 
-from tagctl.engine.discovery import Discovery
 from tagctl.ops.init import InitResult
 from tagctl.report.terminal import Terminal, plural
 
 
 def as_json(result: InitResult) -> dict[str, Any]:
-    found = result.discovery or Discovery()
-    suspects = [asdict(each) for each in result.draft.suspects] if result.draft else []
+    """The result as `--format json` prints it."""
     return {
-        "created": [*map(str, result.created)],
-        "kept": [*map(str, result.kept)],
-        "suspects": suspects,
-        "targets": {name: entry.target for name, entry in found.targets.items()},
-        "notes": found.notes,
+        "created": [str(path) for path in result.created],
+        "kept": [str(path) for path in result.kept],
+        "suspects": [asdict(each) for each in result.suspects],
+        "targets": result.targets,
+        "notes": result.notes,
     }
 
 
 def print_text(out: Terminal, result: InitResult) -> None:
+    """Print the result, and what to run next."""
     rows = [(("created", "green"), out.path(path)) for path in result.created]
     out.columns([*rows, *((("kept", "dim"), out.path(path)) for path in result.kept)], indent=0)
     if draft := result.draft:
@@ -27,7 +28,7 @@ def print_text(out: Terminal, result: InitResult) -> None:
         out.paragraph(
             f"Drafted {plural(len(draft.namespaces), 'namespace')} ",
             f"from {plural(draft.documents)}. ",
-            f"Integrations own {', '.join(external)}. " * bool(external),
+            f"Integrations own {', '.join(external)}. " if external else "",
             f"Left out as likely mistakes: {plural(len(draft.suspects), 'tag')}. ",
             'Read the draft, and give "set_by: model" to what a classifier should fill.',
         )

@@ -1,3 +1,5 @@
+"""The result of `lint`, as text and JSON."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +11,7 @@ _STYLES = {"added": "green", "removed": "red"}
 
 
 def as_json(result: LintResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {
         "registry": result.registry,
         "contract": result.contract,
@@ -19,6 +22,7 @@ def as_json(result: LintResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: LintResult) -> None:
+    """Print the result."""
     if result.changes:
         out.line((f"Changes since {result.base}", "bold"))
         out.columns(

@@ -24,13 +24,13 @@ REBUILT = (
 
 
 def as_json(summary: PlanResult) -> dict[str, Any]:
-    header = summary.plan.header
+    """The result as `--format json` prints it."""
     return {
         "plan": str(summary.path),
-        "digest": summary.plan.digest,
-        "target": header.target,
-        "models": header.classifiers,
-        "reverts": header.reverts,
+        "digest": summary.digest,
+        "target": summary.target,
+        "models": summary.models,
+        "reverts": summary.reverts,
         "changes": summary.changes,
         "removals": summary.removals,
         "groups": [vars(each) | {"documents": iter(each.documents)} for each in summary.groups],
@@ -41,22 +41,24 @@ def as_json(summary: PlanResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, summary: PlanResult) -> None:
-    """The whole plan, for a reviewer."""
+    """Print the whole plan, for a reviewer."""
     banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary, most=None)
     out.suggest(*next_steps(out, summary)[1:])
 
 
 def print_brief(out: Terminal, summary: PlanResult) -> None:
+    """Print a plan that has just been made, and what to run next."""
     banks.print_heading(out, summary.plan.header.target, summary)
     print_summary(out, summary)
     out.suggest(*next_steps(out, summary))
 
 
 def print_summary(out: Terminal, summary: PlanResult, most: int | None = _GROUPS_IN_BRIEF) -> None:
+    """Print at most so many groups of changes, then the impact and the warnings."""
     header = summary.plan.header
     if summary.changes:
-        purpose = f" that revert run {header.reverts}" * header.is_revert
+        purpose = f" that revert run {header.reverts}" if header.is_revert else ""
         out.line(
             f"A plan of {plural(summary.changes, 'change')}{purpose}: ", out.path(summary.path)
         )
@@ -76,6 +78,7 @@ def print_summary(out: Terminal, summary: PlanResult, most: int | None = _GROUPS
 
 
 def next_steps(out: Terminal, summary: PlanResult) -> list[tuple[str, str]]:
+    """The commands that follow a plan, each with its purpose."""
     call = out.invocation
     apply = call.command("apply", summary.path)
     if summary.changes:
@@ -120,14 +123,15 @@ def _print_whole_values(out: Terminal, groups: list[Group]) -> None:
 def _label(group: Group) -> str:
     tag = group.tag if group.tag and group.tag == group.tag.strip() else f'"{group.tag}"'
     to = shortened(group.to or "", _LONGEST_VALUE if group.action == "set" else 200)
-    return f"{_SIGNS[group.action][0]} {shortened(tag, 200)}" + f" → {to}" * bool(to)
+    label = f"{_SIGNS[group.action][0]} {shortened(tag, 200)}"
+    return f"{label} → {to}" if to else label
 
 
 _MOST_DEPENDANTS = 20
 
 
 def impact_as_json(impact: Impact | None) -> dict[str, Any]:
-    """Every key is null when the store could not be read."""
+    """The impact as JSON. Every key is null when the store could not be read."""
     if impact is None:
         keys = [field.name for field in (*fields(Impact), *fields(Rebuild))]
         return dict.fromkeys(key for key in keys if key != "rebuild")
@@ -139,6 +143,7 @@ def impact_as_json(impact: Impact | None) -> dict[str, Any]:
 
 
 def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> None:
+    """Print what the changes cost, and which filters and recalls they move."""
     if impact is None:
         return
     out.heading("Impact")

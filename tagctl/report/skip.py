@@ -1,3 +1,5 @@
+"""The result of `skip`, as text and JSON."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,14 +9,17 @@ from tagctl.state.skips import Skip
 
 
 def as_json(result: SkipResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {"target": result.target, "file": str(result.path), "skips": skips_as_json(result.skips)}
 
 
 def skips_as_json(skips: Sequence[Skip]) -> list[dict[str, Any]]:
+    """Each skip's id, reason and date."""
     return [skip.model_dump(include={"id", "reason", "date"}) for skip in skips]
 
 
 def print_text(out: Terminal, result: SkipResult) -> None:
+    """Print the result."""
     if changed := result.added or result.removed:
         verb = "is skipped" if result.added else "is no longer skipped"
         out.line(f'"{changed.id}" {verb}. Commit ', out.path(result.path))
@@ -24,6 +29,7 @@ def print_text(out: Terminal, result: SkipResult) -> None:
 
 
 def print_skips(out: Terminal, skips: Sequence[Skip], most: int | None = None) -> None:
+    """Print at most so many skips, one on a line."""
     listed = skips[:most]
     out.columns([(skip.id, (skip.date, "dim"), skip.reason) for skip in listed])
     if len(listed) < len(skips):

@@ -1,3 +1,5 @@
+"""The result of `status`, as text and JSON."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -10,9 +12,10 @@ _RECENT_RUNS = 10
 
 
 def as_json(result: StatusResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {
         "target": result.target,
-        "state": str(result.folder),
+        "state": str(result.state),
         "running": result.running,
         "cursor": result.cursor and result.cursor.model_dump(),
         "errors": [asdict(error) for error in result.errors],
@@ -29,9 +32,10 @@ def _was_one_pass(result: StatusResult) -> bool:
 
 
 def print_text(out: Terminal, result: StatusResult) -> None:
+    """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
     if result.runs or any(each["runs"] for each in result.targets.values()):
-        out.line("State: ", out.path(result.folder), ", in use by a run" * result.running)
+        out.line("State: ", out.path(result.folder), ", in use by a run" if result.running else "")
     else:
         out.line("No sweep or apply has run on this target.")
     columns = ["runs", "written", "skips", "errors", "unconfirmed", "unfinished"]

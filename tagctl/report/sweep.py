@@ -1,3 +1,5 @@
+"""The result of `sweep`, as text and JSON."""
+
 from itertools import chain
 from typing import Any
 
@@ -21,6 +23,7 @@ _OUTCOMES = {
 
 
 def as_json(result: SweepResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     planned: dict[str, Any] = (
         plan.as_json(result.plan) if result.plan else {"impact": plan.impact_as_json(result.impact)}
     )
@@ -47,6 +50,7 @@ def as_json(result: SweepResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: SweepResult) -> None:
+    """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
     out.line(f"{result.classified:,} of {plural(result.documents)} classified by {result.model}.")
     counts = ((result.outcomes[each], words) for each, words in _OUTCOMES.items())
@@ -77,7 +81,8 @@ def print_text(out: Terminal, result: SweepResult) -> None:
         caution = result.receipt.caution or ""
         is_told = any(caution in warning.message for warning in warnings)
         apply.print_receipt(out, result.receipt, with_caution=not is_told)
-        plan.print_impact(out, result.impact if result.receipt.counts.total() else None)
+        if result.receipt.counts.total() and not result.plan:  # A plan's summary has it.
+            plan.print_impact(out, result.impact)
     out.suggest(*_next_steps(out, result))
 
 

@@ -1,3 +1,5 @@
+"""The result of `verify`, as text and JSON."""
+
 from typing import Any
 
 from tagctl.ops.verify import VerifyResult
@@ -6,6 +8,7 @@ from tagctl.report.terminal import Terminal, plural
 
 
 def as_json(result: VerifyResult) -> dict[str, Any]:
+    """The result as `--format json` prints it."""
     return {
         "target": result.target,
         "checked": result.checked,
@@ -17,6 +20,7 @@ def as_json(result: VerifyResult) -> dict[str, Any]:
 
 
 def print_text(out: Terminal, result: VerifyResult) -> None:
+    """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
     if not (result.checked or result.deleted):
         out.line("The journal here has no write to this target's tags that can be verified.")

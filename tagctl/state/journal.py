@@ -15,6 +15,8 @@ from tagctl.util.value_class import value
 
 
 class WriteState(StrEnum):
+    """How far a write is known to have got."""
+
     INTENDED = "intended"
     """About to be sent, or sent by a run that died or could not read it back."""
     VERIFIED = "verified"
@@ -33,6 +35,8 @@ WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
 
 @value
 class Intent:
+    """A write that is about to be sent."""
+
     change: Change
     """With `was` and `content_hash` as read just before writing."""
     models: Mapping[str, str] = field(default_factory=dict)
@@ -42,6 +46,8 @@ class Intent:
 
 @value
 class Entry:
+    """A write as the journal has it."""
+
     id: int
     run: int
     state: WriteState
@@ -51,11 +57,14 @@ class Entry:
 
     @property
     def change(self) -> Change:
+        """What was written."""
         return self.intent.change
 
 
 @dataclass
 class Run:
+    """One sweep or apply of one target."""
+
     id: int
     command: str
     started: str
@@ -69,12 +78,14 @@ class Run:
 
 
 class Journal:
+    """The `runs` and `writes` tables of state.db."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     @contextmanager
     def run(self, command: str, plan_digest: str | None, set_id: int | None) -> Iterator[Run]:
-        """The block sets the run's outcome. One that it leaves unset counts as stopped."""
+        """Record a run. The block sets its outcome, and one left unset counts as stopped."""
         started = now()
         with self._database.transaction() as sql:
             query = "INSERT INTO runs (command, started, plan_digest, set_id) VALUES (?, ?, ?, ?)"
@@ -91,6 +102,7 @@ class Journal:
                 sql.execute(query, (now(), run.outcome or "stopped", run.id))
 
     def runs(self) -> list[Run]:
+        """Every run, oldest first."""
         query = (
             "SELECT run, count(DISTINCT kind || ' ' || subject) FROM writes "
             "WHERE state IN (?, ?, ?) GROUP BY run"
@@ -103,13 +115,14 @@ class Journal:
         return runs
 
     def runs_of_plan(self, digest: str | None) -> set[int]:
+        """The ids of the runs that applied this plan."""
         rows = self._database.rows("SELECT id FROM runs WHERE plan_digest = ?", digest)
         return {run for (run,) in rows}
 
     def enter(
         self, run: int, intents: Sequence[Intent], state: WriteState = WriteState.INTENDED
     ) -> list[int]:
-        """Returns the new entries' ids."""
+        """Record writes durably, before they are sent, and return their entries' ids."""
         query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
         ids, at = [], now()
         with self._database.transaction(synced=True) as sql:
@@ -121,25 +134,30 @@ class Journal:
         return ids
 
     def settle(self, outcomes: Mapping[int, tuple[WriteState, datetime | None]]) -> None:
+        """Record how each entry's write ended, with the store's time for it."""
         rows = [(state, time and time.isoformat(), id) for id, (state, time) in outcomes.items()]
         with self._database.transaction() as sql:
             sql.executemany("UPDATE writes SET state = ?, store_time = ? WHERE id = ?", rows)
 
     def unsettled(self) -> Iterator[Entry]:
+        """The entries whose write has not been read back."""
         return self._paged("state = ?", WriteState.INTENDED)
 
     def of_run(self, run: int) -> Iterator[Entry]:
-        """Several writes to one subject stand together."""
+        """A run's entries. Several writes to one subject stand together."""
         return self._paged("run = ?", run)
 
     def of_subject(self, key: Key) -> list[Entry]:
+        """Every entry for one subject, oldest first."""
         return self._entries("kind = ? AND subject = ? ORDER BY id", *key)
 
     def written_documents(self) -> int:
+        """How many documents have ever been written."""
         query = f"SELECT count(DISTINCT subject) FROM writes WHERE {_WROTE_A_DOCUMENT}"
         return int(self._database.rows(query, *WROTE)[0][0])
 
     def has_written(self, document_id: str) -> bool:
+        """Whether this document has ever been written."""
         query = f"SELECT 1 FROM writes WHERE subject = ? AND {_WROTE_A_DOCUMENT} LIMIT 1"
         return bool(self._database.rows(query, document_id, *WROTE))
 

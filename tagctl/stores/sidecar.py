@@ -37,6 +37,8 @@ def _load(path: Path) -> dict[str, _Row]:
 
 
 class SidecarReader(Reader):
+    """Reads another reader's documents, with the tags that the sidecar has for them."""
+
     def __init__(self, store: Reader, path: Path) -> None:
         self._store = store
         self.path = path
@@ -82,6 +84,8 @@ def _tagged(document: Document, rows: dict[str, _Row]) -> Document:
 
 
 class SidecarWriter(Writer):
+    """Writes tags to the sidecar. The store itself is never touched."""
+
     replaces_a_file = True
 
     def __init__(self, reader: SidecarReader, permit: Permit) -> None:

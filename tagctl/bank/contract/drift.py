@@ -13,12 +13,13 @@ _LONGEST_QUOTED = 80
 
 
 def governed(contract: Contract) -> list[Key]:
+    """The settings that the contract names."""
     config: list[Key] = [("config", key) for key in contract.config]
     return [*config, *(("contract_directive", name) for name in contract.directives)]
 
 
 def mend(contract: Contract, setting: Document) -> Change | None:
-    """A server's default that agrees with the contract is left a default."""
+    """The change that meets the contract, if one is needed. A default that agrees is left."""
     wanted = _wanted(contract, setting.key, setting.tags)
     in_force = as_tags(setting.metadata.get("in_force"))
     if wanted == setting.tags or (wanted and wanted == in_force) or not setting.reachable:
@@ -27,6 +28,7 @@ def mend(contract: Contract, setting: Document) -> Change | None:
 
 
 def drift(contract: Contract, settings: Mapping[Key, Document]) -> Iterator[Finding]:
+    """An error for each setting that differs from the contract, or cannot be brought to it."""
     for key in governed(contract):
         setting = settings.get(key)
         if setting and (change := mend(contract, setting)):
@@ -38,6 +40,7 @@ def drift(contract: Contract, settings: Mapping[Key, Document]) -> Iterator[Find
 def unmendable(
     contract: Contract, settings: Mapping[Key, Document], severity: Severity
 ) -> Iterator[Finding]:
+    """A finding for each governed setting that no plan can mend."""
     for key in governed(contract):
         if key not in settings:
             message = f'this server has no config key "{key[1]}". Upgrade it, or drop the key'
@@ -56,6 +59,7 @@ def contract_objection(contract: Contract, bank: str | None, change: Change) -> 
 
 
 def in_brief(value: Any) -> str:
+    """A value as JSON, shortened for a message."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _LONGEST_QUOTED else f"{text[:_LONGEST_QUOTED]}…"
 
