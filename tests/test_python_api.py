@@ -1,6 +1,7 @@
 """Every name in docs/python.md, called as a program would call it."""
 
 import importlib
+import os
 import re
 from datetime import timedelta
 
@@ -103,3 +104,65 @@ def test_skips(deployment, corpus):
     with pytest.raises(InputError) as raised:
         remove_skip(deployment, corpus.target, "a")
     assert isinstance(raised.value, TagctlError)
+
+
+def test_optional_arguments_are_taken_in_the_documented_order(tmp_path, corpus):
+    corpus.put(row("a", "colour:red"))
+    deployment = Deployment(tmp_path / "new")
+    assert list(init(deployment, corpus.target, None).draft.namespaces) == ["colour"]
+    assert lint(deployment, (), "taxonomy/registry.yaml").base == "taxonomy/registry.yaml"
+
+
+def assert_alike(result, printed, counted=()):
+    """Each JSON key is an attribute, and a number, a text or a path has the same value."""
+    for key, expected in printed.items():
+        value = getattr(result, key)
+        if key in counted:
+            value = len(value)
+        elif isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        if isinstance(expected, int | str) or key == "models":
+            assert (key, value) == (key, expected)
+
+
+def test_attributes_of_what_only_reads_are_its_json_keys(project, deployment, corpus):
+    target = corpus.target
+    assert_alike(add_skip(deployment, target, "c", "Noise."), project.json("skip", "list", target))
+    assert_alike(audit(deployment, target), project.json("audit", target, expect=1), ["skipped"])
+    assert_alike(lint(deployment), project.json("lint"))
+    assert_alike(plan(deployment, target), project.json("plan", target))
+    assert_alike(show(deployment, target), project.json("show", target))
+    assert_alike(status(deployment, target), project.json("status", target))
+    found = find(deployment, [target], tags=["scope:*"])
+    assert_alike(found, project.json("find", target, "--tag", "scope:*"))
+    assert_alike(init(deployment), project.json("init"))
+
+
+def test_attributes_of_what_classifies_are_its_json_keys(
+    project, deployment, corpus, model, settings
+):
+    sweep(deployment, corpus.target, settings=settings)
+    swept = sweep(deployment, corpus.target, settings=settings)
+    printed = project.json("sweep", corpus.target, *model.flags)
+    assert_alike(swept, printed)
+    evaluated = evaluate(deployment, corpus.target, contenders=[settings])
+    printed = project.json("eval", corpus.target, *model.flags)
+    assert_alike(evaluated, printed)
+    assert_alike(evaluated.trials[0], printed["trials"][0])
+
+
+def test_attributes_of_what_writes_are_its_json_keys(project, deployment, corpus, settings):
+    project.open_gate()
+    first = apply(deployment, plan(deployment, corpus.target).plan)
+    assert (first.run, first.verified, first.already, first.problems) == (1, 1, 0, [])
+    printed = project.json("apply", corpus.target)
+    assert_alike(apply(deployment, corpus.target), printed | {"run": printed["run"] + 1})
+    assert_alike(verify(deployment, corpus.target), project.json("verify", corpus.target))
+    assert_alike(revert(deployment, corpus.target), project.json("revert", corpus.target))
+    swept = sweep(deployment, corpus.target, settings=settings, apply=True)
+    assert (swept.changes, swept.applied.verified, swept.digest) == (1, 1, None)
+
+
+def test_a_rename_needs_an_old_name(deployment, corpus):
+    with pytest.raises(InputError, match="must be TAG=TAG"):
+        plan(deployment, corpus.target, rename=[("", "scope:global")])

@@ -79,3 +79,28 @@ def test_model_that_never_answers_is_not_a_result(project, corpus, model):
     corpus.put(row("a", "scope:global"))
     model.bend = lambda request, good: FAULTS["prose"](good)
     project.run("eval", corpus.target, *model.flags, expect=4)
+
+
+def test_stops_for_a_broken_model_where_a_sweep_does(project, corpus, model):
+    model.bend = lambda request, good: FAULTS["prose"](good)
+    flags = (corpus.target, *model.flags, "--concurrency", "1")
+    corpus.put(*(row(f"n{n}", text=f"text {n}") for n in range(100)))
+    project.run("sweep", *flags, expect=4)
+    by_sweep = len(model.requests)
+    corpus.put(*(row(f"n{n}", "scope:global", text=f"text {n}") for n in range(100)))
+    assert "20 documents in a row failed" in project.run("eval", *flags, expect=4).err
+    assert len(model.requests) - by_sweep == by_sweep
+
+
+def test_base_url_needs_a_model(project, corpus, model):
+    corpus.put(*examples(6))
+    said = project.run("eval", corpus.target, "--base-url", f"{model.url}/v1", expect=2).err
+    assert "--base-url needs --model" in said
+
+
+def test_openclaw_agent_is_asked_once_it_is_said_to_be_dedicated(project, corpus, model):
+    corpus.put(row("a", "scope:global", text="[scope:global]"))
+    flags = (corpus.target, "--model", "openclaw/tagger", "--base-url", f"{model.url}/v1")
+    assert "--dedicated-agent" in project.run("eval", *flags, expect=2).err
+    (trial,) = project.json("eval", *flags, "--dedicated-agent")["trials"]
+    assert trial["overall"]["recall"]["value"] == 1

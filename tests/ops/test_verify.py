@@ -114,3 +114,13 @@ def test_earlier_write_is_watched_again_once_a_later_one_is_reverted(project, co
     project.mend("revert", corpus.target)
     corpus.put(row("a"))
     assert verdict(project, corpus, 1) == {("a", "erased-tag", "host:b")}
+
+
+def test_no_text_is_fetched_even_if_a_rule_reads_front_matter(project, fake, fake_bank):
+    fake_bank.put(row("page", text="---\ntags: [scope:global]\n---\nText"))
+    with project.registry.open("a") as registry:
+        registry.write('rules:\n  - {when: {id: "*"}, copy_tags: ["scope:*"]}\n')
+    project.mend("plan", fake_bank.target)
+    fake.requests.clear()
+    assert project.json("verify", fake_bank.target)["checked"] == 1
+    assert [each.path for each in fake.requests if "/documents/" in each.path] == []

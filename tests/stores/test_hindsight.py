@@ -324,3 +324,29 @@ def test_shadowed_id_is_not_written_where_a_proxy_would_send_it_to_another(
     project.open_gate()
     assert project.json("sweep", fake_bank.target, "--apply", expect=4)["applied"]["failed"] == 1
     assert fake.patches() == []
+
+
+def test_reader_cannot_write(fake, fake_bank, tmp_path):
+    fake_bank.put(row("a"))
+    url = f"{fake_bank.target}/documents/a"
+    with closing(open_reader(parse_target(fake_bank.target, tmp_path))) as reader:
+        with pytest.raises(TypeError, match="may not send a PATCH"):
+            reader.api._send("PATCH", url, {"tags": ["x"]})
+        assert reader.read(["a"])["a"].tags == ()
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "place"),
+    [
+        ("/memories/list", {"items": [{"id": "f", "tags": "scope:global"}]}, "tags"),
+        ("/directives", {"items": [{"id": "d", "tags": [["a"]]}]}, "tags.1"),
+        ("/mental-models", {"items": [{"id": "m", "trigger": "always"}]}, "trigger"),
+        ("/config", {"config": []}, "config"),
+    ],
+)
+def test_reply_of_another_shape_is_named(project, fake, fake_bank, route, body, place):
+    fake_bank.put(row("a", "scope:global"))
+    fake.intercept = lambda r, proceed: Reply(body) if r.path.endswith(route) else proceed()
+    said = project.run("audit", fake_bank.target, "--facts", expect=4).err
+    assert "did not answer with" in said
+    assert f"({place}: " in said
