@@ -77,14 +77,14 @@ def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
 
 def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
     """Read what the store has derived. A failure is returned: a plan is of use without it."""
-    if not isinstance(reader, HasFacts):
-        return Snapshot(read_tag_filters(reader))
     try:
-        if not reader.predicts_impact():
+        if isinstance(reader, HasFacts) and not reader.predicts_impact():
             return InputError(reader.caution())
         if not has_changes:
             return Snapshot()
-        return Snapshot(read_tag_filters(reader), reader.memory(), reader.caution())
+        filters = read_tag_filters(reader)
+        memory = reader.memory() if isinstance(reader, HasFacts) else None
+        return Snapshot(filters, memory, reader.caution())
     except TagctlError as error:
         return error
 

@@ -90,6 +90,10 @@ class Reader(ABC):
     def close(self) -> None:
         """Release its connections and files."""
 
+    def caution(self) -> str | None:
+        """What to know before writing to the store, if anything."""
+        return None
+
 
 class HasQueue(ABC):
     """A reader of a store that ingests in the background."""
@@ -109,10 +113,6 @@ class HasFacts(ABC):
     @abstractmethod
     def memory(self) -> Memory:
         """What the store has derived."""
-
-    @abstractmethod
-    def caution(self) -> str | None:
-        """What to know before writing to it, if anything."""
 
     @abstractmethod
     def predicts_impact(self) -> bool:

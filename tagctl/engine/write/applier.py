@@ -15,7 +15,7 @@ from tagctl.policy.change import Change, Origin, change_to, scopes_after, single
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.state.journal import Intent, Run
-from tagctl.stores.interface import Edit, HasFacts, Writer, read_subjects
+from tagctl.stores.interface import Edit, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
 MAX_FAILURES_IN_A_ROW = 5
@@ -40,8 +40,7 @@ class Applier:
         limit: Allowance,
         one_at_a_time: threading.Lock,
     ) -> None:
-        reader = session.reader
-        self.receipt = Receipt(run.id, reader.caution() if isinstance(reader, HasFacts) else None)
+        self.receipt = Receipt(run.id, session.reader.caution())
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
         self.replaces_a_file = writer.replaces_a_file
         self._session = session
