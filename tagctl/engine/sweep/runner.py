@@ -90,39 +90,30 @@ class Sweeper:
 
     def write(self, permit: Permit, bounds: WriteLimits) -> SweepResult:
         """Write each batch as it is classified, and meanwhile the changes that need no model."""
-        result, planner, listing, options = (
-            self._result,
-            self._planner,
-            self._listing,
-            self._options,
-        )
+        result, planner, limit = self._result, self._planner, self._options.limit
         decided = self._survey(bounds)
         # Questions have the first claim on `--limit`.
-        to_ask, to_write = options.limit.take(len(self._queue)), options.limit.take(len(decided))
-        label = "Classifying and writing" if to_ask else "Writing"
-        models = {namespace.name: model for namespace, model in planner.models.items()}
+        to_ask, to_write = limit.take(len(self._queue)), limit.take(len(decided))
         with open_write_run(
             self._session,
             permit,
             bounds,
             command="sweep --apply",
-            models=models,
-            documents=len(listing),
+            models={namespace.name: model for namespace, model in planner.models.items()},
+            documents=len(self._listing),
             progress=self._progress,
         ) as writes:
             result.receipt = writes.receipt
             self._begin(writes.receipt.run, to_ask + to_write)
-            size = ROWS_AT_ONCE if writes.replaces_a_file else options.settings.batch_size
+            size = ROWS_AT_ONCE if writes.replaces_a_file else self._options.settings.batch_size
             ready = batched(islice(decided.sorted(), to_write), size)
+            label = "Classifying and writing" if to_ask else "Writing"
             with self._dispatcher(to_ask, label, permit.renew) as dispatcher:
                 if to_ask or to_write:
                     writes.take_snapshot()
-                for outcome in dispatcher.poll():
+                for outcome in dispatcher.poll():  # None while the classifier is busy.
                     if outcome:
-                        self._count(outcome)
-                        reached = filter(None, map(listing.get, outcome.reached))
-                        writes.put(planner.changes_for(reached))
-                        self._tally.advance(outcome.reached)
+                        self._write_classified(writes, outcome)
                     elif batch := next(ready, None):
                         self._write_decided(writes, batch)
                     else:
@@ -137,9 +128,19 @@ class Sweeper:
             self._tally.mark(unreached, Outcome.REMAINING)
         self._sum_up(planner)
         result.proposal = propose(
-            planner, listing, writes.written, options.filters, writes.snapshot
+            planner, self._listing, writes.written, self._options.filters, writes.snapshot
         )
         return result
+
+    def _write_classified(self, writes: WriteRun, outcome: BatchOutcome) -> None:
+        self._count(outcome)
+        documents = filter(None, map(self._listing.get, outcome.reached))
+        writes.put(self._planner.changes_for(documents))
+        self._tally.advance(outcome.reached)
+
+    def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
+        writes.put(batch)
+        self._tally.advance([change.id for change in batch])
 
     def _choose_classifier(self, planner: Planner) -> tuple[Classifier, str, int | None]:
         """The classifier, the name under which its verdicts count, and any calls that are saved."""
@@ -206,10 +207,6 @@ class Sweeper:
         """
         names = [namespace.name for namespace in self._queue.askable]
         self._session.state.verdicts.adopt(self._result.model, names)
-
-    def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
-        writes.put(batch)
-        self._tally.advance([change.id for change in batch])
 
     def _end(self) -> None:
         """Close the cursor, and raise bad input that stopped the run before it did anything."""
