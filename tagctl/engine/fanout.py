@@ -128,6 +128,8 @@ def for_each_target(
     banks = {bank.bank: bank for bank in selection.banks}
     progress.start("Banks", len(banks))
     for_each(banks, work, total, at_once, progress, selection.interruption)
+    total.targets = dict(sorted(total.targets.items()))
+    total.failures = dict(sorted(total.failures.items()))
     if total.failures and not total.targets:
         name, first = next(iter(total.failures.items()))
         if len({str(error) for error in total.failures.values()}) > 1:
@@ -146,7 +148,8 @@ def for_each(
 ) -> Total:
     """Work on each member in the background, and merge its result or its failure into `total`.
 
-    Each result is merged on the calling thread as it comes, so none is held for long.
+    Each result is merged on the calling thread as it comes, so none is held for long. On
+    Ctrl-C, members that watch `interruption` are given a moment to record it.
     """
     waiting = deque(members)
     running: dict[Future[Total], str] = {}
@@ -161,10 +164,8 @@ def for_each(
     except BaseException:
         if interruption:
             interruption.set()
-        wait(running, GRACE_SECONDS)
+            wait(running, GRACE_SECONDS)
         raise
-    total.targets = dict(sorted(total.targets.items()))
-    total.failures = dict(sorted(total.failures.items()))
     return total
 
 

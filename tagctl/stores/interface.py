@@ -13,7 +13,7 @@ from tagctl.bank.labels import LabelGroup
 from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
-from tagctl.policy.change import FilterChange, SettingChange, TagGroupChange, change_type
+from tagctl.policy.change import change_type
 from tagctl.policy.document import Document, Key, Scopes
 from tagctl.util.files import display_path
 from tagctl.util.value_class import value
@@ -141,12 +141,12 @@ class HasTagFilters(ABC):
 
 def read_subjects(reader: Reader, keys: Collection[Key]) -> dict[Key, Document]:
     """Read subjects of any kind as they are now. One that the store lacks is left out."""
-    found: list[Document] = []
-    if ids := [id for kind, id in keys if change_type(kind).is_to_document]:
-        found += reader.read(ids).values()
-    if filters := {key for key in keys if change_type(key[0]) in (FilterChange, TagGroupChange)}:
+    ids = [id for kind, id in keys if change_type(kind).is_to_document]
+    settings = [(kind, id) for kind, id in keys if change_type(kind).is_to_setting]
+    found = list(reader.read(ids).values()) if ids else []
+    if len(ids) + len(settings) < len(keys):
+        filters = set(keys)
         found += [each for each in read_tag_filters(reader) if each.key in filters]
-    settings = [key for key in keys if change_type(key[0]) is SettingChange]
     if settings and isinstance(reader, HasSettings):
         found += reader.settings(settings)
     return {each.key: each for each in found}

@@ -41,3 +41,8 @@ def test_all_goes_on_past_an_error_of_the_system(project, name_targets, monkeypa
     printed = project.json(*command, "--all", expect=2)
     assert "Permission denied" in printed["failures"]["bad"]
     assert len(printed.get("matches") or printed["targets"]) == 1
+
+
+def test_failures_keep_the_order_of_their_targets(project):
+    printed = project.json("find", "jsonl:z.jsonl", "jsonl:b.jsonl", "--tag", "a", expect=2)
+    assert list(printed["failures"]) == ["jsonl:z.jsonl", "jsonl:b.jsonl"]

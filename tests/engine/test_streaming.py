@@ -3,6 +3,7 @@
 import threading
 
 from tagctl.classify.learner import examples
+from tagctl.engine.sweep.dispatcher import Dispatcher
 from tagctl.engine.write import applier as writing
 from tagctl.engine.write import run as outbox
 from tagctl.stores.jsonl import JsonlWriter
@@ -131,3 +132,15 @@ def test_held_changes_reach_the_file_once_they_have_waited_long(
     project.open_gate()
     project.run("sweep", corpus.target, "--apply", *model.flags, expect=0)
     assert len(rewrites) == 3
+
+
+def test_quick_model_does_not_hold_back_the_changes_that_need_none(
+    project, fake, fake_bank, model, monkeypatch
+):
+    poll = Dispatcher.poll
+    monkeypatch.setattr(Dispatcher, "poll", lambda self: filter(None, poll(self)))
+    fake_bank.put(*(row(f"q{n}", text=f"{n} [scope:global]") for n in range(3)))
+    fake_bank.put(*(row(f"r{n}", "Scope:Global") for n in range(2)))
+    project.open_gate()
+    project.run("sweep", fake_bank.target, "--apply", "--batch-size", "1", *model.flags, expect=0)
+    assert "".join(each.path[-2] for each in fake.patches()) == "qrqrq"

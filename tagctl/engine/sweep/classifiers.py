@@ -71,7 +71,7 @@ def ask_learner_first(
 
     def workload(model: str, askable: Sequence[Namespace]) -> Workload:
         view = planner.with_models(dict.fromkeys(askable, model))
-        return WorkQueue(view, texts, chosen, askable).fill(documents).workload()
+        return WorkQueue(view, TextSource(view), chosen, askable).fill(documents).workload()
 
     def calls(model: str) -> int:
         return math.ceil(len(workload(model, candidates).jobs) / settings.batch_size)

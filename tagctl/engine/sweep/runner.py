@@ -114,9 +114,9 @@ class Sweeper:
                 for outcome in dispatcher.poll():  # None while the classifier is busy.
                     if outcome:
                         self._write_classified(writes, outcome)
-                    elif batch := next(ready, None):
+                    if batch := next(ready, None):
                         self._write_decided(writes, batch)
-                    else:
+                    elif not outcome:
                         dispatcher.wait()
             writes.stopped, writes.has_other_errors = dispatcher.stopped, bool(result.errors)
             for batch in ready:  # Even if the classifier has failed.

@@ -8,7 +8,7 @@ from time import monotonic
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
-from tagctl.engine.write.read_back import ReadBack, Reply, Sent, Subjects
+from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.errors import Incomplete, TagctlError
 from tagctl.policy.change import Change, Origin, change_to, scopes_after, single_renames, staleness
@@ -173,11 +173,11 @@ class Applier:
             for entry, intent, (step, live, completes) in zip(entries, intents, due, strict=True)
         ]
 
-    def _send(self, writes: Iterable[Sent]) -> Reply:
+    def _send(self, writes: Iterable[Sent]) -> Acknowledgement:
         try:
-            return Reply(moved=self._writer.write(sent.edit for sent in writes))
+            return Acknowledgement(moved=self._writer.write(sent.edit for sent in writes))
         except Incomplete as error:
-            return Reply(failure=error)  # It may have committed all the same.
+            return Acknowledgement(failure=error)  # It may have committed all the same.
 
     def _intent(self, change: Change, live: Document) -> Intent:
         models = {}

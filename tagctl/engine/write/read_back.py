@@ -40,7 +40,7 @@ class Sent:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Acknowledgement:
     """What the writer said, which proves nothing."""
 
     moved: Collection[str] = ()
@@ -59,13 +59,13 @@ class ReadBack:
         self._mismatched: set[Key] = set()
         self._pending: Callable[[], Subjects] | None = None
 
-    def now(self, writes: Iterable[Sent], reply: Reply) -> None:
+    def now(self, writes: Iterable[Sent], reply: Acknowledgement) -> None:
         """Read these writes back before returning."""
         for part in batched(writes, ROWS_AT_ONCE):
             keys = [sent.edit.seen.key for sent in part]
             self._settle(part, reply, partial(read_subjects, self._reader, keys))
 
-    def begin(self, sent: Sent, reply: Reply) -> None:
+    def begin(self, sent: Sent, reply: Acknowledgement) -> None:
         """Start to read a write back, while the caller reads the subject of the next."""
         reading = in_background(partial(read_subjects, self._reader, [sent.edit.seen.key]))
         self._pending = partial(self._settle, [sent], reply, reading.result)
@@ -107,7 +107,9 @@ class ReadBack:
         own = (e for e in entries if e.run == self._receipt.run and e.state is WriteState.VERIFIED)
         self._journal.settle({entry.id: (WriteState.LOST, entry.store_time) for entry in own})
 
-    def _settle(self, writes: list[Sent], reply: Reply, read: Callable[[], Subjects]) -> Subjects:
+    def _settle(
+        self, writes: list[Sent], reply: Acknowledgement, read: Callable[[], Subjects]
+    ) -> Subjects:
         try:
             after = read()
         except Incomplete as error:
@@ -121,7 +123,7 @@ class ReadBack:
         return {key: after[key] for key in verified}
 
     def _judge(
-        self, sent: Sent, after: Document | None, reply: Reply
+        self, sent: Sent, after: Document | None, reply: Acknowledgement
     ) -> tuple[WriteState, datetime | None]:
         edit, key, note = sent.edit, sent.edit.seen.key, self._receipt.note
         if after is None or edit.seen.id in reply.moved:

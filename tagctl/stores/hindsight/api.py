@@ -141,7 +141,8 @@ class BankApi:
         try:
             return shape.model_validate(data)
         except ValidationError as invalid:
-            problem = explain(invalid.errors()[0], shape).removesuffix(".")
+            # Only the first sentence: the advice after it is for a file that a person can edit.
+            problem = explain(invalid.errors()[0], shape).partition(". ")[0].removesuffix(".")
         raise Incomplete(f"{self.target.server} did not answer with {what} ({problem})")
 
     @contextmanager

@@ -9,7 +9,7 @@ _RETAINS = ("retain", "batch_retain", "file_convert_retain")
 
 
 class _Operation(Reply):
-    id: str
+    id: str = ""
     task_type: str | None = None
     document_id: str | None = None
 
