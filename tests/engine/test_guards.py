@@ -1,6 +1,7 @@
 """Guards that stop a write, or keep one from going astray."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_read_only_jsonl_file_is_refused(project, corpus, monkeypatch):
     corpus.put(row("a", "Scope:Global"))
     corpus.path.chmod(0o444)
     if os.geteuid() == 0:  # Root may write anything, so it is given another user's answer.
-        monkeypatch.setattr(os, "access", lambda path, _: bool(path.stat().st_mode & 0o200))
+        monkeypatch.setattr(os, "access", lambda path, _: bool(Path(path).stat().st_mode & 0o200))
     project.open_gate()
     assert "read-only" in project.run("sweep", corpus.target, "--apply", expect=2).err
     assert corpus.tags() == {"a": {"Scope:Global"}}

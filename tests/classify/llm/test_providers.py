@@ -264,18 +264,21 @@ def test_one_call_every_two_seconds_slows_the_run_and_fails_nothing(
     provider, sweep, clock, monkeypatch, retry_after, concurrency
 ):
     monkeypatch.setattr("tagctl.util.http.FIRST_WAIT_SECONDS", 0.3)
-    admitted = [-2]
+    admitted, paid_for = [-2], []
 
     def limit(request, good):
         if (left := admitted[-1] + 2 - clock.now) > 0:
             return Reply({}, 429, {"Retry-After": -(-left // 1)} if retry_after else {})
+        paid_for.extend(documents_in(request))
         return admitted.append(clock.now)
 
     provider.reply = limit
     result = sweep("--batch-size", "2", "--retries", "0", "--concurrency", concurrency).json
-    assert (result["applied"]["verified"], len(admitted)) == (DOCUMENTS, 1 + 50)
+    assert (result["applied"]["verified"], len(paid_for)) == (DOCUMENTS, DOCUMENTS)
     assert "limited the rate" in result["notes"][0]
-    if concurrency == 1:  # With more, this clock runs on while requests are on their way.
+    # With more, this clock runs on while requests travel, and an unlucky batch is halved.
+    if concurrency == 1:
+        assert len(admitted) == 1 + 50
         assert len(provider.requests) < 1.5 * 50
         assert clock.now < 1.5 * 50 * 2
 
