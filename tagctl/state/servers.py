@@ -3,10 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
+from tagctl.errors import Incomplete
+from tagctl.util.files import display_path
 from tagctl.util.jsonlines import load_records, save_records
+
+# A run holds the lock for one small write, unless it is suspended.
+LOCK_WAIT_SECONDS = 5
 
 
 class Meeting(BaseModel):
@@ -26,8 +31,16 @@ def load_meetings(path: Path) -> list[Meeting]:
 
 def record_meeting(path: Path, meeting: Meeting) -> None:
     """Add a record to the file, unless it is already there."""
-    if meeting not in load_meetings(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A lock of its own, since runs on other targets hold other locks.
-        with FileLock(path.with_suffix(".lock")):
+    if meeting in load_meetings(path):
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A lock of its own, since runs on other targets hold other locks.
+    lock = path.with_suffix(".lock")
+    try:
+        with FileLock(lock, timeout=LOCK_WAIT_SECONDS):
             save_records(path, dict.fromkeys([*load_meetings(path), meeting]))
+    except Timeout:
+        raise Incomplete(
+            f"another tagctl run holds {display_path(lock)}, and may be suspended. "
+            "Run again when it has finished."
+        ) from None

@@ -1,6 +1,7 @@
 """A token reaches only a server that the operator named."""
 
 import pytest
+from filelock import FileLock
 
 from tests.support.corpora import Bank, row
 from tests.support.project import Project
@@ -86,3 +87,11 @@ def test_earlier_use_of_one_bank_vouches_for_its_server(project, fake, strangers
     project.run("sweep", other.target, "--apply", expect=0)
     assert not (project.root / "state/servers.jsonl").exists()
     assert project.json("apply", strangers_plan)["verified"] == 2
+
+
+def test_suspended_run_does_not_hang_one_that_meets_a_new_server(project, fake_bank, monkeypatch):
+    monkeypatch.setattr("tagctl.state.servers.LOCK_WAIT_SECONDS", 0.05)
+    fake_bank.put(row("a", "Scope:Global"))
+    with FileLock(project.root / "state/servers.lock"):
+        assert "may be suspended" in project.run("plan", fake_bank.target, expect=4).err
+    project.run("plan", fake_bank.target, expect=0)
