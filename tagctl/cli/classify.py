@@ -52,6 +52,7 @@ def sweep(
     redo: options.RedoOption = False,
     recall: options.RecallOption = None,
     idle: options.IdleOption = None,
+    allow_deferred: options.AllowDeferredOption = False,
     max_removals: options.MaxRemovalsOption = None,
     max_backlog: options.MaxBacklogOption = None,
     allow_empty: options.AllowEmptyOption = False,
@@ -119,7 +120,7 @@ def sweep(
             progress=progress,
         )
     command.report(result, view.as_json, view.print_text)
-    finish_run(result, bool(result.errors))
+    finish_run(result, bool(result.errors), allow_deferred)
 
 
 def evaluate(

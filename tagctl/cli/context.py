@@ -137,7 +137,9 @@ def fail_for(failures: Mapping[str, TagctlError], outranked_by: Exit | None = No
         raise typer.Exit(outranked_by or min(map(exit_code, failures.values())))
 
 
-def finish_run(result: "ApplyResult | SweepResult", incomplete: bool = False) -> None:
+def finish_run(
+    result: "ApplyResult | SweepResult", incomplete: bool = False, allow_deferred: bool = False
+) -> None:
     """Exit as a run that may have written should. A bad read-back outranks everything."""
     receipt = result.receipt
     mismatch = Exit.MISMATCH if receipt and receipt.mismatched else None
@@ -145,5 +147,9 @@ def finish_run(result: "ApplyResult | SweepResult", incomplete: bool = False) ->
     if result.stopped:
         complain(str(result.stopped))
         raise typer.Exit(mismatch or exit_code(result.stopped))
-    if mismatch or incomplete or (receipt and receipt.incomplete):
-        raise typer.Exit(mismatch or Exit.INCOMPLETE)
+    if mismatch:
+        raise typer.Exit(mismatch)
+    if receipt and (receipt.stale or receipt.failed or (receipt.deferred and not allow_deferred)):
+        incomplete = True
+    if incomplete:
+        raise typer.Exit(Exit.INCOMPLETE)

@@ -58,6 +58,9 @@ IdleOption = Annotated[
     str | None,
     Option("--idle", metavar="TIME", help="Defer what another writer touched within, say, 24h."),
 ]
+AllowDeferredOption = Annotated[
+    bool, Option("--allow-deferred", help="Exit with 0 if deferred documents are all that is left.")
+]
 MaxRemovalsOption = Annotated[
     int | None,
     Option("--max-removals", metavar="N", help="How many documents may lose a tag (default 50)."),

@@ -103,6 +103,7 @@ def apply(
     plan: options.PlanArgument,
     limit: Annotated[int | None, Option(min=0, help="Write at most this many changes.")] = None,
     idle: options.IdleOption = None,
+    allow_deferred: options.AllowDeferredOption = False,
     max_removals: options.MaxRemovalsOption = None,
     max_backlog: options.MaxBacklogOption = None,
     registry: options.RegistryOption = None,
@@ -119,7 +120,7 @@ def apply(
     with command.progress() as progress:
         result = apply(deployment, plan, limit=limit, limits=limits, progress=progress)
     command.report(result, view.as_json, view.print_text)
-    finish_run(result)
+    finish_run(result, allow_deferred=allow_deferred)
 
 
 def _parse_rename(given: str) -> tuple[str, str]:
