@@ -16,6 +16,10 @@ def init(
         str | None,
         typer.Option("--from", metavar="TARGET", help="Draft the registry from this store's tags."),
     ] = None,
+    starter: Annotated[
+        bool,
+        typer.Option("--starter", help="With --from, add the starter's namespaces that it lacks."),
+    ] = False,
     openclaw: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Name the stores that this openclaw.json uses."),
@@ -28,7 +32,8 @@ def init(
     from tagctl.report import init as view
 
     command = Command(context, format, registry, source)
-    result = init(command.deployment(must_exist=False), source=source, openclaw=openclaw)
+    deployment = command.deployment(must_exist=False)
+    result = init(deployment, source=source, openclaw=openclaw, starter=starter)
     command.report(result, view.as_json, view.print_text)
 
 

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tagctl.bank.labels import LabelGroup
-from tagctl.drafting.presets import Preset, presets_for
+from tagctl.drafting.presets import PRESETS, Stamps
+from tagctl.policy.document import Document
 from tagctl.registry.model import well_formed
+from tagctl.registry.schema import ConstraintSpec
 from tagctl.registry.similar import SHAPES, TIMESTAMP, Shape, lookalikes
 from tagctl.util.patterns import fold
 
@@ -31,8 +33,13 @@ class NamespaceDraft:
     set_by: str = "rule"
     required: bool = False
     max: int | None = None
+    unclassified: str | None = None
     pattern: str | None = None
     values: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    """By value."""
+    lint_ignore: set[str] = field(default_factory=set)
+    from_starter: bool = False
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
 
@@ -54,22 +61,34 @@ class RegistryDraft:
     namespaces: dict[str, NamespaceDraft] = field(default_factory=dict)
     bare: dict[str, str] = field(default_factory=dict)
     """Patterns, each with a remark."""
+    constraints: list[ConstraintSpec] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def added(self) -> list[str]:
+        """The namespaces that came from the starter registry."""
+        return [name for name, each in self.namespaces.items() if each.from_starter]
 
-def infer(tag_sets: Iterable[Collection[str]], labels: Collection[LabelGroup]) -> RegistryDraft:
+    @property
+    def for_model(self) -> list[str]:
+        """The namespaces that a classifier may fill."""
+        return [name for name, each in self.namespaces.items() if each.set_by == "model"]
+
+
+def infer(documents: Iterable[Document], labels: Collection[LabelGroup]) -> RegistryDraft:
     """Draft a registry from each document's tags and from the bank's entity labels."""
-    usage = _TagCounts(tag_sets)
+    usage = _TagCounts(documents)
     draft = RegistryDraft(usage.documents, suspects=usage.suspects)
     for group in labels:
         _import_labels(draft, group)
     used = _merge_namespaces(usage, draft)
-    presets = presets_for({name: values.keys() for name, values in used.items()})
     for name, counts in sorted(used.items(), key=lambda pair: (-pair[1].total(), pair[0])):
         namespace = draft.namespaces.setdefault(name, NamespaceDraft(name))
         namespace.documents, namespace.counts = usage.documents_with[fold(name)], counts
-        _describe_values(draft, namespace, presets.get(name))
+        if name in PRESETS and not namespace.remarks:  # An entity label has said what it is.
+            _apply_preset(namespace, usage.stamps.among(name, counts))
+        _describe_values(draft, namespace)
     _describe_bare(draft, usage)
     _exclude_suspects_from_patterns(draft)
     return draft
@@ -78,7 +97,7 @@ def infer(tag_sets: Iterable[Collection[str]], labels: Collection[LabelGroup]) -
 class _TagCounts:
     """How many documents have each tag, with what can never be a good tag set aside."""
 
-    def __init__(self, tag_sets: Iterable[Collection[str]]) -> None:
+    def __init__(self, documents: Iterable[Document]) -> None:
         self.documents = 0
         self.documents_with: Counter[str] = Counter()
         self.namespaced: dict[str, Counter[str]] = {}
@@ -86,8 +105,11 @@ class _TagCounts:
         self.from_notes: set[str] = set()
         """Bare tags on Obsidian notes, which are the notes' own tags and aliases, verbatim."""
         self.suspects: list[Suspect] = []
+        self.stamps = Stamps()
         counts: Counter[str] = Counter()
-        for tags in tag_sets:
+        for document in documents:
+            tags = document.tags
+            self.stamps.observe(document)
             self.documents += 1
             counts.update(set(tags))
             names = {fold(tag.partition(":")[0]) for tag in tags if ":" in tag}
@@ -171,15 +193,26 @@ def _misspellings(counts: Mapping[str, int], trusted: Collection[str] = ()) -> d
     return meant
 
 
-def _describe_values(
-    draft: RegistryDraft, namespace: NamespaceDraft, preset: Preset | None
-) -> None:
+def _apply_preset(namespace: NamespaceDraft, stamped: set[str]) -> None:
+    """Make a namespace external if every value is an integration's, and leave room if some are."""
+    preset = PRESETS[namespace.name]
+    if stamped and preset.values:
+        namespace.values = dict.fromkeys(preset.values, "")
+    elif stamped or preset.is_boundary:
+        namespace.pattern = ".+"
+    if stamped == namespace.counts.keys():
+        namespace.set_by, namespace.description = "external", preset.description
+    elif stamped:
+        namespace.remarks.append(
+            f"An integration writes some of these, such as {min(stamped)}: do not rename those."
+        )
+    elif preset.is_boundary:
+        namespace.remarks.append("It may decide who recalls a memory, so no spelling is repaired.")
+
+
+def _describe_values(draft: RegistryDraft, namespace: NamespaceDraft) -> None:
     """Decide whether a namespace lists its values or has a pattern, and fill it in."""
     counts = namespace.counts
-    if preset and not namespace.remarks:
-        namespace.set_by, namespace.description = "external", preset.description
-        namespace.values = dict.fromkeys(preset.values, "")
-        namespace.pattern = ".+" if preset.open else None
     if namespace.pattern:
         return
     rest = list(counts) if namespace.values else _infer_pattern(namespace)
@@ -240,19 +273,23 @@ def _describe_bare(draft: RegistryDraft, usage: _TagCounts) -> None:
 
 
 def _exclude_suspects_from_patterns(draft: RegistryDraft) -> None:
-    """Make each pattern refuse the suspects, or an audit would never report them."""
-
-    def excluding(pattern: str, texts: Iterable[str]) -> str:
-        matched = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
-        return f"(?!(?:{'|'.join(matched)})$)(?:{pattern})" if matched else pattern
-
-    parts = [suspect.tag.partition(":") for suspect in draft.suspects]
-    for name, namespace in draft.namespaces.items():
-        if namespace.pattern:
-            own = (value for owner, _, value in parts if owner == name)
-            namespace.pattern = excluding(namespace.pattern, own)
+    for namespace in draft.namespaces.values():
+        exclude_suspects(namespace, draft.suspects)
     bare = [suspect.tag for suspect in draft.suspects]
-    draft.bare = {excluding(pattern, bare): remark for pattern, remark in draft.bare.items()}
+    draft.bare = {_excluding(pattern, bare): remark for pattern, remark in draft.bare.items()}
+
+
+def exclude_suspects(namespace: NamespaceDraft, suspects: Iterable[Suspect]) -> None:
+    """Make a namespace's pattern refuse the suspects, or an audit would never report them."""
+    if namespace.pattern:
+        parts = (suspect.tag.partition(":") for suspect in suspects)
+        own = (value for owner, _, value in parts if owner == namespace.name)
+        namespace.pattern = _excluding(namespace.pattern, own)
+
+
+def _excluding(pattern: str, texts: Iterable[str]) -> str:
+    matched = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
+    return f"(?!(?:{'|'.join(matched)})$)(?:{pattern})" if matched else pattern
 
 
 def _literal(text: str) -> str:

@@ -1,9 +1,10 @@
 """A drafted registry as commented YAML. Tags come from a store, so each is quoted as text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, Suspect
+from tagctl.registry.schema import ConstraintSpec
 from tagctl.util.patterns import fold
 from tagctl.util.yaml_scalars import quote, quote_if_needed
 
@@ -37,12 +38,17 @@ def draft_yaml(draft: RegistryDraft) -> str:
             f"  - {_quote_legibly(each)} {_comment(why)}" for each, why in draft.bare.items()
         )
         lines += ["bare:", *patterns, ""]
+    if draft.constraints:
+        lines += ["constraints:", *map(_constraint_line, draft.constraints), ""]
     lines += _suspect_comments([suspect for group in suspects.values() for suspect in group])
     return "\n".join(lines).rstrip() + "\n"
 
 
 def _namespace_lines(namespace: NamespaceDraft) -> Iterator[str]:
-    yield _comment(" ".join([f"Documents: {namespace.documents:,}.", *namespace.remarks]))
+    if namespace.from_starter:
+        yield "# From the starter. Make its values your own, or delete it."
+    else:
+        yield _comment(" ".join([f"Documents: {namespace.documents:,}.", *namespace.remarks]))
     if namespace.description:
         yield f"description: {_quote_legibly(namespace.description)}"
     yield f"set_by: {namespace.set_by}"
@@ -50,13 +56,33 @@ def _namespace_lines(namespace: NamespaceDraft) -> Iterator[str]:
         yield "required: true"
     if namespace.max:
         yield f"max: {namespace.max}"
+    if namespace.unclassified:
+        yield f"unclassified: {quote_if_needed(namespace.unclassified)}"
+    if namespace.lint_ignore:
+        yield f"lint_ignore: {_inline_list(sorted(namespace.lint_ignore))}"
     if namespace.pattern:
         yield f"pattern: {_quote_legibly(namespace.pattern)}"
     if namespace.values:
         yield "values:"
     for value, description in namespace.values.items():
-        entry = f"{quote_if_needed(value)}: {_quote_legibly(description)}"
-        yield f"  {entry} # {namespace.counts[value]:,}"
+        meaning = _quote_legibly(description)
+        if aliases := namespace.aliases.get(value):
+            meaning = f"{{description: {meaning}, aliases: {_inline_list(aliases)}}}"
+        count = "" if namespace.from_starter else f" # {namespace.counts[value]:,}"
+        yield f"  {quote_if_needed(value)}: {meaning}{count}"
+
+
+def _constraint_line(constraint: ConstraintSpec) -> str:
+    parts = [f"if: {quote(constraint.if_)}"]
+    if constraint.requires:
+        parts.append(f"requires: {_inline_list(constraint.requires)}")
+    if constraint.excludes:
+        parts.append(f"excludes: {_inline_list(constraint.excludes)}")
+    return f"  - {{{', '.join(parts)}}}"
+
+
+def _inline_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(quote, texts))}]"
 
 
 def _suspect_comments(suspects: list[Suspect]) -> Iterator[str]:

@@ -61,12 +61,7 @@ def add_targets(deployment: Deployment, found: Discovery) -> None:
         return
     path = deployment.root / CONFIG_PATH
     text = read_text(path).rstrip("\n") + "\n"
-    for name, entry in found.targets.items():
-        settings = entry.model_dump(exclude_defaults=True).items()
-        text += f"\n[targets.{name}]\n"
-        text += "".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings
-        )
+    text += "".join(target_table(name, entry) for name, entry in found.targets.items())
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
@@ -75,6 +70,13 @@ def add_targets(deployment: Deployment, found: Discovery) -> None:
         ) from None
     newline = "\r\n" if b"\r" in path.read_bytes() else "\n"
     write_atomically(path, text.replace("\n", newline).encode())
+
+
+def target_table(name: str, entry: NamedTarget) -> str:
+    """An entry of [targets] as TOML, after a blank line."""
+    settings = entry.model_dump(exclude_defaults=True).items()
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings)
+    return f"\n[targets.{name}]\n{''.join(lines)}"
 
 
 def _banks(plugin: HindsightPlugin | None, notes: list[str]) -> Iterator[tuple[str, NamedTarget]]:

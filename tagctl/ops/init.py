@@ -1,15 +1,21 @@
 """`tagctl init`: make a deployment, and never replace a file that is there."""
 
-from dataclasses import dataclass, replace
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from tagctl.config import NamedTarget
 from tagctl.drafting.infer import RegistryDraft, Suspect, infer
 from tagctl.drafting.render import draft_yaml
-from tagctl.engine.deployment import Deployment
+from tagctl.drafting.starter import add_starter
+from tagctl.engine.deployment import CONFIG_PATH, Deployment
 from tagctl.engine.discovery import Discovery, add_targets, discover
-from tagctl.engine.scaffold import create_missing
+from tagctl.engine.first_config import SOURCE_NAME, discovered_name, entry_for, first_config
+from tagctl.engine.scaffold import bundled, create_missing
 from tagctl.engine.session import open_store
 from tagctl.errors import InputError, TagctlError
+from tagctl.registry.load import inspect_text
 from tagctl.stores.interface import HasSettings
 from tagctl.util.files import display_path
 
@@ -22,6 +28,12 @@ class InitResult:
     kept: list[Path]
     draft: RegistryDraft | None = None
     discovery: Discovery | None = None
+    registry_path: Path | None = None
+    """Where the draft is."""
+    default_target: str | None = None
+    """What tagctl.toml calls the source, if that is the default target."""
+    named: dict[str, NamedTarget] = field(default_factory=dict)
+    """The source's entry in a new tagctl.toml, unless OpenClaw's config gave it one."""
 
     @property
     def suspects(self) -> list[Suspect]:
@@ -29,42 +41,59 @@ class InitResult:
         return self.draft.suspects if self.draft else []
 
     @property
+    def added(self) -> list[str]:
+        """The starter's namespaces that were added to the draft."""
+        return self.draft.added if self.draft else []
+
+    @property
     def targets(self) -> dict[str, str]:
-        """The stores that were found in OpenClaw's config, by name."""
+        """The stores that were written to tagctl.toml, by name."""
         found = self.discovery.targets if self.discovery else {}
-        return {name: entry.target for name, entry in found.items()}
+        return {name: entry.target for name, entry in (self.named | found).items()}
 
     @property
     def notes(self) -> list[str]:
-        """What to know about those stores."""
-        return self.discovery.notes if self.discovery else []
+        """What to know about the draft and those stores."""
+        remarks = self.draft.remarks if self.draft else []
+        return [*remarks, *(self.discovery.notes if self.discovery else [])]
 
 
 def init(
-    deployment: Deployment, source: str | None = None, openclaw: Path | str | None = None
+    deployment: Deployment,
+    source: str | None = None,
+    openclaw: Path | str | None = None,
+    *,
+    starter: bool = False,
 ) -> InitResult:
     """Create whichever of a deployment's files are missing.
 
     Args:
         deployment: The folder to set up.
-        source: A target from whose tags the registry is drafted, in place of the starter.
+        source: A target from whose tags the registry is drafted, in place of the starter. It is
+            the default target of a new tagctl.toml.
         openclaw: OpenClaw's config or folder, whose stores are added to tagctl.toml as targets.
+        starter: Add to the draft those of the starter's namespaces that `source` lacks.
     """
     if deployment.registry_path.suffix.lower() in (".py", ".toml"):
         raise InputError(
             f"--registry: {display_path(deployment.registry_path)} is no place for YAML."
         )
+    if starter and source is None:
+        raise InputError("--starter goes with --from. `tagctl init` alone makes the starter.")
     found = None if openclaw is None else discover(deployment, openclaw)
     if source is None:
-        made = InitResult(*create_missing(deployment, {}))
+        result = InitResult(*create_missing(deployment, {}), discovery=found)
     else:
-        made = _draft(deployment, source)
+        result = _create_from(deployment, source, _draft(deployment, source, starter), found)
     if found:
         add_targets(deployment, found)
-    return replace(made, discovery=found)
+    # It was read before it was written, and a program goes on to use the same deployment.
+    with suppress(AttributeError):
+        del deployment.config
+    return result
 
 
-def _draft(deployment: Deployment, source: str) -> InitResult:
+def _draft(deployment: Deployment, source: str, starter: bool) -> RegistryDraft:
     if deployment.registry_path.exists():
         raise InputError(
             f"{display_path(deployment.registry_path)} exists, and init never replaces a file. "
@@ -77,9 +106,43 @@ def _draft(deployment: Deployment, source: str) -> InitResult:
             labels, remarks = reader.label_groups() if isinstance(reader, HasSettings) else [], []
         except TagctlError as error:
             labels, remarks = [], [f"The bank's entity_labels could not be read: {error}"]
-        draft = infer((document.tags for document in reader.documents()), labels)
+        draft = infer(reader.documents(), labels)
     draft.remarks += remarks
     if not draft.namespaces and not draft.bare:
-        raise InputError(f"{target} has no tags to draft from. `tagctl init` makes a starter.")
-    made = create_missing(deployment, {deployment.registry_path: draft_yaml(draft).encode()})
-    return InitResult(*made, draft=draft)
+        if not draft.documents:
+            raise InputError(
+                f"{target} has no documents, so no tags to draft from. "
+                "`tagctl init` makes a starter."
+            )
+        if not starter:
+            raise InputError(
+                f"{target} has no tags to draft from. Add --starter to begin with the starter's."
+            )
+    if starter:
+        registry = inspect_text(bundled("registry.yaml").decode(), "the starter").registry()
+        add_starter(draft, registry.spec)
+    return draft
+
+
+def _create_from(
+    deployment: Deployment, source: str, draft: RegistryDraft, found: Discovery | None
+) -> InitResult:
+    contents = {deployment.registry_path: draft_yaml(draft).encode()}
+    config, named = deployment.root / CONFIG_PATH, {}
+    if os.path.lexists(config):
+        default = deployment.config.default_target if _is_default(deployment, source) else None
+    elif not source.isprintable():  # TOML has no spelling for a path that is not valid text.
+        default = None
+    else:
+        default = discovered_name(deployment, source, found)
+        if default is None:
+            default, named = SOURCE_NAME, {SOURCE_NAME: entry_for(deployment, source)}
+        contents[config] = first_config(default, named)
+    created, kept = create_missing(deployment, contents)
+    return InitResult(created, kept, draft, found, deployment.registry_path, default, named)
+
+
+def _is_default(deployment: Deployment, source: str) -> bool:
+    with suppress(InputError):
+        return str(deployment.target(None)) == str(deployment.target(source))
+    return False

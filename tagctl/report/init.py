@@ -1,10 +1,13 @@
 """The result of `init`, as text and JSON."""
 
+import shlex
 from dataclasses import asdict
 from typing import Any
 
+from tagctl.drafting.infer import RegistryDraft
 from tagctl.ops.init import InitResult
 from tagctl.report.terminal import Terminal, plural
+from tagctl.util.files import display_path
 
 
 def as_json(result: InitResult) -> dict[str, Any]:
@@ -13,7 +16,9 @@ def as_json(result: InitResult) -> dict[str, Any]:
         "created": [str(path) for path in result.created],
         "kept": [str(path) for path in result.kept],
         "suspects": [asdict(each) for each in result.suspects],
+        "added": result.added,
         "targets": result.targets,
+        "default_target": result.default_target,
         "notes": result.notes,
     }
 
@@ -22,28 +27,70 @@ def print_text(out: Terminal, result: InitResult) -> None:
     """Print the result, and what to run next."""
     rows = [(("created", "green"), out.path(path)) for path in result.created]
     out.columns([*rows, *((("kept", "dim"), out.path(path)) for path in result.kept)], indent=0)
-    if draft := result.draft:
-        external = [name for name, each in draft.namespaces.items() if each.set_by == "external"]
-        out.line()
-        out.paragraph(
-            f"Drafted {plural(len(draft.namespaces), 'namespace')} ",
-            f"from {plural(draft.documents)}. ",
-            f"Integrations own {', '.join(external)}. " if external else "",
-            f"Left out as likely mistakes: {plural(len(draft.suspects), 'tag')}. ",
-            'Read the draft, and give "set_by: model" to what a classifier should fill.',
+    if result.draft:
+        _print_draft(out, result.draft)
+    if result.targets or result.discovery:
+        out.heading(f"Added {plural(len(result.targets), 'target')} to tagctl.toml")
+        out.columns(
+            (name, (target, "dim"), "the default" if name == result.default_target else "")
+            for name, target in result.targets.items()
         )
-        for remark in draft.remarks:
-            out.paragraph(("note: ", "bold yellow"), remark)
-    if found := result.discovery:
-        out.heading(f"Added {plural(len(found.targets), 'target')} to tagctl.toml")
-        out.columns([(name, (entry.target, "dim")) for name, entry in found.targets.items()])
-        for note in found.notes:
-            out.paragraph(("note: ", "bold yellow"), note)
-    call = out.invocation
-    out.suggest(
-        (call.command("lint"), "after each edit of the registry or the bank contract"),
-        (
-            call.command("audit", "--all" if found else call.target or "TARGET"),
-            "see what is wrong; nothing is written",
-        ),
+    notes = result.notes
+    if result.draft and not result.default_target:
+        notes.append("To leave this target out of commands, make it default_target in tagctl.toml.")
+    for note in notes:
+        out.paragraph(("note: ", "bold yellow"), note)
+    out.suggest(*_next_steps(out, result))
+
+
+def _print_draft(out: Terminal, draft: RegistryDraft) -> None:
+    own = {name: each for name, each in draft.namespaces.items() if not each.from_starter}
+    external = [name for name, each in own.items() if each.set_by == "external"]
+    out.line()
+    out.paragraph(
+        f"Drafted {plural(len(own), 'namespace')} from {plural(draft.documents)}. ",
+        f"Integrations own {', '.join(external)}. " if external else "",
+        f"Left out as likely mistakes: {plural(len(draft.suspects), 'tag')}.",
     )
+    if draft.added:
+        out.paragraph(
+            f"Added from the starter: {', '.join(draft.added)}. ",
+            "Their values are examples: make them your own, and delete what you do not need.",
+        )
+    if draft.for_model:
+        out.paragraph(
+            f"A classifier may fill {', '.join(draft.for_model)}. ",
+            'Read the draft, and give "set_by: model" to any more that it should.',
+        )
+    else:
+        out.paragraph(
+            'A classifier has nothing to fill yet. Give "set_by: model" in the draft to what it '
+            "should fill",
+            ", or draft again with --starter." if not draft.added else ".",
+        )
+
+
+def _next_steps(out: Terminal, result: InitResult) -> list[tuple[str, str]]:
+    call, draft = out.invocation, result.draft
+    target = None if result.default_target else call.target or "TARGET"
+    audit = (
+        call.command("audit", "--all" if result.discovery else target),
+        "see what is wrong; nothing is written",
+    )
+    if draft is None or result.registry_path is None:
+        lint = (call.command("lint"), "after each edit of the registry or the bank contract")
+        return [lint, audit]
+    registry = shlex.quote(display_path(result.registry_path))
+    steps = []
+    if not (draft.for_model or draft.added):
+        again = call.command("init", "--from", result.default_target or call.target, "--starter")
+        steps.append((f"rm {registry} && {again}", "only if you want the starter's namespaces too"))
+    steps += [(f"$EDITOR {registry}", "make the draft your own"), audit]
+    # The built-in learner needs examples, and no document has the starter's tags yet.
+    if any(not draft.namespaces[name].documents for name in draft.for_model):
+        sweep = call.command("sweep", target, "--model", "NAME", "--base-url", "URL")
+        steps.append((sweep, "have a chat model fill the gaps, in a plan"))
+    else:
+        steps.append((call.command("sweep", target), "fill the gaps, in a plan"))
+    review = call.command("review", result.default_target or call.target)
+    return [*steps, (review, "accept or change each proposal")]

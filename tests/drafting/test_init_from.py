@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tagctl.bank.labels import parse_label_groups
 from tagctl.drafting.infer import infer
 from tagctl.drafting.render import draft_yaml
+from tagctl.policy.document import Document
 from tagctl.registry.load import load_registry
 from tests.support.corpora import row
 from tests.support.loopback import Reply
@@ -94,6 +95,65 @@ def test_common_name_is_not_external_without_its_integration(corpus, draft):
     assert {spec.set_by for spec in draft(corpus).spec.namespaces.values()} == {"rule"}
 
 
+def external_in(registry):
+    return {name for name, spec in registry.spec.namespaces.items() if spec.set_by == "external"}
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ("harness:codex", "source:chat", "knowledge:decision"),
+        ("source:git", "knowledge:feature-work"),
+        ("app:nextcloud", "tool:zfs", "agent:main", "user:alice", "tenant:home"),
+        ("session:planning", "parent:roadmap"),
+        ("vault:prod", "folder:secrets", "created:2026"),
+        ("platform:slack",),
+    ],
+)
+def test_names_and_values_that_an_operator_may_choose_are_no_evidence(corpus, draft, tags):
+    corpus.put(row("a", *tags))
+    assert external_in(draft(corpus)) == set()
+
+
+def test_namespace_shared_with_an_integration_stays_the_operators(project, corpus, draft):
+    corpus.put(
+        *from_several_integrations(),
+        row("mine", "source:preference", "folder:inbox", "knowledge:decision", "app:nextcloud"),
+        row("on theirs", "session:2026_1", "platform:docker"),
+    )
+    registry = draft(corpus)
+    assert external_in(registry) == {
+        "gitlog-head",
+        "harness",
+        "vault",
+        "created",
+        "session",
+        "user",
+    }
+    assert "such as chat: do not rename those" in project.registry.read_text()
+    tomorrow = ("source:git-log", "folder:New", "platform:signal")
+    assert [registry.read(tag).defect for tag in tomorrow] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("document", "owned"),
+    [
+        (row("conversation:7", "source:chat", "harness:codex"), {"source", "harness"}),
+        (row("git:0a1b2c3", "source:git"), {"source"}),
+        (row("a", f"session:{session(1)}", "user:u1", "app:shop"), {"session", "user", "app"}),
+    ],
+)
+def test_an_integrations_own_document_is_evidence(corpus, draft, document, owned):
+    corpus.put(document)
+    assert external_in(draft(corpus)) == owned
+
+
+def test_two_spellings_of_a_user_are_never_merged(corpus, draft):
+    corpus.put(*(row(f"n{n}", "user:alice") for n in range(5)), row("other", "user:Alice"))
+    registry = draft(corpus)
+    assert [registry.read(tag).defect for tag in ("user:Alice", "user:new")] == [None, None]
+
+
 def test_many_values_become_a_pattern(corpus, draft):
     corpus.put(*(row(f"n{n}", f"project:repo-{n}") for n in range(40)))
     registry = draft(corpus)
@@ -165,7 +225,7 @@ PART = st.text(
 @given(st.lists(st.lists(PART | st.builds("{}:{}".format, PART, PART), max_size=4), max_size=8))
 def test_any_tags_give_a_draft_that_loads_and_allows_all_but_its_suspects(tag_sets):
     tag_sets = [*tag_sets, ["kind:note"]]
-    drafted = infer(tag_sets, [])
+    drafted = infer([Document("a", tuple(tags), "") for tags in tag_sets], [])
     registry = registry_from(draft_yaml(drafted))
     suspects = {suspect.tag.replace(" ", "") for suspect in drafted.suspects}
     for tag in {tag for tags in tag_sets for tag in tags}:
