@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -20,9 +21,15 @@ from tagctl.cli.options import (
 )
 from tagctl.errors import InputError
 from tagctl.findings import Finding, errors_in
+from tagctl.util.times import DURATION_HINT, parse_duration
 
 LintFormat = StrEnum("LintFormat", ["text", "json", "github", "sarif"])
 AuditFormat = StrEnum("AuditFormat", ["text", "json", "github", "sarif", "html"])
+# Not the option that writes take, which defers a document and can come from tagctl.toml.
+RecentOption = Annotated[
+    str | None,
+    Option("--idle", metavar="TIME", help="Only warn of what was touched within, say, 24h."),
+]
 
 
 def lint(
@@ -70,6 +77,11 @@ def audit(
     facts: Annotated[
         bool, Option("--facts", help="Check the tags on Hindsight's facts too.")
     ] = False,
+    idle: RecentOption = None,
+    record: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Add a dated line of counts here. HTML draws their trend."),
+    ] = None,
     allow_empty: AllowEmptyOption = False,
     registry: RegistryOption = None,
     format: Annotated[AuditFormat, FORMAT] = AuditFormat.text,
@@ -88,13 +100,21 @@ def audit(
         min_coverage=dict(map(_parse_floor, min_coverage or ())),
         facts=facts,
         allow_empty=allow_empty,
+        idle=_parse_idle(idle),
+        record=record,
     )
     if format is AuditFormat.html:
         from tagctl.report.html import page
+        from tagctl.report.trend import charts
 
-        sys.stdout.write(page("audit.html", audit=result))
+        trend = charts(result.history, result.registry)
+        sys.stdout.write(page("audit.html", audit=result, trend=trend))
     elif not _print_for_ci(format, result.finding_log, result.registry_file, result.failures):
         command.report(result, view.as_json, view.print_text)
+    for name in result.without_times:
+        warn(f"--idle: {name} does not record when documents change, so its errors stay errors.")
+    if record and not result.recorded:
+        warn("--record: no line was added, since not every target could be checked.")
     fail_for(result.failures)
     if result.finding_log.severities["error"]:
         raise typer.Exit(Exit.FINDINGS)
@@ -175,6 +195,14 @@ def status(
     result = status(command.deployment(), target)
     command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
+
+
+def _parse_idle(given: str | None) -> timedelta | None:
+    if given is None:
+        return None
+    if (duration := parse_duration(given)) is None:
+        raise InputError(f'--idle: {DURATION_HINT}, not "{given}".')
+    return duration
 
 
 def _parse_floor(given: str) -> tuple[str, float]:

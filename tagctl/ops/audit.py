@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,6 +14,8 @@ from tagctl.bank.memory import Fact
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
+from tagctl.engine.idle import RECENT_NOTE, excused, is_excused, is_recent, unexcused
+from tagctl.engine.recorder import Recorder
 from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
@@ -24,6 +26,7 @@ from tagctl.policy.plan import open_namespaces
 from tagctl.policy.prior import Prior
 from tagctl.policy.vocabulary import Vocabulary, survey
 from tagctl.registry.model import Registry
+from tagctl.state.audit_record import AuditCounts
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.interface import HasFacts, read_subjects, read_tag_filters
@@ -55,6 +58,8 @@ class AuditResult(Summed):
     coverage: dict[str, Coverage]
     documents: int = 0
     untagged: int = 0
+    unreadable: int = 0
+    """Documents that are not skipped, and whose tags could not be read."""
     set_hashes: set[int] = field(default_factory=set)
     has_facts: bool = False
     is_glob: bool = False
@@ -69,6 +74,14 @@ class AuditResult(Summed):
     fixed: int = 0
     """Entries of the baseline that no longer occur."""
     wrote_baseline: Path | None = None
+    recent: int = 0
+    """Findings that are warnings only because of `idle`."""
+    without_times: list[str] = field(default_factory=list)
+    """The targets to which `idle` could not apply, so that their errors stay errors."""
+    recorded: Path | None = None
+    """The record to which this audit's counts were added."""
+    history: list[AuditCounts] = field(default_factory=list)
+    """This target's audits in the record, oldest first."""
     repairable: bool = False
     """Whether a plan would mend some finding with no model."""
     sweepable: bool = False
@@ -121,6 +134,8 @@ class AuditResult(Summed):
 
         self.documents += part.documents
         self.untagged += part.untagged
+        self.unreadable += part.unreadable
+        self.without_times += [name] if part.without_times else []
         self.set_hashes |= part.set_hashes
         self.has_facts |= part.has_facts
         self.tags.update(part.tags)
@@ -142,27 +157,42 @@ class AuditResult(Summed):
         return {"documents": part.documents}
 
 
+@dataclass(frozen=True)
+class _Options:
+    """How each target is scanned."""
+
+    facts: bool
+    allow_empty: bool
+    idle: timedelta | None
+    needs_times: bool
+    """Whether a store that keeps no times is an error, as it is when it is the only one."""
+
+
 def _blank(deployment: Deployment, target: str) -> AuditResult:
     registry = deployment.registry
     coverage = {name: Coverage(spec.required) for name, spec in registry.spec.namespaces.items()}
     return AuditResult(target, registry, display_path(deployment.registry_path), coverage)
 
 
-def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool) -> AuditResult:
+def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditResult:
     skips = load_skips(deployment.skips_path(target))
     contract = deployment.contract_for(target)
     result = _blank(deployment, str(target))
     scanner = _Scanner(result, target)
     with open_store(target) as reader:
-        if facts:
+        if options.idle and not reader.keeps_times:
+            if options.needs_times:
+                raise InputError(f"--idle: {target} does not record when documents change.")
+            result.without_times.append(str(target))
+        if options.facts:
             reader.confirm()
-        memory = reader.memory() if facts and isinstance(reader, HasFacts) else None
+        memory = reader.memory() if options.facts and isinstance(reader, HasFacts) else None
         result.has_facts = memory is not None
         facts_of: dict[str | None, list[Fact]] = {}
         for fact in memory.facts if memory else ():
             facts_of.setdefault(fact.document, []).append(fact)
         tag_sets = {fact.tags for own in facts_of.values() for fact in own}
-        for document in require_some(reader.documents(), target, allow_empty):
+        for document in require_some(reader.documents(), target, options.allow_empty):
             if memory:
                 tag_sets.add(frozenset(document.tags))
             result.documents += 1
@@ -171,10 +201,14 @@ def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool
                 result.skipped.append(skips[document.id])
                 scanner.count_tags(document.tags, 1)
                 continue
-            scanner.examine(document)
+            result.unreadable += not document.readable
+            findings = scanner.examine(document)
             if memory and document.id in facts_of:
                 own = facts_of[document.id]
-                result.finding_log.extend(fact_findings(result.registry, memory, document, own))
+                findings += fact_findings(result.registry, memory, document, own)
+            if findings and is_recent(document, options.idle):
+                findings = [excused(finding) for finding in findings]
+            result.finding_log.extend(findings)
         scanner.count_sets()
         if memory:
             dependants = read_tag_filters(reader)
@@ -188,7 +222,7 @@ def _scan(deployment: Deployment, target: Target, facts: bool, allow_empty: bool
 
 
 class _Scanner:
-    """Checks one store's documents in turn, and adds what it finds to a result."""
+    """Checks one store's documents in turn, and adds their counts to a result."""
 
     def __init__(self, result: AuditResult, target: Target) -> None:
         self._result = result
@@ -199,16 +233,16 @@ class _Scanner:
         self._drafts_left = _MOST_DRAFTS
         self._prior = Prior(now=datetime.now(UTC))
 
-    def examine(self, document: Document) -> None:
+    def examine(self, document: Document) -> list[Finding]:
         result, target = self._result, self._target
         self._sets[document.tags] += 1
         if len(self._sets) > _MOST_SETS:
             self.count_sets()
         file = self._file or (display_path(target.path / document.id) if target else None)
         findings = findings_for(self._registry, document, file)
-        result.finding_log.extend(findings)
         if findings and document.reachable and self._drafts_left and not result.sweepable:
             self._look_for_remedy(document)
+        return findings
 
     def count_sets(self) -> None:
         for tags, count in self._sets.items():
@@ -242,6 +276,8 @@ def audit(
     min_coverage: Mapping[str, float] | None = None,
     facts: bool = False,
     allow_empty: bool = False,
+    idle: timedelta | None = None,
+    record: Path | str | None = None,
 ) -> AuditResult:
     """Check every document's tags against the registry. Nothing in the store is written.
 
@@ -254,6 +290,8 @@ def audit(
         min_coverage: For some namespaces, the percentage of documents that each target must have.
         facts: Check the tags of a bank's facts, directives and mental models too.
         allow_empty: Accept a target with no documents.
+        idle: Report errors as warnings on the documents that were touched within this time.
+        record: A file to which a dated line of counts is added, unless a target fails.
     """
     floors = _floors(deployment.registry, min_coverage or {})
     if baseline is not None and write_baseline is not None:
@@ -262,21 +300,22 @@ def audit(
         raise InputError("--all takes no target: it audits those that tagctl.toml names, if any.")
     known = set() if baseline is None else load_baseline(deployment.root / baseline)
     out = write_baseline and output_path(deployment, write_baseline, "baseline", is_baseline)
+    recorder = None
+    if record is not None:
+        audited = None if all_targets else deployment.target_or_glob(target)
+        recorder = Recorder(deployment, record, audited, out or None)
+    options = _Options(facts, allow_empty, idle, needs_times=not all_targets)
     if all_targets:
-        result = for_each(
-            {name: name for name in deployment.config.targets},
-            lambda name: _audit_target(deployment, name, facts, allow_empty),
-            _blank(deployment, "every target in tagctl.toml"),
-        )
+        result = _audit_all(deployment, options)
     else:
-        result = _audit_target(deployment, target, facts, allow_empty)
+        result = _audit_target(deployment, target, options)
         if facts and not result.has_facts:
             raise InputError(
                 f"--facts: {result.target} keeps no facts, so there are none to check."
             )
     # A baseline that lacked a target would fail on all of that target's old findings.
     if out and not result.failures:
-        save_baseline(out, result.finding_log)
+        save_baseline(out, map(unexcused, result.finding_log))
         result.wrote_baseline, known = out, load_baseline(out)
     if known:
         _subtract(known, result)
@@ -284,22 +323,64 @@ def audit(
         result.finding_log.extend(_low_coverage(part, floors, label))
     if not (result.parts or all_targets):
         result.finding_log.extend(_low_coverage(result, floors, None))
+    if idle:
+        result.recent = sum(map(is_excused, result.finding_log))
+    if recorder:
+        _record(result, recorder)
     return result
 
 
-def _audit_target(
-    deployment: Deployment, target: str | None, facts: bool, allow_empty: bool
-) -> AuditResult:
+def _audit_all(deployment: Deployment, options: _Options) -> AuditResult:
+    result = for_each(
+        {name: name for name in deployment.config.targets},
+        lambda name: _audit_target(deployment, name, options),
+        _blank(deployment, "every target in tagctl.toml"),
+    )
+    if len(result.without_times) == len(deployment.config.targets):
+        raise InputError("--idle: no target in tagctl.toml records when documents change.")
+    return result
+
+
+def _audit_target(deployment: Deployment, target: str | None, options: _Options) -> AuditResult:
     selection = Selection.of(deployment, deployment.target_or_glob(target))
+    for_one = replace(options, allow_empty=options.allow_empty or selection.is_glob)
     whole = for_each_target(
         selection,
-        lambda one: _scan(deployment, one, facts, allow_empty or selection.is_glob),
+        lambda one: _scan(deployment, one, for_one),
         _blank(deployment, str(selection.target)),
     )
-    selection.require_documents(whole, allow_empty)
+    selection.require_documents(whole, options.allow_empty)
     whole.is_glob = selection.is_glob
     whole.parts = dict(sorted(whole.parts.items()))
     return whole
+
+
+def _record(result: AuditResult, recorder: Recorder) -> None:
+    # Counts that lacked a target would look like progress.
+    if not result.failures:
+        recorder.add(_counts(result, recorder.store))
+        result.recorded = recorder.path
+    result.history = recorder.history
+
+
+def _counts(result: AuditResult, store: str) -> AuditCounts:
+    severities = result.finding_log.severities
+    return AuditCounts(
+        kind="audit",
+        date=datetime.now(UTC).replace(microsecond=0),
+        target=result.target,
+        store=store,
+        documents=result.documents,
+        untagged=result.untagged,
+        skipped=len(result.skipped),
+        unreadable=result.unreadable,
+        errors=severities["error"],
+        warnings=severities["warning"],
+        baselined=result.baselined,
+        recent=result.recent,
+        tag_sets=result.tag_sets,
+        coverage={name: each.documents for name, each in result.coverage.items()},
+    )
 
 
 def _floors(registry: Registry, given: Mapping[str, float]) -> dict[str, float]:
@@ -325,13 +406,15 @@ def _low_coverage(
 
 
 def _subtract(known: set[Identity], result: AuditResult) -> None:
+    # The JSON of an audit with --idle will do as a baseline, and has the note in its messages.
+    known = {(*each[:3], each[3].removesuffix(RECENT_NOTE)) for each in known}
     if not (result.parts or result.failures) and BANKS_PATH in result.target:
         # A glob's baseline serves each of its banks too.
         own = ("", unquote(result.target.rpartition("/")[2]))
         known = {("", *each[1:]) for each in known if each[0] in own}
     new, fixed = FindingLog(), {each for each in known if each[0] not in result.failures}
     for finding in result.finding_log:
-        if (which := identity(finding)) in known:
+        if (which := identity(unexcused(finding))) in known:
             fixed.discard(which)
         else:
             new.extend([finding])

@@ -19,6 +19,9 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         **_counts_as_json(result),
         "baselined": result.baselined,
         "fixed": result.fixed,
+        "recent": result.recent,
+        "without_times": result.without_times,
+        "recorded": result.recorded and str(result.recorded),
         "tag_sets": result.tag_sets,
         "singletons": iter(vocabulary.singletons),
         "synonyms": iter(vocabulary.synonyms),
@@ -82,6 +85,10 @@ def print_text(out: Terminal, result: AuditResult) -> None:
         out.line(
             f"The baseline hides {result.baselined:,}, and {result.fixed:,} more in it are fixed."
         )
+    if result.recent:
+        out.line(f"Without --idle there would be {plural(result.recent, 'more error')}.")
+    if result.recorded:
+        out.line("Recorded the counts in ", out.path(result.recorded))
     if severities["error"]:
         _suggest(out, result)
 
