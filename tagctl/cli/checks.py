@@ -166,6 +166,7 @@ def verify(
     allow_empty: Annotated[
         bool, Option("--allow-empty", help="Accept a store with no documents, or no state here.")
     ] = False,
+    idle: RecentOption = None,
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -174,7 +175,7 @@ def verify(
     from tagctl.report import verify as view
 
     command = Command(context, format, registry, target)
-    result = verify(command.deployment(), target, allow_empty=allow_empty)
+    result = verify(command.deployment(), target, allow_empty=allow_empty, idle=_parse_idle(idle))
     command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
     if result.erased:
