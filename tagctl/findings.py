@@ -42,6 +42,8 @@ class Finding:
     line: int | None = None
     target: str | None = None
     """The target's name, in a report that covers several."""
+    in_use: bool | None = None
+    """True if it is a warning only because its document was touched within `--idle`."""
 
     @property
     def place(self) -> str:

@@ -45,7 +45,7 @@ class Permit:
 def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permit:
     """Return a Permit for a target and plan, or raise Refused if the gate does not allow them.
 
-    A one-pass sweep has no plan digest.
+    A command with `--apply` has no plan digest.
     """
     gate = _GateFile(root)
     gate.require_enabled()
@@ -113,9 +113,7 @@ class _GateFile:
         if approved is None or digest in [entry.lower() for entry in approved]:
             return
         if digest is None:
-            reason = (
-                "APPROVED_PLANS rules out `sweep --apply`. Sweep, approve the plan, then apply."
-            )
+            reason = "APPROVED_PLANS rules out --apply. Make a plan, approve it, then apply it."
         else:
             reason = f'APPROVED_PLANS does not list this plan. Read it, then add "{digest}".'
         raise self._refusal(self._values["APPROVED_PLANS"], reason)

@@ -100,5 +100,5 @@ def _exported_values(namespace: Namespace) -> list[dict[str, str]]:
     return [
         {"value": value, "description": spec.description.strip()}
         for value, spec in namespace.spec.values.items()
-        if not spec.deprecated and value != namespace.spec.unclassified
+        if not (spec.deprecated or spec.reserved) and value != namespace.spec.unclassified
     ]

@@ -29,6 +29,17 @@ def sweep(
     base_url: options.BaseUrlOption = None,
     dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
+    ids: options.IdOption = None,
+    tags: options.TagOption = None,
+    sample: Annotated[
+        int | None, Option(metavar="N", help="Take N documents at random, the same on each run.")
+    ] = None,
+    recheck: Annotated[
+        bool, Option("--recheck", help="Ask about the values that are there in --namespace.")
+    ] = False,
+    changed: Annotated[
+        bool, Option("--changed", help="Recheck only texts that changed since they were tagged.")
+    ] = False,
     batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
     concurrency: options.ConcurrencyOption = None,
     requests_per_minute: options.RateOption = None,
@@ -92,6 +103,11 @@ def sweep(
             settings,
             with_requests=not estimate,
             namespaces=namespace or (),
+            ids=ids or (),
+            tags=tags or (),
+            sample=sample,
+            recheck=recheck,
+            changed=changed,
             limit=limit,
             allow_empty=allow_empty,
         )
@@ -110,6 +126,11 @@ def sweep(
             target,
             settings=settings,
             namespaces=namespace or (),
+            ids=ids or (),
+            tags=tags or (),
+            sample=sample,
+            recheck=recheck,
+            changed=changed,
             limit=limit,
             apply=apply,
             limits=deployment.config.limits.overridden(limits),
@@ -138,6 +159,8 @@ def evaluate(
     base_url: options.BaseUrlOption = None,
     dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
+    ids: options.IdOption = None,
+    tags: options.TagOption = None,
     limit: Annotated[int | None, Option(min=1, help="Score at most this many documents.")] = None,
     concurrency: options.ConcurrencyOption = None,
     requests_per_minute: options.RateOption = None,
@@ -185,6 +208,8 @@ def evaluate(
             target,
             contenders=contenders,
             namespaces=namespace or (),
+            ids=ids or (),
+            tags=tags or (),
             limit=limit,
             progress=progress,
         )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tagctl.engine.progress import Progress
     from tagctl.engine.sweep.result import SweepResult
     from tagctl.ops.apply import ApplyResult
+    from tagctl.ops.ingest import IngestResult
     from tagctl.report.terminal import Terminal
 
 Result = TypeVar("Result")
@@ -138,7 +139,9 @@ def fail_for(failures: Mapping[str, TagctlError], outranked_by: Exit | None = No
 
 
 def finish_run(
-    result: "ApplyResult | SweepResult", incomplete: bool = False, allow_deferred: bool = False
+    result: "ApplyResult | IngestResult | SweepResult",
+    incomplete: bool = False,
+    allow_deferred: bool = False,
 ) -> None:
     """Exit as a run that may have written should. A bad read-back outranks everything."""
     receipt = result.receipt

@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, classify, demo, repairs, review, skip, taxonomy
+from tagctl.cli import checks, classify, demo, documents, repairs, review, skip, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError, from_os
@@ -91,6 +91,10 @@ for command in (
     repairs.apply,
     checks.verify,
     repairs.revert,
+    documents.check,
+    documents.inspect,
+    documents.tag,
+    documents.ingest,
     checks.find,
     checks.status,
     taxonomy.describe,

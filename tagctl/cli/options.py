@@ -76,6 +76,16 @@ BaseUrlOption = Annotated[
 NamespaceOption = Annotated[
     list[str] | None, Option("--namespace", metavar="NS", help="Only this namespace. Repeatable.")
 ]
+IdOption = Annotated[
+    list[str] | None,
+    Option("--id", metavar="GLOB", help="Only documents with such an id. Repeatable: any will do."),
+]
+TagOption = Annotated[
+    list[str] | None,
+    Option(
+        "--tag", metavar="GLOB", help="Only documents with such a tag. Repeatable: all must be."
+    ),
+]
 ConcurrencyOption = Annotated[
     int | None, Option("--concurrency", help="Requests at once (default 8).")
 ]

@@ -28,6 +28,8 @@ def plan(
     remove: Annotated[
         list[str] | None, Option(metavar="TAG", help="Remove a tag, or a glob. Repeatable.")
     ] = None,
+    ids: options.IdOption = None,
+    tags: options.TagOption = None,
     redo: options.RedoOption = False,
     recall: options.RecallOption = None,
     allow_empty: options.AllowEmptyOption = False,
@@ -44,6 +46,8 @@ def plan(
         target,
         rename=[_parse_rename(each) for each in rename or ()],
         remove=remove or (),
+        ids=ids or (),
+        tags=tags or (),
         redo=redo,
         recall=options.recall_filters(recall),
         out=out,
@@ -85,7 +89,7 @@ def show(
     format: Annotated[ShowFormat, options.FORMAT] = ShowFormat.text,
 ) -> None:
     """Print a plan, grouped by change, with its impact and its digest."""
-    from tagctl.ops.show import show
+    from tagctl.ops.show import excerpts_for, show
     from tagctl.report import plan as view
 
     command = Command(context, format, registry)
@@ -93,7 +97,8 @@ def show(
     if format is ShowFormat.html:
         from tagctl.report.html import page
 
-        sys.stdout.write(page("plan.html", summary=result, rebuilt=view.REBUILT))
+        previews = excerpts_for(command.deployment(), result.path)
+        sys.stdout.write(page("plan.html", summary=result, previews=previews, rebuilt=view.REBUILT))
     else:
         command.report(result, view.as_json, view.print_text)
 

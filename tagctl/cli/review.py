@@ -1,9 +1,10 @@
 """`tagctl review`: the conversation at the prompt."""
 
 import sys
+import textwrap
 from dataclasses import asdict
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -14,11 +15,13 @@ from tagctl.errors import InputError
 
 if TYPE_CHECKING:
     from tagctl.ops.review import ProposedTag, Review
-    from tagctl.report.terminal import Terminal
+    from tagctl.report.terminal import Part, Terminal
 
 Order = StrEnum("Order", ["document", "group"])
-_PROPOSAL_MENU = "(a)ccept, (c)hange, (r)eject, (s)kip the document for good, (n)ext, (q)uit"
-_GROUP_MENU = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (q)uit"
+_PROPOSAL_MENU = (
+    "(a)ccept, (c)hange, (r)eject, (s)kip the document for good, (n)ext, (u)ndo, (q)uit"
+)
+_GROUP_MENU = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (u)ndo, (q)uit"
 
 
 def review(
@@ -44,11 +47,11 @@ def review(
         for proposal in session.proposals():
             key = proposal.tag if by is Order.group else proposal.document
             groups.setdefault(key, []).append(proposal)
-        review_next = _review_group if by is Order.group else _review_each
-        for group in groups.values():
-            keep_going = review_next(out, session, group)
-            if not keep_going:
-                break
+        if by is Order.group:
+            steps = [_Step(group, is_group=True) for group in groups.values()]
+        else:
+            steps = [_Step([proposal]) for group in groups.values() for proposal in group]
+        _converse(out, session, steps)
         out.heading(
             f"{plural(len(session.proposals()), 'proposal')} left to review. Decisions are saved."
         )
@@ -58,54 +61,97 @@ def review(
         )
 
 
-def _review_group(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
-    """Ask about all the proposals of one tag at once. Returns False if the reviewer quits."""
-    group = list(filter(session.is_open, group))
-    if not group:
-        return True
+class _Step(NamedTuple):
+    """One question: about one proposal, or about all those of one tag."""
+
+    proposals: "list[ProposedTag]"
+    is_group: bool = False
+
+
+def _converse(out: "Terminal", session: "Review", steps: list[_Step]) -> None:
+    """Ask each question in turn, until the reviewer quits."""
+    at = 0
+    # For each answer: the questions as they were, its place, and whether it changed anything.
+    trail: list[tuple[list[_Step], int, bool]] = []
+    while at < len(steps):
+        open_ones = list(filter(session.is_open, steps[at].proposals))
+        if not open_ones:
+            at += 1
+            continue
+        ask = _ask_about_group if steps[at].is_group else _ask_about_one
+        choice = ask(out, session, open_ones)
+        if choice == "q":
+            return
+        if choice != "u":
+            trail.append((steps, at, choice not in "no"))
+            at += 1
+        if choice == "o":
+            steps = [*steps[:at], *(_Step([each]) for each in open_ones), *steps[at:]]
+        if at == len(steps) and sys.stdin.isatty():  # The last answer can be a slip too.
+            choice = _choose("That was the last. (u)ndo, or (q)uit", "uq")
+        if choice == "u" and not trail:
+            out.line(("There is no answer to undo.", "red"))
+        elif choice == "u":
+            steps, at, has_changed = trail.pop()
+            if has_changed:
+                session.undo()
+
+
+def _ask_about_group(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> str:
     out.heading(f"{group[0].tag} on {len(group):,}, of which the least sure:")
     for proposal in group[:3]:
         _show(out, session, proposal)
-    choice = _choose(_GROUP_MENU, "aronq")
-    if choice == "o":
-        return _review_each(out, session, group)
+    choice = _choose(_GROUP_MENU, "aronuq")
     if choice == "a":
         session.accept(group)
     elif choice == "r":
         session.reject(group)
-    return choice != "q"
+    return choice
 
 
-def _review_each(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> bool:
-    """Ask about each open proposal in turn. Returns False if the reviewer quits."""
-    for proposal in filter(session.is_open, group):
-        _show(out, session, proposal)
-        while (choice := _choose(_PROPOSAL_MENU, "acrsnq")) not in "nq":
-            try:
-                _apply_choice(session, proposal, choice)
-                break
-            except InputError as error:
-                out.paragraph((str(error), "red"))
-        if choice == "q":
-            return False
-    return True
+def _ask_about_one(out: "Terminal", session: "Review", one: "list[ProposedTag]") -> str:
+    (proposal,) = one
+    _show(out, session, proposal)
+    while True:
+        choice = _choose(_PROPOSAL_MENU, "acrsnuq")
+        if choice == "a":
+            session.accept(one)
+        elif choice == "r":
+            session.reject(one)
+        elif choice == "c" and not _ask_for_value(out, session, proposal):
+            continue
+        elif choice == "s":
+            if not (reason := _read_answer("Reason, or nothing to go back")):
+                continue
+            session.skip(proposal.document, reason)
+        return choice
 
 
-def _apply_choice(session: "Review", proposal: "ProposedTag", choice: str) -> None:
-    if choice == "c":
-        session.change(proposal, _read_answer("New value") or "")
-    elif choice == "s":
-        session.skip(proposal.document, _read_answer("Reason") or "")
-    elif choice == "a":
-        session.accept([proposal])
-    else:
-        session.reject([proposal])
+def _ask_for_value(out: "Terminal", session: "Review", proposal: "ProposedTag") -> bool:
+    """List the values, and ask until one is taken. Returns False if the reviewer goes back."""
+    values = session.values_for(proposal)
+    by_number = {str(number): value for number, value in enumerate(values, start=1)}
+    room = max(20, out.width - 10 - max(map(len, values), default=0))
+    rows: list[list[Part]] = [
+        [(number, "cyan"), value, (textwrap.shorten(values[value], room, placeholder="…"), "dim")]
+        for number, value in by_number.items()
+    ]
+    out.columns(rows, right=(0,))
+    while answer := _read_answer("New value or its number, or nothing to go back"):
+        try:
+            session.change(proposal, answer if answer in values else by_number.get(answer, answer))
+        except InputError as error:
+            out.paragraph((str(error), "red"))
+        else:
+            return True
+    return False
 
 
 def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
     sure = "" if proposal.confidence is None else f"  {proposal.confidence:.0%} sure"
+    old = [(f"  - {tag}", "red") for tag in session.replaced_by(proposal)]
     out.line()
-    out.line((proposal.document, "bold"), (f"  + {proposal.tag}", "green"), (sure, "dim"))
+    out.line((proposal.document, "bold"), *old, (f"  + {proposal.tag}", "green"), (sure, "dim"))
     out.paragraph((" ".join(session.excerpt(proposal.document).split()), "dim"), indent=2)
     if proposal.quote:
         out.paragraph("because: ", (f'"{proposal.quote}"', "cyan"), indent=2)

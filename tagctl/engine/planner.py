@@ -1,6 +1,6 @@
 """Decide what should change on a target's documents, from the policy and what is on record."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,16 +13,28 @@ from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.editor import NO_REQUESTS
 from tagctl.policy.explain import obstacles
-from tagctl.policy.front_matter import Unreadable, read_front_matter
+from tagctl.policy.front_matter import Unreadable
+from tagctl.policy.history import replay
+from tagctl.policy.losses import found_in_place
 from tagctl.policy.plan import plan_document
-from tagctl.policy.prior import Prior, replay
+from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
-from tagctl.policy.rules import reads_front_matter, uncopied
+from tagctl.policy.rules import (
+    reads_front_matter,
+    text_globs,
+    uncopied,
+    with_front_matter,
+    with_text_tested,
+)
+from tagctl.policy.word import Statement, Word
 from tagctl.registry.model import Namespace
-from tagctl.state.journal import WROTE, WriteState
+from tagctl.state.decisions import statement_date
+from tagctl.state.journal import WROTE, Entry, WriteState
+from tagctl.util.files import display_path
 
 WITHHELD = "a change that was reverted or removed is left out; --redo proposes it again"
 UNREAD = "unread-text"
+REPLACED = "replaced-tag"
 
 
 class Planner:
@@ -52,12 +64,52 @@ class Planner:
         return other
 
     def documents(self, allow_empty: bool) -> Iterator[Document]:
-        """List the target's documents, with their front matter if a rule reads it."""
+        """List the target's documents, each with as much of its text as a decision needs."""
         session = self.session
-        documents = require_some(session.reader.documents(), session.target, allow_empty)
-        if reads_front_matter(session.registry):
-            return map(self._load_front_matter, documents)
-        return documents
+        rules_read = reads_front_matter(session.registry) or text_globs(session.registry)
+        copied_from = {
+            entry.change.id: entry.change.hash_after
+            for entry in session.state.journal.with_detail("copied")
+        }
+        listed = require_some(session.reader.documents(), session.target, allow_empty)
+        for document in self.noting_corrections(listed):
+            is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
+            yield self.with_text_read(document) if rules_read or is_edited else document
+
+    def noting_corrections(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Pass the documents on, and keep as a person's word a value put in place of tagctl's."""
+        session, found = self.session, []
+        has_records = session.decisions.statements or session.state.journal.written_documents()
+        for document in documents:
+            if has_records and (statement := self._correction_of(document)):
+                session.decisions.add(statement)
+                found.append(statement)
+            yield document
+        if found and session.is_locked:
+            self._save(found)
+
+    def with_text_read(self, document: Document) -> Document:
+        """The document with its front matter, and with the rules' tests of its text."""
+        registry = self.session.registry
+        is_known = document.front_matter is not None and not text_globs(registry)
+        if is_known or not document.has_text or document.id in self.session.skips:
+            return document
+        try:
+            content = self.session.reader.content(document.id)
+        except DocumentError as error:
+            self.note_unread(document.id, error)
+            return document
+        if content is None or content.text is None:
+            return document
+        tested = with_text_tested(registry, content.document, content.text)
+        try:
+            return with_front_matter(tested, content.text)
+        except Unreadable as error:
+            is_json = content.text.lstrip().startswith("{")  # A transcript, for one.
+            if reads_front_matter(registry) and not is_json:
+                message = f"no rule can read its front matter: {error}"
+                self._warn(Finding("unreadable-front-matter", "warning", message, document.id))
+            return tested
 
     def prior(self, document: Document) -> Prior:
         """Gather what earlier work says of a document."""
@@ -68,7 +120,10 @@ class Planner:
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
         history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
         prior = Prior(verdicts, written, history, self.models, now=self._now)
-        if decision := session.decisions.get(document.id):
+        if statements := session.decisions.of(document.id):
+            word = Word(session.registry, statements)
+            prior = replace(prior, word=word, unwritten=_unwritten(word, entries))
+        if decision := session.decisions.reviews.get(document.id):
             accepted = decision.accepted if decision.hash == document.content_hash else ()
             prior = prior.reviewed(session.registry, accepted, decision.rejected)
         return prior.without_objections() if self.redo else prior
@@ -97,10 +152,12 @@ class Planner:
             unopposed = plan_document(registry, document, prior.without_objections(), requests)
             if unopposed != change:
                 self._warn(Finding("withheld", "warning", WITHHELD, document.id))
+        after = change.applied_to(document.tags) if change else document.tags
+        if prior.word:
+            self._warn(*_about_the_word(prior.word, document, change, after))
         if document.front_matter:
-            after = change.applied_to(document.tags) if change else document.tags
             # A tag that a person had taken off has its own warning.
-            accounted = {*document.tags, *after, *prior.history.taken_off}
+            accounted = {*document.tags, *after, *prior.history.taken_off, *prior.word.lacks}
             self._warn(*uncopied(registry, document, after, accounted, self._now))
         return change
 
@@ -115,30 +172,49 @@ class Planner:
     def _warn(self, *warnings: Finding) -> None:
         self.warnings.update(dict.fromkeys(warnings))
 
-    def _load_front_matter(self, document: Document) -> Document:
-        """Fetch and parse the document's front matter, unless the store has done so already."""
-        is_skipped = document.id in self.session.skips
-        if document.front_matter is not None or not document.has_text or is_skipped:
-            return document
+    def _correction_of(self, document: Document) -> Statement | None:
+        session = self.session
+        if document.id in session.skips or not document.readable:
+            return None
+        if not session.decisions.of(document.id):
+            written = session.state.journal.last_tags(document.id)
+            if written is None or written == set(document.tags):
+                return None
+        return found_in_place(session.registry, document, self.prior(document), statement_date())
+
+    def _save(self, found: list[Statement]) -> None:
+        path = display_path(self.session.decisions.path)
         try:
-            content = self.session.reader.content(document.id)
-        except DocumentError as error:
-            self.note_unread(document.id, error)
-            return document
-        if content is None or content.text is None:
-            return document
-        try:
-            return with_front_matter(content.document, content.text)
-        except Unreadable as error:
-            if not content.text.lstrip().startswith("{"):  # A transcript, or other JSON.
-                message = f"no rule can read its front matter: {error}"
-                self._warn(Finding("unreadable-front-matter", "warning", message, document.id))
-            return document
+            self.session.decisions.save()
+        except OSError as error:  # As in a checkout that cron may only read.
+            message = f"a person's correction could not be kept in {path}: {error.strerror}"
+            self._warn(*(Finding("word-not-kept", "warning", message, each.id) for each in found))
+            return
+        for each in found:
+            message = (
+                f"someone put {', '.join(each.add)} in place of {', '.join(each.remove)}, and that "
+                f"is now a person's word. Commit {path}"
+            )
+            self._warn(Finding(REPLACED, "warning", message, each.id, each.remove[0]))
 
 
-def with_front_matter(document: Document, text: str) -> Document:
-    """The document with its text's front matter. Raises Unreadable."""
-    if document.front_matter is not None:
-        return document
-    front = read_front_matter(text.removeprefix("\ufeff"))
-    return replace(document, front_matter={**front.fields, "tags": list(front.tags)})
+def _unwritten(word: Word, entries: Iterable[Entry]) -> frozenset[str]:
+    taken_up = {date for entry in entries for date in entry.intent.statements}
+    return frozenset(
+        tag
+        for tag, statement in word.has.items()
+        if statement.awaits_a_run and statement.date not in taken_up
+    )
+
+
+def _about_the_word(
+    word: Word, document: Document, change: Change | None, after: Collection[str]
+) -> Iterator[Finding]:
+    """A warning for each of a person's tags that the document will not have."""
+    for tag in word.missing_from(after):
+        if change is None or tag not in change.remove:
+            message = f"a person gave it {tag}, which would now break the registry"
+            yield Finding("word-unmet", "warning", message, document.id, tag)
+        elif tag not in change.renames:
+            message = f"a person gave it {tag}. Delete its line from the plan to keep that"
+            yield Finding("word-removed", "warning", message, document.id, tag)

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from tagctl.classify.excerpt import excerpt
 from tagctl.config import Privacy
-from tagctl.engine.planner import Planner, with_front_matter
+from tagctl.engine.planner import Planner
 from tagctl.engine.progress import Progress
 from tagctl.errors import DocumentError
 from tagctl.findings import Finding
@@ -21,8 +21,9 @@ from tagctl.policy.editor import TagEditor
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.prior import Prior
-from tagctl.policy.rules import tags_from
+from tagctl.policy.rules import tags_from, text_globs, with_front_matter, with_text_tested
 from tagctl.registry.model import Registry
+from tagctl.stores.interface import Content
 from tagctl.stores.notes.markdown import vault_of
 from tagctl.targets import PathTarget, Target
 from tagctl.util.patterns import any_glob, fold
@@ -62,15 +63,24 @@ class TextSource:
         content = self._planner.session.reader.content(document_id)
         if content is None:
             return None
+        judged = self.judge(content)
+        if judged.is_private:
+            return judged
+        return replace(judged, text=excerpt(judged.text, max_chars, judged.document.heading))
+
+    def judge(self, content: Content) -> Excerpt:
+        """A document's whole text, or none if it is private, as a tag in the text may make it."""
+        registry = self._planner.session.registry
         document, text = content.document, content.text or ""
-        # It may have been made private since the listing, or be so by a tag in its text.
+        if text_globs(registry):
+            document = with_text_tested(registry, document, text)
         if self._filter:
             read = replace(document, other_tags=(*document.other_tags, *inline_tags(text)))
             with suppress(Unreadable):  # Its tags are among the inline ones all the same.
                 read = with_front_matter(read, text)
             if self.is_private(read):
                 return Excerpt(document, "", is_private=True)
-        return Excerpt(document, excerpt(text, max_chars, document.heading))
+        return Excerpt(document, text)
 
     def text_of(self, document_id: str, max_chars: int) -> str:
         """The excerpt's text, if any. The planner is told of one that the store will not give."""
@@ -134,6 +144,7 @@ class PrivacyFilter:
         stated = (document.front_matter or {}).get("tags")
         tags = {*document.tags, *document.other_tags, *(stated if isinstance(stated, list) else ())}
         tags |= {*TagEditor(registry, document, prior).tags, *prior.history.added}
+        tags |= prior.word.has.keys()
         # A rule's tag counts even where a limit or a revert keeps it off the document.
         count = 0
         while count != len(tags):

@@ -1,17 +1,19 @@
 """One target, opened: its store, its state, and what people have decided about it."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 
 from tagctl.config import Privacy
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.write.recovery import settle_interrupted_writes
-from tagctl.errors import InputError
+from tagctl.errors import InputError, TagctlError, closest
 from tagctl.policy.document import Document
+from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
-from tagctl.state.decisions import Decision, load_decisions
+from tagctl.state.decisions import Decisions
 from tagctl.state.folder import State, StateFolder
 from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.connect import open_reader
@@ -31,7 +33,9 @@ class Session:
     folder: StateFolder
     state: State
     skips: dict[str, Skip]
-    decisions: dict[str, Decision]
+    decisions: Decisions
+    is_locked: bool
+    """If not, nothing may be saved."""
 
 
 def open_store(target: Target) -> AbstractContextManager[Reader]:
@@ -44,7 +48,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
     """Open a target's store and state. Without the lock, the state is only for looking at."""
     registry, privacy = deployment.registry, deployment.config.privacy
     skips = load_skips(deployment.skips_path(target))
-    decisions = load_decisions(deployment.decisions_path(target))
+    decisions = Decisions(deployment.decisions_path(target))
     folder = StateFolder(deployment.state_path(target))
     with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.
@@ -52,7 +56,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
         with folder.locked() if lock else folder.unlocked() as state:
             if lock:
                 settle_interrupted_writes(reader, state.journal)
-            yield Session(target, registry, privacy, reader, folder, state, skips, decisions)
+            yield Session(target, registry, privacy, reader, folder, state, skips, decisions, lock)
 
 
 def require_known(deployment: Deployment, target: Target) -> None:
@@ -83,6 +87,28 @@ def require_some(
         f"{target} holds no documents, so nothing was checked. "
         "If that is expected, pass --allow-empty."
     )
+
+
+def no_such_document(reader: Reader, target: Target, document_id: str) -> InputError:
+    """The error for an id that the store lacks, with the nearest one that it has."""
+    ids = [document.id for document in islice(reader.documents(), 10_000)]
+    # An agent's page is often asked for by its title.
+    folded = {id.lower(): id for id in ids}
+    nearest = closest(document_id.lower(), folded)
+    hint = f' Did you mean "{folded[nearest]}"?' if nearest else ""
+    return InputError(f'{target} has no document "{document_id}".{hint}')
+
+
+def require_matches_in(banks: Iterable[Target], registry: Registry, selector: Selector) -> None:
+    """Raise unless the selector matches in some bank, before any of them is worked on."""
+
+    def documents() -> Iterator[Document]:
+        for bank in banks:
+            # A bank that fails here fails again in its turn, and is reported then.
+            with suppress(TagctlError), open_store(bank) as reader:
+                yield from reader.documents()
+
+    selector.require_matches(registry, documents())
 
 
 class Listing:

@@ -1,72 +1,34 @@
 """`tagctl apply`: gate, lock, write, verify."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from tagctl.bank.contract.drift import contract_objection
 from tagctl.config import Limits
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import READ_THREADS, Figures, Selection, Summed, for_each_target
+from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan, remember_server
-from tagctl.engine.write.receipt import Counts, Problem, Receipt, Result
+from tagctl.engine.write.receipt import Receipt
+from tagctl.engine.write.result import ApplyResult
 from tagctl.engine.write.run import WriteLimits, open_write_run
-from tagctl.engine.write.undo import net_write_to, note_what_needs_no_undoing
-from tagctl.errors import TagctlError
+from tagctl.engine.write.undo import (
+    net_write_to,
+    note_what_needs_no_undoing,
+    replaced_page,
+    withdraw_statements,
+)
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.change import Change, loses_a_tag, objection
 from tagctl.policy.revert import is_part_of_inverse
-from tagctl.state.plans import Header, Plan
+from tagctl.state.plans import Plan
+from tagctl.stores.interface import Page
 from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.files import UnreadableFile
 
+__all__ = ["ApplyResult", "apply"]
+
 _UNDOES_NOTHING = "this is marked as a revert, but undoes nothing in the journal."
-
-
-@dataclass
-class ApplyResult(Summed, Counts):
-    """What became of a plan's changes."""
-
-    target: str
-    plan: Path
-    header: Header
-    changes: int
-    receipt: Receipt
-    stopped: TagctlError | None = None
-    """What ended the run early. The writes in the receipt stand."""
-    is_named: bool = True
-    """False if only the plan names the server, which was then sent no token."""
-
-    def count(self, result: Result) -> int:
-        """How many changes ended this way."""
-        return self.receipt.count(result)
-
-    @property
-    def run(self) -> int:
-        """The run's id, which `revert` takes."""
-        return self.receipt.run
-
-    @property
-    def caution(self) -> str | None:
-        """What to know about writing to this store."""
-        return self.receipt.caution
-
-    @property
-    def problems(self) -> list[Problem]:
-        """The changes that were not written, each with the cause. Loads them all into memory."""
-        return list(self.receipt.problems.sorted())
-
-    @property
-    def remaining(self) -> int:
-        """Changes not reached, because of `limit` or because the run stopped."""
-        return self.changes - self.receipt.counts.total()
-
-    def merge(self, bank: str, part: "ApplyResult") -> Figures:
-        """Add one bank's result to this sum, and return the figures to list for it."""
-        if part.stopped:
-            self.failures[bank] = part.stopped
-        return {"changes": part.changes, **self.receipt.merge(bank, part.receipt)}
 
 
 def apply(
@@ -117,6 +79,8 @@ def _vet(deployment: Deployment, plan: Plan, target: Target, bounds: WriteLimits
             reason = contract_objection(deployment.contract, change.bank or only_bank, change)
         else:
             reason = objection(registry, change, change.was)
+        if change.page is not None and not change.is_revert:
+            reason = "only a revert may store a page. Use `tagctl ingest`."
         if change.is_revert and not plan.header.is_revert:
             reason = reason or _UNDOES_NOTHING
         if reason:
@@ -144,9 +108,11 @@ def _write(
             models=plan.header.models,
             progress=progress,
             plan_digest=plan.digest,
+            pages=_pages_to_put_back(session, plan),
         ) as writes:
             progress.start("Writing", len(plan.changes))
             if reverts is not None:
+                withdraw_statements(session, reverts, plan.changes)
                 note_what_needs_no_undoing(session, reverts, writes.receipt.run)
             writes.write(plan.changes, progress.advance)
     changes = len(plan.changes)
@@ -156,11 +122,22 @@ def _write(
 def _vet_reverts(session: Session, plan: Plan, where: str) -> None:
     """Check each revert against the journal, since it is excused from the registry's limits."""
     for change in plan.changes:
-        if not change.is_revert:
+        only_releases = not (change.add or change.remove or change.is_to_setting)
+        if not change.is_revert or (only_releases and change.page is None):
             continue
         net = net_write_to(session.state.journal, plan.header.reverts, change.key)
         if net is None or not is_part_of_inverse(change, net):
             raise _bad_line(plan, change, _UNDOES_NOTHING, where)
+
+
+def _pages_to_put_back(session: Session, plan: Plan) -> dict[str, Page]:
+    if (run := plan.header.reverts) is None:
+        return {}
+    return {
+        change.id: replaced_page(session, run, change.id, change.page)
+        for change in plan.changes
+        if change.page is not None
+    }
 
 
 def _bad_line(plan: Plan, change: Change, reason: str, where: str = "") -> UnreadableFile:

@@ -14,7 +14,7 @@ from tagctl.bank.memory import Fact
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
-from tagctl.engine.idle import RECENT_NOTE, excused, is_excused, is_recent, unexcused
+from tagctl.engine.idle import excused, is_recent, require_times
 from tagctl.engine.recorder import Recorder
 from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, did_you_mean
@@ -180,9 +180,9 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
     result = _blank(deployment, str(target))
     scanner = _Scanner(result, target)
     with open_store(target) as reader:
-        if options.idle and not reader.keeps_times:
-            if options.needs_times:
-                raise InputError(f"--idle: {target} does not record when documents change.")
+        if options.needs_times:
+            require_times(reader, target, options.idle)
+        elif options.idle and not reader.keeps_times:
             result.without_times.append(str(target))
         if options.facts:
             reader.confirm()
@@ -315,7 +315,7 @@ def audit(
             )
     # A baseline that lacked a target would fail on all of that target's old findings.
     if out and not result.failures:
-        save_baseline(out, map(unexcused, result.finding_log))
+        save_baseline(out, result.finding_log)
         result.wrote_baseline, known = out, load_baseline(out)
     if known:
         _subtract(known, result)
@@ -324,7 +324,7 @@ def audit(
     if not (result.parts or all_targets):
         result.finding_log.extend(_low_coverage(result, floors, None))
     if idle:
-        result.recent = sum(map(is_excused, result.finding_log))
+        result.recent = sum(bool(each.in_use) for each in result.finding_log)
     if recorder:
         _record(result, recorder)
     return result
@@ -406,15 +406,13 @@ def _low_coverage(
 
 
 def _subtract(known: set[Identity], result: AuditResult) -> None:
-    # The JSON of an audit with --idle will do as a baseline, and has the note in its messages.
-    known = {(*each[:3], each[3].removesuffix(RECENT_NOTE)) for each in known}
     if not (result.parts or result.failures) and BANKS_PATH in result.target:
         # A glob's baseline serves each of its banks too.
         own = ("", unquote(result.target.rpartition("/")[2]))
         known = {("", *each[1:]) for each in known if each[0] in own}
     new, fixed = FindingLog(), {each for each in known if each[0] not in result.failures}
     for finding in result.finding_log:
-        if (which := identity(unexcused(finding))) in known:
+        if (which := identity(finding)) in known:
             fixed.discard(which)
         else:
             new.extend([finding])

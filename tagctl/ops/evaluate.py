@@ -1,6 +1,6 @@
 """`tagctl eval`: hide the tags that people gave, classify, and score. Nothing is written."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
 from tagctl.engine.sweep.classifiers import load_texts, open_chat_model
 from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare
-from tagctl.engine.sweep.work_queue import Job, Workload, choose_namespaces
+from tagctl.engine.sweep.focus import choose_namespaces
+from tagctl.engine.sweep.work_queue import Job, Workload
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
+from tagctl.policy.selector import Selector
 from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.registry.model import Namespace
 from tagctl.util.spool import Spool
@@ -80,6 +82,8 @@ def evaluate(
     *,
     contenders: Sequence[ClassifierSettings] = (),
     namespaces: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    tags: Sequence[str] = (),
     limit: int | None = None,
     progress: Progress = SILENT,
 ) -> EvalResult:
@@ -90,6 +94,8 @@ def evaluate(
         target: A store, or a name in tagctl.toml. By default, `default_target`.
         contenders: The classifiers to try, each on the same documents. By default, tagctl.toml's.
         namespaces: The namespaces to score. By default, all that a model may set.
+        ids: Score only documents whose id matches one of these globs.
+        tags: Score only documents that have all of these tags, or globs of tags.
         limit: Score at most this many documents.
         progress: Told how the run is getting on.
     """
@@ -99,22 +105,34 @@ def evaluate(
     with open_session(deployment, deployment.target(target), lock=False) as session:
         planner = Planner(session)
         source, listing = TextSource(planner), Listing(planner.documents(allow_empty=False))
+        selector = Selector(tuple(ids), tuple(tags))
+        selector.require_matches(registry, listing)
         unmatched = source.unmatched_globs(globs_of(session.privacy), listing)
         warnings = warn_of_unmatched(unmatched, progress)
-        documents = filter(source.may_classify, listing)
-        found = (
-            example_from(registry, d, planner.prior(d), any_classifier=True) for d in documents
-        )
-        examples = sample(filter(None, found))
-        ids = [example.id for example in examples]
-        loaded = load_texts(source, contenders[0].max_document_chars, progress, ids)
+
+        def examples_in(documents: Iterable[Document]) -> list[Example]:
+            readable = filter(source.may_classify, documents)
+            found = (
+                example_from(registry, d, planner.prior(d), any_classifier=True) for d in readable
+            )
+            return sample(filter(None, found))
+
+        # The learner trains on the whole store, whichever documents it is tested on.
+        examples = tests = examples_in(listing)
+        if selector:
+            tests = examples_in(each for each in listing if selector.takes(registry, each))
+            tested = {example.text_key for example in tests}
+            examples = [*tests, *(each for each in examples if each.text_key not in tested)]
+        to_load = [example.id for example in examples]
+        loaded = load_texts(source, contenders[0].max_document_chars, progress, to_load)
     warnings += planner.unread_warnings()
-    if len(examples) == MAX_EXAMPLES:
+    if len(examples) >= MAX_EXAMPLES:
         message = f"at most {MAX_EXAMPLES:,} tagged documents are used, the same ones on each run"
         warnings.append(Finding("sampled", "warning", message))
-    texts = {id: text for id, text in zip(ids, loaded, strict=True) if text}
+    texts = {id: text for id, text in zip(to_load, loaded, strict=True) if text}
     examples = sorted((e for e in examples if e.id in texts), key=lambda each: each.text_key)
-    scored = [each for each in examples if any(each.labels.get(ns.name) for ns in wanted)][:limit]
+    test_ids = {each.id for each in tests if any(each.labels.get(ns.name) for ns in wanted)}
+    scored = [each for each in examples if each.id in test_ids][:limit]
     if not scored:
         raise InputError(f"{session.target} has no tags to test on, other than a classifier's own.")
     asked = [

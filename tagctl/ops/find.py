@@ -13,9 +13,9 @@ from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
+from tagctl.policy.selector import carries, spellings
 from tagctl.registry.model import Registry
 from tagctl.targets import PathTarget, Target
-from tagctl.util.patterns import glob_matches
 from tagctl.util.spool import Spool
 
 
@@ -106,18 +106,18 @@ def find(
 
 
 def _select(
-    deployment: Deployment, spellings: Sequence[str]
+    deployment: Deployment, given: Sequence[str]
 ) -> tuple[dict[str, Selection], dict[str, TagctlError]]:
     """Resolve each spelling. Those that fail are returned apart, unless there is only one."""
-    if not spellings:
+    if not given:
         default = deployment.target_or_glob(None)
         return {str(default): Selection.of(deployment, default)}, {}
     selections, failures = {}, {}
-    for spelling in spellings:
+    for spelling in given:
         try:
             selections[spelling] = Selection.of(deployment, deployment.target_or_glob(spelling))
         except TagctlError as error:
-            if len(spellings) == 1:
+            if len(given) == 1:
                 raise
             failures[spelling] = error
     return selections, failures
@@ -126,13 +126,13 @@ def _select(
 def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) -> Iterator[Finding]:
     known = in_use | set(registry.listed_tags())
     for glob in globs:
-        if not _carries(registry, known, glob):
+        if not carries(registry, known, glob):
             message = f'no document has "{glob}", and the registry does not list it.'
             yield Finding("unknown-tag", "warning", message + did_you_mean(glob, known), tag=glob)
 
 
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
-    has = {*document.tags, *(registry.read(tag).canonical for tag in document.tags)}
+    has = spellings(registry, document.tags)
     if isinstance(target, PathTarget) and target.kind == "markdown":  # As a vault has them.
         has |= {tag.replace(":", "/", 1) for tag in has}
     return has
@@ -141,11 +141,7 @@ def _spellings(registry: Registry, target: Target, document: Document) -> set[st
 def _matches(
     has: set[str], registry: Registry, tags: Sequence[str], exclude: Sequence[str], any_tag: bool
 ) -> bool:
-    carries = partial(_carries, registry, has)
-    if any(map(carries, exclude)):
+    is_there = partial(carries, registry, has)
+    if any(map(is_there, exclude)):
         return False
-    return any(map(carries, tags)) if any_tag and tags else all(map(carries, tags))
-
-
-def _carries(registry: Registry, has: set[str], glob: str) -> bool:
-    return registry.read(glob).canonical in has or any(glob_matches(glob, tag) for tag in has)
+    return any(map(is_there, tags)) if any_tag and tags else all(map(is_there, tags))

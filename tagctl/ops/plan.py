@@ -1,6 +1,6 @@
 """`tagctl plan`: restores, requests, repairs, rules, cached verdicts and the bank contract."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.planner import WITHHELD, Planner
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
-from tagctl.engine.session import Listing, Session, open_session
+from tagctl.engine.session import Listing, Session, open_session, require_matches_in
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.requests import Requests, carry_renames, parse_requests
+from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
@@ -30,6 +31,8 @@ def plan(
     *,
     rename: Iterable[tuple[str, str]] = (),
     remove: Iterable[str] = (),
+    ids: Sequence[str] = (),
+    tags: Sequence[str] = (),
     redo: bool = False,
     recall: Filters | None = None,
     out: Path | str | None = None,
@@ -42,6 +45,8 @@ def plan(
         target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
         rename: Pairs of a tag and its new name.
         remove: Tags, or globs of tags, to take off.
+        ids: Plan only for documents whose id matches one of these globs.
+        tags: Plan only for documents that have all of these tags, or globs of tags.
         redo: Propose again what a person reverted or removed.
         recall: Recall filters, by name, to add to tagctl.toml's in the impact.
         out: Where to save the plan. By default, the target's state folder.
@@ -51,17 +56,24 @@ def plan(
     requests = parse_requests(registry, rename, remove)
     selection = Selection.of(deployment, deployment.target_or_glob(target))
     filters = deployment.recall_filters(recall)
-    usage = _RequestUsage(registry, requests)
+    usage, selector = _RequestUsage(registry, requests), Selector(tuple(ids), tuple(tags))
+    if selection.is_glob:
+        require_matches_in(selection.banks, registry, selector)
 
     def plan_one(one: Target) -> Proposal:
-        contract = deployment.contract_for(one)
+        # What belongs to the whole bank is no part of a plan for a chosen few.
+        contract = Contract() if selector else deployment.contract_for(one)
         with open_session(deployment, one) as session:
             planner = Planner(session, redo=redo)
             listing = Listing(planner.documents(allow_empty or selection.is_glob))
-            changes = Changes(planner.changes_for(listing, requests))
-            dependants = read_tag_filters(session.reader) if requests.renames else []
+            if not selection.is_glob:
+                selector.require_matches(registry, listing)
+            chosen = [d for d in listing if selector.takes(registry, d)] if selector else listing
+            changes = Changes(planner.changes_for(chosen, requests))
+            is_whole_rename = requests.renames and not selector
+            dependants = read_tag_filters(session.reader) if is_whole_rename else []
             changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
-            notes = list(usage.unmet(chain(listing, dependants), changes)) if requests else []
+            notes = list(usage.unmet(chain(chosen, dependants), changes)) if requests else []
             notes += [*planner.warnings, *planner.unread_warnings()]
             notes += _add_settings(session, contract, changes, redo)
             proposal = propose(planner, listing, changes, filters)

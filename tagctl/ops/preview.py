@@ -14,9 +14,11 @@ from tagctl.engine.fanout import Allowance, Figures, Selection, Summed, for_each
 from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import TextSource, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT
-from tagctl.engine.session import Listing, open_session
-from tagctl.engine.sweep.work_queue import Workload, WorkQueue, choose_namespaces
+from tagctl.engine.session import Listing, open_session, require_matches_in
+from tagctl.engine.sweep.focus import Focus, choose_namespaces
+from tagctl.engine.sweep.work_queue import Workload, WorkQueue
 from tagctl.findings import Finding
+from tagctl.policy.selector import Selector
 from tagctl.targets import Target
 
 
@@ -51,13 +53,21 @@ def preview(
     *,
     with_requests: bool,
     namespaces: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    sample: int | None = None,
+    recheck: bool = False,
+    changed: bool = False,
     limit: int | None = None,
     allow_empty: bool = False,
 ) -> PreviewResult:
     """Count the calls and tokens that a sweep would spend, and with `with_requests` list them."""
     chosen = choose_namespaces(deployment.registry, namespaces)
-    askable, allowance = chosen or deployment.registry.classifiable, Allowance(limit)
+    focus = Focus(chosen, Selector(tuple(ids), tuple(tags)), sample, recheck, changed)
+    askable, allowance = focus.chosen or deployment.registry.classifiable, Allowance(limit)
     selection = Selection.of(deployment, deployment.target_or_glob(target))
+    if selection.is_glob:
+        require_matches_in(selection.banks, deployment.registry, focus.selector)
     unmatched = globs_of(deployment.config.privacy)
 
     def blank() -> PreviewResult:
@@ -71,7 +81,11 @@ def preview(
             texts = TextSource(planner)
             listing = Listing(planner.documents(allow_empty or selection.is_glob))
             unmatched = texts.unmatched_globs(unmatched, listing)
-            queue = WorkQueue(planner, texts, chosen, askable).fill(listing)
+            if not selection.is_glob:
+                focus.selector.require_matches(session.registry, listing)
+            selected = focus.select(planner, listing)
+            documents = (each for each in listing if selected is None or each.id in selected)
+            queue = WorkQueue(planner, texts, focus, askable).fill(documents)
             result.listed = len(listing)
             workload = queue.workload(allowance.take(len(queue)))
             for question in _questions(texts, workload, settings):

@@ -1,7 +1,7 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.planner import Planner
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session
-from tagctl.engine.write.undo import net_of
+from tagctl.engine.write.undo import net_of, replaced_page, statements_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
-from tagctl.policy.change import Change, change_type
-from tagctl.policy.document import Document, Key
+from tagctl.policy.change import Change, DocumentChange, Origin, change_type, namespace_name
+from tagctl.policy.document import NO_PAGE, Document, Key, absent
 from tagctl.policy.revert import NetWrite, inverse
-from tagctl.state.journal import WROTE, Entry, WriteState
+from tagctl.policy.word import Word
+from tagctl.state.journal import WROTE, Entry, Run, WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import read_subjects
 from tagctl.targets import BankTarget, Target, is_glob
@@ -47,7 +48,7 @@ def revert(
         proposal = _undo_set(deployment, resolved, run, filters)
     else:
         with open_session(deployment, resolved) as session:
-            wrote = [each for each in session.state.journal.runs() if each.written]
+            wrote = _runs_to_undo(session)
             # The id of a run over several banks stands for this bank's part in it.
             run = next((each.id for each in wrote if run and each.set_id == run), run)
             proposal = _undo(session, _choose([each.id for each in wrote], run, resolved), filters)
@@ -74,8 +75,8 @@ def _undo_set(
 
     def sets_in(bank: Target) -> _Sets:
         with open_session(deployment, bank) as session:
-            runs = session.state.journal.runs()
-        return _Sets({run.set_id: {bank: run.id} for run in runs if run.written and run.set_id})
+            runs = _runs_to_undo(session)
+        return _Sets({run.set_id: {bank: run.id} for run in runs if run.set_id})
 
     sets = for_each_target(Selection(glob, banks), sets_in, _Sets())
     if sets.failures and wanted not in sets.runs:
@@ -95,6 +96,13 @@ def _undo_set(
     return for_each_target(Selection(glob, [b for b in banks if b in runs]), undo_in, whole)
 
 
+def _runs_to_undo(session: Session) -> list[Run]:
+    """Those that wrote, or that kept a person's word with nothing to write."""
+    journal = session.state.journal
+    spoke = {entry.run for entry in journal.with_detail("statements")}
+    return [run for run in journal.runs() if run.written or run.id in spoke]
+
+
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:
     listing, changes, notes = Listing(session.reader.documents()), Changes(), []
     for part in batched(_net_writes(session.state.journal.of_run(run)), ROWS_AT_ONCE):
@@ -102,7 +110,15 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
         others = read_subjects(session.reader, apart)
         for key, net in part:
             subject = others.get(key) if key in apart else listing.get(key[1])
-            change, left = _undo_one(session, run, key, net, subject)
+            released = statements_of(session, run, key)
+            change, left = (
+                _undo_one(session, run, key, net, subject, released) if net else (None, None)
+            )
+            # A page that stays keeps its word.
+            if released and subject and (change or not (net and net.pages)):
+                change = _releasing(
+                    session, change or DocumentChange(key[1], was=subject.tags), released
+                )
             if change:
                 changes.add(change)
             if left:
@@ -113,7 +129,12 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
 
 
 def _undo_one(
-    session: Session, run: int, key: Key, net: NetWrite, subject: Document | None
+    session: Session,
+    run: int,
+    key: Key,
+    net: NetWrite,
+    subject: Document | None,
+    released: set[str],
 ) -> tuple[Change | None, str | None]:
     """The change, and why it does not undo everything if it does not."""
     shape = change_type(key[0])
@@ -122,21 +143,54 @@ def _undo_one(
     if subject and not subject.readable:
         return None, "it cannot be read, so it is not reverted. Mend it, and revert again"
     moved = "it has changed or gone since the run, and that is kept"
+    if subject is None and net.pages:
+        subject = absent(key[1])
     if subject is None:
         return None, moved
     since = (e for e in session.state.journal.of_subject(key) if e.run >= run)
     disturbed = any(entry.state in (WriteState.LOST, WriteState.MISMATCH) for entry in since)
-    change = inverse(session.registry, net, subject, disturbed)
+    others = [each for each in session.decisions.of(key[1]) if each.date not in released]
+    word = Word(session.registry, others if shape.is_to_document else ())
+    change = inverse(session.registry, net, subject, disturbed, word)
+    if net.pages:
+        return (
+            _if_the_text_was_kept(session, run, change)
+            if change
+            else (None, None if subject.content_hash == net.pages[0] else moved)
+        )
     after = change.applied_to(subject.tags) if change else subject.tags
+    if theirs := net.added.intersection(after, word.has):
+        return change, f"a person has given it {min(theirs)}, and that is kept"
     undone = after == net.before if shape.is_to_setting else net.removed <= set(after)
     return change, None if undone else moved
 
 
-def _net_writes(entries: Iterable[Entry]) -> Iterator[tuple[Key, NetWrite]]:
-    wrote = (entry for entry in entries if entry.state in WROTE)
-    for key, own in groupby(wrote, lambda entry: entry.change.key):
-        if net := net_of(list(own)):
-            yield key, net
+def _if_the_text_was_kept(
+    session: Session, run: int, change: Change
+) -> tuple[Change | None, str | None]:
+    try:
+        replaced_page(session, run, change.id, change.page or NO_PAGE)
+    except InputError as error:
+        return None, str(error).removesuffix(".")
+    return change, None
+
+
+def _releasing(session: Session, change: Change, dates: set[str]) -> Change:
+    """The change, showing the namespaces on which the run's statements are withdrawn."""
+    names: set[str] = set()
+    for each in session.decisions.of(change.id):
+        if each.date in dates:
+            named = (*each.add, *each.remove, *each.sets, *each.releases)
+            names.update(namespace_name(session.registry, tag) for tag in named)
+    why = {**change.why, **dict.fromkeys(sorted(names), Origin.REVERT)}
+    return replace(change, releases=tuple(sorted(names)), why=why)
+
+
+def _net_writes(entries: Iterable[Entry]) -> Iterator[tuple[Key, NetWrite | None]]:
+    """Each subject that a run wrote or spoke of, with what it wrote there."""
+    relevant = (entry for entry in entries if entry.state in WROTE or entry.intent.statements)
+    for key, own in groupby(relevant, lambda entry: entry.change.key):
+        yield key, net_of([entry for entry in own if entry.state in WROTE])
 
 
 def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:

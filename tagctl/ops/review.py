@@ -1,6 +1,6 @@
 """`tagctl review`: a person's word on a classifier's proposals, saved as each is given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,10 @@ from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin, namespace_name, objection
-from tagctl.state.decisions import Decision, save_decisions
+from tagctl.policy.word import NO_WORD, Statement, statement_in
+from tagctl.state.decisions import Reviewed, statement_date
 from tagctl.state.plans import Changes, Plan, save_plan
-from tagctl.state.skips import new_skip, save_skips
+from tagctl.state.skips import Skip, new_skip, save_skips
 
 EXCERPT_CHARS = 500
 
@@ -33,6 +34,16 @@ class ProposedTag:
         return self.confidence if self.confidence is not None else 0.5 * bool(self.quote)
 
 
+@dataclass(frozen=True)
+class _Before:
+    """All that an answer may change of one document."""
+
+    change: Change
+    reviewed: Reviewed | None
+    statements: list[Statement]
+    skip: Skip | None
+
+
 class Review:
     """A plan under review. Each answer is saved at once, in the decisions and in the plan."""
 
@@ -41,6 +52,7 @@ class Review:
         self._deployment = deployment
         self._session = session
         self._changes = {change.key: change for change in plan.changes}
+        self._answers: list[dict[str, _Before]] = []
 
     def proposals(self) -> list[ProposedTag]:
         """Those not yet decided, least sure first."""
@@ -54,9 +66,23 @@ class Review:
     def is_open(self, proposal: ProposedTag) -> bool:
         """Whether the proposal is still in the plan, and not yet accepted."""
         change = self._changes.get(("document", proposal.document))
-        return bool(
-            change and proposal.tag in set(change.add) - set(self._decision(change).accepted)
-        )
+        if change is None or proposal.tag not in change.only(Origin.MODEL).add:
+            return False
+        return proposal.tag not in self._decision(change).accepted
+
+    def replaced_by(self, proposal: ProposedTag) -> list[str]:
+        """The tags that would make way for the proposal."""
+        registry, change = self._session.registry, self._changes["document", proposal.document]
+        name = namespace_name(registry, proposal.tag)
+        return [tag for tag in change.remove if namespace_name(registry, tag) == name]
+
+    def values_for(self, proposal: ProposedTag) -> dict[str, str]:
+        """The values that a person may give in a proposal's place, with their descriptions."""
+        namespace = self._session.registry.read(proposal.tag).namespace
+        values = namespace.spec.values if namespace else {}
+        return {
+            name: spec.description.strip() for name, spec in values.items() if not spec.deprecated
+        }
 
     def excerpt(self, document: str) -> str:
         """The start of a document's text, for the reviewer to read."""
@@ -65,29 +91,42 @@ class Review:
 
     def accept(self, proposals: Sequence[ProposedTag]) -> None:
         """Keep these proposals, whatever a classifier says later."""
+        self._remember(each.document for each in proposals)
         for each in proposals:
             self._decide(each.document, accepted=each.tag)
         self._save()
 
     def reject(self, proposals: Sequence[ProposedTag]) -> None:
         """Take these proposals out of the plan, and out of later ones."""
+        self._remember(each.document for each in proposals)
         for each in filter(self.is_open, proposals):
             self._decide(each.document, rejected=each.tag)
             self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
     def change(self, proposal: ProposedTag, value: str) -> None:
-        """Put another value in a proposal's place. Raises InputError if the registry forbids it."""
+        """Put a person's value in a proposal's place. Raises InputError for one not allowed."""
         registry, change = self._session.registry, self._changes["document", proposal.document]
         name = namespace_name(registry, proposal.tag)
         tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").canonical
         if registry.read(tag).defect:
-            values = registry.namespaces[name].offered
-            raise InputError(f"{name} has {', '.join(values)}.{did_you_mean(value, values)}")
+            hint = did_you_mean(value.lower(), self.values_for(proposal))
+            raise InputError(f'"{value}" is not a value of {name}.{hint}')
         add = tuple(dict.fromkeys(tag if each == proposal.tag else each for each in change.add))
-        edited = replace(change, add=add, why={**change.why, tag: Origin.MODEL})
+        edited = replace(
+            change,
+            add=add,
+            remove=tuple(each for each in change.remove if each != tag),
+            why={**change.why, tag: Origin.PERSON},
+            renames={
+                old: tag if new == proposal.tag else new for old, new in change.renames.items()
+            },
+        )
         if reason := objection(registry, edited, change.was):
             raise InputError(reason)
+        self._remember([proposal.document])
+        if statement := statement_in(registry, edited, NO_WORD, "review", statement_date()):
+            self._session.decisions.add(statement)
         self._decide(
             proposal.document, accepted=tag, rejected=proposal.tag if tag != proposal.tag else None
         )
@@ -96,11 +135,40 @@ class Review:
 
     def skip(self, document: str, reason: str) -> None:
         """Put a document on the skip list, and take it out of the plan."""
-        skips = self._session.skips
-        skips[document] = new_skip(document, reason)
-        save_skips(self._deployment.skips_path(self._session.target), skips.values())
+        skip = new_skip(document, reason)
+        self._remember([document])
+        self._session.skips[document] = skip
+        self._save_skips()
         del self._changes["document", document]
         self._save()
+
+    def undo(self) -> None:
+        """Take back the last answer that changed something."""
+        decisions, skips = self._session.decisions, self._session.skips
+        for id, before in self._answers.pop().items():
+            self._changes["document", id] = before.change
+            decisions.statements[id] = before.statements
+            decisions.reviews.pop(id, None)
+            if before.reviewed:
+                decisions.reviews[id] = before.reviewed
+            if id in skips and before.skip is None:
+                del skips[id]
+                self._save_skips()
+        self._save()
+
+    def _remember(self, documents: Iterable[str]) -> None:
+        decisions, skips = self._session.decisions, self._session.skips
+        self._answers.append(
+            {
+                id: _Before(change, decisions.reviews.get(id), decisions.of(id), skips.get(id))
+                for id in documents
+                if (change := self._changes.get(("document", id)))
+            }
+        )
+
+    def _save_skips(self) -> None:
+        session = self._session
+        save_skips(self._deployment.skips_path(session.target), session.skips.values())
 
     def _without(self, change: Change, tag: str) -> Change:
         """What needed the rejected tag goes with it, and what it was to replace stays."""
@@ -124,12 +192,13 @@ class Review:
             why={tag: str(why) for tag, why in change.why.items() if tag in tags},
             confidence={tag: each for tag, each in change.confidence.items() if tag in tags},
             quotes={tag: each for tag, each in change.quotes.items() if tag in tags},
+            renames={old: new for old, new in change.renames.items() if old in tags},
         )
         if not tags:
             del self._changes[change.key]
 
-    def _decision(self, change: Change) -> Decision:
-        old = self._session.decisions.get(change.id) or Decision(id=change.id)
+    def _decision(self, change: Change) -> Reviewed:
+        old = self._session.decisions.reviews.get(change.id) or Reviewed(id=change.id)
         lapsed = old.hash != change.content_hash
         return (
             old.model_copy(update={"accepted": (), "hash": change.content_hash}) if lapsed else old
@@ -142,11 +211,10 @@ class Review:
         yes = {tag for tag in (*old.accepted, accepted) if tag and tag != rejected}
         no = {tag for tag in (*old.rejected, rejected) if tag and tag != accepted}
         update = {"accepted": tuple(sorted(yes)), "rejected": tuple(sorted(no))}
-        self._session.decisions[document] = old.model_copy(update=update)
+        self._session.decisions.reviews[document] = old.model_copy(update=update)
 
     def _save(self) -> None:
-        path = self._deployment.decisions_path(self._session.target)
-        save_decisions(path, self._session.decisions.values())
+        self._session.decisions.save()
         self.plan = save_plan(self.plan.path, self.plan.header, Changes(self._changes.values()))
 
 

@@ -1,16 +1,33 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from tagctl.classify.excerpt import excerpt
 from tagctl.engine.deployment import Deployment
-from tagctl.engine.fanout import Selection, for_each_target
+from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, summarise
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, impact_of, take_snapshot
-from tagctl.engine.session import Listing, open_store
+from tagctl.engine.session import Listing, Session, open_session, open_store
 from tagctl.engine.trust import open_plan
-from tagctl.errors import TagctlError
+from tagctl.errors import DocumentError, TagctlError
+from tagctl.policy.change import Change, Origin
 from tagctl.state.plans import Plan
-from tagctl.targets import Target
+from tagctl.targets import BankTarget, Target, is_glob
+
+EXCERPT_CHARS = 400
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a page shows of a document's text, or why it shows none."""
+
+    text: str = ""
+    remark: str | None = None
 
 
 def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanResult:
@@ -29,6 +46,47 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
         empty_proposal(deployment, target),
     )
     return summarise(deployment, loaded, proposal)
+
+
+def excerpts_for(deployment: Deployment, plan: Path | str) -> dict[tuple[str | None, str], Preview]:
+    """The start of each document for which a plan has a classifier's tag, by bank and id."""
+    loaded, target = open_plan(deployment, plan)
+    previews: dict[tuple[str | None, str], Preview] = {}
+    for one in deployment.banks_of_plan(loaded, target) if is_glob(target) else [target]:
+        changes = [change for change in loaded.part(one).changes if change.only(Origin.MODEL).add]
+        bank = one.bank if is_glob(target) and isinstance(one, BankTarget) else None
+        if changes:
+            found = _previews(deployment, one, changes)
+            previews |= {(bank, c.id): each for c, each in zip(changes, found, strict=True)}
+    return previews
+
+
+def _previews(deployment: Deployment, target: Target, changes: list[Change]) -> list[Preview]:
+    try:
+        with (
+            open_session(deployment, target, lock=False) as session,
+            ThreadPoolExecutor(READ_THREADS) as pool,
+        ):
+            return list(pool.map(partial(_preview, session, TextSource(Planner(session))), changes))
+    except TagctlError as error:
+        return [Preview(remark=f"The store could not be read: {error}")] * len(changes)
+
+
+def _preview(session: Session, texts: TextSource, change: Change) -> Preview:
+    try:
+        content = session.reader.content(change.id)
+    except DocumentError as error:
+        return Preview(remark=f"Its text could not be read: {error}.")
+    if content is None:
+        return Preview(remark="It is no longer in the store.")
+    # A tag that this plan gives it may be the one that makes it private.
+    document = replace(content.document, tags=(*content.document.tags, *change.add))
+    judged = texts.judge(replace(content, document=document))
+    if judged.is_private:
+        return Preview(remark="Private, so its text is left out.")
+    is_outdated = change.content_hash not in (None, document.content_hash)
+    remark = "Its text has changed since the plan was made." if is_outdated else None
+    return Preview(excerpt(judged.text, EXCERPT_CHARS, document.heading), remark)
 
 
 def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:

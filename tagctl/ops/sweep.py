@@ -12,16 +12,17 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import Glob, TextSource, globs_of, warn_of_unmatched
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.proposal import Filters, empty_proposal, plan_path
-from tagctl.engine.session import Listing, open_session
+from tagctl.engine.session import Listing, open_session, require_matches_in
 from tagctl.engine.sweep.classifiers import open_chat_model
 from tagctl.engine.sweep.dispatcher import ModelShare
-from tagctl.engine.sweep.result import SweepResult
+from tagctl.engine.sweep.focus import Focus, choose_namespaces
+from tagctl.engine.sweep.result import Outcome, SweepResult
 from tagctl.engine.sweep.runner import Sweeper, SweepOptions
-from tagctl.engine.sweep.work_queue import choose_namespaces
 from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
 from tagctl.gate import request_permit, require_open
+from tagctl.policy.selector import Selector
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.targets import Target, is_glob
@@ -35,6 +36,11 @@ def sweep(
     *,
     settings: ClassifierSettings | None = None,
     namespaces: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    sample: int | None = None,
+    recheck: bool = False,
+    changed: bool = False,
     limit: int | None = None,
     apply: bool = False,
     limits: Limits | None = None,
@@ -51,6 +57,11 @@ def sweep(
         target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
         settings: Which classifier to ask, and how. By default, tagctl.toml's.
         namespaces: The namespaces to fill. By default, all that a model may set.
+        ids: Take only documents whose id matches one of these globs.
+        tags: Take only documents that have all of these tags, or globs of tags.
+        sample: Take so many of the documents that have a question, at random.
+        recheck: Ask about the values that documents already have in `namespaces`.
+        changed: Recheck only texts that have changed since they were tagged.
         limit: Take at most this many documents.
         apply: Write each batch as it is classified. The gate must be open.
         limits: The bounds on writing. By default, tagctl.toml's.
@@ -60,6 +71,10 @@ def sweep(
         allow_empty: Accept a target with no documents.
         progress: Told how the run is getting on.
     """
+    if recheck and apply:
+        raise InputError(
+            "--recheck always makes a plan. Leave out --apply, read it, then apply it."
+        )
     resolved = deployment.target_or_glob(target)
     if apply and is_glob(resolved):
         require_open(deployment.root, None)
@@ -67,15 +82,18 @@ def sweep(
         request_permit(deployment.root, resolved, None)
     settings = settings or deployment.config.classifier.overridden({})
     chosen = choose_namespaces(deployment.registry, namespaces)
+    focus = Focus(chosen, Selector(tuple(ids), tuple(tags)), sample, recheck, changed)
     path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
 
     with open_chat_model(settings) as model:
         selection = Selection.of(deployment, resolved)
         selection.banks = sorted(selection.banks, key=lambda b: _failed_last_time(deployment, b))
+        if selection.is_glob:
+            require_matches_in(selection.banks, deployment.registry, focus.selector)
         # The learner computes rather than waits, so more threads would only contend.
         share = ModelShare(settings.concurrency if model else 1, selection.interruption)
         options = SweepOptions(
-            deployment.root, settings, chosen, model, share, Allowance(limit), filters
+            deployment.root, settings, focus, model, share, Allowance(limit), filters
         )
         bounds = WriteLimits(selection, limits or deployment.config.limits)
 
@@ -85,6 +103,8 @@ def sweep(
             with open_session(deployment, one) as session:
                 planner = Planner(session, redo=redo)
                 listing = Listing(planner.documents(allow_empty or selection.is_glob))
+                if not selection.is_glob:
+                    focus.selector.require_matches(session.registry, listing)
                 # Among several banks, a glob need match in only one.
                 globs = set() if selection.is_glob else globs_of(session.privacy)
                 unmatched = TextSource(planner).unmatched_globs(globs, listing)
@@ -107,6 +127,8 @@ def sweep(
     selection.require_documents(result, allow_empty)
     result.errors.sort(key=lambda each: each.target or "")
     result.warnings.sort(key=lambda each: each.target or "")
+    if not result.had_questions:
+        result.notes.append(_why_nothing_was_asked(result, focus))
     proposal = result.proposal or total.proposal
     result.impact = proposal.impact
     if path or not apply:
@@ -114,6 +136,29 @@ def sweep(
     else:
         result.warnings += proposal.warnings
     return result
+
+
+def _why_nothing_was_asked(result: SweepResult, focus: Focus) -> str:
+    names = " or ".join(namespace.name for namespace in focus.chosen)
+    outcomes = result.outcomes
+    if outcomes[Outcome.CONFIRMED] or outcomes[Outcome.DISPUTED]:
+        return "Nothing was asked, since this classifier's earlier answers still hold."
+    if focus.changed:
+        why = f"no text is known to have changed since tagctl gave it a {names}"
+    elif focus.recheck:
+        why = f"no document has a {names} that a classifier may change, and has not judged"
+    elif outcomes[Outcome.DEFERRED]:
+        why = "the documents that need work are still in use"
+    elif outcomes[Outcome.UNDECIDED]:
+        why = "the documents with gaps were asked about before, and their texts have not changed"
+    else:
+        why = f"no document that a classifier may read lacks {names or 'a tag that it needs'}"
+    note = f"Nothing was asked: {why}."
+    gaps = {name: count for name, count in result.gaps.most_common() if name not in names.split()}
+    if gaps and not focus.recheck:
+        counts = ", ".join(f"{name} ({count:,})" for name, count in gaps.items())
+        note += f" Some lack {counts}. To fill those, pass --namespace {next(iter(gaps))}."
+    return note
 
 
 def _banks_at_once(options: SweepOptions) -> int:

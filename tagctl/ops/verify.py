@@ -1,24 +1,29 @@
 """`tagctl verify`: are the tags that tagctl wrote still there? It reads one listing."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 
 from tagctl.agents.erasers import likely_writer
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target, of_bank
 from tagctl.engine.finding_log import FindingLog
-from tagctl.engine.planner import Planner
+from tagctl.engine.idle import excused, is_in_use, require_times
+from tagctl.engine.planner import REPLACED, Planner
 from tagctl.engine.session import open_session, require_some
 from tagctl.errors import InputError
 from tagctl.findings import Finding
+from tagctl.policy.change import Origin
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.policy.prior import Losses, losses
+from tagctl.policy.losses import Losses, losses
+from tagctl.policy.prior import Prior
 from tagctl.state.folder import StateFolder
 from tagctl.targets import Target
 from tagctl.util.files import display_path
 
-_COUNTS = ("documents", "checked", "erased", "to_classify", "deleted")
+_COUNTS = ("documents", "checked", "erased", "recent", "to_classify", "deleted")
 
 
 @dataclass
@@ -30,10 +35,14 @@ class VerifyResult(Summed):
     checked: int = 0
     """Documents that tagctl has written, and that are still there and not skipped."""
     erased: int = 0
+    recent: int = 0
+    """Erased too, but touched within `idle`, so only warned of."""
     to_classify: int = 0
     deleted: int = 0
     finding_log: FindingLog = field(default_factory=FindingLog)
     has_state: bool = False
+    decision_files: list[Path] = field(default_factory=list)
+    """Those in which a correction that was found is now kept."""
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -44,6 +53,7 @@ class VerifyResult(Summed):
         """Add one bank's result to this sum, and return the figures to list for it."""
         figures = self.add_counts(part, _COUNTS)
         self.finding_log.extend(of_bank(bank, part.finding_log))
+        self.decision_files += part.decision_files
         self.has_state |= part.has_state
         if not part.has_state:
             message = "there is no state for it here, so nothing in it was checked"
@@ -52,7 +62,11 @@ class VerifyResult(Summed):
 
 
 def verify(
-    deployment: Deployment, target: str | None = None, *, allow_empty: bool = False
+    deployment: Deployment,
+    target: str | None = None,
+    *,
+    allow_empty: bool = False,
+    idle: timedelta | None = None,
 ) -> VerifyResult:
     """Check that the tags which tagctl wrote are still on their documents.
 
@@ -60,12 +74,13 @@ def verify(
         deployment: The folder with the registry and the state that did the writing.
         target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
         allow_empty: Accept a target with no documents, or with no run on record.
+        idle: Only warn of a document that another writer touched within this time.
     """
     resolved = deployment.target_or_glob(target)
     selection = Selection.of(deployment, resolved)
     whole = for_each_target(
         selection,
-        lambda one: _verify(deployment, one, allow_empty or selection.is_glob),
+        lambda one: _verify(deployment, one, allow_empty or selection.is_glob, idle),
         VerifyResult(str(resolved)),
     )
     selection.require_documents(whole, allow_empty)
@@ -78,43 +93,82 @@ def verify(
     return whole
 
 
-def _verify(deployment: Deployment, target: Target, allow_empty: bool) -> VerifyResult:
+def _verify(
+    deployment: Deployment, target: Target, allow_empty: bool, idle: timedelta | None
+) -> VerifyResult:
     result = VerifyResult(str(target))
     has_database = StateFolder(deployment.state_path(target)).has_database()
     with open_session(deployment, target, lock=has_database) as session:
+        require_times(session.reader, target, idle)
         # A plan or an earlier verify makes a database too, with no run in it.
         result.has_state = bool(session.state.journal.runs())
         journal, planner = session.state.journal, Planner(session)
         result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
-        for document in require_some(session.reader.documents(), target, allow_empty):
+        listed = require_some(session.reader.documents(), target, allow_empty)
+        for document in planner.noting_corrections(listed):
             result.documents += 1
-            if document.id in session.skips or not journal.has_written(document.id):
+            is_written = journal.has_written(document.id)
+            if document.id in session.skips or not (
+                is_written or session.decisions.of(document.id)
+            ):
                 continue
-            result.deleted -= 1
-            if not document.readable:
+            result.deleted -= is_written
+            if document.readable:
+                _check(planner, document, idle, result)
+            else:
                 result.finding_log.extend(obstacles(document))
-                continue
-            prior = planner.prior(document)
-            lost = losses(session.registry, document, prior.history, prior.verdicts)
-            result.checked += 1
-            result.erased += lost.erased
-            result.to_classify += bool(lost.outdated)
-            result.finding_log.extend(_findings(document, lost, prior.history.erasures + 1))
+        others = (warning for warning in planner.warnings if warning.code != REPLACED)
+        result.finding_log.extend([*others, *planner.unread_warnings()])
+        if session.decisions.was_saved:
+            result.decision_files.append(session.decisions.path)
     return result
 
 
-def _findings(document: Document, lost: Losses, times: int) -> list[Finding]:
+def _check(
+    planner: Planner, document: Document, idle: timedelta | None, result: VerifyResult
+) -> None:
+    """Count one document, and add its findings."""
+    prior = planner.prior(document)
+    lost = _losses(planner, document, prior)
+    errors = _errors(document, lost, prior)
+    result.checked += 1
+    if errors and is_in_use(planner.session, idle, document):
+        result.recent += 1
+        errors = [excused(each) for each in errors]
+    elif errors:
+        result.erased += 1
+        result.to_classify += bool(lost.outdated)
+    result.finding_log.extend(errors)
+    for tag in lost.replaced:
+        if not prior.word.missing_from(document.tags):
+            message = f"someone put another value in place of {tag}, and it stays"
+            result.finding_log.extend([Finding(REPLACED, "warning", message, document.id, tag)])
+    if errors and prior.history.erasures:
+        suspect = likely_writer(document)
+        times = prior.history.erasures + 1
+        message = f"erased {times} times, probably by {suspect.writer}. {suspect.remedy}"
+        result.finding_log.extend([Finding("erased-repeatedly", "warning", message, document.id)])
+
+
+def _losses(planner: Planner, document: Document, prior: Prior) -> Losses:
+    """Its text is read only if a tag is gone that its author may have taken out."""
+    lost = losses(planner.session.registry, document, prior)
+    sources = map(prior.history.sources.get, (*lost.missing, *lost.outdated))
+    if any(
+        s and s.origin == Origin.RULE and s.content_hash != document.content_hash for s in sources
+    ):
+        return losses(planner.session.registry, planner.with_text_read(document), prior)
+    return lost
+
+
+def _errors(document: Document, lost: Losses, prior: Prior) -> list[Finding]:
+    theirs = [tag for tag in prior.word.missing_from(document.tags) if tag not in prior.unwritten]
+    ruled_out = [] if prior.unwritten else filter(prior.word.forbids, document.tags)
     errors = [
+        *(("erased-tag", tag, f"{tag} is gone, though a person gave it") for tag in theirs),
         *(("erased-tag", tag, f"{tag} is gone") for tag in lost.missing),
         *(("erased-tag", tag, f"{tag} is gone, and the text has changed") for tag in lost.outdated),
-        *(("returned-tag", tag, f'"{tag}" was removed, and is back') for tag in lost.returned),
     ]
-    findings = [Finding(code, "error", message, document.id, tag) for code, tag, message in errors]
-    for tag in lost.replaced:
-        message = f"someone put another value in place of {tag}, and it stays"
-        findings.append(Finding("replaced-tag", "warning", message, document.id, tag))
-    if lost.erased and times > 1:
-        suspect = likely_writer(document)
-        message = f"erased {times} times, probably by {suspect.writer}. {suspect.remedy}"
-        findings.append(Finding("erased-repeatedly", "warning", message, document.id))
-    return findings
+    for tag in dict.fromkeys([*lost.returned, *ruled_out]):
+        errors.append(("returned-tag", tag, f'"{tag}" was removed, and is back'))
+    return [Finding(code, "error", message, document.id, tag) for code, tag, message in errors]

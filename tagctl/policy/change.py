@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from tagctl.errors import did_you_mean
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
-from tagctl.policy.document import Document, Key, Kind, Scopes, renamed_scopes
+from tagctl.policy.document import NO_PAGE, Document, Key, Kind, Scopes, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
 from tagctl.util.value_class import value
@@ -31,6 +31,14 @@ class Origin(StrEnum):
     RESTORE = "restore"
     REVERT = "revert"
     CONTRACT = "contract"
+    PERSON = "person"
+    INGEST = "ingest"
+
+
+_TAGCTL_ORIGINS = frozenset(Origin) - {Origin.PERSON}
+
+MAY_EMPTY = (Origin.REMOVE, Origin.RESTORE, Origin.PERSON, Origin.RULE)
+"""The origins of a removal that may leave a required namespace with no value."""
 
 
 class Action(NamedTuple):
@@ -70,6 +78,16 @@ class Change(ABC):
     quotes: Mapping[str, str] = field(default_factory=dict)
     bank: str | None = None
     """In a plan for several."""
+    sets: tuple[str, ...] = ()
+    """Namespaces in which a person wants the tags of `add`, and no others."""
+    releases: tuple[str, ...] = ()
+    """Namespaces on which a person's word is withdrawn."""
+    reason: str | None = None
+    """A person's."""
+    copied: tuple[str, ...] = ()
+    """The added tags that come from the text's front matter, and will follow it."""
+    page: str | None = None
+    """For a change of the text too: the content hash that the document will have."""
     line: int | None = field(default=None, compare=False)
 
     @classmethod
@@ -112,6 +130,25 @@ class Change(ABC):
         name = self.name or self.id
         return name if self.bank is None else f"{self.bank}: {name}"
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether any of it is a person's word."""
+        is_typed = any(map(self.is_by_a_person, (*self.add, *self.remove)))
+        return is_typed or bool(self.sets or self.releases)
+
+    @property
+    def hash_after(self) -> str | None:
+        """The content hash of the text that its tags are for."""
+        return self.content_hash if self.page is None else self.page
+
+    def is_done(self, live: Document) -> bool:
+        """Whether the subject, as it is now, has had the change."""
+        return self.holds_in(live.tags)
+
+    def is_by_a_person(self, tag: str) -> bool:
+        """Whether a person adds or removes this tag. One that was typed into a plan has no why."""
+        return self.is_to_document and self.why.get(tag) not in _TAGCTL_ORIGINS
+
     def only(self, origin: Origin) -> "DocumentChange":
         """The tags that it adds and removes for one reason, and nothing else of it."""
         add = tuple(tag for tag in self.add if self.why.get(tag) == origin)
@@ -125,8 +162,13 @@ class Change(ABC):
             old: new for old, new in self.renames.items() if old in self.remove and new in after
         }
         yield from (Action("rename", old, new) for old, new in renames.items())
-        yield from (Action("add", tag) for tag in self.add if tag not in renames.values())
+        for tag in self.add:
+            if self.why.get(tag) == Origin.PERSON and tag in (self.was or ()):
+                yield Action("keep", tag)
+            elif tag not in renames.values():
+                yield Action("add", tag)
         yield from (Action("remove", tag) for tag in self.remove if tag not in renames)
+        yield from (Action("release", name) for name in self.releases)
 
 
 class TagSetChange(Change):
@@ -161,6 +203,19 @@ class DocumentChange(TagSetChange):
 
     __slots__ = ()
     is_to_document = True
+
+
+class PageChange(DocumentChange):
+    """Stores a document's text together with its tags, or with `page` as NO_PAGE deletes it."""
+
+    __slots__ = ()
+
+    def is_done(self, live: Document) -> bool:
+        return live.content_hash == self.page and self.holds_in(live.tags)
+
+    def actions(self) -> Iterator[Action]:
+        yield Action("delete" if self.page == NO_PAGE else "store", "page")
+        yield from super().actions()
 
 
 class FilterChange(TagSetChange):
@@ -301,7 +356,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
     if both := set(change.add) & set(change.remove):
         return f"{min(both)} is both added and removed."
     for tag in (*change.add, *change.remove):
-        if registry.read(tag).external:
+        if registry.read(tag).external and change.page is None:
             return f"{tag} is in an external namespace, which tagctl never changes."
     reverted = change.only(Origin.REVERT)
     for tag in (tag for tag in change.add if tag not in reverted.add):
@@ -311,12 +366,15 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
             return f'"{tag}" is not a current tag of the registry.{hint}'
         if reading.is_template:
             return f'"{tag}" is a template that nothing filled in.'
-        if change.why.get(tag) == Origin.MODEL and reading.namespace not in registry.classifiable:
+        is_for_a_model = reading.namespace in registry.classifiable and not reading.is_reserved
+        if change.why.get(tag) == Origin.MODEL and not is_for_a_model:
             return f"{tag} is not a tag that a model may set."
+    if unknown := set(change.sets) - registry.namespaces.keys():
+        return f'the registry has no namespace "{min(unknown)}".'
     if tags is None or not change.is_to_document:
         return None
     # Emptying a required namespace on request is how a wrong stamp is handed back to a sweep.
-    emptied = change.only(Origin.REMOVE).remove + change.only(Origin.RESTORE).remove
+    emptied = [tag for tag in change.remove if change.why.get(tag) in MAY_EMPTY]
     allowed = {(MISSING_REQUIRED, namespace_name(registry, tag)) for tag in emptied}
     for violation in new_violations(registry, reverted.applied_to(tags), change.applied_to(tags)):
         if (violation.code, violation.subject) not in allowed:
@@ -349,7 +407,7 @@ def loses_a_tag(registry: Registry, change: Change) -> bool:
         namespace_name(registry, tag) for tag in change.add if tag not in change.renames.values()
     }
     return any(
-        change.why.get(tag) != Origin.REVERT
+        change.why.get(tag) not in (Origin.REVERT, Origin.INGEST)
         and change.renames.get(tag, registry.read(tag).replacement) not in after
         and (change.why.get(tag) == Origin.REMOVE or namespace_name(registry, tag) not in refilled)
         for tag in change.remove

@@ -16,6 +16,9 @@ its value as JSON, and it has none while it is unset, so it takes a document's p
 journal, the read-back and a revert.
 """
 
+NO_PAGE = ""
+"""The content hash of a document that is not in the store."""
+
 Key = tuple[Kind, str]
 Scopes = tuple[tuple[str, ...], ...]
 
@@ -56,6 +59,8 @@ class Document:
     """What a classifier reads above the text: the file name of a note that has no title."""
     other_tags: tuple[str, ...] = ()
     """Tags that a person sees on it and tagctl does not govern, such as a note's `#tags`."""
+    found_in_text: frozenset[str] = field(default=frozenset(), compare=False)
+    """Those of the rules' `text` globs that its text has, once that has been read."""
 
     @property
     def text_key(self) -> str:
@@ -71,6 +76,11 @@ class Document:
     def explicit_scopes(self) -> Scopes:
         """Its observation scopes, if they are listed and not left to a mode."""
         return self.scopes if isinstance(self.scopes, tuple) else ()
+
+
+def absent(document_id: str) -> Document:
+    """What stands for a page before it is stored, or after it is deleted."""
+    return Document(document_id, (), NO_PAGE, has_text=False)
 
 
 def renamed_scopes(scopes: Scopes, renames: Mapping[str, str]) -> Scopes:

@@ -3,21 +3,23 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.change import MAY_EMPTY, Change, Origin, change_to, namespace_name
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import Document, renamed_scopes
-from tagctl.policy.prior import Prior, losses
+from tagctl.policy.losses import losses
+from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled, family
 from tagctl.registry.model import Defect, Namespace, Registry
+from tagctl.registry.schema import RuleSpec
 
 NO_PRIOR = Prior()
 NO_REQUESTS = Requests()
 
 
 class TagEditor:
-    """Edits one document's tags: restores, requests, repairs and rules at once, in that order."""
+    """Edits one document's tags: a person's word, restores, requests, repairs, then rules."""
 
     def __init__(
         self,
@@ -32,8 +34,13 @@ class TagEditor:
         self._requests = requests
         self._why: dict[str, str] = {}
         self._renames: dict[str, str] = {}
+        self._copied: set[str] = set()
         self.tags = list(dict.fromkeys(document.tags))
-        self.losses = losses(registry, document, prior.history, prior.verdicts)
+        self.losses = losses(registry, document, prior)
+        if prior.word:
+            self._keep_word()
+        for tag in self.losses.withdrawn:
+            self._try([], [tag], Origin.RULE)
         if self.losses.erased:
             self._restore()
         if requests:
@@ -46,11 +53,36 @@ class TagEditor:
         while self._prior.verdicts and self._fill_namespaces():
             self._follow_rules()
 
+    def take_second_opinion(self, swaps: Iterable[tuple[Sequence[str], Sequence[str]]]) -> bool:
+        """Put each of a recheck's new values in place of the old. Returns whether any went in."""
+        swapped = False
+        for old, new in swaps:
+            namespace = self._registry.read(new[0]).namespace
+            if namespace is None or any(self._rejected(tag, namespace) for tag in new):
+                continue
+            if self._try(new, old, Origin.MODEL):
+                swapped = True
+                if len(old) == len(new) == 1:
+                    self._note_renames({old[0]: new[0]})
+        self._follow_rules()
+        return swapped
+
     def change(self) -> Change | None:
         """The change that the edits come to, if any."""
-        change = change_to(self._document, self.tags, self._why, self._renames)
-        change = change and self._with_evidence(change)
-        if change and (scopes := self._document.explicit_scopes):
+        document = self._document
+        if self._requests and (erased := self._prior.word.missing_from(document.tags)):
+            # A request must reach a person's tag even while that is erased, or it would come back.
+            requested = [t for t in erased if self._why.get(t) in (Origin.RENAME, Origin.REMOVE)]
+            document = replace(document, tags=(*document.tags, *requested))
+        change = change_to(document, self.tags, self._why, self._renames)
+        if change is None:
+            return None
+        if document is not self._document:
+            change = replace(change, was=self._document.tags)
+        if copied := self._copied.intersection(change.add):
+            change = replace(change, copied=tuple(sorted(copied)))
+        change = self._with_evidence(change)
+        if scopes := document.explicit_scopes:
             renamed = renamed_scopes(scopes, change.renames)
             return replace(change, scopes=renamed if renamed != scopes else None)
         return change
@@ -70,6 +102,20 @@ class TagEditor:
             if confidence or quotes
             else change
         )
+
+    def _keep_word(self) -> None:
+        """Give back a person's tags, with any that a reviewer accepted beside them."""
+        prior, word = self._prior, self._prior.word
+        add, remove = word.missing_from(self.tags), word.unwanted_in(self.tags)
+        # Together first: two tags that need each other can only come at once.
+        if not self._try(add, remove, Origin.RESTORE):
+            for name in dict.fromkeys(map(self._namespace_of, (*remove, *add))):
+                own = [[t for t in tags if self._namespace_of(t) == name] for tags in (add, remove)]
+                self._try(own[0], own[1], Origin.RESTORE)
+        self._why |= {tag: Origin.PERSON for tag in prior.unwritten if tag in self._why}
+        for tag in sorted(prior.accepted):
+            if self._namespace_of(tag) in word.namespaces and tag not in self.tags:
+                self._try([tag], [], Origin.MODEL)
 
     def _restore(self) -> None:
         """A tag that came back is renamed again, and never just dropped."""
@@ -121,6 +167,11 @@ class TagEditor:
                 if add and not self._try(add, [], Origin.RULE):
                     for tag in add:
                         self._try([tag], [], Origin.RULE)
+                self._note_copies(rule, add)
+
+    def _note_copies(self, rule: RuleSpec, added: Iterable[str]) -> None:
+        if rule.copy_tags:
+            self._copied.update(tag for tag in added if tag in self.tags and tag not in rule.add)
 
     def _fill_namespaces(self) -> bool:
         """Fill empty namespaces, but for those whose values break a constraint."""
@@ -141,7 +192,8 @@ class TagEditor:
         proposals = {}
         placeholders = self._prior.placeholders(self._registry.classifiable)
         filled = {self._registry.read(tag).namespace for tag in self.tags}
-        for namespace in self._registry.classifiable:
+        closed = self._prior.word.namespaces
+        for namespace in (ns for ns in self._registry.classifiable if ns.name not in closed):
             present = self._tags_in(namespace) if namespace in filled else []
             match self._prior.verdicts.get(namespace.name):
                 case Labelled(values) if placeholders.issuperset(present):
@@ -177,12 +229,26 @@ class TagEditor:
         """Make an edit unless it adds a violation. Only a plain removal may leave a gap."""
         if any(self._registry.read(tag).is_template for tag in add):
             return False
-        may_empty = origin in (Origin.REMOVE, Origin.RESTORE) and not required
+        if self._prior.word and self._overrules_a_person(add, remove, origin):
+            return False
+        may_empty = origin in MAY_EMPTY and not required
         violations = new_violations(self._registry, self.tags, self._after(add, remove))
         if any(each.code != MISSING_REQUIRED or not may_empty for each in violations):
             return False
         self._edit(add, remove, origin)
         return True
+
+    def _overrules_a_person(
+        self, add: Sequence[str], remove: Sequence[str], origin: Origin
+    ) -> bool:
+        word = self._prior.word
+        takes_theirs = any(self._registry.read(tag).canonical in word.has for tag in remove)
+        if takes_theirs and origin in (Origin.RENAME, Origin.REMOVE):
+            return False  # The operator's request is the later word.
+        return any(tag in word.has for tag in remove) or any(map(word.forbids, add))
+
+    def _namespace_of(self, tag: str) -> str:
+        return namespace_name(self._registry, tag)
 
     def _note_renames(self, renames: Mapping[str, str]) -> None:
         earlier = {old: renames.get(new, new) for old, new in self._renames.items()}

@@ -9,6 +9,7 @@ from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.verdict import Abstained
+from tagctl.policy.word import NO_WORD, Word
 from tagctl.registry.model import Namespace, Registry
 
 
@@ -22,10 +23,13 @@ def plan_document(
 
 
 def open_namespaces(
-    registry: Registry, tags: Collection[str], chosen: Sequence[Namespace] = ()
+    registry: Registry,
+    tags: Collection[str],
+    chosen: Sequence[Namespace] = (),
+    word: Word = NO_WORD,
 ) -> list[Namespace]:
     """The namespaces that a sweep asks about for these tags: none if it passes them by."""
-    empty = _empty(registry, tags, chosen)
+    empty = empty_namespaces(registry, tags, chosen, word)
     if chosen:
         return empty
     if not any(namespace.spec.required for namespace in registry.classifiable):
@@ -41,7 +45,8 @@ def questions_for(
     unasked = [ns for ns in registry.classifiable if ns.name not in prior.verdicts]
     editor = TagEditor(registry, document, prior)
     tags = set(editor.tags) - prior.placeholders(unasked)
-    gaps = (_empty if editor.losses.outdated else open_namespaces)(registry, tags, chosen)
+    find_gaps = empty_namespaces if editor.losses.outdated else open_namespaces
+    gaps = find_gaps(registry, tags, chosen, prior.word)
     return [namespace for namespace in gaps if namespace in unasked]
 
 
@@ -53,12 +58,15 @@ def is_undecided(
     editor.take_verdicts()
     return any(
         namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
-        for namespace in open_namespaces(registry, editor.tags, chosen)
+        for namespace in open_namespaces(registry, editor.tags, chosen, prior.word)
     )
 
 
-def _empty(
-    registry: Registry, tags: Collection[str], chosen: Sequence[Namespace]
+def empty_namespaces(
+    registry: Registry, tags: Collection[str], chosen: Sequence[Namespace], word: Word
 ) -> list[Namespace]:
+    """A model's namespaces that have no value, and on which no person has spoken."""
     filled = {registry.read(tag).namespace for tag in tags}
-    return [namespace for namespace in chosen or registry.classifiable if namespace not in filled]
+    closed = word.namespaces if word else ()
+    candidates = chosen or registry.classifiable
+    return [each for each in candidates if each not in filled and each.name not in closed]

@@ -7,13 +7,15 @@ from tagctl.policy.change import (
     Change,
     ExactChange,
     Origin,
+    PageChange,
     change_to,
     change_type,
     namespace_name,
     set_to,
 )
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
-from tagctl.policy.document import Document, Scopes, renamed_scopes
+from tagctl.policy.document import NO_PAGE, Document, Scopes, renamed_scopes
+from tagctl.policy.word import NO_WORD, Word
 from tagctl.registry.model import Registry
 
 
@@ -26,6 +28,8 @@ class NetWrite:
     renames: dict[str, str]
     scopes_before: Scopes | None = None
     scopes_after: Scopes | None = None
+    pages: tuple[str, str] | None = None
+    """If it stored or deleted the text: the content hashes before and after."""
 
     @property
     def added(self) -> set[str]:
@@ -44,13 +48,18 @@ def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrit
     for write in writes:
         after = write.applied_to(after)
     renames = {old: new for write in writes for old, new in write.renames.items()}
-    return NetWrite(before, after, renames, scopes_before, writes[-1].scopes)
+    first, last = writes[0], writes[-1]
+    pages = None if last.page is None else (first.content_hash or NO_PAGE, last.page)
+    return NetWrite(before, after, renames, scopes_before, last.scopes, pages)
 
 
-def inverse(registry: Registry, net: NetWrite, live: Document, disturbed: bool) -> Change | None:
+def inverse(
+    registry: Registry, net: NetWrite, live: Document, disturbed: bool, word: Word = NO_WORD
+) -> Change | None:
     """The change that undoes what can still be undone of `net`, if any can.
 
     `disturbed` says that a write did not hold, so a tag that is gone was not a person's choice.
+    `word` is what people have said apart from the run, which stands.
     """
     shape = change_type(live.kind)
     why = dict.fromkeys([*net.before, *net.after], Origin.REVERT)
@@ -60,11 +69,17 @@ def inverse(registry: Registry, net: NetWrite, live: Document, disturbed: bool) 
         if shape.is_to_setting:
             return set_to(live, net.before, Origin.REVERT)
         return change_to(live, net.before, why, {})
-    tags = [tag for tag in live.tags if tag not in net.added or registry.read(tag).external]
+    if net.pages:
+        return _page_inverse(net, net.pages, live, word)
+    tags = [
+        tag
+        for tag in live.tags
+        if tag not in net.added or registry.read(tag).external or tag in word.has
+    ]
     for tag in sorted(net.removed - set(tags)):
         # It stays away if a person has taken off what replaced it.
         declined = tag in net.renames and net.renames[tag] not in live.tags and not disturbed
-        if not declined and _has_room(registry, tag, net, tags):
+        if not (declined or word.forbids(tag)) and _has_room(registry, tag, net, tags):
             tags.append(tag)
     renames = {new: old for old, new in net.renames.items() if new in net.added}
     change = change_to(live, tags, why, renames)
@@ -75,6 +90,21 @@ def inverse(registry: Registry, net: NetWrite, live: Document, disturbed: bool) 
         net.scopes_before if untouched else renamed_scopes(live.explicit_scopes, change.renames)
     )
     return replace(change, scopes=scopes or None)
+
+
+def _page_inverse(
+    net: NetWrite, pages: tuple[str, str], live: Document, word: Word
+) -> Change | None:
+    """Put the old text back with its tags, unless the page has since been edited or tagged."""
+    old, new = pages
+    if live.content_hash != new:
+        return None
+    kept = (tag for tag in live.tags if tag not in net.added)
+    tags = () if old == NO_PAGE else tuple(dict.fromkeys([*kept, *sorted(net.removed)]))
+    change = PageChange.between(live.tags, tags, id=live.id, content_hash=new, page=old)
+    if word.objection_to(change):
+        return None
+    return replace(change, why=dict.fromkeys(["page", *change.add, *change.remove], Origin.REVERT))
 
 
 def _has_room(registry: Registry, tag: str, net: NetWrite, others: list[str]) -> bool:
@@ -90,5 +120,9 @@ def is_part_of_inverse(change: Change, net: NetWrite) -> bool:
     """Whether a change that claims to be a revert undoes only what the run did."""
     if change.is_to_setting:
         return change.becomes == net.before
+    if change.page is not None and (change.page, change.content_hash) != net.pages:
+        return False
+    if change.page == NO_PAGE:
+        return not change.add
     claimed = change.only(Origin.REVERT)
     return set(claimed.add) <= net.removed and set(claimed.remove) <= net.added

@@ -1,15 +1,17 @@
 """Which tags the registry's rules give a document."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from tagctl.findings import Finding
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
+from tagctl.policy.front_matter import read_front_matter
 from tagctl.registry.model import Registry, ResolvedTag
 from tagctl.registry.schema import RuleSpec
-from tagctl.util.patterns import fold, glob_matches
+from tagctl.util.patterns import fold, glob_matches, glob_occurs
 from tagctl.util.times import parse_duration
 
 
@@ -65,6 +67,40 @@ def reads_front_matter(registry: Registry) -> bool:
     )
 
 
+def text_globs(registry: Registry) -> list[str]:
+    """The globs that rules look for in documents' texts."""
+    tests = (test for rule in registry.spec.rules for test in rule.when.items())
+    return [glob for key, globs in tests if key.lower() == "text" for glob in globs]
+
+
+def with_text_tested(registry: Registry, document: Document, text: str) -> Document:
+    """The document with what the rules' `text` tests find in its text."""
+    found = frozenset(glob for glob in text_globs(registry) if glob_occurs(glob, text))
+    return replace(document, found_in_text=found)
+
+
+def with_front_matter(document: Document, text: str) -> Document:
+    """The document with its text's front matter. Raises Unreadable."""
+    if document.front_matter is not None:
+        return document
+    front = read_front_matter(text.removeprefix("\ufeff"))
+    return replace(document, front_matter={**front.fields, "tags": list(front.tags)})
+
+
+def stated_tags(registry: Registry, document: Document) -> list[ResolvedTag]:
+    """The tags in a document's front matter, each in its most likely spelling."""
+    return [min(spellings, key=_likelihood) for spellings in _spellings(registry, document)]
+
+
+def only_copying_gives(
+    registry: Registry, tag: str, document: Document, tags: Collection[str], now: datetime | None
+) -> bool:
+    """Whether a rule for this document may copy the tag from front matter, and none adds it."""
+    rules = [rule for rule in registry.spec.rules if _applies(rule, document, tags, now)]
+    is_added = any(tag in rule.add for rule in rules)
+    return not is_added and any(_is_named(rule, registry.read(tag)) for rule in rules)
+
+
 def _holds(
     key: str, tests: list[str], document: Document, tags: Collection[str], now: datetime | None
 ) -> bool:
@@ -75,6 +111,8 @@ def _holds(
             if age is None or now is None or document.date is None:
                 return False
             return now - document.date > age
+        case "text":
+            return not document.found_in_text.isdisjoint(tests)
         case "id":
             subjects: Collection[str] = [document.id]
         case "tag":
@@ -97,30 +135,37 @@ def _texts(fields: Mapping[str, object], name: str) -> Iterator[str]:
 
 def _offered(registry: Registry, rule: RuleSpec, document: Document) -> Iterator[ResolvedTag]:
     """The front matter's tags that the rule's globs match, each in its most likely spelling."""
+    for spellings in _spellings(registry, document):
+        if matched := [each for each in spellings if _is_named(rule, each)]:
+            yield min(matched, key=_likelihood)
+
+
+def _spellings(registry: Registry, document: Document) -> Iterator[list[ResolvedTag]]:
+    """Each tag in the front matter, as it stands and with a vault's `/` taken for the colon."""
     for written in _texts(document.front_matter or {}, "tags"):
         tag = written.removeprefix("#")
-        readings = map(registry.read, (tag, tag.replace("/", ":", 1)))
-        matched = [each for each in readings if _is_named(rule, each)]
-        if matched:
-            yield min(matched, key=lambda each: (_is_faulty(each), each.namespace is None))
+        yield [registry.read(tag), registry.read(tag.replace("/", ":", 1))]
+
+
+def _likelihood(reading: ResolvedTag) -> tuple[bool, bool]:
+    """A sort key for the spellings of one tag, with the likeliest first."""
+    return not reading.is_current, reading.namespace is None
 
 
 def _is_named(rule: RuleSpec, reading: ResolvedTag) -> bool:
     spellings = [reading.canonical]
-    if _is_faulty(reading) and reading.namespace:  # It has no meaning, but its namespace does.
+    if not reading.is_current and reading.namespace:  # It has no meaning, but its namespace does.
         spellings.append(reading.namespace.tag(fold(reading.tag.partition(":")[2])))
     return any(glob_matches(glob, each) for glob in rule.copy_tags for each in spellings)
 
 
-def _is_faulty(reading: ResolvedTag) -> bool:
-    return reading.defect is not None and reading.replacement is None
-
-
 def _why_refused(registry: Registry, reading: ResolvedTag) -> str | None:
-    if reading.defect and _is_faulty(reading):
+    if reading.defect and not reading.is_current:
         return explain(registry, Violation(reading.defect, reading.tag))
     if reading.external:
         return f'"{reading.tag}" is in an external namespace'
+    if reading.is_reserved:
+        return f'"{reading.tag}" is reserved for people'
     if reading.is_template:
         return f'"{reading.tag}" is a template that nothing filled in'
     return None

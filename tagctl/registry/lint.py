@@ -83,6 +83,9 @@ def _check_namespace(namespace: Namespace, path: KeyPath, source: Source) -> Non
             message = f'{name}: unclassified names "{spec.unclassified}", not a current value.'
             hint = did_you_mean(spec.unclassified, spec.values) if listed is None else ""
             source.report("bad-unclassified", (*path, "unclassified"), message + hint)
+        elif listed.reserved:
+            message = f'{name}: a model gives "{spec.unclassified}", so it cannot be reserved.'
+            source.report("bad-unclassified", (*path, "unclassified"), message)
 
 
 def _check_namespace_replacement(
@@ -185,11 +188,11 @@ def _check_rule(rule: RuleSpec, path: KeyPath, source: Source) -> None:
         if key.lower() == "older_than":
             if len(globs) != 1 or parse_duration(globs[0]) is None:
                 source.report("bad-rule", (*path, "when", key), f"older_than: {DURATION_HINT}.")
-        elif key.lower() not in ("id", "tag") and not key.lower().startswith(
+        elif key.lower() not in ("id", "tag", "text") and not key.lower().startswith(
             ("metadata.", "front_matter.")
         ):
-            message = f'a rule cannot test "{key}". Use id, tag, metadata.KEY, front_matter.KEY '
-            message += "or older_than."
+            message = f'a rule cannot test "{key}". Use id, tag, text, metadata.KEY, '
+            message += "front_matter.KEY or older_than."
             source.report("bad-rule", (*path, "when", key), message)
         elif not globs:
             source.report("bad-rule", (*path, "when", key), f'"{key}" needs a glob to match.')
@@ -203,6 +206,9 @@ def _check_additions(
         if resolved.external:
             message = f"a rule adds {tag}, but tagctl never writes an external namespace."
             source.report("rule-external-tag", place, message)
+        elif resolved.is_reserved:
+            message = f"a rule adds {tag}, which is reserved for people."
+            source.report("bad-rule", place, message)
         elif resolved.is_template and not resolved.defect:
             message = (
                 f'a rule adds "{tag}", but nothing fills a placeholder in, so it is never written. '

@@ -104,7 +104,7 @@ class Namespace:
         return {
             value: spec.description.strip()
             for value, spec in self.spec.values.items()
-            if not spec.deprecated and value != self.spec.unclassified
+            if not (spec.deprecated or spec.reserved) and value != self.spec.unclassified
         }
 
     @cached_property
@@ -133,6 +133,18 @@ class ResolvedTag:
     def repairable(self) -> bool:
         """Whether it has a replacement that tagctl is allowed to write."""
         return self.replacement is not None and not (self.external or self.is_template)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it is a current tag, or a spelling of one."""
+        return self.defect is None or self.replacement is not None
+
+    @property
+    def is_reserved(self) -> bool:
+        """Whether only a person may give it."""
+        values = self.namespace.spec.values if self.namespace else {}
+        spec = values.get(self.canonical.partition(":")[2])
+        return spec is not None and spec.reserved
 
     @property
     def is_template(self) -> bool:

@@ -50,6 +50,8 @@ class Named(Spec):
 class ValueSpec(Named):
     """One allowed value of a namespace."""
 
+    reserved: bool = Field(False, description="Only a person may give it: no model and no rule.")
+
 
 def _expand_values(given: Any) -> Any:
     """Turn the short forms of `values`, a list or names with descriptions, into the full one."""
@@ -100,7 +102,7 @@ class RuleSpec(Spec):
     """Tags that follow from what a document is, with no model."""
 
     when: dict[str, Strings] = Field(
-        description="Globs on id, tag, metadata.KEY or front_matter.KEY, or older_than."
+        description="Globs on id, tag, text, metadata.KEY or front_matter.KEY, or older_than."
     )
     add: Strings = Field([], description="The tags to add.")
     copy_tags: Strings = Field([], description="Globs: add the front matter's tags that match.")

@@ -1,9 +1,11 @@
 """The result of `apply`, and of the writes of `sweep --apply`, as text and JSON."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.ops.apply import ApplyResult
+from tagctl.engine.write.result import ApplyResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
@@ -21,11 +23,12 @@ def as_json(result: ApplyResult) -> dict[str, Any]:
     """The result as `--format json` prints it."""
     return {
         "target": result.target,
-        "plan": str(result.plan),
+        "plan": result.plan and str(result.plan),
         "changes": result.changes,
         **receipt_as_json(result.receipt),
         "remaining": result.remaining,
         "stopped": result.stopped and str(result.stopped),
+        "warnings": findings.as_json(result.warnings),
         **banks.as_json(result),
     }
 
@@ -48,14 +51,19 @@ def print_text(out: Terminal, result: ApplyResult) -> None:
     if untried := result.remaining:
         out.line(f"{plural(untried, 'change')} not reached.")
     banks.print_table(out, result, ["verified", "already", *TROUBLE_COLUMNS])
+    findings.print_grouped(out, result.warnings)
+    print_what_to_commit(out, receipt.decision_files)
     unwritten = (Result.FAILED, Result.DEFERRED, Result.MISMATCH)
     more = banks.may_pass(result) if result.failures else result.stopped or untried
-    if more or any(map(receipt.counts.get, unwritten)):
+    is_stale = result.plan is None and receipt.stale
+    if more or is_stale or any(map(receipt.counts.get, unwritten)):
         out.suggest(
             (call.command(*call.again), "go on; what is already there is not written again")
         )
     elif not result.is_named:  # Pasted, a command with its URL would send it the token.
         out.paragraph("Only the plan names this server, so it was sent no token.")
+    elif result.plan is None:
+        out.suggest((call.command("revert", call.target, "--run", str(receipt.run)), "to undo it"))
     elif receipt.counts[Result.STALE]:
         out.suggest((call.command(*_plan_again(result)), "plan again from what is there now"))
     else:
@@ -63,6 +71,12 @@ def print_text(out: Terminal, result: ApplyResult) -> None:
             (call.command("audit", result.target), "see what is left"),
             (call.command("verify", result.target), "later, to see that the writes have lasted"),
         )
+
+
+def print_what_to_commit(out: Terminal, decision_files: Iterable[Path]) -> None:
+    """Name the decisions files that a run changed."""
+    for path in decision_files:
+        out.line("A person's word has changed. Commit ", out.path(path))
 
 
 def _plan_again(result: ApplyResult) -> list[str]:

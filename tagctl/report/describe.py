@@ -54,7 +54,8 @@ def _namespace_section(namespace: Namespace) -> Iterator[str]:
     for value, value_spec in spec.values.items():
         if not value_spec.deprecated:
             meaning = f": {_prose(value_spec.description)}" if value_spec.description else ""
-            yield f"- {_code(namespace.tag(value))}{meaning}"
+            reserved = " (Only a person may give it.)" if value_spec.reserved else ""
+            yield f"- {_code(namespace.tag(value))}{meaning}{reserved}"
     if spec.pattern:
         yield f"- Any value that matches {_code(spec.pattern)}"
 

@@ -124,6 +124,13 @@ def print_listed(out: Terminal, findings: Iterable[Finding]) -> None:
         )
 
 
+def print_each(out: Terminal, findings: Iterable[Finding]) -> None:
+    """Print the findings on one document, which need no place."""
+    for finding in findings:
+        severity = (finding.severity, SEVERITY_STYLES[finding.severity])
+        out.paragraph(severity, f": {finding.message} ", (f"[{finding.code}]", "dim"))
+
+
 def tally(findings: Iterable[Finding]) -> str:
     """Count findings by severity, in words: "1 error, 2 warnings"."""
     return in_words(Counter(finding.severity for finding in findings))

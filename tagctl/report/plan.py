@@ -15,6 +15,10 @@ _SIGNS = {
     "rename": ("~", "yellow"),
     "set": ("=", "cyan"),
     "unset": ("-", "red"),
+    "keep": ("=", "green"),
+    "release": ("release", "cyan"),
+    "store": ("store the", "cyan"),
+    "delete": ("delete the", "red"),
 }
 _GROUPS_IN_BRIEF = 12
 _LONGEST_VALUE = 24
@@ -82,7 +86,10 @@ def next_steps(out: Terminal, summary: PlanResult) -> list[tuple[str, str]]:
     call = out.invocation
     apply = call.command("apply", summary.path)
     if summary.changes:
-        return [(call.command("show", summary.path), "read it"), (apply, "once the gate is open")]
+        steps = [(call.command("show", summary.path), "read it")]
+        if summary.models and summary.plan.header.banks is None:
+            steps.append((call.command("review", summary.path), "accept or change each proposal"))
+        return [*steps, (apply, "once the gate is open")]
     if summary.plan.header.is_revert:
         return [(apply, "record the revert, so that no plan restores what the run wrote")]
     return []

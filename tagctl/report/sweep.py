@@ -19,6 +19,10 @@ _OUTCOMES = {
     Outcome.SKIPPED: "skipped",
     Outcome.PRIVATE: "private",
     Outcome.NOTHING_TO_ASK: "with nothing to ask",
+    Outcome.DEFERRED: "still in use",
+    Outcome.NOT_SELECTED: "not selected",
+    Outcome.CONFIRMED: "confirmed",
+    Outcome.DISPUTED: "disputed",
 }
 
 
@@ -81,6 +85,7 @@ def print_text(out: Terminal, result: SweepResult) -> None:
         caution = result.receipt.caution or ""
         is_told = any(caution in warning.message for warning in warnings)
         apply.print_receipt(out, result.receipt, with_caution=not is_told)
+        apply.print_what_to_commit(out, result.receipt.decision_files)
         if result.receipt.counts.total() and not result.plan:  # A plan's summary has it.
             plan.print_impact(out, result.impact)
     out.suggest(*_next_steps(out, result))
@@ -94,7 +99,7 @@ def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
         steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)
-    if result.undecided and result.model.startswith("builtin"):
+    if result.undecided and result.model.startswith("builtin") and "--recheck" not in call.again:
         ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
         steps.append((ask, "ask a model about the undecided"))
     return steps or [(call.command("audit", call.target), "see what is left")]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tagctl.ops.verify import VerifyResult
-from tagctl.report import banks, findings
+from tagctl.report import apply, banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 
@@ -13,6 +13,7 @@ def as_json(result: VerifyResult) -> dict[str, Any]:
         "target": result.target,
         "checked": result.checked,
         "erased": result.erased,
+        "recent": result.recent,
         "deleted": result.deleted,
         "findings": findings.as_json(result.finding_log),
         **banks.as_json(result),
@@ -30,9 +31,14 @@ def print_text(out: Terminal, result: VerifyResult) -> None:
         (f"{result.erased:,} erased", "bold red") if result.erased else ("none erased", "green")
     )
     deleted = f" {result.deleted:,} more no longer exist." if result.deleted else ""
+    if result.recent and not result.erased:
+        verdict = ("none erased that is idle", "green")
     out.line(f"tagctl has written {plural(result.checked)}: ", verdict, f".{deleted}")
+    if result.recent:
+        out.line(f"Erased, but still in use: {plural(result.recent)}.")
     banks.print_table(out, result, ["checked", "deleted", "erased"])
     findings.print_grouped(out, result.finding_log)
+    apply.print_what_to_commit(out, result.decision_files)
     call = out.invocation
     if result.to_classify:
         purpose = f"restore them, and classify {result.to_classify:,} whose text has changed"

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
-from tagctl.policy.change import Change, change_type
+from tagctl.policy.change import Change, PageChange, change_type
 from tagctl.policy.document import Key, Scopes
 from tagctl.state.database import Database, now
 from tagctl.util.value_class import value
@@ -25,7 +25,7 @@ class WriteState(StrEnum):
     LOST = "lost"
     """Read back, but gone by the end of the run."""
     NOTED = "noted"
-    """A revert that found its work already done. Nothing was sent, and the decision stands."""
+    """Nothing was sent, and a decision stands: a revert with no work left, or a person's word."""
 
 
 _PAGE = 1_000
@@ -42,6 +42,8 @@ class Intent:
     models: Mapping[str, str] = field(default_factory=dict)
     """For each tag that a classifier chose, its name."""
     scopes_before: Scopes | None = None
+    statements: tuple[str, ...] = ()
+    """The dates of the person's statements that it carries out, which a revert withdraws."""
 
 
 @value
@@ -54,6 +56,7 @@ class Entry:
     intent: Intent
     store_time: datetime | None
     """The store's own time of the write, which tells it from another writer's."""
+    at: str
 
     @property
     def change(self) -> Change:
@@ -151,6 +154,16 @@ class Journal:
         """Every entry for one subject, oldest first."""
         return self._entries("kind = ? AND subject = ? ORDER BY id", *key)
 
+    def last_tags(self, document_id: str) -> set[str] | None:
+        """The tags that the latest write left a document with, or None if it has had none."""
+        query = f"SELECT tags_after FROM writes WHERE subject = ? AND {_WROTE_A_DOCUMENT}"
+        rows = self._database.rows(f"{query} ORDER BY id DESC LIMIT 1", document_id, *WROTE)
+        return set(json.loads(rows[0][0])) if rows else None
+
+    def with_detail(self, key: Literal["copied", "statements"]) -> Iterator[Entry]:
+        """The entries that copied tags from front matter, or that carried out a statement."""
+        return self._paged("json_extract(details, ?) IS NOT NULL", f"$.{key}")
+
     def written_documents(self) -> int:
         """How many documents have ever been written."""
         query = f"SELECT count(DISTINCT subject) FROM writes WHERE {_WROTE_A_DOCUMENT}"
@@ -170,21 +183,35 @@ class Journal:
 
     def _entries(self, clauses: str, *parameters: object) -> list[Entry]:
         rows = self._database.rows(
-            "SELECT id, run, state, store_time, kind, subject, content_hash, tags_before, "
+            "SELECT id, run, state, store_time, at, kind, subject, content_hash, tags_before, "
             f"tags_after, details FROM writes WHERE {clauses}",
             *parameters,
         )
         return [
-            Entry(id, run, WriteState(state), _intent(*rest), time and datetime.fromisoformat(time))
-            for id, run, state, time, *rest in rows
+            Entry(id, run, WriteState(state), _intent(*rest), _parse_time(time), at)
+            for id, run, state, time, at, *rest in rows
         ]
+
+
+def _parse_time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
 
 
 def _details(intent: Intent) -> dict[str, object]:
     change = intent.change
-    details = {"why": change.why, "models": intent.models, "renames": change.renames}
-    scopes = {"scopes_before": intent.scopes_before, "scopes_after": change.scopes}
-    return {key: value for key, value in (details | scopes).items() if value}
+    details = {
+        "why": change.why,
+        "models": intent.models,
+        "renames": change.renames,
+        "scopes_before": intent.scopes_before,
+        "scopes_after": change.scopes,
+        "statements": intent.statements,
+        "releases": change.releases,
+        "reason": change.reason,
+        "copied": change.copied,
+    }
+    given: dict[str, object] = {key: value for key, value in details.items() if value}
+    return given if change.page is None else given | {"page": change.page}
 
 
 def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent:
@@ -193,7 +220,8 @@ def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent
         tuple(map(tuple, details[key])) if key in details else None
         for key in ("scopes_before", "scopes_after")
     )
-    change = change_type(kind).between(
+    shape = PageChange if "page" in details else change_type(kind)
+    change = shape.between(
         before,
         after,
         id=subject,
@@ -202,5 +230,10 @@ def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent
         content_hash=content_hash,
         renames=details.get("renames", {}),
         scopes=scopes_after,
+        releases=tuple(details.get("releases", ())),
+        reason=details.get("reason"),
+        copied=tuple(details.get("copied", ())),
+        page=details.get("page"),
     )
-    return Intent(change, details.get("models", {}), scopes_before)
+    statements = tuple(details.get("statements", ()))
+    return Intent(change, details.get("models", {}), scopes_before, statements)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.errors import InputError
-from tagctl.policy.change import Change, TagGroupChange, as_tags, change_type, value_in
+from tagctl.policy.change import Change, PageChange, TagGroupChange, as_tags, change_type, value_in
 from tagctl.policy.document import Key, Kind, Scopes
 from tagctl.targets import BankTarget, Target
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
@@ -41,8 +41,8 @@ class Header(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["plan"] = "plan"
-    version: Literal[1, 2] = 1
-    """2 only with several banks or with settings, so that any other plan keeps its digest."""
+    version: Literal[1, 2, 3] = 1
+    """The lowest that can hold the plan, so that the same decisions keep their digest."""
     target: str
     registry: str
     models: dict[str, str] = {}
@@ -80,6 +80,11 @@ class _Line(BaseModel):
     quotes: dict[str, str] = Field(default_factory=dict)
     was: tuple[str, ...] | None = None
     becomes: tuple[str, ...] | None = None
+    sets: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
+    reason: str | None = None
+    copied: tuple[str, ...] = ()
+    page: str | None = None
     hash: str | None = None
     old: JsonValue = None
     new: JsonValue = None
@@ -90,7 +95,7 @@ def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -
     line = parse_record(_Line, row, path, number)
     if problem := _bank_problem(line, header) or _shape_problem(line):
         raise UnreadableFile(path, problem, number)
-    shape = change_type(line.kind)
+    shape = change_type(line.kind) if line.page is None else PageChange
     return shape(
         id=line.id,
         add=tuple(dict.fromkeys(line.add)),
@@ -106,6 +111,11 @@ def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -
         confidence=line.confidence,
         quotes=line.quotes,
         bank=line.bank,
+        sets=line.sets,
+        releases=line.releases,
+        reason=line.reason,
+        copied=line.copied,
+        page=line.page,
         line=number,
     )
 
@@ -127,8 +137,14 @@ def row_for(change: Change) -> dict[str, object]:
         "becomes": change.becomes,
         "confidence": change.confidence,
         "quotes": change.quotes,
+        "sets": change.sets,
+        "releases": change.releases,
+        "reason": change.reason,
+        "copied": change.copied,
     }
     row |= {key: value for key, value in extras.items() if value}
+    if change.page is not None:
+        row["page"] = change.page
     return row | {"was": change.was, "hash": change.content_hash}
 
 
@@ -141,6 +157,8 @@ def _bank_problem(line: _Line, header: Header) -> str | None:
 def _shape_problem(line: _Line) -> str | None:
     """Why a line's keys do not suit its kind: what is shown must be all that is written."""
     shape, values = change_type(line.kind), line.model_fields_set & {"old", "new"}
+    if not shape.is_to_document and (line.sets or line.releases or line.page is not None):
+        return 'only a document has "sets", "releases" or "page".'
     if shape.is_to_setting:
         has_tags = line.add or line.remove or line.was is not None or line.becomes is not None
         if has_tags or len(values) < 2:
@@ -167,11 +185,15 @@ class Changes(Spool[Change]):
     """A plan's changes, on disk. Documents sort first, so a renamed filter finds them retagged."""
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
-        self.has_settings = False
+        self.version = 1
+        """The lowest version of the plan's format that can hold them."""
         super().__init__(Change, lambda change: _place(change.bank, change.key), changes)
 
     def add(self, item: Change) -> None:
-        self.has_settings |= item.is_to_setting
+        if item.sets or item.releases or item.reason or item.copied or item.page is not None:
+            self.version = 3
+        elif item.is_to_setting:
+            self.version = max(self.version, 2)
         super().add(item)
 
     def to(self, key: Key) -> Change | None:
@@ -213,7 +235,7 @@ class Plan:
 def save_plan(path: Path, header: Header, changes: Changes) -> Plan:
     """Write a plan atomically, in the lowest version of the format that can hold it."""
     banks = header.banks and dict(sorted(header.banks.items()))
-    version = 2 if banks is not None or changes.has_settings else 1
+    version = max(changes.version, 1 if banks is None else 2)
     header = header.model_copy(update={"version": version, "banks": banks})
     digest = hashlib.sha256()
     with replacing(path) as stream:

@@ -3,18 +3,19 @@
 Failures are InputError when lasting, and Incomplete when not.
 """
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import final
+from typing import Any, final
 
 from tagctl.bank.labels import LabelGroup
 from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
 from tagctl.policy.change import change_type
-from tagctl.policy.document import Document, Key, Scopes
+from tagctl.policy.document import NO_PAGE, Document, Key, Scopes
 from tagctl.util.files import display_path
 from tagctl.util.value_class import value
 
@@ -27,18 +28,41 @@ class Content:
     text: str | None
 
 
+@dataclass(frozen=True)
+class Page:
+    """A document's text, and all else that it is stored with but its tags."""
+
+    text: str | None
+    """None to have no such document."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Such as its metadata, under the names that the store takes."""
+
+    @property
+    def content_hash(self) -> str:
+        """The hash that the store will give it."""
+        return NO_PAGE if self.text is None else hashlib.sha256(self.text.encode()).hexdigest()
+
+
 @value
 class Edit:
-    """The tags, and perhaps the observation scopes, to give one subject."""
+    """The tags to give one subject, perhaps with observation scopes or a new text."""
 
     seen: Document
     """The document as it was last read."""
     tags: tuple[str, ...]
     scopes: Scopes | None = None
+    page: Page | None = None
+
+    @property
+    def hash_after(self) -> str:
+        """The content hash that the subject should have afterwards."""
+        return self.page.content_hash if self.page else self.seen.content_hash
 
     def shows_in(self, after: Document) -> bool:
         """Whether the subject, as it was read afterwards, has had this edit."""
         has_tags = change_type(self.seen.kind).reads_back(self.tags, self.seen, after)
+        if self.page and after.content_hash != self.hash_after:
+            return False
         return has_tags and self.scopes in (None, after.scopes)
 
 
@@ -117,6 +141,18 @@ class HasFacts(ABC):
     @abstractmethod
     def predicts_impact(self) -> bool:
         """Whether tagctl knows what a write does to what this store has derived."""
+
+
+class HasPages(ABC):
+    """A reader of a store whose writer can store a text as well as tags."""
+
+    @abstractmethod
+    def page(self, document_id: str) -> Page:
+        """All that is needed to store a document again. Raises InputError if that cannot be had."""
+
+    @abstractmethod
+    def why_not_storable(self, document_id: str) -> str | None:
+        """Why a page under this id could not be read back, if it could not."""
 
 
 class HasSettings(ABC):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
+from tagctl.policy.recheck import CHANGED_SINCE_TAGGED
 from tagctl.stores.interface import Content, Edit, Reader, Writer
 from tagctl.util.files import UnreadableFile, remove_drafts, write_atomically
 from tagctl.util.jsonlines import load_records
@@ -76,7 +77,7 @@ def _tagged(document: Document, rows: dict[str, _Row]) -> Document:
         return document
     changed = row.tags and document.readable and row.hash not in (None, document.content_hash)
     notices = (
-        [Notice("changed-since-tagged", "its text has changed since it was tagged")]
+        [Notice(CHANGED_SINCE_TAGGED, "its text has changed since it was tagged")]
         if changed
         else []
     )

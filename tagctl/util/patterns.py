@@ -12,6 +12,11 @@ def glob_matches(glob: str, text: str) -> bool:
     return _compiled(glob).match(text) is not None
 
 
+def glob_occurs(glob: str, text: str) -> bool:
+    """Whether some part of a text matches a glob, in any letter case."""
+    return glob_matches(f"*{glob.casefold()}*", text.casefold())
+
+
 def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
     """Compile globs into one pattern that matches what any does. With none, nothing matches."""
     return re.compile("|".join(_compiled(glob).pattern for glob in globs) or "(?!)")

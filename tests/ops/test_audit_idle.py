@@ -28,7 +28,7 @@ def test_error_on_a_live_document_is_a_warning_that_says_why(project, bank):
     bank.put(row("a"))
     result = project.json("audit", bank.target, "--idle", "1h", expect=0)
     assert (severities(result), result["recent"]) == (["warning"], 1)
-    assert "--idle" in result["findings"][0]["message"]
+    assert result["findings"][0]["in_use"] is True
     project.run("audit", bank.target, "--idle", "0", expect=1)
 
 

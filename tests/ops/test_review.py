@@ -85,3 +85,57 @@ def test_learner_gives_confidence_and_quotes_and_learns_from_a_correction(projec
     corpus.put(row("like it", text="Quarzo xilofono zucchero bianco"))
     project.run(*command, expect=0)
     assert adds(project)["like it"] == {f"scope:{other}"}
+
+
+def test_the_values_are_listed_and_a_typo_stays_at_the_prompt(project, corpus, sweep):
+    corpus.put(*(row(id, text=f"{id} [scope:global]") for id in "ab"))
+    sweep()
+    out = project.run("review", project.plan, keys="c\nrubbish\n9\n2\nc\n\nr\n", expect=0).out
+    assert "2  session       Matters only to one conversation" in out
+    assert adds(project) == {"a": {"scope:session"}}
+
+
+@pytest.mark.parametrize("answer", ["a\n", "r\n", "c\nsession\n", "s\nNoise.\n", "n\n"])
+def test_undo_takes_back_the_last_answer(project, corpus, sweep, answer):
+    corpus.put(*(row(id, text=f"{id} [scope:global]") for id in "abc"))
+    sweep()
+    project.run("review", project.plan, keys="r\n", expect=0)
+
+    def saved():
+        paths = [project.plan, *sorted(project.root.glob("taxonomy/*/*.jsonl"))]
+        return [text for path in paths if (text := path.read_text())]
+
+    before = saved()
+    out = project.run("review", project.plan, keys=f"{answer}u\nu\nq\n", expect=0).out
+    assert (saved(), out.count("b  + scope:global"), "no answer to undo" in out) == (
+        before,
+        3,
+        True,
+    )
+
+
+def test_undo_takes_back_a_whole_group(project, corpus, sweep):
+    corpus.put(*(row(id, text=f"{id} [scope:global] [domain:storage]") for id in "ab"))
+    sweep()
+    project.run("review", project.plan, "--by", "group", keys="r\nu\no\nr\nu\nu\nq\n", expect=0)
+    assert adds(project) == {id: {"scope:global", "domain:storage"} for id in "ab"}
+
+
+def test_the_page_shows_each_proposals_text_and_confidence_but_no_private_text(project, corpus):
+    corpus.put(
+        *examples(60),
+        note("open", "global", extra="<b>shown</b>"),
+        note("diary", "global", extra="hidden"),
+        note("tagged later", "global", extra="hidden #private"),
+    )
+    project.run("sweep", corpus.target, "--explain", "--out", project.plan, expect=0)
+    (project.root / "tagctl.toml").write_text('[privacy]\nids = ["diary"]\ntags = ["private"]')
+    page = project.run("show", project.plan, "--format", "html", expect=0).out
+    assert "&lt;b&gt;shown&lt;/b&gt;" in page
+    assert (
+        page.count("% sure"),
+        page.count("Private, so"),
+        "hidden" in page.split("<tbody>", 1)[1].split("<button")[0],
+    ) == (3, 2, False)
+    corpus.path.unlink()
+    assert "could not be read" in project.run("show", project.plan, "--format", "html").out

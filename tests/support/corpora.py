@@ -17,6 +17,10 @@ class Corpus:
         """The id under which this store lists what was put in under a plain name."""
         return name
 
+    def append(self, id, text, *tags):
+        """Another turn of a session, which leaves it with only these tags."""
+        self.put(row(id, *tags, text=f"{self.text(id)}\n{text}"))
+
 
 class JsonlCorpus(Corpus):
     def __init__(self, path):
@@ -39,6 +43,9 @@ class JsonlCorpus(Corpus):
 
     def tags(self):
         return {id: set(each["tags"]) for id, each in self._rows().items()}
+
+    def text(self, id):
+        return self._rows()[id]["text"]
 
     def _rows(self):
         return {each["id"]: each for each in map(json.loads, self.path.read_bytes().splitlines())}
@@ -76,6 +83,12 @@ class Bank(Corpus):
         items = [{k: v for k, v in item.items() if k not in ("id", "text")} for item in items]
         for start in range(0, len(items), 100):
             self.call("POST", "/memories", {"async": queued, "items": items[start : start + 100]})
+
+    def append(self, id, text, *tags):
+        self.put(row(id, *tags, text=text, update_mode="append"))
+
+    def text(self, id):
+        return self.call("GET", self.path_of(id))["original_text"]
 
     def retag(self, id, *tags):
         self.call("PATCH", self.path_of(id), {"tags": list(tags)})

@@ -99,8 +99,16 @@ class FakeHindsight(Loopback):
         return self._get_config(bank, request, None)
 
     def _post_memories(self, bank, request, _):
+        operation = request.body.get("operation_id")
+        reply = Reply({"success": True, "operation_id": operation})
+        if any(row["id"] == operation for row in bank.operations):
+            return reply
+        if operation:
+            bank.operations.append({"id": operation, "task_type": "retain", "status": "completed"})
         for item in request.body["items"]:
             text = item["content"]
+            if item.get("update_mode") == "append" and item["document_id"] in bank.documents:
+                text = f"{bank.documents[item['document_id']]['original_text']}\n{text}"
             stored = bank.config.get("store_document_text", True)
             bank.documents[item["document_id"]] = {
                 "id": item["document_id"],
@@ -109,9 +117,9 @@ class FakeHindsight(Loopback):
                 "tags": item.get("tags", []),
                 "document_metadata": item.get("metadata"),
                 "updated_at": now(),
-                "retain_params": {"observation_scopes": item.get("observation_scopes")},
+                "retain_params": {key: item.get(key) for key in ("observation_scopes", "context")},
             }
-        return Reply({"success": True})
+        return reply
 
     def _get_documents(self, bank, request, item):
         if item is None:
@@ -181,5 +189,4 @@ class FakeHindsight(Loopback):
     _patch_mental_models = _post_mental_models
 
     def _delete_documents(self, bank, request, item):
-        del bank.documents[item]
-        return Reply({"success": True})
+        return Reply({"success": True}) if bank.documents.pop(item, None) else NO_DOCUMENT

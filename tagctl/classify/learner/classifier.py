@@ -30,7 +30,10 @@ class Learner(Classifier):
         load_texts: LoadTexts,
         settings: ClassifierSettings,
         root: Path,
+        holds_out: bool = False,
     ) -> None:
+        """With `holds_out`, a text that is an example is judged as if it were not one."""
+        self._holds_out = holds_out
         self._examples = sample(examples)
         self._load_texts = load_texts
         self._settings = settings
@@ -42,6 +45,8 @@ class Learner(Classifier):
         self._examples_needed = max(FEWEST_EXAMPLES, round(1.5 / (1 - precision)))
         training_data = [(e.text_key, sorted(e.labels.items()), e.left_out) for e in self._examples]
         recipe = [ALGORITHM, precision, settings.embeddings, settings.explain, training_data]
+        if holds_out:
+            recipe.append("held out")
         digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
         self.name = f"{BUILTIN_MODEL}:{digest[:12]}"
 
@@ -62,6 +67,7 @@ class Learner(Classifier):
         self._namespaces = namespaces
         self._models: dict[str, NamespaceModel] = {}
         texts = [text for _, text in usable]
+        self._positions = {text: at for at, text in enumerate(texts)} if self._holds_out else {}
         # Each value's description is one more example of it, which helps the rare ones most.
         hints_by_namespace: dict[Namespace, dict[int, tuple[str, ...]]] = {}
         for namespace in filter(self.can_answer, namespaces):
@@ -91,8 +97,10 @@ class Learner(Classifier):
         answers = [dict(unsure) for _ in texts]
         if self._models:
             similarity = self._similarity.to_examples(texts)
+            positions = [self._positions.get(text) for text in texts]
             for name, model in self._models.items():
-                for answer, chances in zip(answers, model.choose(similarity), strict=True):
+                chosen = model.choose(similarity, positions)
+                for answer, chances in zip(answers, chosen, strict=True):
                     answer[name] = Labelled(tuple(chances), chances) if chances else Undecided()
         if self._settings.explain and self._models:
             answers = [self._with_quotes(*pair) for pair in zip(answers, texts, strict=True)]

@@ -41,20 +41,21 @@ def example_from(
 ) -> Example | None:
     """Make an example of a document's trusted tags, or return None if it teaches nothing.
 
-    Tags that the learner wrote are not trusted, unless a reviewer accepted them. With
+    Tags that the learner wrote are not trusted, unless a person vouched for them. With
     `any_classifier`, nor are those that a chat model wrote.
     """
     if not (document.has_text and document.reachable):
         return None
-    untrusted = set(prior.rejected)
+    unwanted = prior.word.unwanted_in(document.tags) if prior.word else ()
+    untrusted = {*prior.rejected, *(registry.read(tag).canonical for tag in unwanted)}
     for tag, model in prior.written.items():
         if any_classifier or family(model) == BUILTIN_MODEL:
             untrusted.add(registry.read(tag).canonical)
     trusted = [tag for tag in document.tags if registry.read(tag).canonical not in untrusted]
-    reviewed = replace(document, tags=(*trusted, *prior.accepted))
+    reviewed = replace(document, tags=(*trusted, *prior.accepted, *prior.word.has))
     tags = TagEditor(registry, reviewed, Prior(now=prior.now)).tags
     filled = {registry.read(tag).namespace for tag in tags}
-    refused = {registry.read(tag).namespace for tag in prior.rejected}
+    refused = {registry.read(tag).namespace for tag in (*prior.rejected, *prior.word.lacks)}
     unknown = open_namespaces(registry, tags, chosen)
     labels, left_out = {}, []
     for namespace in registry.classifiable:

@@ -97,6 +97,7 @@ class NamespaceModel:
         self._weights = inverse @ targets
         leave_one_out = targets - self._weights / np.diag(inverse)[:, None]
         held_out = leave_one_out[:example_count]
+        self._held_out = dict(zip(self._rows, held_out, strict=False))
         truth = truth[:example_count]
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
         self._calibration.fit(_calibration_features(held_out), truth[:, :-1].ravel())
@@ -104,10 +105,17 @@ class NamespaceModel:
             self._confidence(held_out), truth[:, :-1], precision, fewest_answers
         )
 
-    def choose(self, similarity: Matrix) -> list[dict[str, float]]:
-        """Return each text's values and their chances, surest first. Empty where it is unsure."""
+    def choose(self, similarity: Matrix, positions: Sequence[int | None]) -> list[dict[str, float]]:
+        """Return each text's values and their chances, surest first. Empty where it is unsure.
+
+        A text that has a position among the examples gets its leave-one-out score.
+        """
+        scores = similarity[:, self._rows] @ self._weights
+        for at, position in enumerate(positions):
+            if position in self._held_out:
+                scores[at] = self._held_out[position]
         chosen = []
-        for row in self._confidence(similarity[:, self._rows] @ self._weights):
+        for row in self._confidence(scores):
             ranked = np.argsort(-row, kind="stable")
             picks = []
             if self.threshold is not None:

@@ -16,6 +16,7 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare
+from tagctl.engine.sweep.focus import Focus
 from tagctl.engine.sweep.work_queue import Workload, WorkQueue
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import pair
@@ -37,7 +38,7 @@ def open_chat_model(settings: ClassifierSettings) -> Iterator[Classifier | None]
 def make_learner(
     planner: Planner,
     documents: Iterable[Document],
-    chosen: Sequence[Namespace],
+    focus: Focus,
     settings: ClassifierSettings,
     root: Path,
     progress: Progress,
@@ -48,17 +49,17 @@ def make_learner(
     def example(document: Document) -> Example | None:
         registry = session.registry
         abstained = session.state.verdicts.abstentions(document, registry.classifiable)
-        return example_from(registry, document, planner.prior(document), chosen, abstained)
+        return example_from(registry, document, planner.prior(document), focus.chosen, abstained)
 
     examples = map(example, filter(texts.may_classify, documents))
     load = partial(load_texts, texts, settings.max_document_chars, progress)
-    return Learner(filter(None, examples), load, settings, root)
+    return Learner(filter(None, examples), load, settings, root, holds_out=focus.recheck)
 
 
 def ask_learner_first(
     planner: Planner,
     documents: Iterable[Document],
-    chosen: Sequence[Namespace],
+    focus: Focus,
     settings: ClassifierSettings,
     learner: Learner,
 ) -> tuple[str, int]:
@@ -66,12 +67,12 @@ def ask_learner_first(
 
     Returns the name under which both classifiers' verdicts count, and the calls that are saved.
     """
-    candidates = chosen or planner.session.registry.classifiable
+    candidates = focus.chosen or planner.session.registry.classifiable
     texts = TextSource(planner)
 
     def workload(model: str, askable: Sequence[Namespace]) -> Workload:
         view = planner.with_models(dict.fromkeys(askable, model))
-        return WorkQueue(view, TextSource(view), chosen, askable).fill(documents).workload()
+        return WorkQueue(view, TextSource(view), focus, askable).fill(documents).workload()
 
     def calls(model: str) -> int:
         return math.ceil(len(workload(model, candidates).jobs) / settings.batch_size)

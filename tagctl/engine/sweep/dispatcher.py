@@ -38,6 +38,7 @@ class BatchOutcome:
     textless: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     private: list[str] = field(default_factory=list)
+    in_use: list[str] = field(default_factory=list)
     fresh: list[Document] = field(default_factory=list)
     """As they were when their text was read, which may be later than the listing."""
     error: BaseException | None = None
@@ -65,6 +66,7 @@ class Dispatcher:
 
     So the model is never idle while the caller writes, and a caller that falls further behind
     holds it back. Use it in a `with` block. Verdicts and failures are saved in `state`, if given.
+    A document that `is_in_use` when its text is read is not asked about.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Dispatcher:
         read: Callable[[str, int], Excerpt | None],
         state: State | None,
         before_call: Callable[[], None] = lambda: None,
+        is_in_use: Callable[[Document], bool] = lambda _: False,
     ) -> None:
         self.stopped: TagctlError | None = None
         """What ended the asking early, once the last outcome has been taken."""
@@ -84,6 +87,7 @@ class Dispatcher:
         self._read_excerpt = read
         self._state = state
         self._before_call = before_call
+        self._is_in_use = is_in_use
         self._namespaces: dict[str, Namespace] = {}
         self._waiting: Iterator[list[Job]] = iter(())
         self._running: list[Future[BatchOutcome]] = []
@@ -201,7 +205,7 @@ class Dispatcher:
         return jobs, texts
 
     def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:
-        """Read an excerpt. None, with the reason in `outcome`, if unreadable, gone or private."""
+        """Read an excerpt. None, with the reason in `outcome`, if it is not to be classified."""
         try:
             found = self._read_excerpt(document_id, self._settings.max_document_chars)
         except Incomplete as error:
@@ -217,6 +221,9 @@ class Dispatcher:
         outcome.fresh.append(found.document)
         if found.is_private:
             outcome.private.append(document_id)
+            return None
+        if self._is_in_use(found.document):
+            outcome.in_use.append(document_id)
             return None
         return found
 

@@ -23,6 +23,8 @@ from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import no_text
 from tagctl.policy.plan import is_undecided, open_namespaces, questions_for
+from tagctl.policy.selector import spellings
+from tagctl.policy.verdict import Labelled
 from tagctl.state.cursor import Cursor, save_cursor
 from tagctl.util.spool import Spool
 
@@ -42,6 +44,10 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     PRIVATE = "private"
     NOTHING_TO_ASK = "nothing_to_ask"
+    DEFERRED = "deferred"
+    NOT_SELECTED = "not_selected"
+    CONFIRMED = "confirmed"
+    DISPUTED = "disputed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +88,10 @@ class SweepResult(Summed):
 
     proposal: Proposal | None = None
     """The changes, before they are saved as a plan."""
+    had_questions: bool = False
+    """Whether or not the classifier could answer them."""
+    gaps: Counter[str] = field(default_factory=Counter)
+    """If it had none: for each of a model's namespaces, how many documents lack it all the same."""
 
     @property
     def applied(self) -> Receipt | None:
@@ -125,6 +135,8 @@ class SweepResult(Summed):
             self.proposal.merge(bank, part.proposal) if self.proposal and part.proposal else {}
         )
         self.outcomes += part.outcomes
+        self.had_questions |= part.had_questions
+        self.gaps += part.gaps
         if part.calls_saved is not None:
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
         if part.stopped:
@@ -155,6 +167,7 @@ class Tally:
         self._listing = listing
         self._progress = progress
         self._marks: Spool[_Mark] = Spool(_Mark, attrgetter("document"))
+        self._disputed: set[str] = set()
 
     def count(self, batch: BatchOutcome) -> None:
         """Count a batch, and bring the listing up to date with what was read for it."""
@@ -176,6 +189,10 @@ class Tally:
         """Note what became of documents, where the documents themselves will not show it."""
         self._marks.extend(_Mark(each, outcome) for each in ids)
 
+    def mark_disputed(self, document_id: str) -> None:
+        """Note that a recheck plans another value for a document."""
+        self._disputed.add(document_id)
+
     def advance(self, done: Sequence[str] = ()) -> None:
         """Move the cursor past these documents, and save it."""
         cursor, receipt = self.cursor, self._result.receipt
@@ -187,7 +204,9 @@ class Tally:
         if done:
             self._progress.advance(len(done))
 
-    def sum_up(self, planner: Planner, texts: TextSource, queue: WorkQueue) -> None:
+    def sum_up(
+        self, planner: Planner, texts: TextSource, queue: WorkQueue, selected: set[str] | None
+    ) -> None:
         """Give each listed document its one outcome, and gather the errors and warnings."""
         result = self._result
         failed = {error.document for error in result.errors}
@@ -201,6 +220,8 @@ class Tally:
 
         def outcome_of(document: Document) -> Outcome:
             mark = self._marks.find(document.id) if self._marks else None
+            if selected is not None and document.id not in selected:
+                return Outcome.NOT_SELECTED
             if document.id in self._session.skips:
                 return Outcome.SKIPPED
             if document.id in planner.unread:
@@ -213,6 +234,8 @@ class Tally:
                 return Outcome.PRIVATE
             if document.id in obstructed or not document.readable:
                 return Outcome.NO_TEXT if document.reachable else Outcome.UNREACHABLE
+            if queue.focus.recheck:
+                return self._recheck_outcome(planner, queue, document)
             if _is_left_undecided(planner, queue, document):
                 return Outcome.UNDECIDED
             return Outcome.FILLED if mark else Outcome.NOTHING_TO_ASK
@@ -224,15 +247,31 @@ class Tally:
             result.undecided += outcome is Outcome.UNDECIDED and document.id not in withheld
         result.remaining = result.outcomes[Outcome.REMAINING]
         result.skipped = result.outcomes[Outcome.SKIPPED]
+        result.had_questions, result.gaps = bool(queue.wanted), queue.gaps
+
+    def _recheck_outcome(self, planner: Planner, queue: WorkQueue, document: Document) -> Outcome:
+        if document.id in self._disputed:
+            return Outcome.DISPUTED
+        prior = planner.prior(document)
+        doubted = queue.focus.doubted(self._session.registry, document, prior)
+        if not doubted:
+            return Outcome.NOTHING_TO_ASK
+        present = spellings(self._session.registry, document.tags)
+        for namespace in doubted:
+            verdict = prior.verdicts.get(namespace.name)
+            values = verdict.values if isinstance(verdict, Labelled) else ()
+            if present.isdisjoint(map(namespace.tag, values)):
+                return Outcome.UNDECIDED
+        return Outcome.CONFIRMED
 
 
 def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -> bool:
     """Whether it has a gap with nothing left to ask. Otherwise it failed, or was not reached."""
     registry = planner.session.registry
-    if not open_namespaces(registry, document.tags, queue.chosen):
+    if not open_namespaces(registry, document.tags, queue.focus.chosen):
         return False
     prior = planner.prior(document)
-    if not is_undecided(registry, document, prior, queue.chosen):
+    if not is_undecided(registry, document, prior, queue.focus.chosen):
         return False
-    questions = questions_for(registry, document, prior, queue.chosen)
+    questions = questions_for(registry, document, prior, queue.focus.chosen)
     return not any(each in queue.askable for each in questions)

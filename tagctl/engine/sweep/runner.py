@@ -1,14 +1,16 @@
 """One sweep of one target: find the gaps, ask about them, and plan or write the changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from tagctl.classify.interface import Classifier
 from tagctl.config import ClassifierSettings
+from tagctl.engine import idle
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import TextSource
@@ -17,14 +19,16 @@ from tagctl.engine.proposal import Filters, propose
 from tagctl.engine.session import Listing
 from tagctl.engine.sweep.classifiers import ask_learner_first, make_learner
 from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
+from tagctl.engine.sweep.focus import Focus
 from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
 from tagctl.engine.sweep.work_queue import WorkQueue
-from tagctl.engine.write.receipt import run_outcome
+from tagctl.engine.write.receipt import Result, run_outcome
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
 from tagctl.errors import InputError, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change, loses_a_tag
-from tagctl.registry.model import Namespace
+from tagctl.policy.document import Document
+from tagctl.policy.recheck import plan_recheck
 from tagctl.state.plans import Changes
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
@@ -35,8 +39,7 @@ class SweepOptions:
 
     root: Path
     settings: ClassifierSettings
-    chosen: list[Namespace]
-    """What `--namespace` named. With none, every namespace that a model may set is swept."""
+    focus: Focus
     chat_model: Classifier | None
     share: ModelShare
     limit: Allowance
@@ -53,13 +56,14 @@ class Sweeper:
         self._listing = listing
         self._options = options
         self._progress = progress
+        self._selected = options.focus.select(planner, listing)
         self._classifier, name, calls_saved = self._choose_classifier(planner)
-        candidates = options.chosen or self._session.registry.classifiable
+        candidates = options.focus.chosen or self._session.registry.classifiable
         askable = [each for each in candidates if self._classifier.can_answer(each)]
         self._earlier_models = {ns: planner.models[ns] for ns in candidates if ns in planner.models}
         self._planner = planner.with_models(self._earlier_models | dict.fromkeys(askable, name))
         self._texts = TextSource(self._planner)
-        self._queue = WorkQueue(self._planner, self._texts, options.chosen, askable)
+        self._queue = WorkQueue(self._planner, self._texts, options.focus, askable)
         self._result = SweepResult(str(self._session.target), name, len(listing))
         self._result.usage, self._result.calls_saved = self._classifier.usage, calls_saved
         self._tally = Tally(self._result, self._session, listing, progress)
@@ -67,7 +71,7 @@ class Sweeper:
     def plan(self, set_id: int | None) -> SweepResult:
         """Classify, then propose every change that the target needs. The store is only read."""
         result, planner = self._result, self._planner
-        to_ask = self._options.limit.take(len(self._queue.fill(self._listing)))
+        to_ask = self._options.limit.take(len(self._queue.fill(self._documents())))
         with self._session.state.journal.run("sweep", None, set_id) as run:
             self._begin(run.id, to_ask)
             try:
@@ -83,7 +87,7 @@ class Sweeper:
         if result.stopped and not result.classified:
             # A model that never answered must not empty the plan.
             planner = planner.with_models({**planner.models, **self._earlier_models})
-        changes = Changes(planner.changes_for(self._listing))
+        changes = Changes(self._changes(planner))
         self._sum_up(planner)
         result.proposal = propose(planner, self._listing, changes, self._options.filters)
         return result
@@ -91,7 +95,8 @@ class Sweeper:
     def write(self, permit: Permit, bounds: WriteLimits) -> SweepResult:
         """Write each batch as it is classified, and meanwhile the changes that need no model."""
         result, planner, limit = self._result, self._planner, self._options.limit
-        decided = self._survey(bounds)
+        is_in_use = partial(idle.is_in_use, self._session, bounds.limits.idle)
+        decided, in_use = self._survey(bounds, is_in_use)
         # Questions have the first claim on `--limit`.
         to_ask, to_write = limit.take(len(self._queue)), limit.take(len(decided))
         with open_write_run(
@@ -105,10 +110,11 @@ class Sweeper:
         ) as writes:
             result.receipt = writes.receipt
             self._begin(writes.receipt.run, to_ask + to_write)
+            self._defer(writes, in_use)
             size = ROWS_AT_ONCE if writes.replaces_a_file else self._options.settings.batch_size
             ready = batched(islice(decided.sorted(), to_write), size)
             label = "Classifying and writing" if to_ask else "Writing"
-            with self._dispatcher(to_ask, label, permit.renew) as dispatcher:
+            with self._dispatcher(to_ask, label, permit.renew, is_in_use) as dispatcher:
                 if to_ask or to_write:
                     writes.take_snapshot()
                 for outcome in dispatcher.poll():  # None while the classifier is busy.
@@ -134,44 +140,75 @@ class Sweeper:
 
     def _write_classified(self, writes: WriteRun, outcome: BatchOutcome) -> None:
         self._count(outcome)
+        self._defer(writes, outcome.in_use)
         documents = filter(None, map(self._listing.get, outcome.reached))
         writes.put(self._planner.changes_for(documents))
-        self._tally.advance(outcome.reached)
+        self._tally.advance([*outcome.reached, *outcome.in_use])
 
     def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
         writes.put(batch)
         self._tally.advance([change.id for change in batch])
 
+    def _defer(self, writes: WriteRun, ids: list[str]) -> None:
+        for document_id in ids:
+            writes.receipt.note(("document", document_id), Result.DEFERRED, idle.IN_USE)
+        self._tally.mark(ids, Outcome.DEFERRED)
+
+    def _documents(self) -> Iterable[Document]:
+        """The listed documents that this sweep takes."""
+        selected = self._selected
+        return self._listing if selected is None else [d for d in self._listing if d.id in selected]
+
+    def _changes(self, planner: Planner) -> Iterator[Change]:
+        """All that the documents need, or in a recheck only what the classifier disagrees with."""
+        focus, registry = self._options.focus, self._session.registry
+        if not focus.recheck:
+            yield from planner.changes_for(self._documents())
+            return
+        for document in filter(self._texts.may_classify, self._documents()):
+            prior = planner.prior(document)
+            doubted = focus.doubted(registry, document, prior) if document.reachable else []
+            if doubted and (change := plan_recheck(registry, document, prior, doubted)):
+                self._tally.mark_disputed(document.id)
+                yield change
+
     def _choose_classifier(self, planner: Planner) -> tuple[Classifier, str, int | None]:
         """The classifier, the name under which its verdicts count, and any calls that are saved."""
         options, listing = self._options, self._listing
-        chosen, settings = options.chosen, options.settings
+        focus, settings = options.focus, options.settings
         if options.chat_model and not settings.local_first:
             # A copy has its own prompt, and shares the endpoint with its budget and its pace.
             return copy(options.chat_model), options.chat_model.name, None
-        learner = make_learner(planner, listing, chosen, settings, options.root, self._progress)
+        learner = make_learner(planner, listing, focus, settings, options.root, self._progress)
         if options.chat_model is None:
             return learner, learner.name, None
-        name, calls_saved = ask_learner_first(planner, listing, chosen, settings, learner)
+        name, calls_saved = ask_learner_first(planner, self._documents(), focus, settings, learner)
         return copy(options.chat_model), name, calls_saved
 
-    def _survey(self, bounds: WriteLimits) -> Changes:
-        """Fill the queue, and return the changes that need no question."""
-        decided, removals = Changes(), 0
-        for document in self._listing:
+    def _survey(
+        self, bounds: WriteLimits, is_in_use: Callable[[Document], bool]
+    ) -> tuple[Changes, list[str]]:
+        """Fill the queue. Returns the changes that need no question, and the ids to defer."""
+        decided, deferred, removals = Changes(), [], 0
+        for document in self._documents():
             prior = self._planner.prior(document)
+            change = self._planner.change_for(document, prior)
+            if is_in_use(document):  # Its verdict would be outdated before it could be written.
+                if change or self._queue.questions(document, prior):
+                    deferred.append(document.id)
+                continue
             is_queued = self._queue.consider(document, prior)
-            if change := self._planner.change_for(document, prior):
+            if change:
                 # A verdict only adds or replaces, so every removal is known before any is asked.
                 removals += loses_a_tag(self._session.registry, change)
                 if not is_queued:
                     decided.add(change)
         bounds.reserve_removals(removals)
-        return decided
+        return decided, deferred
 
     def _begin(self, run: int, total: int) -> None:
         """Start the cursor, and forget the failures of documents that need no more asking."""
-        if not self._options.chosen:
+        if self._options.focus.is_everything:
             failures = self._session.state.failures
             recorded = (failure.document for failure in failures.all())
             failures.clear([id for id in recorded if not self._queue.holds(id)])
@@ -180,7 +217,11 @@ class Sweeper:
 
     @contextmanager
     def _dispatcher(
-        self, to_ask: int, label: str, before_call: Callable[[], None] = lambda: None
+        self,
+        to_ask: int,
+        label: str,
+        before_call: Callable[[], None] = lambda: None,
+        is_in_use: Callable[[Document], bool] = lambda _: False,
     ) -> Iterator[Dispatcher]:
         """Start classifying the first `to_ask` documents of the queue."""
         options, workload = self._options, self._queue.workload(to_ask)
@@ -188,7 +229,7 @@ class Sweeper:
             self._adopt_verdicts()
         read, state = self._texts.excerpt, self._session.state
         with Dispatcher(
-            self._classifier, options.settings, options.share, read, state, before_call
+            self._classifier, options.settings, options.share, read, state, before_call, is_in_use
         ) as dispatcher:
             dispatcher.start(workload)
             if total := self._tally.cursor.total:
@@ -205,6 +246,8 @@ class Sweeper:
 
         Not before it has answered, or a mistyped name would empty the next plan.
         """
+        if self._options.focus.recheck:
+            return  # It filled no gap, so the plans that do must keep their classifier.
         names = [namespace.name for namespace in self._queue.askable]
         self._session.state.verdicts.adopt(self._result.model, names)
 
@@ -220,4 +263,4 @@ class Sweeper:
 
     def _sum_up(self, planner: Planner) -> None:
         self._result.notes = self._classifier.notes(self._queue.wanted)
-        self._tally.sum_up(planner, self._texts, self._queue)
+        self._tally.sum_up(planner, self._texts, self._queue, self._selected)

@@ -1,5 +1,6 @@
 """Which documents a sweep asks about, and in what order."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,13 +10,13 @@ from typing import Self
 
 from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import TextSource
-from tagctl.errors import InputError, did_you_mean
+from tagctl.engine.sweep.focus import Focus
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.policy.plan import questions_for
+from tagctl.policy.plan import empty_namespaces
 from tagctl.policy.prior import Prior
-from tagctl.registry.model import Namespace, Registry
+from tagctl.registry.model import Namespace
 from tagctl.util.spool import Spool, batched
 
 
@@ -39,19 +40,21 @@ class Job:
 class WorkQueue:
     """The documents of one target that have something to ask, with those that failed least first.
 
-    `chosen` is what `--namespace` named, and `askable` what the classifier can answer.
+    `askable` is what the classifier can answer.
     """
 
     def __init__(
         self,
         planner: Planner,
         texts: TextSource,
-        chosen: Sequence[Namespace],
+        focus: Focus,
         askable: Sequence[Namespace],
     ) -> None:
         self.obstacles: list[Finding] = []
         """Why documents with gaps cannot be asked about."""
-        self.chosen = chosen
+        self.gaps: Counter[str] = Counter()
+        """For each of a model's namespaces, the documents that lack it, if none is queued."""
+        self.focus = focus
         self.askable = askable
         self._planner = planner
         self._session = planner.session
@@ -67,11 +70,22 @@ class WorkQueue:
             self.consider(document, self._planner.prior(document))
         return self
 
+    def questions(self, document: Document, prior: Prior) -> list[Namespace]:
+        """What the classifier could be asked about a document, without queueing it."""
+        if not (document.has_text and document.reachable and self._texts.may_classify(document)):
+            return []
+        questions = self.focus.questions(self._session.registry, document, prior)
+        return [namespace for namespace in questions if namespace in self.askable]
+
     def consider(self, document: Document, prior: Prior) -> bool:
         """Queue the document if there is something to ask about it, and say whether there is."""
         if not self._texts.may_classify(document):
             return False
-        questions = questions_for(self._session.registry, document, prior, self.chosen)
+        registry = self._session.registry
+        questions = self.focus.questions(registry, document, prior)
+        if not (questions or self._pending) and document.has_text:
+            empty = empty_namespaces(registry, document.tags, (), prior.word)
+            self.gaps.update(each.name for each in empty if each.name not in prior.verdicts)
         if questions and (found := list(obstacles(document))):
             self.obstacles += found
             return False
@@ -120,21 +134,3 @@ class Workload:
     def batches(self, size: int) -> Iterator[list[Job]]:
         """The jobs in order, so many at a time."""
         return batched(self.jobs.sorted(), size)
-
-
-def choose_namespaces(registry: Registry, names: Iterable[str]) -> list[Namespace]:
-    """Look up the names given with `--namespace`. Raises for one that a model may not set."""
-    classifiable = [namespace.name for namespace in registry.classifiable]
-    chosen = []
-    for name in names:
-        namespace = registry.find_namespace(name)
-        if namespace is None:
-            hint = did_you_mean(name, classifiable)
-            raise InputError(f'--namespace: the registry has no namespace "{name}".{hint}')
-        if not namespace.offered:
-            raise InputError(
-                f"--namespace: a model may not set {namespace.name}. "
-                f"It may set {', '.join(classifiable) or 'nothing in this registry'}."
-            )
-        chosen.append(namespace)
-    return list(dict.fromkeys(chosen))

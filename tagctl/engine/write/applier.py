@@ -10,12 +10,22 @@ from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.errors import Incomplete, TagctlError
-from tagctl.policy.change import Change, Origin, change_to, scopes_after, single_renames, staleness
-from tagctl.policy.document import Document
+from tagctl.engine.write.words import WordKeeper, with_person_named
+from tagctl.errors import DocumentError, Incomplete, TagctlError
+from tagctl.policy.change import (
+    Change,
+    DocumentChange,
+    Origin,
+    change_to,
+    scopes_after,
+    single_renames,
+    staleness,
+)
+from tagctl.policy.document import NO_PAGE, Document, Key, absent
 from tagctl.policy.explain import obstacles
-from tagctl.state.journal import Intent, Run
-from tagctl.stores.interface import Edit, Writer, read_subjects
+from tagctl.state.journal import Intent, Run, WriteState
+from tagctl.state.pages import PageArchive, SavedPage
+from tagctl.stores.interface import Edit, HasPages, Page, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
 MAX_FAILURES_IN_A_ROW = 5
@@ -27,7 +37,7 @@ class Applier:
     """Writes changes to one store. Applying one twice is harmless, so a rerun mends a crash.
 
     `limit` counts writes, so that each run with one gets further than the last. `one_at_a_time`
-    is held around each write to a bank.
+    is held around each write to a bank. `pages` has the text for each change that stores one.
     """
 
     def __init__(
@@ -39,6 +49,8 @@ class Applier:
         models: Mapping[str, str],
         limit: Allowance,
         one_at_a_time: threading.Lock,
+        words: WordKeeper,
+        pages: Mapping[str, Page],
     ) -> None:
         self.receipt = Receipt(run.id, session.reader.caution())
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
@@ -50,6 +62,9 @@ class Applier:
         self._models = models
         self._limit = limit
         self._one_at_a_time = one_at_a_time
+        self._words = words
+        self._pages = pages
+        self._statements: dict[Key, tuple[str, ...]] = {}
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
         self._stopped: TagctlError | None = None
 
@@ -111,35 +126,58 @@ class Applier:
         self, changes: Sequence[Change], live: Subjects | Incomplete
     ) -> Iterator[tuple[Change, Document]]:
         """The changes to write, each with its subject. The receipt has why the rest are not."""
+        unwritten = []
         for change in changes:
             if self._limit.spent:
-                return
+                break
             if isinstance(live, Incomplete):
                 self.receipt.fail(change.key, live)
-            elif reason := self._reason_to_leave(change, live.get(change.key)):
+                continue
+            subject = live.get(change.key) or (None if change.page is None else absent(change.id))
+            if subject is None:
+                self.receipt.note(change.key, Result.STALE, "it is no longer in the store")
+            elif reason := self._reason_to_leave(change, subject):
                 self.receipt.note(change.key, *reason)
+                if reason[0] is Result.ALREADY or (
+                    reason[0] is Result.DEFERRED and not change.page
+                ):
+                    unwritten.append((change, subject))
             elif self._limit.take(1):
-                self._writer.require_harmless(live[change.key])
-                yield change, live[change.key]
+                self._writer.require_harmless(subject)
+                if dates := self._words.take(change, subject, is_written=True):
+                    self._statements[change.key] = dates
+                yield with_person_named(change) if change.is_personal else change, subject
+        self._keep_words_of(unwritten)
 
-    def _reason_to_leave(
-        self, change: Change, live: Document | None
-    ) -> tuple[Result, str | None] | None:
+    def _keep_words_of(self, unwritten: Iterable[tuple[Change, Document]]) -> None:
+        """A person's word counts even if there is nothing to write, or nothing yet."""
+        intents = []
+        for change, live in unwritten:
+            dates = self._words.take(change, live, is_written=False)
+            if dates or (change.releases and not change.is_revert):
+                noted = DocumentChange(change.id, was=live.tags, content_hash=live.content_hash)
+                noted = replace(noted, releases=change.releases, reason=change.reason)
+                intents.append(Intent(noted, statements=dates))
+        if intents:
+            self._journal.enter(self.receipt.run, intents, WriteState.NOTED)
+            self._words.save()
+
+    def _reason_to_leave(self, change: Change, live: Document) -> tuple[Result, str | None] | None:
         if change.is_to_document and change.id in self._session.skips:
             return Result.SKIPPED, "it is on the skip list"
-        if live is None:
-            return Result.STALE, "it is no longer in the store"
         if not live.readable:
             return Result.STALE, next(obstacles(live)).message
-        if change.holds_in(live.tags):
+        if change.is_done(live):
             return Result.ALREADY, None
         if not live.reachable:
             return Result.SKIPPED, next(obstacles(live)).message
-        if reason := staleness(self._session.registry, self._resumed(change, live), live):
-            return Result.STALE, reason
-        if change.is_to_document and (reason := self._pacer.reason_to_defer(live)):
-            return Result.DEFERRED, reason
-        return None
+        stale = staleness(self._session.registry, self._resumed(change, live), live)
+        stale = stale or self._words.objection(change, live)
+        busy = self._pacer.reason_to_defer(live) if change.is_to_document else None
+        # With no plan to mend, a session that has just moved on is simply left for a later run.
+        if busy and not (stale and (self._same_plan or change.is_personal)):
+            return Result.DEFERRED, busy
+        return (Result.STALE, stale) if stale else None
 
     def _resumed(self, change: Change, live: Document) -> Change:
         """The change, rebased if a run of this plan died between the steps of its rename."""
@@ -150,12 +188,13 @@ class Applier:
         return change
 
     def _write_one(self, change: Change, live: Document) -> None:
-        if not live.explicit_scopes or self._writer.sets_scopes():
+        if not (live.explicit_scopes and change.renames) or self._writer.sets_scopes():
             self._write_step(change, live, change)
             return
         steps = single_renames(change, live)
         for number, tags in enumerate(steps, start=1):
             if step := change_to(live, tags, change.why, change.renames):
+                step = replace(step, copied=change.copied, releases=change.releases)
                 self._write_step(step, live, change if number == len(steps) else None)
                 if (after := self.read_back.finish().get(live.key)) is None:
                     return
@@ -167,11 +206,29 @@ class Applier:
 
     def _journal_intents(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
         intents = [self._intent(step, live) for step, live, _ in due]
-        entries = self._journal.enter(self.receipt.run, intents)
-        return [
-            Sent(entry, Edit(live, step.applied_to(live.tags), intent.change.scopes), completes)
-            for entry, intent, (step, live, completes) in zip(entries, intents, due, strict=True)
+        edits = [
+            self._edit(each.change, live) for each, (_, live, _) in zip(intents, due, strict=True)
         ]
+        entries = self._journal.enter(self.receipt.run, intents)
+        self._words.save()
+        return [
+            Sent(entry, edit, completes)
+            for entry, edit, (_, _, completes) in zip(entries, edits, due, strict=True)
+        ]
+
+    def _edit(self, change: Change, live: Document) -> Edit:
+        """What to send. A text that it would replace is saved first."""
+        tags = change.applied_to(live.tags)
+        if change.page is None:
+            return Edit(live, tags, change.scopes)
+        reader = self._session.reader
+        if live.content_hash != NO_PAGE and isinstance(reader, HasPages):
+            old = reader.page(live.id)
+            if old.text is None or old.content_hash != live.content_hash:
+                raise DocumentError(f'"{live.id}" changed while it was being saved. Run again.')
+            saved = SavedPage(id=live.id, text=old.text, fields=dict(old.fields))
+            PageArchive(self._session.folder.path).save(self.receipt.run, saved)
+        return Edit(live, () if change.page == NO_PAGE else tags, page=self._pages[live.id])
 
     def _send(self, writes: Iterable[Sent]) -> Acknowledgement:
         try:
@@ -189,7 +246,8 @@ class Applier:
         as_planned = (change.was, change.content_hash, change.scopes)
         if as_planned != (live.tags, live.content_hash, scopes):
             change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
-        return Intent(change, models, live.explicit_scopes if scopes else None)
+        scopes_before = live.explicit_scopes if scopes else None
+        return Intent(change, models, scopes_before, self._statements.pop(change.key, ()))
 
     def _stop_if_failing(self) -> None:
         if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:

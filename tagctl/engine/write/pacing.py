@@ -1,15 +1,15 @@
 """When not to write: a closed gate, a retain on its way, a busy document, a busy server."""
 
 from concurrent.futures import Future
-from datetime import UTC, datetime
 from functools import partial
 from time import monotonic, sleep
 
 from tagctl.config import Limits
 from tagctl.engine.fanout import Interruption
+from tagctl.engine.idle import IN_USE, is_in_use, require_times
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
-from tagctl.errors import Incomplete, InputError
+from tagctl.errors import Incomplete
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
 from tagctl.stores.interface import HasQueue, Queue, read_queue
@@ -42,8 +42,7 @@ class Pacer:
         self._next_look: Future[Queue] | None = None
         self._next_look_expires = 0.0
         self._writes_left = 0
-        if limits.idle and not session.reader.keeps_times:
-            raise InputError(f"--idle: {session.target} does not record when documents change.")
+        require_times(session.reader, session.target, limits.idle)
 
     def look_again(self) -> None:
         """Read the queue and the backlog afresh before the next write."""
@@ -65,12 +64,7 @@ class Pacer:
         """Why a write to this document would probably not last, if it would not."""
         if self._queue.may_hold(live.id):
             return "a queued retain would replace its tags"
-        idle = self._limits.idle
-        if idle and live.updated and datetime.now(UTC) - live.updated < idle:
-            entries = self._session.state.journal.of_subject(live.key)
-            if live.updated not in [entry.store_time for entry in entries]:
-                return "another writer touched it within the --idle time"
-        return None
+        return IN_USE if is_in_use(self._session, self._limits.idle, live) else None
 
     def _look(self) -> Queue:
         look, self._next_look = self._next_look, None

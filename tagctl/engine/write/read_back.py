@@ -10,7 +10,7 @@ from tagctl.engine.session import Session
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.errors import Incomplete
 from tagctl.policy.change import Change, change_type
-from tagctl.policy.document import Document, Key
+from tagctl.policy.document import Document, Key, absent
 from tagctl.state.journal import WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import Edit, read_queue, read_subjects
@@ -120,18 +120,24 @@ class ReadBack:
         fates = {s.entry: self._judge(s, after.get(s.edit.seen.key), reply) for s in writes}
         self._journal.settle(fates)
         verified = (s.edit.seen.key for s in writes if fates[s.entry][0] is WriteState.VERIFIED)
-        return {key: after[key] for key in verified}
+        return {key: after[key] for key in verified if key in after}
 
     def _judge(
         self, sent: Sent, after: Document | None, reply: Acknowledgement
     ) -> tuple[WriteState, datetime | None]:
         edit, key, note = sent.edit, sent.edit.seen.key, self._receipt.note
+        if after is None and edit.page:
+            after = absent(edit.seen.id)
         if after is None or edit.seen.id in reply.moved:
             note(key, Result.STALE, "it changed or went away while it was being written")
             return WriteState.UNWRITTEN, None
         if edit.shows_in(after):
-            if self._can_overwrite and after.content_hash != edit.seen.content_hash:
+            if self._can_overwrite and after.content_hash != edit.hash_after:
                 return self._mismatch(sent, _OVERWROTE)
+            if (
+                edit.page and reply.failure
+            ):  # It is there, but the store may have made little of it.
+                self._receipt.warn(f"{edit.seen.id}: {reply.failure}.")
             if sent.completes:
                 note(key, Result.VERIFIED)
                 self.written.add(sent.completes)
@@ -140,6 +146,8 @@ class ReadBack:
             self._receipt.fail(key, reply.failure)
             # A request that timed out can still commit, so the next run has the last word.
             return WriteState.INTENDED, None
+        if edit.page and after.content_hash != edit.hash_after:
+            return self._mismatch(sent, "the text that was read back is not the one that was sent")
         nothing = "no value" if change_type(after.kind).is_to_setting else "no tags"
         wrote = ", ".join(sorted(edit.tags)) or nothing
         read = ", ".join(sorted(after.tags)) or nothing

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from tagctl.errors import DocumentError, Incomplete, TagctlError
@@ -80,6 +81,8 @@ class Receipt(Counts):
     """How many writes have failed since the last that read back."""
     last_failure: str | None = None
     reached: Spool[_Reached] = field(default_factory=_nothing_reached)
+    decision_files: list[Path] = field(default_factory=list)
+    """Those in which the run kept or released a person's word."""
 
     def count(self, result: Result) -> int:
         """How many changes ended this way."""
@@ -120,6 +123,7 @@ class Receipt(Counts):
         """Add one bank's receipt to this sum, and return its counts by name."""
         self.counts += part.counts
         self.caution = self.caution or part.caution
+        self.decision_files += part.decision_files
         self.problems.extend(replace(problem, target=bank) for problem in part.problems)
         return part.named_counts
 

@@ -14,11 +14,13 @@ from tagctl.engine.session import Session
 from tagctl.engine.write.applier import Applier
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.receipt import run_outcome
+from tagctl.engine.write.words import WordKeeper
 from tagctl.errors import Refused, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change
 from tagctl.state.plans import Changes
 from tagctl.stores.connect import open_writer
+from tagctl.stores.interface import Page
 from tagctl.util.spool import Spool
 
 # Every group rewrites the whole file, so their number must not grow with it.
@@ -123,12 +125,14 @@ def open_write_run(
     progress: Progress,
     plan_digest: str | None = None,
     documents: int = 0,
+    pages: Mapping[str, Page] | None = None,
 ) -> Iterator[WriteRun]:
     """Open the store's writer and a run in the journal.
 
     A TagctlError in the block ends it, and is kept in `stopped`. Either way, what is held is then
     written, every write is checked once more, and the run's outcome is recorded. `models` names
-    the classifier behind each namespace's tags, and `documents` is the size of the store.
+    the classifier behind each namespace's tags, `documents` is the size of the store, and
+    `pages` has the text for each change that stores one.
     """
     selection, journal = bounds.selection, session.state.journal
     pacer = Pacer(session, permit, bounds.limits, selection.interruption, progress)
@@ -136,7 +140,18 @@ def open_write_run(
         closing(open_writer(permit)) as writer,
         journal.run(command, plan_digest, selection.set_id) as run,
     ):
-        applier = Applier(session, writer, pacer, run, models, bounds.writes, bounds.one_at_a_time)
+        words = WordKeeper(session, by=command if plan_digest is None else "plan")
+        applier = Applier(
+            session,
+            writer,
+            pacer,
+            run,
+            models,
+            bounds.writes,
+            bounds.one_at_a_time,
+            words,
+            pages or {},
+        )
         writes = WriteRun(session, applier, documents)
         with writes.recording_a_stop():
             yield writes
@@ -144,4 +159,6 @@ def open_write_run(
             writes.flush()
         with writes.recording_a_stop():
             applier.read_back.check_still_there()
+        if session.decisions.was_saved:
+            writes.receipt.decision_files.append(session.decisions.path)
         run.outcome = run_outcome(writes.receipt, writes.has_other_errors, writes.stopped)

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tagctl.errors import Incomplete, InputError, did_you_mean
-from tagctl.stores.hindsight.listing import Page, list_all, total_of
+from tagctl.stores.hindsight.listing import Rows, list_all, total_of
 from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
 from tagctl.util.files import MEGABYTE
 from tagctl.util.http import Client, Credentials, Transient, attempts, requested_wait
@@ -117,7 +117,7 @@ class BankApi:
     def banks(self) -> list[str]:
         """Every bank on the server."""
 
-        def fetch(offset: int) -> Page:
+        def fetch(offset: int) -> Rows:
             page = self._get(f"{self.target.server}{BANKS_PATH}?limit=100000&offset={offset}")
             banks = self.parse(_Banks, page, "a list of banks").banks
             return [{"id": str(bank.bank_id)} for bank in banks], total_of(page)
@@ -128,7 +128,7 @@ class BankApi:
     def list_route(self, path: str, key: str = "items", **params: str | int) -> list[Json]:
         """Every row of a paged route below the bank. `key` is where a page has its rows."""
 
-        def fetch(offset: int) -> Page:
+        def fetch(offset: int) -> Rows:
             page = self.get(path, offset=offset, **params)
             rows: Any = page.get(key)
             self.parse(_Rows, {"rows": rows}, f"a list at {path}")
@@ -158,6 +158,10 @@ class BankApi:
             raise InputError(
                 f"{error}. Check that {self.target.server} is Hindsight's API."
             ) from None
+
+    def quote(self, words: str) -> str:
+        """The server's own words, made fit for a message."""
+        return self._client.quote(words)
 
     def close(self) -> None:
         """Close its connections."""

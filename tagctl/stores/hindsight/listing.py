@@ -10,11 +10,11 @@ MAX_PASSES = 5
 PAGE_ROWS = 50_000
 
 Row = dict[str, Any]
-Page = tuple[list[Row], int | None]
+Rows = tuple[list[Row], int | None]
 """Rows, and the total if the server gave one."""
 
 
-def list_all(fetch: Callable[[int], Page], what: str) -> list[Row]:
+def list_all(fetch: Callable[[int], Rows], what: str) -> list[Row]:
     """Every row once. `fetch` takes an offset, and should ask for PAGE_ROWS in a stable order.
 
     One page is the usual case. More are read with overlap.
@@ -34,7 +34,7 @@ def total_of(page: Row) -> int | None:
     return total if isinstance(total, int) and not page.get("total_is_estimate") else None
 
 
-def _one_pass(fetch: Callable[[int], Page], rows: dict[str, Row]) -> bool:
+def _one_pass(fetch: Callable[[int], Rows], rows: dict[str, Row]) -> bool:
     """Add what the pages hold to `rows`. True if nothing can have been missed."""
     offset, unbroken = 0, True
     totals: list[int] = []

@@ -1,9 +1,12 @@
 """Retains that are queued or running. Each will replace its document's tags when it lands."""
 
-from tagctl.errors import Incomplete
-from tagctl.stores.hindsight.api import BankApi, Forbidden, NotFound, Reply
+from time import monotonic, sleep
+
+from tagctl.errors import DocumentError, Incomplete
+from tagctl.stores.hindsight.api import BankApi, Forbidden, NotFound, Reply, escape
 from tagctl.stores.interface import Queue
 
+RETAIN_WAIT_SECONDS = 600
 _PAGE = 100
 _RETAINS = ("retain", "batch_retain", "file_convert_retain")
 
@@ -16,6 +19,37 @@ class _Operation(Reply):
 
 class _Operations(Reply):
     operations: list[_Operation] | None = None
+
+
+class _Result(Reply):
+    extraction_errors_count: int | None = None
+
+
+class _Outcome(Reply):
+    status: str
+    error_message: str | None = None
+    result_metadata: _Result | None = None
+
+
+def wait_for_retain(api: BankApi, operation: str) -> None:
+    """Wait until a queued retain has been carried out. Raises if it fails or takes too long."""
+    deadline, pause = monotonic() + RETAIN_WAIT_SECONDS, 0.05
+    while True:
+        outcome = api.parse(_Outcome, api.get(f"/operations/{escape(operation)}"), "an operation")
+        if outcome.status not in ("pending", "processing"):
+            break
+        if monotonic() > deadline:
+            raise Incomplete("the server has queued the page, and has not stored it yet")
+        sleep(pause)
+        pause = min(2.0, pause * 1.5)
+    if outcome.status != "completed":
+        cause = api.quote(outcome.error_message or "") or outcome.status
+        raise DocumentError(f"the server could not store it: {cause}")
+    if errors := outcome.result_metadata and outcome.result_metadata.extraction_errors_count:
+        raise DocumentError(
+            f"the server could not extract facts from {errors:,} of its chunks. Check its LLM, "
+            "then reprocess the document there"
+        )
 
 
 class RetainQueue:

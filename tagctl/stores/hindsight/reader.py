@@ -18,16 +18,18 @@ from tagctl.stores.hindsight.api import (
     is_too_old,
     version_caution,
 )
-from tagctl.stores.hindsight.listing import PAGE_ROWS, Page, list_all, total_of
+from tagctl.stores.hindsight.listing import PAGE_ROWS, Rows, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
 from tagctl.stores.hindsight.settings import list_tag_filters, read_settings
 from tagctl.stores.interface import (
     Content,
     HasFacts,
+    HasPages,
     HasQueue,
     HasSettings,
     HasTagFilters,
+    Page,
     Queue,
     Reader,
 )
@@ -36,6 +38,15 @@ from tagctl.util.times import parse_time
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.
 SHADOWED_ENDINGS = ("/chunks", "/history")
+# What a document's retain_params and a retain's item have under the same name.
+_REPLAYED = (
+    "context",
+    "metadata",
+    "entities",
+    "resolve_entities",
+    "observation_scopes",
+    "strategy",
+)
 _UNREACHABLE = (
     "it is listed but unreachable by its id. A proxy is probably rewriting the URL, as nginx does "
     "with a path after the host in proxy_pass: have it pass $request_uri on unchanged"
@@ -56,6 +67,7 @@ class _Row(Reply):
     observation_scopes: Any = None
     created_at: Any = None
     updated_at: Any = None
+    attachments: Any = None
 
 
 class _Rows(Reply):
@@ -76,7 +88,7 @@ class _Chunks(Reply):
     items: tuple[_Chunk, ...] = ()
 
 
-class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
+class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagFilters):
     """Reads one bank, through an API that it is given and closes."""
 
     keeps_times = True
@@ -92,10 +104,10 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
         return not is_too_old(self.api)
 
     def confirm(self) -> None:
-        self._page(0, limit=1)
+        self._list(0, limit=1)
 
     def documents(self) -> Iterator[Document]:
-        rows = list_all(self._page, f"the documents in {self.api.target}")
+        rows = list_all(self._list, f"the documents in {self.api.target}")
         return (_document(row, bool(row.text_length)) for row in map(_Row.model_validate, rows))
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
@@ -116,6 +128,30 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
             return None
         readable = document.reachable and document.has_text
         return Content(document, self._text_from_chunks(document_id) if readable else None)
+
+    def page(self, document_id: str) -> Page:
+        row = self._row(document_id)
+        if row is None:
+            return Page(None)
+        if row.attachments or not row.original_text:
+            lack = "has attachments" if row.attachments else "is stored without its text"
+            raise InputError(
+                f'"{document_id}" {lack}, so it could not be put back, and is not replaced. '
+                "Delete it on the server first, or choose another id."
+            )
+        params = row.retain_params or {}
+        fields = {key: params.get(key) for key in _REPLAYED}
+        fields["metadata"] = fields["metadata"] or row.document_metadata
+        fields["timestamp"] = params.get("event_date")
+        return Page(row.original_text, {k: v for k, v in fields.items() if v is not None})
+
+    def why_not_storable(self, document_id: str) -> str | None:
+        if _can_get(document_id):
+            return None
+        endings = " or ".join(SHADOWED_ENDINGS)
+        return (
+            f"Hindsight cannot fetch an id that is very long, has a line break or ends in {endings}"
+        )
 
     def label_groups(self) -> list[LabelGroup]:
         return parse_label_groups(self.config().get("entity_labels"))
@@ -145,11 +181,11 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
 
     def require_gone(self, document_id: str) -> None:
         """After a 404, raise unless the listing agrees that the document is not there."""
-        rows = list_all(partial(self._page, q=document_id), f"the documents in {self.api.target}")
+        rows = list_all(partial(self._list, q=document_id), f"the documents in {self.api.target}")
         if any(row["id"] == document_id for row in rows):
             raise DocumentError(_UNREACHABLE)
 
-    def _page(self, offset: int, limit: int = PAGE_ROWS, **search: str) -> Page:
+    def _list(self, offset: int, limit: int = PAGE_ROWS, **search: str) -> Rows:
         # The default order is by updated_at, which every writer's PATCH or append reshuffles.
         page = self.api.get_from_bank(
             "/documents", limit=limit, offset=offset, time_field="created_at", **search
@@ -166,6 +202,14 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
         return items, total_of(page)
 
     def _get(self, document_id: str) -> Content | None:
+        row = self._row(document_id)
+        if row is None:
+            return None
+        text = row.original_text
+        has_text = bool(text and text.strip())
+        return Content(_document(row, has_text), text if has_text else None)
+
+    def _row(self, document_id: str) -> _Row | None:
         try:
             reply = self.api.get(f"/documents/{escape(document_id)}")
         except NotFound:
@@ -176,12 +220,9 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasSettings, HasTagFilters):
         if reply.get("id") != document_id:
             raise DocumentError(_UNREACHABLE)
         try:
-            row = self.api.parse(_Row, reply, "a document")
+            return self.api.parse(_Row, reply, "a document")
         except Incomplete as error:
             raise DocumentError(str(error)) from None
-        text = row.original_text
-        has_text = bool(text and text.strip())
-        return Content(_document(row, has_text), text if has_text else None)
 
     def _text_from_chunks(self, document_id: str) -> str | None:
         """Join a shadowed id's chunks. An export would give its text too, but is not read-only."""

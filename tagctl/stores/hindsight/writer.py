@@ -1,5 +1,6 @@
-"""Tags and settings to a bank. Tags go by PATCH: re-ingesting would cost a new extraction."""
+"""Tags, settings and pages to a bank. Tags alone go by PATCH, which costs no new extraction."""
 
+import uuid
 from collections.abc import Callable, Iterable
 
 from tagctl.errors import DocumentError, Incomplete, Refused
@@ -19,8 +20,9 @@ from tagctl.stores.hindsight.api import (
     is_too_old,
 )
 from tagctl.stores.hindsight.memory import label_keys
+from tagctl.stores.hindsight.queue import wait_for_retain
 from tagctl.stores.hindsight.reader import HindsightReader
-from tagctl.stores.interface import Edit, Writer, read_subjects
+from tagctl.stores.interface import Edit, Page, Writer, read_subjects
 from tagctl.targets import BankTarget
 from tagctl.util.http import attempts
 
@@ -65,10 +67,30 @@ class HindsightWriter(Writer):
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
         # Hindsight deadlocks on parallel PATCHes when an observation cites several documents.
-        return {edit.seen.id for edit in edits if not self._patch(edit)}
+        moved = set()
+        for edit in edits:
+            if edit.page and edit.page.text is not None:
+                self._retain(edit, edit.page)
+            elif not self._patch(edit):
+                moved.add(edit.seen.id)
+        return moved
 
     def close(self) -> None:
         self._reader.close()
+
+    def _retain(self, edit: Edit, page: Page) -> None:
+        """Store a text with its tags, and wait until the server has done so."""
+        item = {**page.fields, "document_id": edit.seen.id, "content": page.text, "tags": edit.tags}
+        # Queued, since extraction can outlast a request. Under one id, a retry is not run twice.
+        body = {"async": True, "operation_id": str(uuid.uuid4()), "items": [item]}
+        for attempt in attempts(RETRIES):
+            with attempt:
+                try:
+                    reply = self._api.send_once("POST", "/memories", body)
+                except Forbidden as error:
+                    raise DocumentError(f"the token may not write it: {error.said}") from None
+        if operation := reply.get("operation_id"):
+            wait_for_retain(self._api, str(operation))
 
     def _patch(self, edit: Edit) -> bool:
         """Send one edit. False if the subject moved or went away, and was left alone."""
@@ -80,6 +102,8 @@ class HindsightWriter(Writer):
             if attempt.num > 1:
                 # The failed PATCH may have committed, or another writer may have come since.
                 live = read_subjects(self._reader, [seen.key]).get(seen.key)
+                if live is None and edit.page:
+                    return True
                 if live is None or live.tags != seen.tags or live.content_hash != seen.content_hash:
                     return live is not None and edit.shows_in(live)
             with attempt:
@@ -97,6 +121,8 @@ class HindsightWriter(Writer):
 
 
 def _document_request(edit: Edit) -> Request:
+    if edit.page:
+        return "DELETE", f"/documents/{escape(edit.seen.id)}", None
     scopes = {} if edit.scopes is None else {"observation_scopes": edit.scopes}
     return "PATCH", f"/documents/{escape(edit.seen.id)}", {"tags": edit.tags, **scopes}
 

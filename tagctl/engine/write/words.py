@@ -1,0 +1,67 @@
+"""A person's word in a run that writes: keep what they say, and let nothing overrule it."""
+
+from dataclasses import replace
+
+from tagctl.engine.session import Session
+from tagctl.policy.change import Change, Origin
+from tagctl.policy.document import Document
+from tagctl.policy.word import NO_WORD, Statement, Word, statement_in
+from tagctl.state.decisions import statement_date
+
+
+class WordKeeper:
+    """Takes a person's statements from a run's changes. `by` is where they were said."""
+
+    def __init__(self, session: Session, by: str) -> None:
+        self._session = session
+        self._by = by
+        self._is_unsaved = False
+
+    def objection(self, change: Change, live: Document) -> str | None:
+        """How a change would overrule a person who has spoken since it was planned."""
+        earlier = self._session.decisions.of(change.id) if change.is_to_document else []
+        if not earlier:
+            return None
+        new = self._statement_in(change, live)
+        word = Word(self._session.registry, [*earlier, new] if new else earlier)
+        return word.objection_to(change)
+
+    def take(self, change: Change, live: Document, *, is_written: bool) -> tuple[str, ...]:
+        """Note what a person says by a change. Returns the dates of its statements."""
+        new = self._statement_in(change, live)
+        if new is None:
+            return ()
+        decisions, before = self._session.decisions, self._word(change.id)
+        after = Word(self._session.registry, [*decisions.of(new.id), new])
+        said = [before.has.get(tag) for tag in new.add] + [before.lacks.get(t) for t in new.remove]
+        repeated = {each.date: each for each in said if each}
+        is_new_reason = new.reason and all(new.reason != s.reason for s in repeated.values())
+        if is_new_reason or not after.says_the_same_as(before):
+            decisions.add(new)
+            self._is_unsaved = True
+            return (new.date,)
+        # After a kill or a review it has been said already, and this is the run that does it.
+        return tuple(date for date, each in repeated.items() if is_written or each.awaits_a_run)
+
+    def save(self) -> None:
+        """Save the statements that were taken."""
+        if self._is_unsaved:
+            self._session.decisions.save()
+            self._is_unsaved = False
+
+    def _word(self, document_id: str) -> Word:
+        statements = self._session.decisions.of(document_id)
+        return Word(self._session.registry, statements) if statements else NO_WORD
+
+    def _statement_in(self, change: Change, live: Document) -> Statement | None:
+        word = self._word(change.id)
+        if not (word or change.is_personal):
+            return None
+        hashed = replace(change, was=live.tags, content_hash=live.content_hash)
+        return statement_in(self._session.registry, hashed, word, self._by, statement_date())
+
+
+def with_person_named(change: Change) -> Change:
+    """The change, with `person` as the origin of each tag that was typed into its plan."""
+    typed = [tag for tag in (*change.add, *change.remove) if change.is_by_a_person(tag)]
+    return replace(change, why={**change.why, **dict.fromkeys(typed, str(Origin.PERSON))})

@@ -1,0 +1,140 @@
+"""`tagctl inspect`: one document, with who set each of its tags, when and why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import TextSource
+from tagctl.engine.session import no_such_document, open_session
+from tagctl.findings import Finding
+from tagctl.policy.change import Origin
+from tagctl.policy.document import Document
+from tagctl.policy.explain import findings_for
+from tagctl.policy.prior import Prior
+from tagctl.policy.word import Statement
+from tagctl.registry.model import Registry
+from tagctl.state.journal import WROTE, Entry, WriteState
+from tagctl.state.skips import Skip
+
+STORE = "store"
+"""The origin of a tag that tagctl did not write."""
+
+
+@dataclass(frozen=True)
+class TagOrigin:
+    """One of a document's tags, and where it came from."""
+
+    tag: str
+    origin: str
+    """One of a plan's origins, `person`, or `store`."""
+    by: str | None = None
+    """The classifier, or where a person said it."""
+    date: str | None = None
+    run: int | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """A write in the journal, or a person's statement that the journal does not have."""
+
+    date: str
+    command: str
+    add: tuple[str, ...]
+    remove: tuple[str, ...]
+    releases: tuple[str, ...]
+    run: int | None = None
+    state: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class InspectResult:
+    """All that is known of one document."""
+
+    target: str
+    id: str
+    text: str | None
+    tags: list[TagOrigin]
+    findings: list[Finding]
+    history: list[Event]
+    """Oldest first."""
+    decided: list[str]
+    """The namespaces on which a person has spoken."""
+    private: bool
+    skip: Skip | None
+
+
+def inspect(deployment: Deployment, target: str | None, document_id: str) -> InspectResult:
+    """Read one document and its records. Nothing is written, and no lock is taken.
+
+    Args:
+        deployment: The folder with the registry, the decisions and the state.
+        target: A store, or a name in tagctl.toml. With None, `default_target`.
+        document_id: A document that the store has.
+    """
+    with open_session(deployment, deployment.target(target), lock=False) as session:
+        content = session.reader.content(document_id)
+        if content is None:
+            raise no_such_document(session.reader, session.target, document_id)
+        planner, journal = Planner(session), session.state.journal
+        (document,) = planner.noting_corrections([content.document])
+        prior, entries = planner.prior(document), journal.of_subject(document.key)
+        commands = {run.id: run.command for run in journal.runs()}
+        statements = session.decisions.of(document.id)
+        is_private = TextSource(planner).judge(content).is_private
+    registry, skip = session.registry, session.skips.get(document.id)
+    findings = [*findings_for(registry, document), *_unheeded(document, prior)]
+    return InspectResult(
+        target=str(session.target),
+        id=document.id,
+        text=content.text,
+        tags=[_origin(registry, tag, prior, entries) for tag in dict.fromkeys(document.tags)],
+        findings=findings,
+        history=sorted(_events(entries, commands, statements), key=lambda event: event.date[:19]),
+        decided=sorted(prior.word.namespaces),
+        private=is_private,
+        skip=skip,
+    )
+
+
+def _origin(registry: Registry, tag: str, prior: Prior, entries: list[Entry]) -> TagOrigin:
+    if said := prior.word.has.get(registry.read(tag).canonical):
+        run = next((e.run for e in reversed(entries) if said.date in e.intent.statements), None)
+        return TagOrigin(tag, Origin.PERSON.value, said.by, said.date or None, run, said.reason)
+    wrote = [e for e in entries if e.state in WROTE and tag in (*e.change.add, *e.change.remove)]
+    if not wrote or tag not in wrote[-1].change.add:
+        return TagOrigin(tag, STORE)
+    last = wrote[-1]
+    origin = str(last.change.why.get(tag, Origin.PERSON))
+    by = "front matter" if prior.history.is_copied(tag) else prior.written.get(tag)
+    return TagOrigin(tag, origin, by or None, last.at, last.run, last.change.reason)
+
+
+def _unheeded(document: Document, prior: Prior) -> Iterator[Finding]:
+    for tag in prior.word.missing_from(document.tags):
+        message = f"a person gave it {tag}, which the next plan adds"
+        yield Finding("erased-tag", "error", message, document.id, tag)
+    for tag in filter(prior.word.forbids, document.tags):
+        message = f'a person ruled out "{tag}", which the next plan removes'
+        yield Finding("returned-tag", "error", message, document.id, tag)
+
+
+def _events(
+    entries: list[Entry], commands: dict[int, str], statements: list[Statement]
+) -> Iterator[Event]:
+    by_date = {statement.date: statement for statement in statements}
+    for entry in entries:
+        change = entry.change
+        said = next((by_date[date] for date in entry.intent.statements if date in by_date), None)
+        # A word that needed no write is in the statement alone.
+        tags = said if said and entry.state is WriteState.NOTED else change
+        reason = change.reason or (said.reason if said else None)
+        command, state = commands[entry.run], entry.state.value
+        yield Event(
+            entry.at, command, tags.add, tags.remove, change.releases, entry.run, state, reason
+        )
+    journalled = {date for entry in entries for date in entry.intent.statements}
+    for each in (each for each in statements if each.date not in journalled):
+        yield Event(each.date, each.by, each.add, each.remove, each.releases, reason=each.reason)

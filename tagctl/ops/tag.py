@@ -1,0 +1,132 @@
+"""`tagctl tag`: a person's edit of some documents' tags, which becomes their word."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Selection
+from tagctl.engine.plan_summary import PlanResult, save_and_summarise
+from tagctl.engine.planner import Planner
+from tagctl.engine.progress import SILENT, Progress
+from tagctl.engine.proposal import plan_path, propose
+from tagctl.engine.session import Listing, Session, no_such_document, open_session
+from tagctl.engine.write.result import ApplyResult
+from tagctl.engine.write.run import WriteLimits, open_write_run
+from tagctl.errors import InputError, did_you_mean
+from tagctl.findings import Finding
+from tagctl.gate import request_permit
+from tagctl.policy.change import Change, loses_a_tag, namespace_name
+from tagctl.policy.document import Document
+from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
+from tagctl.policy.explain import obstacles
+from tagctl.policy.word import Word
+from tagctl.state.plans import Changes, Header
+
+
+def tag(
+    deployment: Deployment,
+    target: str | None,
+    ids: Sequence[str],
+    *,
+    add: Sequence[str] = (),
+    remove: Sequence[str] = (),
+    set_to: Sequence[str] = (),
+    release: Sequence[str] = (),
+    reason: str | None = None,
+    out: Path | str | None = None,
+    apply: bool = False,
+    progress: Progress = SILENT,
+) -> PlanResult | ApplyResult:
+    """Plan a person's edit of some documents, or with `apply` write it.
+
+    Args:
+        deployment: The folder with the registry, the decisions and the state.
+        target: A store, or a name in tagctl.toml. With None, `default_target`.
+        ids: The documents.
+        add: Tags to give them.
+        remove: Tags to take off, and keep off.
+        set_to: Tags that replace all other values of their namespaces.
+        release: Namespaces to hand back to rules and classifiers.
+        reason: Why, for whoever reads the decisions file.
+        out: Where to save the plan. By default, the state folder, unless `apply` is set.
+        apply: Write now. The gate must be open.
+        progress: Told how the writing is getting on.
+    """
+    registry, resolved = deployment.registry, deployment.target(target)
+    edit = parse_edit(registry, add, remove, set_to, release, reason)
+    if not ids:
+        raise InputError("name at least one document.")
+    path = plan_path(deployment, out)
+    permit = request_permit(deployment.root, resolved, None) if apply else None
+    with open_session(deployment, resolved) as session:
+        planner = Planner(session)
+        documents = list(planner.noting_corrections(_read(session, ids)))
+        _require_removable(session, documents, edit)
+        changes = Changes(change_for_edit(registry, each, edit) for each in documents)
+        warnings = [*planner.warnings, *(w for c in changes for w in _warnings(session, c))]
+        if path or permit is None:
+            listing = Listing(session.reader.documents())
+            proposal = propose(planner, listing, changes, deployment.recall_filters(None))
+            proposal.warnings += warnings
+            planned = save_and_summarise(deployment, resolved, proposal, path)
+            if permit is None:
+                return planned
+        # Whoever names a document wants it written now, in use or not.
+        limits = deployment.config.limits.model_copy(update={"idle": None})
+        bounds = WriteLimits(Selection(resolved), limits)
+        bounds.reserve_removals(sum(loses_a_tag(registry, change) for change in changes))
+        with open_write_run(
+            session, permit, bounds, command="tag", models={}, progress=progress
+        ) as writes:
+            progress.start("Writing", len(changes))
+            writes.write(changes, progress.advance)
+    header = Header(target=str(resolved), registry=registry.digest)
+    return ApplyResult(
+        str(resolved), path, header, len(changes), writes.receipt, writes.stopped, warnings=warnings
+    )
+
+
+def _read(session: Session, ids: Sequence[str]) -> Iterator[Document]:
+    """The named documents. Raises for one that is not there, or that may not be written."""
+    found = session.reader.read(set(ids))
+    for id in dict.fromkeys(ids):
+        if id not in found:
+            raise no_such_document(session.reader, session.target, id)
+        if id in session.skips:
+            raise InputError(f'"{id}" is on the skip list. Take it off with `tagctl skip remove`.')
+        if not (found[id].reachable and found[id].readable):
+            raise InputError(f"{id}: {next(obstacles(found[id])).message}.")
+        yield found[id]
+
+
+def _require_removable(session: Session, documents: list[Document], edit: PersonsEdit) -> None:
+    """A tag that neither the registry nor any of the documents knows is a slip."""
+    in_use = {tag for document in documents for tag in document.tags}
+    for typed in edit.remove:
+        if typed not in in_use and not session.registry.read(typed).is_current:
+            hint = did_you_mean(typed, in_use) or did_you_mean(
+                typed, session.registry.listed_tags()
+            )
+            raise InputError(f'--remove: "{typed}" is neither there nor in the registry.{hint}')
+
+
+def _warnings(session: Session, change: Change) -> Iterator[Finding]:
+    registry, before = session.registry, change.was or ()
+    filled = {namespace_name(registry, each) for each in change.applied_to(before)}
+    for removed in change.remove:
+        reading = registry.read(removed)
+        if removed not in before:
+            message = f"it does not have {removed} now, and no rule or classifier will give it"
+            yield Finding("not-there", "warning", message, change.id, removed)
+        namespace = reading.namespace if reading.is_current else None
+        if namespace and namespace.spec.required and namespace.name not in filled:
+            message = (
+                f"{namespace.name} is required, and no classifier will fill it now. Give a value "
+                f"with --set, or hand it back with --release {namespace.name}"
+            )
+            yield Finding("left-empty", "warning", message, change.id, namespace=namespace.name)
+    word = Word(registry, session.decisions.of(change.id))
+    decided = {namespace_name(registry, each) for each in (*word.has, *word.lacks)} | word.exact
+    for name in (name for name in change.releases if name not in decided):
+        message = f"no person has decided its {name}, so there is nothing to release"
+        yield Finding("nothing-to-release", "warning", message, change.id, namespace=name)

@@ -1,0 +1,92 @@
+"""The id and the tags with which a page is ingested."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from tagctl.errors import InputError
+from tagctl.policy.change import Change, Origin, PageChange, namespace_name
+from tagctl.policy.check import MISSING_REQUIRED
+from tagctl.policy.document import Document
+from tagctl.policy.editor import TagEditor
+from tagctl.policy.prior import Prior
+from tagctl.policy.rules import stated_tags
+from tagctl.policy.typed_tags import as_sentence, check_typed, current_tag
+from tagctl.policy.word import Word
+from tagctl.registry.model import Registry
+
+INGEST = "ingest"
+"""The `by` of the statement that `ingest --tag` makes."""
+
+
+def id_for(title: str) -> str:
+    """The id that Hindsight's `agent_knowledge_ingest` gives a title, so both keep one page."""
+    return title.lower().replace(" ", "-")
+
+
+def superseded(registry: Registry, word: Word, given: Collection[str]) -> tuple[str, ...]:
+    """The namespaces on which a new ingest has the last word: its own, and an earlier one's."""
+    named = {namespace_name(registry, tag) for tag in given}
+    said = {**word.lacks, **word.has}
+    by_others = {namespace_name(registry, tag) for tag in said if said[tag].by != INGEST}
+    return tuple(sorted(name for name in word.namespaces if name in named or name not in by_others))
+
+
+def plan_page(
+    registry: Registry, page: Document, old: Document, given: Sequence[str], prior: Prior
+) -> Change:
+    """The change that stores a page with the given tags, its front matter's and the rules'.
+
+    `page` has its text's front matter and no tags. `prior.word` is what people said of the old
+    page and still stands. Raises InputError if the tags would not pass an audit.
+    """
+    stated = [tag for tag in _stated(registry, page, given) if not prior.word.forbids(tag)]
+    # Whatever tagctl does not govern stays, unless the new page brings its own.
+    brought = {namespace_name(registry, tag) for tag in given}
+    theirs = [
+        tag
+        for tag in old.tags
+        if not _is_governed(registry, tag) and namespace_name(registry, tag) not in brought
+    ]
+    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs)), prior)
+    _require_valid(registry, editor.tags, theirs)
+    added = [tag for tag in editor.tags if tag not in old.tags]
+    why = {tag: str(Origin.RESTORE if tag in prior.word.has else Origin.RULE) for tag in added}
+    why |= {tag: str(Origin.INGEST) for tag in old.tags if tag not in editor.tags}
+    why |= {t: str(Origin.INGEST if registry.read(t).external else Origin.PERSON) for t in given}
+    return PageChange(
+        id=page.id,
+        add=tuple(dict.fromkeys([*given, *added])),
+        remove=tuple(dict.fromkeys(tag for tag in old.tags if tag not in editor.tags)),
+        why=why,
+        was=old.tags,
+        content_hash=old.content_hash,
+        copied=tuple(tag for tag in added if tag in stated and tag not in given),
+        page=page.content_hash,
+    )
+
+
+def _stated(registry: Registry, page: Document, given: Collection[str]) -> list[str]:
+    """The front matter's tags. Its author is not always the one who ingests it."""
+    tags = []
+    for reading in stated_tags(registry, page):
+        tag = current_tag(registry, reading.tag, "in its front matter")
+        if (reading.external or reading.is_reserved) and tag not in given:
+            owner = "in an external namespace" if reading.external else "reserved for people"
+            raise InputError(
+                f"in its front matter: {tag} is {owner}. If you vouch for it, give it with --tag."
+            )
+        tags.append(tag)
+    return tags
+
+
+def _is_governed(registry: Registry, tag: str) -> bool:
+    reading = registry.read(tag)
+    return reading.namespace is not None and not reading.external
+
+
+def _require_valid(registry: Registry, tags: Collection[str], theirs: Collection[str]) -> None:
+    for finding in check_typed(registry, tags):
+        if finding.code == MISSING_REQUIRED:
+            raise InputError(f"{finding.message}. Give one with --tag, or in the front matter.")
+        if finding.tag not in theirs:
+            raise InputError(as_sentence(finding.message))
