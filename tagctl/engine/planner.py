@@ -68,8 +68,7 @@ class Planner:
         session = self.session
         rules_read = reads_front_matter(session.registry) or text_globs(session.registry)
         copied_from = {
-            entry.change.id: entry.change.hash_after
-            for entry in session.state.journal.with_detail("copied")
+            entry.change.id: entry.change.hash_after for entry in session.state.journal.copies()
         }
         listed = require_some(session.reader.documents(), session.target, allow_empty)
         for document in self.noting_corrections(listed):

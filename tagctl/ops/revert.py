@@ -98,9 +98,7 @@ def _undo_set(
 
 def _runs_to_undo(session: Session) -> list[Run]:
     """Those that wrote, or that kept a person's word with nothing to write."""
-    journal = session.state.journal
-    spoke = {entry.run for entry in journal.with_detail("statements")}
-    return [run for run in journal.runs() if run.written or run.id in spoke]
+    return [run for run in session.state.journal.runs() if run.written or run.decided]
 
 
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:

@@ -117,12 +117,15 @@ class Word:
 
     def _take(self, statement: Statement) -> None:
         read = self._registry.read
-        for name in (*statement.releases, *statement.sets):
+        for name in statement.releases:
             if ":" in name:
                 self.has.pop(read(name).canonical, None)
             else:
                 self._release(self._current_name(name))
-        self.exact.update(map(self._current_name, statement.sets))
+        for name in map(self._current_name, statement.sets):
+            self.exact.add(name)
+            for tag in self._within(name, self.has):
+                del self.has[tag]
         for reading in map(read, statement.remove):
             self.has.pop(reading.canonical, None)
             self.lacks[reading.canonical] = statement

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from tagctl.policy.change import Change, PageChange, change_type
 from tagctl.policy.document import Key, Scopes
@@ -30,6 +30,7 @@ class WriteState(StrEnum):
 
 _PAGE = 1_000
 _WROTE_A_DOCUMENT = "kind = 'document' AND state IN (?, ?, ?)"
+_HAS_DETAIL = "json_extract(details, ?) IS NOT NULL"
 WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
 
 
@@ -78,6 +79,8 @@ class Run:
     set_id: int | None = None
     """Shared by the runs that one command made over several banks. A later one sorts higher."""
     written: int = 0
+    decided: int = 0
+    """The documents on which it kept a person's word, written or not."""
 
 
 class Journal:
@@ -111,10 +114,12 @@ class Journal:
             "WHERE state IN (?, ?, ?) GROUP BY run"
         )
         written = dict(self._database.rows(query, *WROTE))
+        query = f"SELECT run, count(DISTINCT subject) FROM writes WHERE {_HAS_DETAIL} GROUP BY run"
+        decided = dict(self._database.rows(query, "$.statements"))
         query = "SELECT id, command, started, finished, outcome, plan_digest, set_id FROM runs"
         runs = [Run(*row) for row in self._database.rows(f"{query} ORDER BY id")]
         for run in runs:
-            run.written = written.get(run.id, 0)
+            run.written, run.decided = written.get(run.id, 0), decided.get(run.id, 0)
         return runs
 
     def runs_of_plan(self, digest: str | None) -> set[int]:
@@ -160,9 +165,9 @@ class Journal:
         rows = self._database.rows(f"{query} ORDER BY id DESC LIMIT 1", document_id, *WROTE)
         return set(json.loads(rows[0][0])) if rows else None
 
-    def with_detail(self, key: Literal["copied", "statements"]) -> Iterator[Entry]:
-        """The entries that copied tags from front matter, or that carried out a statement."""
-        return self._paged("json_extract(details, ?) IS NOT NULL", f"$.{key}")
+    def copies(self) -> Iterator[Entry]:
+        """The entries that copied tags from front matter."""
+        return self._paged(_HAS_DETAIL, "$.copied")
 
     def written_documents(self) -> int:
         """How many documents have ever been written."""

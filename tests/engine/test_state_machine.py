@@ -1,5 +1,6 @@
-"""Outside edits, re-ingests, crashes, applies and reverts, in any order, lose no tag."""
+"""Edits, re-ingests, a person's word, pages, crashes and reverts, in any order, lose no tag."""
 
+import shutil
 import tempfile
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -10,10 +11,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from tagctl.engine.deployment import Deployment
+from tagctl.errors import InputError
 from tagctl.ops.apply import apply
+from tagctl.ops.ingest import ingest
+from tagctl.ops.inspect import inspect
 from tagctl.ops.plan import plan
 from tagctl.ops.revert import revert
 from tagctl.ops.status import status
+from tagctl.ops.tag import tag
 from tagctl.stores.hindsight.writer import HindsightWriter
 from tests.support.corpora import Bank, row
 from tests.support.fake_hindsight import FakeHindsight
@@ -92,7 +97,46 @@ class Machine(RuleBasedStateMachine):
         self._apply(plan(self.deployment, self.bank.target, **requests).plan, crash_at, committed)
         if self.bank.tags() != before:
             self._apply(revert(self.deployment, self.bank.target).plan)
-            assert self.bank.tags() == before
+            # But for a person's word that the run restored.
+            for id, tags in self.bank.tags().items():
+                assert tags == before[id] or inspect(self.deployment, self.bank.target, id).decided
+
+    @rule(
+        id=IDS,
+        value=st.sampled_from(["scope:global", "scope:session"]),
+        tags=TAGS,
+        loses=st.booleans(),
+    )
+    def a_word_outlasts_a_retain(self, id, value, tags, loses):
+        self.pending = None
+        tag(self.deployment, self.bank.target, [id], set_to=[value], apply=True)
+        self.bank.append(id, "One more turn.", *tags)
+        self.expected[id] = set(tags)
+        if loses:
+            shutil.rmtree(self.deployment.root / "state")
+        self._apply(plan(self.deployment, self.bank.target, redo=True).plan)
+        assert {each for each in self.expected[id] if "scope:" in each.lower()} == {value}
+
+    @rule(
+        id=IDS, add=TAGS, remove=TAGS, crash_at=st.sampled_from([None, 0]), committed=st.booleans()
+    )
+    def a_person_edits(self, id, add, remove, crash_at, committed):
+        self.pending = None
+        with suppress(InputError):
+            edit = tag(self.deployment, self.bank.target, [id], add=add[:1], remove=remove[:1])
+            self._apply(edit.plan, crash_at, committed)
+
+    @rule(id=st.sampled_from(["a", "new"]))
+    def a_page_is_stored_and_reverted(self, id):
+        self.pending, text = None, self.bank.text("a")
+        (self.deployment.root / "page.md").write_text(f"Not {text}")
+        with suppress(InputError):  # A person's word may clash with the page's tags.
+            options = {"tags": ["scope:session"], "replace": True, "apply": True}
+            assert ingest(
+                self.deployment, self.bank.target, ["page.md"], id=id, **options
+            ).receipt.verified
+            assert apply(self.deployment, revert(self.deployment, self.bank.target)).verified
+        assert self.bank.text("a") == text
 
     @rule()
     def second_plan_is_empty(self):
@@ -119,6 +163,9 @@ class Machine(RuleBasedStateMachine):
             assert not apply(self.deployment, planned.path).receipt.mismatched
         now = self.bank.tags()
         for change in planned.changes:
+            if change.page is not None:  # The revert of a page's revert.
+                self.expected = now
+                continue
             whole = self.expected[change.id] - set(change.remove) | set(change.add)
             assert "folder:Work" not in change.remove
             if now[change.id] == whole:

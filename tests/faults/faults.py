@@ -4,7 +4,7 @@ import signal
 from dataclasses import dataclass
 
 ANY_SEAM = ("",)
-REQUESTS = ("before-GET", "before-PATCH", "before-POST")
+REQUESTS = ("before-GET", "before-PATCH", "before-POST", "before-DELETE")
 WRITES = ("before-PATCH",)
 
 

@@ -71,6 +71,14 @@ def test_fault_ends_in_the_contracts_settings_and_reverts_exactly(rig, kind):
     survives(rig, Trial("contract", "no-model", aims=aims))
 
 
+@pytest.mark.parametrize("world", ["person", "pages"])
+@pytest.mark.parametrize("kind", ["kill", "ctrl-c", "full-disk", "dropped-reply", "500"])
+def test_fault_ends_in_a_persons_tags_and_pages_and_reverts_exactly(rig, kind, world):
+    chance, steps = random.Random(kind), rig.reference(world, "by-hand").steps
+    aims = {stage: draw(chance, steps[stage], [kind]) for stage in FLOWS["by-hand"]}
+    survives(rig, Trial(world, "by-hand", aims=aims))
+
+
 @pytest.mark.parametrize("world", SWEPT)
 def test_repair_split_in_two_by_a_model_outage_reverts_exactly(rig, world):
     survives(rig, Trial.parse(f"{world}/one-pass/0/sweep-apply=500:before-POST:1:6"))
@@ -98,3 +106,5 @@ def test_real_server_ends_in_the_undisturbed_tags_and_reverts_exactly(live_serve
     with open_rig(live_server(version)) as rig:
         for aim in aims:
             survives(rig, Trial.parse(f"bank/{aim}"))
+        queued = "by-hand=kill:after-POST:2:1/apply-revert=dropped-reply:before-POST:1:1"
+        survives(rig, Trial.parse(f"pages/by-hand/0/{queued}"))

@@ -16,6 +16,7 @@ FLOWS = {
     "one-pass": ("sweep-apply",),
     "two-step": ("sweep", "apply"),
     "no-model": ("plan", "apply"),
+    "by-hand": ("by-hand", "apply-revert"),
     "revert": ("revert", "apply-revert"),
 }
 MOST_FAULTS_IN_A_STAGE = 3
@@ -86,6 +87,8 @@ class Operator:
             self._plan_and_apply("sweep", self._sweep, "apply")
         elif self._trial.flow == "no-model":
             self.repair_without_a_model()
+        elif self._trial.flow == "by-hand":
+            self._finish("by-hand", (*self._world.command, "--apply"))
         else:
             self._finish("sweep-apply", (*self._sweep, "--apply"))
         self.record.repaired = self._world.state()
@@ -107,7 +110,7 @@ class Operator:
         oracles.ended_properly(run, {0})
         status = json.loads(run.out)
         oracles.require(not status["unconfirmed"], "a finished run left writes unconfirmed")
-        return [each for each in status["runs"] if each["written"]]
+        return [each for each in status["runs"] if each["written"] or each["decided"]]
 
     def _count_writes(self, witness, count, each_way=1):
         self.record.writes[witness] = count

@@ -36,6 +36,7 @@ class Wire:
         self._fault = fault
         self._counts = Counter()
         self._doomed = {}
+        self._operations = set()
         self._busy = 0
         self._changed = threading.Condition()
         self._over = threading.Event()
@@ -92,8 +93,11 @@ class Wire:
             self._doom(request, kind)
         reply = proceed()
         if request.method != "GET" and reply.status < 300:
+            # The server takes a retain that is sent again under its id only once.
+            operation = (request.body or {}).get("operation_id") or object()
             with self._changed:
-                self.committed += 1
+                self.committed += operation not in self._operations
+                self._operations.add(operation)
         if request.method == "GET" and request.path in self._doomed:
             # The read-back has its answer already, so only a later look can notice.
             self._behind_its_back(request, "PATCH", {"tags": self._doomed.pop(request.path)})

@@ -5,7 +5,7 @@ A world is made afresh for each trial, from a folder and a Hindsight server, and
 - `target`, which is swept, and `journals`, the targets whose runs are reverted.
 - `state()`, everything that is compared. Its keys are the same in every trial, and each value is
   something that one write changes whole, or that nothing may change.
-- `flows`, the ways in which it is repaired, and `close()`.
+- `flows`, the ways in which it is repaired, and `close()`. For `by-hand`, also its `command`.
 """
 
 import json
@@ -133,4 +133,41 @@ class ContractWorld(BankWorld):
         return state
 
 
-WORLDS = {"bank": BankWorld, "jsonl": JsonlWorld, "banks": BanksWorld, "contract": ContractWorld}
+class PersonWorld(BankWorld):
+    """A bank in which a person sets a value: on two documents, and on one that has it."""
+
+    flows = ("by-hand",)
+
+    def __init__(self, folder, server):
+        super().__init__(folder, server)
+        self._folder = folder
+        self.command = ("tag", self.target, "alias", "clean", "twin-2", "--set", "scope:global")
+
+    def state(self):
+        paths = self._folder.glob("taxonomy/decisions/*.jsonl")
+        said = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+        words = {f"word on {id}": [] for id in (*self._bank.rows(), "new")}
+        for statement in said:
+            words[f"word on {statement['id']}"] += statement["add"]
+        return {"new": None} | super().state() | words
+
+
+class PagesWorld(PersonWorld):
+    """A bank that gets a new page, and another text for an old one."""
+
+    def __init__(self, folder, server):
+        super().__init__(folder, server)
+        for name in ("new", "untagged"):
+            (folder / f"{name}.md").write_text("---\ntags: [domain:storage]\n---\nA runbook.")
+        files = ("new.md", "untagged.md")
+        self.command = ("ingest", self.target, *files, "--tag", "scope:global", "--replace")
+
+
+WORLDS = {
+    "bank": BankWorld,
+    "jsonl": JsonlWorld,
+    "banks": BanksWorld,
+    "contract": ContractWorld,
+    "person": PersonWorld,
+    "pages": PagesWorld,
+}
