@@ -146,11 +146,28 @@ def storage_name(target: Target, root: Path) -> str:
         identity = with_one_loopback(str(target))
     else:
         label = f"{target.kind}-{target.path.stem}"
-        # Near the deployment it is likely in the same repository, and is cloned along with it.
-        near = target.path.parts[:2] == root.parts[:2]
-        identity = Path(os.path.relpath(target.path, root) if near else target.path).as_posix()
+        identity = _portable_path(target, root)
     digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', label)[:48]}-{digest}"
+
+
+def is_storage_name(text: str) -> bool:
+    """Return whether a string has the form that `storage_name` gives."""
+    kinds = "|".join(("hindsight", *PATH_KINDS))
+    return re.fullmatch(rf"({kinds})-[A-Za-z0-9_-]*-[0-9a-f]{{10}}", text) is not None
+
+
+def portable_spelling(target: Target, root: Path) -> str:
+    """Spell a target so that it means the same in a clone of the deployment."""
+    if isinstance(target, BankTarget):
+        return with_one_loopback(str(target))
+    return f"{target.kind}:{_portable_path(target, root)}"
+
+
+def _portable_path(target: PathTarget, root: Path) -> str:
+    # Near the deployment it is likely in the same repository, and is cloned along with it.
+    near = target.path.parts[:2] == root.parts[:2]
+    return Path(os.path.relpath(target.path, root) if near else target.path).as_posix()
 
 
 def _bank_from_url(url: str) -> BankTarget:

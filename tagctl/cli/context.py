@@ -62,7 +62,7 @@ class Command:
 
         if must_exist and self._directory and not self._directory.is_dir():
             raise InputError(f'-C: there is no folder "{self._directory}".')
-        return Deployment(self._directory or ".", self._registry)
+        return Deployment(self._directory or ".", self._registry, warn=warn)
 
     @contextmanager
     def progress(self) -> "Iterator[Progress]":

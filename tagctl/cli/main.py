@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, classify, demo, documents, repairs, review, skip, taxonomy
+from tagctl.cli import checks, classify, demo, documents, move, repairs, review, skip, taxonomy
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError, from_os
@@ -97,6 +97,7 @@ for command in (
     documents.ingest,
     checks.find,
     checks.status,
+    move.move,
     taxonomy.describe,
     taxonomy.export,
     taxonomy.schema,

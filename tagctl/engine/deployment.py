@@ -1,8 +1,9 @@
 """A deployment: the folder that holds tagctl.toml, taxonomy/ and state/."""
 
+import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -20,10 +21,12 @@ from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_
 from tagctl.util.files import UnreadableFile, display_path, resolve
 
 if TYPE_CHECKING:
+    from tagctl.engine.addresses import AddressBook
     from tagctl.state.plans import Plan
 
 CONFIG_PATH = Path("tagctl.toml")
 REGISTRY_PATH = Path("taxonomy/registry.yaml")
+ADDRESSES_PATH = Path("taxonomy/addresses.jsonl")
 
 
 class Deployment:
@@ -32,11 +35,20 @@ class Deployment:
     Args:
         root: The folder. Relative paths, in arguments and in targets alike, are taken from it.
         registry: The registry's file, if it is not taxonomy/registry.yaml.
+        warn: Given each warning about a target's address, once. By default it is logged.
     """
 
-    def __init__(self, root: Path | str = ".", registry: Path | str | None = None) -> None:
+    def __init__(
+        self,
+        root: Path | str = ".",
+        registry: Path | str | None = None,
+        *,
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
         self.root = Path(root).resolve()
         self.registry_path = self.root / (registry or REGISTRY_PATH)
+        self._warn = warn or logging.getLogger(__name__).warning
+        self._warned: set[str] = set()
 
     @cached_property
     def config(self) -> Config:
@@ -63,11 +75,22 @@ class Deployment:
         return self.config.recall | dict(given or {})
 
     def target(self, spelling: str | None) -> Target:
-        """Resolve a target, a name from tagctl.toml, or with None the default target."""
+        """Resolve a target, a name from tagctl.toml, or with None the default target.
+
+        Warns of records that it may have left at another address. For a target that tagctl.toml
+        names, and whose address changed, that is an InputError.
+        """
         return _only_one(self.target_or_glob(spelling))
 
     def target_or_glob(self, spelling: str | None) -> Target:
         """Like `target`, for a command that also takes a glob of banks."""
+        target = self.resolve(spelling)
+        if not is_glob(target):  # A glob is checked when its banks are known.
+            self._check_address(target, [target])
+        return target
+
+    def resolve(self, spelling: str | None) -> Target:
+        """Like `target_or_glob`, with no look at the records. Not for a target to work on."""
         named = self.config.targets
         spelling = self.config.default_target if spelling is None else spelling
         if spelling is None:
@@ -81,6 +104,12 @@ class Deployment:
 
     def banks(self, glob: BankTarget) -> list[BankTarget]:
         """The banks that a glob matches now, each with the token that tagctl.toml gives it."""
+        banks = self.list_banks(glob)
+        self._check_address(glob, banks)
+        return banks
+
+    def list_banks(self, glob: BankTarget) -> list[BankTarget]:
+        """Like `banks`, with no look at the records."""
         from tagctl.stores.hindsight.api import banks_matching
 
         return [self._with_token(bank) for bank in banks_matching(glob)]
@@ -93,7 +122,43 @@ class Deployment:
         if stray := next((bank for bank in banks if not glob.covers(bank)), None):
             problem = f'the bank "{stray.bank}" does not match the plan\'s target. Plan again.'
             raise UnreadableFile(plan.path, problem, 1)
+        self._check_address(glob, banks)
         return [self._with_token(bank) for bank in banks]
+
+    def address_book(self) -> "AddressBook":
+        """Which records belong to which address, as the files stand now."""
+        from tagctl.engine.addresses import AddressBook
+
+        names = {name: name for name in self.config.targets}
+        if (default := self.config.default_target) and default not in names:
+            names["default_target"] = default
+        named: dict[str, Target | None] = dict.fromkeys(names)
+        for name, spelling in names.items():
+            with suppress(InputError):  # It is reported when that target is used.
+                named[name] = self.resolve(spelling)
+        return AddressBook(self.root, self.root / ADDRESSES_PATH, self.servers_path, named)
+
+    def remember(self, target: Target) -> None:
+        """Note the address of each name for this target. Call it when records are made."""
+        try:
+            self.address_book().remember(target)
+        except OSError as error:
+            # A plan needs only state/, and taxonomy/ may be read-only.
+            self._warn_once(
+                f"{ADDRESSES_PATH} could not be written ({error.strerror}), so a change of this "
+                "target's address may go unnoticed."
+            )
+
+    def _check_address(self, target: Target, stores: Sequence[Target]) -> None:
+        from tagctl.engine.strays import check_address
+
+        for warning in check_address(self.address_book(), target, stores):
+            self._warn_once(warning)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._warn(message)
 
     def plan_path(self, given: Path | str) -> Path:
         """Find a plan: a file, or for a target the latest one made for it without --out."""
@@ -167,6 +232,7 @@ def output_path(
         root / GATE_PATH,
         root / CONFIG_PATH,
         root / CONTRACT_PATH,
+        root / ADDRESSES_PATH,
         deployment.registry_path,
     )
     if (

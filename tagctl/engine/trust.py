@@ -25,6 +25,7 @@ def open_plan(deployment: Deployment, given: Path | str) -> tuple[Plan, Target]:
 
 def remember_server(deployment: Deployment, target: Target) -> None:
     """Record who named the server of a target that a plan is made for, or is applied to."""
+    deployment.remember(target)
     if isinstance(target, BankTarget):
         server = with_one_loopback(target.server)
         meeting = Meeting(server=server, named_by="operator" if target.token_variable else "plan")
@@ -50,7 +51,7 @@ def _named_servers(deployment: Deployment) -> Iterator[str]:
     spellings = [*deployment.config.targets, None, "hindsight:any", *named_targets(deployment.root)]
     for spelling in spellings:
         with suppress(InputError):
-            if isinstance(target := deployment.target_or_glob(spelling), BankTarget):
+            if isinstance(target := deployment.resolve(spelling), BankTarget):
                 yield target.server
 
 

@@ -92,4 +92,5 @@ def _editing(deployment: Deployment, target: Target) -> Iterator[dict[str, Skip]
     with StateFolder(deployment.state_path(target)).lock():
         skips = load_skips(path)
         yield skips
+        deployment.remember(target)
         save_skips(path, skips.values())

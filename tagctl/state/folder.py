@@ -1,5 +1,6 @@
 """One target's folder under state/, and the lock that admits one run at a time."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
 from tagctl.state.verdicts import FailureLog, VerdictCache
 from tagctl.util.files import display_path, remove_drafts
+
+# What is made again when it is needed, so is no loss.
+_PASSING_FILES = ("lock", "plan.jsonl", "cursor.json", "state.new", "state.db-wal", "state.db-shm")
 
 
 class State:
@@ -34,6 +38,37 @@ class StateFolder:
     def cursor_path(self) -> Path:
         """The file in which a sweep shows its progress."""
         return self.path / "cursor.json"
+
+    @property
+    def plan_path(self) -> Path:
+        """Where a plan is saved without --out."""
+        return self.path / "plan.jsonl"
+
+    def kept(self) -> list[Path]:
+        """The files and folders in it that would be a loss. A mere `plan` leaves none."""
+        entries = sorted(self.path.iterdir()) if self.path.is_dir() else []
+        return [each for each in entries if not self._is_passing(each)]
+
+    def _is_passing(self, entry: Path) -> bool:
+        if entry == self.database_path:
+            return self._database_is_empty()
+        return entry.name in _PASSING_FILES or entry.match(".*.tmp")
+
+    def _database_is_empty(self) -> bool:
+        """Looks without a lock or a write, as a read-only checkout needs. In doubt it is not."""
+        log = self.path / "state.db-wal"
+        if log.exists() and log.stat().st_size:
+            return False
+        address = f"{self.database_path.absolute().as_uri()}?immutable=1"
+        try:
+            with closing(sqlite3.connect(address, uri=True)) as sql:
+                query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+                tables = [name for (name,) in sql.execute(query).fetchall()]
+                return bool(tables) and not any(
+                    sql.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchall() for name in tables
+                )
+        except sqlite3.Error:
+            return False
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -62,7 +97,7 @@ class StateFolder:
         with self.lock():
             remove_drafts(self.cursor_path)
             if not self.has_database():
-                Database.create(self._database_path)
+                Database.create(self.database_path)
             with self.unlocked() as state:
                 yield state
 
@@ -70,7 +105,7 @@ class StateFolder:
     def unlocked(self) -> Iterator[State]:
         """Open the state for reading. Where no run has been, it is empty and no file is made."""
         load_cursor(self.cursor_path)  # Only to raise if it is corrupt.
-        with closing(Database(self._database_path if self.has_database() else None)) as database:
+        with closing(Database(self.database_path if self.has_database() else None)) as database:
             yield State(database)
 
     def is_busy(self) -> bool:
@@ -84,13 +119,14 @@ class StateFolder:
             return True
 
     @property
-    def _database_path(self) -> Path:
+    def database_path(self) -> Path:
+        """The file with the verdicts, the failures and the journal."""
         return self.path / "state.db"
 
     def has_database(self) -> bool:
         """Return whether state.db exists. Raises if it is gone though a sweep has run."""
-        if self._database_path.exists():
+        if self.database_path.exists():
             return True
         if self.cursor_path.exists():
-            raise damaged(self._database_path, "it is missing, though a sweep has run")
+            raise damaged(self.database_path, "it is missing, though a sweep has run")
         return False

@@ -1,5 +1,7 @@
 """state/servers.jsonl: the servers that this deployment has met, and who named each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -33,12 +35,17 @@ def record_meeting(path: Path, meeting: Meeting) -> None:
     """Add a record to the file, unless it is already there."""
     if meeting in load_meetings(path):
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A lock of its own, since runs on other targets hold other locks.
-    lock = path.with_suffix(".lock")
+    with shared_file_lock(path.with_suffix(".lock")):
+        save_records(path, dict.fromkeys([*load_meetings(path), meeting]))
+
+
+@contextmanager
+def shared_file_lock(lock: Path) -> Iterator[None]:
+    """Hold the lock of a file that all targets share, since each run holds only its target's."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(lock, timeout=LOCK_WAIT_SECONDS):
-            save_records(path, dict.fromkeys([*load_meetings(path), meeting]))
+            yield
     except Timeout:
         raise Incomplete(
             f"another tagctl run holds {display_path(lock)}, and may be suspended. "
