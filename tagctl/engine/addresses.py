@@ -106,33 +106,33 @@ class AddressBook:
         return next((each for each in guesses if self.place(each) == records), None)
 
     def remember(self, target: Target) -> None:
-        """Note this as the address of each name for it, in place of any that has no records."""
-        # Not a glob that merely covers it: that one's other banks have not been checked.
-        names = [name for name, place in self._places.items() if place == self.place(target)]
+        """Note this address for each name that points at it."""
+        current = [self._entry(name, target) for name in self._names_at(target)]
+        self._edit(lambda entries: entries + current)
 
-        def is_spent(entry: Entry) -> bool:
-            if entry.name not in names or entry.records == self._places[entry.name]:
-                return False
-            return is_storage_name(entry.records) and not self.has_records(entry.records)
+    def note_moves(self, moves: Mapping[str, Target]) -> None:
+        """Make what is noted of each old place hold for its new target too.
 
-        current = [self._entry(name, self.named[name]) for name in names]
-        self._edit(lambda entries: [*(each for each in entries if not is_spent(each)), *current])
+        The old places stay noted, since another clone may still have its state/ there.
+        """
+        places = {old: self.place(new) for old, new in moves.items()}
 
-    def note_moves(self, moves: Mapping[str, Target], keep: str | None = None) -> None:
-        """Make each line about an old place speak of the new one. `keep` is not wholly moved."""
-
-        def follow(entry: Entry) -> Iterator[Entry]:
-            places = [entry.records, *filter(None, [entry.separate_from])]
-            if keep in places or not any(place in moves for place in places):
-                yield entry
-            if entry.name is not None and entry.records in moves:
-                yield self._entry(entry.name, moves[entry.records])
-            elif entry.separate_from:
-                one, other = (self.place(moves[p]) if p in moves else p for p in places)
-                if one != other:
+        def follow(entries: list[Entry]) -> Iterator[Entry]:
+            noted = {(entry.name, entry.records) for entry in entries}
+            for old, new in moves.items():
+                names = [name for name in self._names_at(new) if (name, old) not in noted]
+                yield from (Entry(name=name, records=old) for name in names)
+            for entry in entries:
+                if entry.separate_from:
+                    one, other = (places.get(p, p) for p in (entry.records, entry.separate_from))
+                    if one == other:
+                        continue  # The move takes that word back.
                     yield Entry(records=one, separate_from=other)
+                elif entry.name and entry.records in moves:
+                    yield self._entry(entry.name, moves[entry.records])
+                yield entry
 
-        self._edit(lambda entries: [new for entry in entries for new in follow(entry)])
+        self._edit(lambda entries: list(follow(entries)))
 
     def note_separate(self, pairs: Sequence[tuple[str, Target]]) -> None:
         """Note that each old place is another store's than the target that it is paired with."""
@@ -159,16 +159,18 @@ class AddressBook:
                 if entry.name in self._names and self.includes(entry.records, records, store)
             }
             address = self.address_of(records, store)
-            if left_by := next((name for name in names if name in users), None):
-                yield Stray(records, store, address, left_by)
-            elif not (users or self._is_anothers(records, address, store)):
+            left_by = next((name for name in names if name in users), None)
+            is_owned = any(self.includes(p, records, store) for p in self._places.values())
+            if left_by:
+                # Once the name has settled in, another may take over its old address.
+                if not (is_owned and self._has_settled(left_by)):
+                    yield Stray(records, store, address, left_by)
+            elif not (users or is_owned or _only_shares_a_label(address, store)):
                 yield Stray(records, store, address, self._guess_who_left(records, store, names))
 
-    def _is_anothers(self, records: str, address: Target | None, store: Target) -> bool:
-        """Whether tagctl.toml names the records' store, or it only shares this one's label."""
-        if address and _short_name(address) != _short_name(store):
-            return True
-        return any(self.includes(place, records, store) for place in self._places.values())
+    def _has_settled(self, name: str) -> bool:
+        """Whether the name has been used at the address that it has now."""
+        return any(e.name == name and e.records == self._places[name] for e in self._entries)
 
     def _guess_who_left(self, records: str, store: Target, names: Sequence[str]) -> str | None:
         """Earlier releases noted no address. A name that has no records here has likely moved."""
@@ -187,6 +189,11 @@ class AddressBook:
             if entry.separate_from
             for one, other in ((own, records), (records, own))
         )
+
+    def _names_at(self, target: Target) -> list[str]:
+        """The names that point at just this target. A glob's other banks may have strays."""
+        own = self.place(target)
+        return [name for name, place in self._places.items() if place == own]
 
     def _names_for(self, target: Target) -> list[str]:
         """The names that point at this target, or at a glob that covers it."""
@@ -217,6 +224,10 @@ class AddressBook:
         with shared_file_lock(self.root / "state" / "addresses.lock"):
             self._entries = change(load_entries(self.path))
             save_entries(self.path, self._entries)
+
+
+def _only_shares_a_label(address: Target | None, store: Target) -> bool:
+    return address is not None and _short_name(address) != _short_name(store)
 
 
 def _short_name(target: Target) -> str:

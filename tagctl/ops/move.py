@@ -85,7 +85,7 @@ def move(deployment: Deployment, old: str, new: str, *, separate: bool = False) 
     if old_glob:
         pairs.append((place, target))
         result.left_behind = _left_behind(book, old_glob, strays)
-    book.note_moves(dict(pairs), keep=place if result.left_behind else None)
+    book.note_moves(dict(pairs))
     remember_server(deployment, target)
     # Last, so that a move which is killed before this is still seen to be unfinished.
     for stray in strays:

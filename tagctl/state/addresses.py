@@ -1,4 +1,4 @@
-"""taxonomy/addresses.jsonl: where each named target was last used, and which stores are separate.
+"""taxonomy/addresses.jsonl: where each named target has been used, and which stores are separate.
 
 It lives in taxonomy/ so that it outlasts state/, as the skips and decisions that it guards do.
 """
@@ -18,7 +18,9 @@ from tagctl.util.jsonlines import load_records
 class Entry(BaseModel):
     """One line: a name's records, or a person's word that two sets of records are separate."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
 
     name: str | None = None
     """A name in tagctl.toml, or `default_target`."""

@@ -89,9 +89,33 @@ def test_what_holds_nothing_is_no_record(project, old, new):
     project.run("skip", "remove", "main", "skipped", expect=0)
     name_targets(project, main=new)
     assert project.run("plan", "main", expect=0).err == ""
-    # The name has left the old address for good, whoever uses that later.
-    skip(project, old)
+
+
+def test_another_name_may_take_over_the_address_that_one_has_left(project, old, new):
+    name_targets(project, main=old)
+    skip(project, "main")
+    name_targets(project, main=new)
+    project.run("move", old, new, expect=0)
+    name_targets(project, main=new, staging=old)
+    skip(project, "staging")
+    for name in ("main", "staging"):
+        assert project.run("plan", name, expect=0).err == ""
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_clone_that_pulls_a_move_stops_until_its_own_state_is_moved(project, old, new, released):
+    name_targets(project, main=old)
+    skip(project, "main")
+    project.mend("plan", "main")
+    crons_state = shutil.copytree(project.root / "state", project.root / "cron")
+    as_fresh_clone(project, released=released)
+    name_targets(project, main=new)
+    project.run("move", old, "main", expect=0)
     project.run("plan", "main", expect=0)
+    as_fresh_clone(project)
+    crons_state.rename(project.root / "state")
+    project.run(*suggested(project.run("plan", "main", expect=2).err), expect=0)
+    assert len(project.json("status", "main")["runs"]) == 1
 
 
 def test_loopback_spellings_are_one_address(project, old):
