@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from tagctl.errors import InputError
+from tagctl.errors import Incomplete, InputError
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.move import move
 from tagctl.state.folder import StateFolder
@@ -188,6 +188,20 @@ def test_run_at_either_address_holds_the_move_back(project, old, new, side):
     with StateFolder(path_of(project, "state", old if side == "old" else new)).lock():
         assert "holds the lock" in project.run("move", old, new, expect=4).err
     assert not path_of(project, "skips", new).exists()
+
+
+def test_records_are_not_moved_into_an_unfinished_move(project, old, new):
+    write(path_of(project, "state", new) / "moving")
+    assert "cut short" in project.run("move", old, new, expect=2).err
+
+
+def test_skip_added_during_the_move_is_not_cleared_away(project, old, new, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("tagctl.ops.move.remember_server", lambda *_: skip(project, old, "other"))
+        with pytest.raises(Incomplete, match="Run again"):
+            move(Deployment(project.root), old, new)
+    project.run("move", old, new, expect=0)
+    assert skipped(project, new) == ["skipped", "other"]
 
 
 class Killed(BaseException):
