@@ -62,6 +62,8 @@ class Endpoint(ABC):
         self._document_complaints: set[str] = set()
         """The complaints that a probe has shown to be about some document."""
         self._refusal_lock = threading.Lock()
+        self._too_large: int | None = None
+        """A batch size that no wait has helped. Until an answer comes, such batches are halved."""
 
     def complete(self, question: Question, probe: Question) -> str:
         """Ask the model a question, and return the text of its reply.
@@ -187,6 +189,7 @@ class Endpoint(ABC):
             raise
         self._failures_in_a_row = 0
         self._refusals_in_a_row = 0
+        self._too_large = None
         self._pace.speed_up()
         return body
 
@@ -205,7 +208,9 @@ class Endpoint(ABC):
                 self._pace.slow_down(slowdowns_seen, failure.wait, str(failure))
                 if failure.wait:
                     requested_waits += 1
-                if requested_waits >= WAITS_BEFORE_HALVING and question.documents > 1:
+                waits = max(requested_waits, self._pace.refusals_in_a_row if failure.wait else 0)
+                if waits >= WAITS_BEFORE_HALVING and question.documents > 1:
+                    self._too_large = question.documents
                     raise BadBatch(str(failure))
             elif isinstance(failure, Busy) and failure.wait is not None:
                 self._pace.slow_down(slowdowns_seen, failure.wait, str(failure))
@@ -217,6 +222,8 @@ class Endpoint(ABC):
         """Return whether the answer is still wanted. Raises if the run has been stopped."""
         if self._fatal_error:
             raise self._fatal_error
+        if self._too_large and question.documents >= self._too_large:
+            raise BadBatch("a batch of this size is over the rate limit")
         return question.is_wanted()
 
     def _send(

@@ -25,7 +25,7 @@ class Pace:
         self._least_gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._gap = self._least_gap
         self._next_start = 0.0
-        self._refusals_in_a_row = 0
+        self.refusals_in_a_row = 0
         self._seconds_refused = 0.0
         self._lock = threading.Lock()
         self._turn_lock = threading.Lock()
@@ -51,7 +51,7 @@ class Pace:
         """Shorten the gap, after the server has taken a call."""
         with self._lock:
             self._gap = max(self._least_gap, self._gap * FASTER)
-            self._refusals_in_a_row, self._seconds_refused = 0, 0.0
+            self.refusals_in_a_row, self._seconds_refused = 0, 0.0
 
     def slow_down(self, slowdowns_seen: int, wait: float | None, message: str) -> None:
         """Pause all calls and widen the gap. Raises Halted if waiting will not help now."""
@@ -70,17 +70,17 @@ class Pace:
 
     def _backoff(self) -> float:
         """Return how long to pause when the server names no wait."""
-        doubled: float = http.FIRST_WAIT_SECONDS * 2**self._refusals_in_a_row
+        doubled: float = http.FIRST_WAIT_SECONDS * 2**self.refusals_in_a_row
         return min(doubled, http.LONGEST_BACKOFF_SECONDS)
 
     def _count_refusal(self, wait: float, message: str) -> None:
         """Count a slowdown, and raise Halted once they have gone on for too long."""
         self.slowdowns += 1
-        self._refusals_in_a_row += 1
+        self.refusals_in_a_row += 1
         self._seconds_refused += wait
-        too_often = self._refusals_in_a_row >= MAX_REFUSALS_IN_A_ROW
+        too_often = self.refusals_in_a_row >= MAX_REFUSALS_IN_A_ROW
         if too_often or self._seconds_refused > MAX_SECONDS_REFUSED:
             raise Halted(
-                f"stopped after {self._refusals_in_a_row} calls in a row were told to wait: "
+                f"stopped after {self.refusals_in_a_row} calls in a row were told to wait: "
                 f"{message}. Check the account's limits, then run again."
             )

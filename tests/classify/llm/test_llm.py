@@ -175,3 +175,11 @@ def test_closing_the_gate_withdraws_the_calls_that_wait_for_their_turn(project, 
     flags = ("--apply", "--batch-size", "1", "--requests-per-minute", "6")
     project.run("sweep", fake_bank.target, *model.flags, *flags, expect=3)
     assert len(model.requests) == 1
+
+
+def test_a_limit_below_one_batch_is_found_when_the_calls_come_one_by_one(project, corpus, model):
+    corpus.put(*(row(f"n{n}", text=f"{n} [scope:global]") for n in range(16)))
+    too_many = Reply({"error": "Too many tokens"}, 429, {"Retry-After": "0.02"})
+    model.bend = lambda request, good: too_many if len(good["results"]) > 1 else None
+    flags = ("--batch-size", 2, "--requests-per-minute", 3000, *model.flags)
+    assert project.json("sweep", corpus.target, *flags)["classified"] == 16
