@@ -55,6 +55,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
         reader.confirm()
         with folder.locked() if lock else folder.unlocked() as state:
             if lock:
+                deployment.remember(target)
                 settle_interrupted_writes(reader, state.journal)
             yield Session(target, registry, privacy, reader, folder, state, skips, decisions, lock)
 
