@@ -11,11 +11,15 @@ from tagctl.config import ClassifierSettings, Limits, RecallFilter
 from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 from tagctl.ops.apply import apply
 from tagctl.ops.audit import audit
+from tagctl.ops.check import check
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.evaluate import evaluate
 from tagctl.ops.find import find
+from tagctl.ops.ingest import ingest
 from tagctl.ops.init import init
+from tagctl.ops.inspect import inspect
 from tagctl.ops.lint import lint
+from tagctl.ops.move import move
 from tagctl.ops.plan import plan
 from tagctl.ops.progress import Progress
 from tagctl.ops.revert import revert
@@ -23,6 +27,7 @@ from tagctl.ops.show import show
 from tagctl.ops.skip import add_skip, list_skips, remove_skip
 from tagctl.ops.status import status
 from tagctl.ops.sweep import sweep
+from tagctl.ops.tag import tag
 from tagctl.ops.verify import verify
 from tests.support.corpora import row
 from tests.support.registries import CHECKOUT
@@ -161,6 +166,26 @@ def test_attributes_of_what_writes_are_its_json_keys(project, deployment, corpus
     assert_alike(revert(deployment, corpus.target), project.json("revert", corpus.target))
     swept = sweep(deployment, corpus.target, settings=settings, apply=True)
     assert (swept.changes, swept.applied.verified, swept.digest) == (1, 1, None)
+
+
+def test_attributes_of_what_takes_one_document_are_its_json_keys(project, deployment, fake_bank):
+    project.open_gate()
+    (project.root / "a.md").write_text("A page.")
+    bank, flags = fake_bank.target, ("--tag", "scope:global", "--apply")
+    stored = ingest(deployment, bank, ["a.md"], tags=["scope:global"], apply=True)
+    assert_alike(stored, project.json("ingest", bank, "a.md", *flags))
+    assert_alike(check(deployment, ["scope:global"]), project.json("check", "scope:global"))
+    assert_alike(inspect(deployment, bank, "a"), project.json("inspect", bank, "a"))
+    planned = tag(deployment, bank, ["a"], set_to=["scope:session"])
+    assert_alike(planned, project.json("tag", bank, "a", "--set", "scope:session"))
+    assert tag(deployment, bank, ["a"], set_to=["scope:session"], apply=True).verified == 1
+
+
+def test_move(deployment, corpus):
+    add_skip(deployment, corpus.target, "a", "Noise.")
+    new = f"jsonl:{corpus.path.rename(corpus.path.with_name('new.jsonl'))}"
+    move(deployment, corpus.target, new)
+    assert len(list_skips(deployment, new).skips) == 1
 
 
 def test_a_rename_needs_an_old_name(deployment, corpus):
