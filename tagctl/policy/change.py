@@ -161,7 +161,9 @@ class Change(ABC):
         renames = {
             old: new for old, new in self.renames.items() if old in self.remove and new in after
         }
-        yield from (Action("rename", old, new) for old, new in renames.items())
+        for old, new in renames.items():
+            is_a_choice = self.why.get(old) == Origin.MODEL
+            yield Action("replace" if is_a_choice else "rename", old, new)
         for tag in self.add:
             if self.why.get(tag) == Origin.PERSON and tag in (self.was or ()):
                 yield Action("keep", tag)

@@ -9,7 +9,7 @@ from tagctl.policy.prior import Prior
 from tagctl.policy.rules import only_copying_gives, stated_tags
 from tagctl.policy.verdict import Abstained
 from tagctl.policy.word import FOUND, Statement, Word
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Registry, ResolvedTag
 
 
 @dataclass
@@ -83,7 +83,7 @@ def found_in_place(
             if (
                 is_valid
                 and rival.canonical not in word.has
-                and _is_a_new_choice(rival.tag, tag, history, word)
+                and _is_a_new_choice(rival, tag, history, word)
             ):
                 add.add(rival.canonical)
                 remove.add(reading.canonical)
@@ -118,10 +118,10 @@ def _would_be_a_person(registry: Registry, document: Document, prior: Prior, tag
     return document.content_hash in texts or not is_a_persons
 
 
-def _is_a_new_choice(rival: str, tag: str, history: History, word: Word) -> bool:
-    if rival in word.lacks:
-        return word.lacks[rival].by == FOUND  # They have changed their mind.
-    return _is_newcomer(rival, tag, history)
+def _is_a_new_choice(rival: ResolvedTag, tag: str, history: History, word: Word) -> bool:
+    if rival.canonical in word.lacks:
+        return word.lacks[rival.canonical].by == FOUND  # They have changed their mind.
+    return _is_newcomer(rival.tag, tag, history)
 
 
 def _is_newcomer(rival: str, tag: str, history: History) -> bool:

@@ -13,6 +13,7 @@ _SIGNS = {
     "add": ("+", "green"),
     "remove": ("-", "red"),
     "rename": ("~", "yellow"),
+    "replace": ("~", "yellow"),
     "set": ("=", "cyan"),
     "unset": ("-", "red"),
     "keep": ("=", "green"),

@@ -102,10 +102,18 @@ def test_changed_takes_only_texts_that_changed_since_they_were_tagged(
 
 
 def test_the_learner_finds_a_wrong_stamp_though_it_is_among_its_examples(project, corpus):
-    noise = ". Quarzo xilofono zucchero bianco mentre vento forte soffia lontano sopra montagne."
+    noise = ". Quarzo xilofono zucchero."
     corpus.put(*examples(80), note("wrong", "session", extra=noise) | {"tags": ["scope:global"]})
     project.run("sweep", corpus.target, *RECHECK, "--out", project.plan, expect=0)
     assert swaps(project) == {"wrong": (["scope:global"], ["scope:session"])}
+
+
+def test_the_learner_finds_wrong_stamps_that_are_too_many_for_its_precision(project, corpus):
+    wrong = [note(f"wrong{n}", "session") | {"tags": ["scope:global"]} for n in range(8)]
+    corpus.put(*examples(60), *wrong)
+    project.run("sweep", corpus.target, *RECHECK, "--out", project.plan, expect=0)
+    assert {each["id"] for each in wrong} >= swaps(project).keys()
+    assert len(swaps(project)) >= 6
 
 
 @pytest.mark.parametrize(

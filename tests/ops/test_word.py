@@ -243,7 +243,7 @@ def test_an_earlier_plan_cannot_overrule_a_later_word(project, corpus, model, ta
 
 
 def test_a_deferred_word_is_written_by_the_next_plan(project, fake, fake_bank, tag):
-    fake_bank.put(row("s", "scope:session"))
+    fake_bank.put(row("s", "Scope:Session"))
     queue = fake.banks[fake_bank.name].operations
     queue.append({"id": "1", "task_type": "retain", "status": "pending", "document_id": "s"})
     tag(fake_bank, "--set", "scope:global", expect=4)

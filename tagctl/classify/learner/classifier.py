@@ -87,7 +87,7 @@ class Learner(Classifier):
                 fewest_answers=self._examples_needed,
             )
             self._models[namespace.name] = fitted
-            if fitted.threshold is None and self._precision:
+            if fitted.threshold is None and self._precision and not self._holds_out:
                 self._too_unsure.append(namespace.name)
 
     def classify(
@@ -97,10 +97,13 @@ class Learner(Classifier):
         answers = [dict(unsure) for _ in texts]
         if self._models:
             similarity = self._similarity.to_examples(texts)
-            positions = [self._positions.get(text) for text in texts]
             for name, model in self._models.items():
-                chosen = model.choose(similarity, positions)
-                for answer, chances in zip(answers, chosen, strict=True):
+                for answer, text, chances in zip(
+                    answers, texts, model.choose(similarity), strict=True
+                ):
+                    if text in self._positions:
+                        opinion = model.second_opinion(self._positions[text])
+                        chances = chances if opinion is None else opinion
                     answer[name] = Labelled(tuple(chances), chances) if chances else Undecided()
         if self._settings.explain and self._models:
             answers = [self._with_quotes(*pair) for pair in zip(answers, texts, strict=True)]
@@ -119,6 +122,11 @@ class Learner(Classifier):
                 f"The built-in learner cannot reach {self._precision:.0%} precision for "
                 f"{', '.join(self._too_unsure)} with so few examples."
             )
+        if self._holds_out and self._precision > 0.5 and wanted and not notes:
+            return [
+                "The built-in learner disputes only what it is very sure of, and it learns from "
+                "wrong tags too. To see more of its doubts, pass --precision 0.5 and review them."
+            ]
         return [f"{' '.join(notes)} {SET_A_MODEL}"] if notes else []
 
     def close(self) -> None:

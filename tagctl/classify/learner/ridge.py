@@ -5,6 +5,7 @@ that never saw the example, set the confidence that a value needs before it is p
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,9 @@ RARITY_BOOST = 0.25
 MEANING_WEIGHT = 0.4
 # The precision bound is one-sided, at 80% confidence.
 Z = 0.84
+# How the chance of being right grows with a score's lead. A recheck cannot fit this to the
+# corpus, whose tags are in doubt.
+LEAD_SLOPE, LEAD_OFFSET = 9, -0.5
 
 
 class Similarity:
@@ -89,33 +93,24 @@ class NamespaceModel:
             [[*(v in values for v in self._values), not values] for values in labels.values()],
             float,
         )
-        kernel = similarity[np.ix_(self._rows, self._rows)] + RIDGE * np.eye(len(labels))
-        inverse = np.linalg.inv(kernel)
         # Rare values get larger targets, or the common ones would win every near tie.
         counts = np.maximum(truth.sum(axis=0), 1)
         targets = truth * (counts.mean() / counts) ** RARITY_BOOST
-        self._weights = inverse @ targets
-        leave_one_out = targets - self._weights / np.diag(inverse)[:, None]
+        self._similarity, self._targets = similarity, targets
+        self._weights, leave_one_out = _fit(similarity[np.ix_(self._rows, self._rows)], targets)
         held_out = leave_one_out[:example_count]
-        self._held_out = dict(zip(self._rows, held_out, strict=False))
         truth = truth[:example_count]
+        self._held_out, self._truth, self._precision = held_out, truth, precision
         self._calibration = LogisticRegression(C=100, max_iter=1_000)
         self._calibration.fit(_calibration_features(held_out), truth[:, :-1].ravel())
         self.threshold = _threshold(
             self._confidence(held_out), truth[:, :-1], precision, fewest_answers
         )
 
-    def choose(self, similarity: Matrix, positions: Sequence[int | None]) -> list[dict[str, float]]:
-        """Return each text's values and their chances, surest first. Empty where it is unsure.
-
-        A text that has a position among the examples gets its leave-one-out score.
-        """
-        scores = similarity[:, self._rows] @ self._weights
-        for at, position in enumerate(positions):
-            if position in self._held_out:
-                scores[at] = self._held_out[position]
+    def choose(self, similarity: Matrix) -> list[dict[str, float]]:
+        """Return each text's values and their chances, surest first. Empty where it is unsure."""
         chosen = []
-        for row in self._confidence(scores):
+        for row in self._confidence(similarity[:, self._rows] @ self._weights):
             ranked = np.argsort(-row, kind="stable")
             picks = []
             if self.threshold is not None:
@@ -124,6 +119,36 @@ class NamespaceModel:
                 picks = list(ranked[:1])
             chosen.append({self._values[at]: round(float(row[at]), 3) for at in picks})
         return chosen
+
+    def second_opinion(self, example: int) -> dict[str, float] | None:
+        """Judge an example as if it were not one. None if it has no value in this namespace."""
+        row = self._row_of.get(example)
+        if row is None:
+            return None
+        scores = self._second_scores[row]
+        best, lead = int(scores.argmax()), float(_leads(scores[None])[0])
+        chance = float(1 / (1 + np.exp(-(LEAD_SLOPE * lead + LEAD_OFFSET))))
+        # A tag that is there is evidence too, so overruling it allows half as many mistakes.
+        if self._truth[row, best] or self._always_answers or chance >= (1 + self._precision) / 2:
+            return {self._values[best]: round(chance, 3)}
+        return {}
+
+    @cached_property
+    def _row_of(self) -> dict[int, int]:
+        """The row of each example that has a value, by its position among all of the examples."""
+        return {self._rows[row]: int(row) for row in np.flatnonzero(self._truth[:, -1] == 0)}
+
+    @cached_property
+    def _second_scores(self) -> Matrix:
+        """Held-out scores from a second fit, without the examples that the first disagreed with."""
+        best = self._held_out[:, :-1].argmax(axis=1)
+        disputed = {row for row in self._row_of.values() if not self._truth[row, best[row]]}
+        kept = [row for row in range(len(self._rows)) if row not in disputed]
+        to_kept = self._similarity[np.ix_(self._rows, [self._rows[row] for row in kept])]
+        weights, leave_one_out = _fit(to_kept[kept], self._targets[kept])
+        scores = to_kept @ weights
+        scores[kept] = leave_one_out
+        return scores[:, :-1]
 
     def strongest(self, similarity: Matrix, value: str) -> int:
         """Return the position of the text that scores highest for a value."""
@@ -138,6 +163,19 @@ class NamespaceModel:
         )
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
         return np.where(places < self._max_values, chances, 0.0)
+
+
+def _fit(kernel: Matrix, targets: Matrix) -> tuple[Matrix, Matrix]:
+    """Return the weights, and each example's leave-one-out scores."""
+    inverse = np.linalg.inv(kernel + RIDGE * np.eye(len(kernel)))
+    weights = inverse @ targets
+    return weights, targets - weights / np.diag(inverse)[:, None]
+
+
+def _leads(scores: Matrix) -> Matrix:
+    """By how much each row's best score beats its second."""
+    ranked = np.sort(scores, axis=1)
+    return ranked[:, -1] - (ranked[:, -2] if scores.shape[1] > 1 else 0)
 
 
 def _calibration_features(scores: Matrix) -> Matrix:
