@@ -19,18 +19,27 @@ def v1(tmp_path):
     return Project(shutil.copytree(SAMPLES / "v1", tmp_path / "v1"))
 
 
-@pytest.fixture
-def v2(tmp_path, fake, monkeypatch):
+def on_the_fake(name, tmp_path, fake, monkeypatch):
     """Its folders are named after the server's address, so the fake answers for that address."""
-    banks = json.loads((SAMPLES / "v2/banks.json").read_text())
-    fake.banks = {name: FakeBank(**fields) for name, fields in banks.items()}
+    banks = json.loads((SAMPLES / name / "banks.json").read_text())
+    fake.banks = {bank: FakeBank(**fields) for bank, fields in banks.items()}
     send = Client.send
 
     def send_to_fake(client, method, url, body=None):
         return send(client, method, fake.url + url.removeprefix("http://hindsight.test"), body)
 
     monkeypatch.setattr(Client, "send", send_to_fake)
-    return Project(shutil.copytree(SAMPLES / "v2", tmp_path / "v2"))
+    return Project(shutil.copytree(SAMPLES / name, tmp_path / name))
+
+
+@pytest.fixture
+def v2(tmp_path, fake, monkeypatch):
+    return on_the_fake("v2", tmp_path, fake, monkeypatch)
+
+
+@pytest.fixture
+def v3(tmp_path, fake, monkeypatch):
+    return on_the_fake("v3", tmp_path, fake, monkeypatch)
 
 
 def tags(project):
@@ -115,3 +124,17 @@ def test_server_that_an_earlier_release_wrote_to_still_gets_the_token(v2):
     (v2.root / "tagctl.toml").unlink()
     v2.open_gate()
     assert v2.json("apply", v2.plan)["verified"] == 2
+
+
+def test_a_persons_word_and_a_plan_that_releases_it_still_count(v3, fake):
+    (tag,) = v3.json("inspect", "main", "session")["tags"]
+    assert (tag["origin"], tag["reason"], tag["run"]) == ("person", "Everywhere.", 1)
+    v3.open_gate()
+    v3.run("apply", v3.plan, expect=0)
+    assert v3.json("inspect", "main", "session")["decided"] == ["domain"]
+
+
+def test_a_saved_page_is_still_put_back(v3, fake):
+    v3.mend("revert", "main")
+    page = fake.banks["main"].documents["page"]
+    assert (page["original_text"], page["tags"]) == ("The first text.", [])

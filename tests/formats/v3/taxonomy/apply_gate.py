@@ -1,0 +1,1 @@
+APPLY_ENABLED = False
