@@ -111,6 +111,9 @@ def ingest(
     replace: Annotated[
         bool, Option("--replace", help="Allow an id that exists. A revert puts the old page back.")
     ] = False,
+    ignore_front_matter: Annotated[
+        bool, Option("--ignore-front-matter", help="Take no tags from the front matter.")
+    ] = False,
     apply: Annotated[bool, Option("--apply", help="Send it. Needs an open gate.")] = False,
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
@@ -129,6 +132,7 @@ def ingest(
             id=id,
             tags=tags or (),
             replace=replace,
+            ignore_front_matter=ignore_front_matter,
             apply=apply,
             progress=progress,
         )

@@ -71,7 +71,7 @@ class Planner:
             entry.change.id: entry.change.hash_after for entry in session.state.journal.copies()
         }
         listed = require_some(session.reader.documents(), session.target, allow_empty)
-        for document in self.noting_corrections(listed):
+        for document in self.noting_corrections(self._noting_renamed(listed)):
             is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
             yield self.with_text_read(document) if rules_read or is_edited else document
 
@@ -170,6 +170,23 @@ class Planner:
 
     def _warn(self, *warnings: Finding) -> None:
         self.warnings.update(dict.fromkeys(warnings))
+
+    def _noting_renamed(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Pass a whole listing on, and warn where a person's word seems left under an old id."""
+        statements = self.session.decisions.statements
+        owners = {each.hash: id for id, said in statements.items() for each in said}
+        unlisted, twins = set(statements), {}
+        for document in documents:
+            unlisted.discard(document.id)
+            if document.content_hash in owners and document.id not in statements:
+                twins[owners[document.content_hash]] = document.id
+            yield document
+        for old in sorted(unlisted & twins.keys()):
+            message = (
+                f'it has the text of "{old}", which is gone and had a person\'s word. If it '
+                f"was renamed, change the id in {display_path(self.session.decisions.path)}"
+            )
+            self._warn(Finding("word-left-behind", "warning", message, twins[old]))
 
     def _correction_of(self, document: Document) -> Statement | None:
         session = self.session

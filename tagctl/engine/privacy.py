@@ -120,6 +120,10 @@ class PrivacyFilter:
             found.update(self._covering_tag(tag))
         return found
 
+    def covers_tag(self, tag: str) -> bool:
+        """Whether this tag makes a document private."""
+        return bool(self._tags and self._covering_tag(tag))
+
     def _covering_id(self, document_id: str) -> Iterator[Glob]:
         if not self._ids:
             return

@@ -48,7 +48,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
     """Open a target's store and state. Without the lock, the state is only for looking at."""
     registry, privacy = deployment.registry, deployment.config.privacy
     skips = load_skips(deployment.skips_path(target))
-    decisions = Decisions(deployment.decisions_path(target))
+    decisions = Decisions(deployment.decisions_path(target), registry)
     folder = StateFolder(deployment.state_path(target))
     with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.

@@ -10,6 +10,7 @@ from typing import Any
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Selection, Summed
 from tagctl.engine.planner import Planner
+from tagctl.engine.privacy import PrivacyFilter
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.write.receipt import Receipt
@@ -20,7 +21,7 @@ from tagctl.gate import request_permit
 from tagctl.policy.change import Change
 from tagctl.policy.document import NO_PAGE, Document, absent
 from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.page import INGEST, id_for, plan_page, superseded
+from tagctl.policy.page import IGNORE_FRONT_MATTER, INGEST, id_for, plan_page, superseded
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags, with_front_matter, with_text_tested
 from tagctl.policy.typed_tags import current_tag
@@ -91,6 +92,7 @@ def ingest(
     id: str | None = None,
     tags: Sequence[str] = (),
     replace: bool = False,
+    ignore_front_matter: bool = False,
     apply: bool = False,
     progress: Progress = SILENT,
 ) -> IngestResult:
@@ -104,6 +106,7 @@ def ingest(
         id: One file's id, exactly.
         tags: Tags for every file, beside its front matter's and the rules'.
         replace: Allow an id that exists. The old version is saved for `revert`.
+        ignore_front_matter: Store it as text, and take no tag from it.
         apply: Send them. The gate must be open.
         progress: Told how the writing is getting on.
     """
@@ -112,7 +115,14 @@ def ingest(
     paths = _by_id([resolve(deployment.root, file) for file in files], title, id)
     permit = request_permit(deployment.root, resolved, None) if apply else None
     with open_session(deployment, resolved, lock=apply) as session:
-        drafter = _Drafter(session, given, title, may_replace=replace, is_named=id is not None)
+        drafter = _Drafter(
+            session,
+            given,
+            title,
+            may_replace=replace,
+            is_named=id is not None,
+            reads_front_matter=not ignore_front_matter,
+        )
         pages = [drafter.draft(path, page_id) for page_id, path in paths.items()]
         archive = PageArchive(session.folder.path)
         result = IngestResult(str(resolved), pages, archive.folder, drafter.warnings)
@@ -164,6 +174,7 @@ class _Drafter:
         *,
         may_replace: bool,
         is_named: bool,
+        reads_front_matter: bool,
     ) -> None:
         if not isinstance(session.reader, HasPages):
             raise InputError(
@@ -177,6 +188,8 @@ class _Drafter:
         self._title = title
         self._may_replace = may_replace
         self._is_named = is_named
+        self._reads_front_matter = reads_front_matter
+        self._privacy = PrivacyFilter(session.privacy, session.registry, session.target)
 
     def draft(self, path: Path, id: str) -> PlannedPage:
         text = self._read(path, id)
@@ -185,12 +198,16 @@ class _Drafter:
             if planned.action == "replace" and not self._may_replace:
                 raise _exists(id)
         except Unreadable as error:
-            raise UnreadableFile(path, f"{error}. Nothing was sent.") from None
+            raise UnreadableFile(
+                path, f"{error}. {IGNORE_FRONT_MATTER} Nothing was sent."
+            ) from None
         except InputError as error:
             raise UnreadableFile(path, f"{error} Nothing was sent.") from None
         return planned
 
     def _read(self, path: Path, id: str) -> str:
+        if path.is_dir():
+            raise UnreadableFile(path, "this is a folder. Name its files, as with DIR/*.md.")
         if not path.is_file():
             hint = did_you_mean(path.name, (each.name for each in path.parent.glob("*")))
             raise InputError(f"there is no file {display_path(path)}, so nothing was sent.{hint}")
@@ -219,9 +236,12 @@ class _Drafter:
         page = Page(text, self._fields(old))
         document = Document(id, (), page.content_hash, metadata=page.fields.get("metadata", {}))
         document = replace(document, date=old.date or now)
-        document = with_front_matter(with_text_tested(registry, document, text), text)
+        document = with_text_tested(registry, document, text)
+        if self._reads_front_matter and not text.lstrip().startswith("{"):  # JSON has none.
+            document = with_front_matter(document, text)
         word, releases = self._standing_word(id)
-        change = plan_page(registry, document, old, self._given, Prior(now=now, word=word))
+        private = [tag for tag in old.tags if self._privacy.covers_tag(tag)]
+        change = plan_page(registry, document, old, self._given, Prior(now=now, word=word), private)
         planned = PlannedPage(path, replace(change, releases=releases), page)
         for each in stated_tags(registry, document):
             if each.canonical not in planned.tags:
@@ -244,11 +264,12 @@ class _Drafter:
         return fields | {"metadata": metadata | {"title": self._title}}
 
     def _standing_word(self, id: str) -> tuple[Word, tuple[str, ...]]:
-        """What people said of the page and still stands, and the namespaces that are superseded."""
+        """What people said of the page and still stands, and the tags that are superseded."""
         registry, statements = self._session.registry, self._session.decisions.of(id)
-        releases = superseded(registry, Word(registry, statements), self._given)
-        if releases:
-            statements = [*statements, Statement(id=id, releases=releases)]
+        releases = superseded(Word(registry, statements), self._given)
+        if releases or self._given:
+            own = Statement(id=id, add=tuple(self._given), releases=releases)
+            statements = [*statements, own]
         return Word(registry, statements), releases
 
 

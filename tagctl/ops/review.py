@@ -126,10 +126,9 @@ class Review:
             raise InputError(reason)
         self._remember([proposal.document])
         if statement := statement_in(registry, edited, NO_WORD, "review", statement_date()):
-            self._session.decisions.add(statement)
-        self._decide(
-            proposal.document, accepted=tag, rejected=proposal.tag if tag != proposal.tag else None
-        )
+            refused = (proposal.tag, *self.replaced_by(proposal))
+            ruled_out = tuple(each for each in refused if each != tag)
+            self._session.decisions.add(statement.model_copy(update={"remove": ruled_out}))
         self._put(edited)
         self._save()
 

@@ -190,7 +190,10 @@ class TagSetChange(Change):
         if self.was is None:
             return None
         touched = {namespace_name(registry, tag) for tag in (*self.add, *self.remove)}
-        moved = {namespace_name(registry, tag) for tag in set(self.was) ^ set(tags)}
+        # An erasure is no reason to drop a person's edit, which is meant to outlast one.
+        is_a_persons = self.content_hash is None and Origin.PERSON in self.why.values()
+        different = set(tags) - set(self.was) if is_a_persons else set(self.was) ^ set(tags)
+        moved = {namespace_name(registry, tag) for tag in different}
         if clash := touched & moved:
             return f"its {min(clash)} tags have changed since the plan was made"
         return None

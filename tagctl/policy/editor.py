@@ -53,19 +53,26 @@ class TagEditor:
         while self._prior.verdicts and self._fill_namespaces():
             self._follow_rules()
 
-    def take_second_opinion(self, swaps: Iterable[tuple[Sequence[str], Sequence[str]]]) -> bool:
-        """Put each of a recheck's new values in place of the old. Returns whether any went in."""
-        swapped = False
-        for old, new in swaps:
-            namespace = self._registry.read(new[0]).namespace
-            if namespace is None or any(self._rejected(tag, namespace) for tag in new):
-                continue
-            if self._try(new, old, Origin.MODEL):
-                swapped = True
-                if len(old) == len(new) == 1:
-                    self._note_renames({old[0]: new[0]})
+    def swap(self, old: Sequence[str], new: Sequence[str]) -> bool:
+        """Put a classifier's values in place of others. Returns whether the registry allows it."""
+        if not self._try(new, old, Origin.MODEL):
+            return False
+        if len(old) == len(new) == 1:
+            self._note_renames({old[0]: new[0]})
         self._follow_rules()
-        return swapped
+        return True
+
+    def is_rejected(self, tag: str, namespace: Namespace) -> bool:
+        """A rejection stands, but another classifier or a new text gets a fresh hearing."""
+        if tag in self._prior.rejected:
+            return True
+        write = self._prior.history.taken_off.get(tag)
+        if write is None or self._requests.naming(self._registry, tag):
+            return self._unwanted(tag)
+        chooser = self._prior.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
+        if chooser is None or write.content_hash != self._document.content_hash:
+            return False
+        return family(chooser) in ("", family(self._prior.models.get(namespace, "")))
 
     def change(self) -> Change | None:
         """The change that the edits come to, if any."""
@@ -202,7 +209,7 @@ class TagEditor:
                     tags = [namespace.unclassified_tag]
                 case _:
                     continue
-            if wanted := [tag for tag in tags if not self._rejected(tag, namespace)]:
+            if wanted := [tag for tag in tags if not self.is_rejected(tag, namespace)]:
                 proposals[namespace] = wanted
         return proposals
 
@@ -210,18 +217,6 @@ class TagEditor:
         """Whether a person took this tag off the document, or is doing so now."""
         taken_off = tag in self._prior.history.taken_off or tag in self.losses.replaced
         return taken_off or self._requests.naming(self._registry, tag) is not None
-
-    def _rejected(self, tag: str, namespace: Namespace) -> bool:
-        """A rejection stands, but another classifier or a new text gets a fresh hearing."""
-        if tag in self._prior.rejected:
-            return True
-        write = self._prior.history.taken_off.get(tag)
-        if write is None or self._requests.naming(self._registry, tag):
-            return self._unwanted(tag)
-        chooser = self._prior.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
-        if chooser is None or write.content_hash != self._document.content_hash:
-            return False
-        return family(chooser) in ("", family(self._prior.models.get(namespace, "")))
 
     def _try(
         self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False

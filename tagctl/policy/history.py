@@ -91,9 +91,9 @@ def _forget_what_is_superseded(history: History, write: Change) -> None:
     for tag in missing:
         if tag.partition(":")[0] in refilled or write.page is not None:
             del history.added[tag]
-    if write.releases and not write.is_revert:
+    if (released := set(write.releases)) and not write.is_revert:
         for record in (history.added, history.removed, history.taken_off, history.sources):
-            for tag in [tag for tag in record if tag.partition(":")[0] in write.releases]:
+            for tag in [tag for tag in record if released & {tag, tag.partition(":")[0]}]:
                 del record[tag]
 
 

@@ -8,7 +8,7 @@ from tagctl.policy.history import History
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import only_copying_gives, stated_tags
 from tagctl.policy.verdict import Abstained
-from tagctl.policy.word import FOUND, Statement, Word
+from tagctl.policy.word import FOUND, Statement, Word, needed_by
 from tagctl.registry.model import Registry, ResolvedTag
 
 
@@ -71,7 +71,7 @@ def found_in_place(
 ) -> Statement | None:
     """The statement that someone made by putting another value in place of an expected one."""
     history, word = prior.history, prior.word
-    present = {registry.read(tag).canonical for tag in document.tags}
+    present = dict.fromkeys(registry.read(tag).canonical for tag in document.tags)
     add: set[str] = set()
     remove: set[str] = set()
     for tag in dict.fromkeys([*history.added, *word.has]):
@@ -91,7 +91,7 @@ def found_in_place(
         return None
     return Statement(
         id=document.id,
-        add=tuple(sorted(add)),
+        add=(*sorted(add), *needed_by(registry, add, [*present])),
         remove=tuple(sorted(remove)),
         by=FOUND,
         date=date,
@@ -102,9 +102,7 @@ def found_in_place(
 def _would_be_a_person(registry: Registry, document: Document, prior: Prior, tag: str) -> bool:
     """Whether another value in this tag's place is to be taken for a person's choice."""
     history, word, reading = prior.history, prior.word, registry.read(tag)
-    if reading.namespace is None or not reading.is_current:
-        return False
-    if word.forbids(tag) or tag in prior.unwritten:
+    if reading.namespace is None or not reading.is_current or word.forbids(tag):
         return False
     texts = {history.added[tag].hash_after} if tag in history.added else set()
     if said := word.has.get(tag):

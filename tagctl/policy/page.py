@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tagctl.errors import InputError
 from tagctl.policy.change import Change, Origin, PageChange, namespace_name
-from tagctl.policy.check import MISSING_REQUIRED
+from tagctl.policy.check import MISSING_REQUIRED, TOO_MANY_VALUES
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
 from tagctl.policy.prior import Prior
@@ -16,6 +16,7 @@ from tagctl.registry.model import Registry
 
 INGEST = "ingest"
 """The `by` of the statement that `ingest --tag` makes."""
+IGNORE_FRONT_MATTER = "To take no tags from there, pass --ignore-front-matter."
 
 
 def id_for(title: str) -> str:
@@ -23,23 +24,27 @@ def id_for(title: str) -> str:
     return title.lower().replace(" ", "-")
 
 
-def superseded(registry: Registry, word: Word, given: Collection[str]) -> tuple[str, ...]:
-    """The namespaces on which a new ingest has the last word: its own, and an earlier one's."""
-    named = {namespace_name(registry, tag) for tag in given}
-    said = {**word.lacks, **word.has}
-    by_others = {namespace_name(registry, tag) for tag in said if said[tag].by != INGEST}
-    return tuple(sorted(name for name in word.namespaces if name in named or name not in by_others))
+def superseded(word: Word, given: Collection[str]) -> tuple[str, ...]:
+    """The tags that an earlier ingest gave, and that a new one does not."""
+    return tuple(tag for tag, said in word.has.items() if said.by == INGEST and tag not in given)
 
 
 def plan_page(
-    registry: Registry, page: Document, old: Document, given: Sequence[str], prior: Prior
+    registry: Registry,
+    page: Document,
+    old: Document,
+    given: Sequence[str],
+    prior: Prior,
+    private: Collection[str],
 ) -> Change:
     """The change that stores a page with the given tags, its front matter's and the rules'.
 
     `page` has its text's front matter and no tags. `prior.word` is what people said of the old
-    page and still stands. Raises InputError if the tags would not pass an audit.
+    page and still stands, and `private` are the old tags that keep it from a model.
+    Raises InputError if the tags would not pass an audit.
     """
     stated = [tag for tag in _stated(registry, page, given) if not prior.word.forbids(tag)]
+    _require_room(registry, [*given, *stated, *private])
     # Whatever tagctl does not govern stays, unless the new page brings its own.
     brought = {namespace_name(registry, tag) for tag in given}
     theirs = [
@@ -47,8 +52,8 @@ def plan_page(
         for tag in old.tags
         if not _is_governed(registry, tag) and namespace_name(registry, tag) not in brought
     ]
-    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs)), prior)
-    _require_valid(registry, editor.tags, theirs)
+    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs, *private)), prior)
+    _require_valid(registry, editor.tags, [*theirs, *private])
     added = [tag for tag in editor.tags if tag not in old.tags]
     why = {tag: str(Origin.RESTORE if tag in prior.word.has else Origin.RULE) for tag in added}
     why |= {tag: str(Origin.INGEST) for tag in old.tags if tag not in editor.tags}
@@ -69,7 +74,10 @@ def _stated(registry: Registry, page: Document, given: Collection[str]) -> list[
     """The front matter's tags. Its author is not always the one who ingests it."""
     tags = []
     for reading in stated_tags(registry, page):
-        tag = current_tag(registry, reading.tag, "in its front matter")
+        try:
+            tag = current_tag(registry, reading.tag, "in its front matter")
+        except InputError as error:
+            raise InputError(f"{error} {IGNORE_FRONT_MATTER}") from None
         if (reading.external or reading.is_reserved) and tag not in given:
             owner = "in an external namespace" if reading.external else "reserved for people"
             raise InputError(
@@ -77,6 +85,13 @@ def _stated(registry: Registry, page: Document, given: Collection[str]) -> list[
             )
         tags.append(tag)
     return tags
+
+
+def _require_room(registry: Registry, tags: Collection[str]) -> None:
+    """Raise before a person's word can push out a tag that the page itself asks for."""
+    for finding in check_typed(registry, tags):
+        if finding.code == TOO_MANY_VALUES:
+            raise InputError(as_sentence(finding.message))
 
 
 def _is_governed(registry: Registry, tag: str) -> bool:

@@ -1,10 +1,13 @@
 """A second opinion on values that documents already have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from tagctl.findings import Finding
 from tagctl.policy.change import Change, Origin
+from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
+from tagctl.policy.explain import explain
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Labelled
@@ -43,28 +46,30 @@ def has_changed_since_tagged(document: Document, prior: Prior, tags: Sequence[st
 
 def plan_recheck(
     registry: Registry, document: Document, prior: Prior, doubted: Sequence[Namespace]
-) -> Change | None:
-    """The change that follows the verdicts where they disagree, with the document's repairs."""
-    editor = TagEditor(registry, document, prior)
-    is_changed = editor.take_second_opinion(_disagreements(registry, document, prior, doubted))
-    return editor.change() if is_changed else None
-
-
-def _disagreements(
-    registry: Registry, document: Document, prior: Prior, doubted: Sequence[Namespace]
-) -> Iterator[tuple[list[str], list[str]]]:
-    """The old and the new tags of each. A value goes only if another comes."""
+) -> tuple[Change | None, list[Finding]]:
+    """The change that follows the verdicts, and a warning for each that it cannot follow."""
+    editor, is_changed, warnings = TagEditor(registry, document, prior), False, []
     present = {registry.read(tag).canonical for tag in document.tags}
     for namespace in doubted:
         verdict = prior.verdicts.get(namespace.name)
-        if isinstance(verdict, Labelled):
-            chosen = [namespace.tag(value) for value in verdict.values]
-            old = [
-                t for t in open_to_doubt(registry, document, prior, namespace) if t not in chosen
-            ]
-            new = [tag for tag in chosen if tag not in present]
-            if old and new:
-                yield old, new
+        # With "none fits" the value stays, since a namespace is never emptied.
+        chosen = list(map(namespace.tag, verdict.values)) if isinstance(verdict, Labelled) else []
+        old = [t for t in open_to_doubt(registry, document, prior, namespace) if t not in chosen]
+        new = [tag for tag in chosen if tag not in present]
+        if not (chosen and old) or any(editor.is_rejected(tag, namespace) for tag in new):
+            continue
+        if editor.swap(old, new):
+            is_changed = True
+            continue
+        after = [*(tag for tag in editor.tags if tag not in old), *new]
+        broken = "; ".join(
+            explain(registry, v) for v in new_violations(registry, editor.tags, after)
+        )
+        message = (
+            f"the classifier chose {', '.join(chosen)}, but {broken}. Decide with `tagctl tag`"
+        )
+        warnings.append(Finding("recheck-blocked", "warning", message, document.id))
+    return editor.change() if is_changed else None, warnings
 
 
 def _is_for_a_model(namespace: Namespace, reading: ResolvedTag) -> bool:

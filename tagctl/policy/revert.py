@@ -97,7 +97,7 @@ def _page_inverse(
 ) -> Change | None:
     """Put the old text back with its tags, unless the page has since been edited or tagged."""
     old, new = pages
-    if live.content_hash != new:
+    if live.content_hash != new or (old == NO_PAGE and set(live.tags) - set(net.after)):
         return None
     kept = (tag for tag in live.tags if tag not in net.added)
     tags = () if old == NO_PAGE else tuple(dict.fromkeys([*kept, *sorted(net.removed)]))

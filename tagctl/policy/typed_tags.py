@@ -56,6 +56,8 @@ def _with_choices(registry: Registry, finding: Finding) -> str:
         return finding.message
     namespace = registry.namespaces.get(finding.namespace or "")
     if namespace is None and finding.tag is not None:
+        if (slashed := registry.read(finding.tag.lstrip("#").replace("/", ":", 1))).is_current:
+            return f'{finding.message}. Did you mean "{slashed.canonical}"?'
         by_value = {tag.partition(":")[2]: tag for tag in registry.listed_tags()}
         if value := closest(finding.tag.rpartition(":")[2].lower(), by_value):
             return f'{finding.message}. Did you mean "{by_value[value]}"?'

@@ -13,6 +13,8 @@ from tagctl.policy.check import BROKEN_CONSTRAINT, new_violations
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import RegistrySpec
 
+BY_HAND = "hand"
+"""The `by` of a line that someone typed into a decisions file."""
 FOUND = "store"
 """The `by` of a value that tagctl found in place of one that it wrote."""
 
@@ -30,8 +32,8 @@ class Statement(BaseModel):
     """Namespaces that are to have the tags of `add`, and no others."""
     releases: tuple[str, ...] = ()
     """Namespaces, or single tags, on which all that was said before is withdrawn."""
-    by: str = "hand"
-    """Where it was said: `tag`, `ingest`, `review`, `plan`, or `store` for what was found."""
+    by: str = BY_HAND
+    """Where it was said: `tag`, `ingest`, `review`, `plan`, `store` or `hand`."""
     reason: str | None = None
     date: str = ""
     """To the microsecond, since the journal knows a statement by it."""
@@ -42,7 +44,7 @@ class Statement(BaseModel):
     @property
     def awaits_a_run(self) -> bool:
         """Whether it was saved by itself, for a later plan to write."""
-        return self.by in ("review", "hand")
+        return self.by in ("review", BY_HAND)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -117,11 +119,12 @@ class Word:
 
     def _take(self, statement: Statement) -> None:
         read = self._registry.read
+        ended = {tag: statement for tag in statement.add if not read(tag).is_current}
         for name in statement.releases:
-            if ":" in name:
-                self.has.pop(read(name).canonical, None)
-            else:
+            if ":" not in name:
                 self._release(self._current_name(name))
+            elif earlier := self.has.pop(read(name).canonical, None):
+                ended[name] = earlier
         for name in map(self._current_name, statement.sets):
             self.exact.add(name)
             for tag in self._within(name, self.has):
@@ -133,12 +136,17 @@ class Word:
             self.lacks.pop(reading.canonical, None)
             if reading.is_current and not (reading.external or reading.is_template):
                 self._give(reading.canonical, statement)
-        # A namespace whose only tag was withdrawn, or has been retired, is open again.
-        withdrawn = (name for name in statement.releases if ":" in name)
-        retired = (tag for tag in statement.add if not read(tag).is_current)
-        for name in map(self._namespace_of, (*withdrawn, *retired)):
-            if not self._within(name, self.has):
-                self._release(name)
+        for tag, giver in ended.items():
+            self._reopen(self._namespace_of(tag), giver)
+
+    def _reopen(self, name: str, giver: Statement) -> None:
+        """Open a namespace again, if the tag that was withdrawn or retired was its only one."""
+        if self._within(name, self.has):
+            return
+        self.exact.discard(name)
+        for replaced in self._within(name, self.lacks):
+            if self.lacks[replaced] is giver:
+                del self.lacks[replaced]
 
     def _give(self, tag: str, statement: Statement) -> None:
         self.has.pop(tag, None)
@@ -196,7 +204,7 @@ def statement_in(
     own_words = (change.why.get(tag) for tag in (*add, *remove) if change.is_by_a_person(tag))
     return Statement(
         id=change.id,
-        add=(*add, *_needed_by(registry, add, after)),
+        add=(*add, *needed_by(registry, add, after)),
         remove=tuple(remove),
         sets=change.sets,
         releases=(*change.releases, *withdrawn),
@@ -207,7 +215,7 @@ def statement_in(
     )
 
 
-def _needed_by(registry: Registry, given: Collection[str], tags: Collection[str]) -> list[str]:
+def needed_by(registry: Registry, given: Collection[str], tags: Collection[str]) -> list[str]:
     """The other tags without which a constraint would keep those given from being restored."""
     others = [tag for tag in tags if tag not in given]
     kept = list(tags)

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagctl.policy.word import Statement
-from tagctl.util.files import write_atomically
+from tagctl.policy.typed_tags import current_tag
+from tagctl.policy.word import BY_HAND, Statement
+from tagctl.registry.model import Defect, Registry
+from tagctl.util.files import display_path, write_atomically
 from tagctl.util.jsonlines import LineFile, parse_record
 from tagctl.util.patterns import field_name
 
@@ -29,7 +31,7 @@ class Reviewed(BaseModel):
 class Decisions:
     """A decisions file: for each document, a review's answers and a person's statements."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, registry: Registry) -> None:
         self.path = path
         self.reviews: dict[str, Reviewed] = {}
         self.statements: dict[str, list[Statement]] = {}
@@ -40,7 +42,9 @@ class Decisions:
         with path.open("rb") as stream:
             for line, row in LineFile(stream, path).rows():
                 if _is_a_statement(row):
-                    self.add(parse_record(Statement, row, path, line.number))
+                    statement = parse_record(Statement, row, path, line.number)
+                    _check_typed(registry, statement, f"{display_path(path)}:{line.number}")
+                    self.add(statement)
                 else:
                     reviewed = parse_record(Reviewed, row, path, line.number)
                     self.reviews[reviewed.id] = reviewed
@@ -74,6 +78,13 @@ class Decisions:
 def statement_date() -> str:
     """The time, as a statement has it."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _check_typed(registry: Registry, statement: Statement, place: str) -> None:
+    """A misspelt tag would otherwise pass for a retired one, and end the word in silence."""
+    for tag in statement.add if statement.by == BY_HAND else ():
+        if registry.read(tag).defect is not Defect.DEPRECATED:
+            current_tag(registry, tag, place)
 
 
 def _is_a_statement(row: dict[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """`ingest`: a page goes in with its tags, and a revert gives back the one before."""
 
 import stat
+from itertools import count
 
 import pytest
 
@@ -108,13 +109,15 @@ def test_the_saved_text_is_for_its_owner_alone_and_nowhere_else(project, fake_ba
     assert project.json("revert", fake_bank.target)["changes"] == 0
 
 
-@pytest.mark.parametrize("since", ["edited", "tagged"])
+@pytest.mark.parametrize("since", ["edited", "tagged", "patched"])
 def test_a_revert_leaves_a_page_that_someone_has_worked_on(project, fake_bank, page, since):
     project.run("ingest", fake_bank.target, page, "--apply", expect=0)
     if since == "edited":
         fake_bank.append("zfs-notes", "More.")
+    elif since == "patched":
+        fake_bank.retag("zfs-notes", "scope:global", "authority:cis")
     else:
-        project.run("tag", fake_bank.target, "zfs-notes", "--add", "authority:cis", "--apply")
+        project.run("tag", fake_bank.target, "zfs-notes", "--add", "domain:storage", "--apply")
     reverted = project.mend("revert", fake_bank.target, "--run", 1)
     assert (reverted["changes"], reverted["warnings"][0]["code"]) == (0, "not-reverted")
 
@@ -150,6 +153,8 @@ def test_no_plan_stores_or_deletes_a_page_that_the_journal_does_not_vouch_for(
         (FIRST.encode(), ["--title", " "], "not empty"),
         (FIRST.encode(), ["--title", "A-B", "--replace"], 'another page, titled "A B"'),
         (FIRST.encode(), ["--id", "textless", "--replace"], "without its text"),
+        (FIRST.encode(), ["--id", "same", "--tag", "authority:cis"], "Pass --replace"),
+        (FIRST.encode(), ["taxonomy"], "this is a folder"),
         (FIRST.encode(), ["zfs-notes.txt"], "would both be"),
         (FIRST.encode(), ["good.mdx"], 'Did you mean "good.md"?'),
         (b"", ["good.md"], "empty"),
@@ -159,7 +164,7 @@ def test_no_plan_stores_or_deletes_a_page_that_the_journal_does_not_vouch_for(
 def test_bad_input_is_named_and_nothing_is_sent(
     project, fake, fake_bank, page, content, flags, message
 ):
-    fake_bank.put(row("a-b", metadata={"title": "A B"}))
+    fake_bank.put(row("a-b", metadata={"title": "A B"}), row("same", text=FIRST))
     fake_bank.put_without_text("textless")
     (project.root / "good.md").write_text(FIRST)
     page.write_bytes(content)
@@ -197,8 +202,11 @@ def test_a_retain_that_does_not_land_is_no_success(
         return Reply(operation) if request.path.endswith("/operations/x") else proceed()
 
     monkeypatch.setattr(queue, "RETAIN_WAIT_SECONDS", 0)
+    project.run("ingest", fake_bank.target, page, "--apply", expect=0)
+    page.write_text(f"{FIRST}More.")
     fake.intercept = intercept
-    assert message in project.run("ingest", fake_bank.target, page, "--apply", expect=4).out
+    result = project.run("ingest", fake_bank.target, page, "--replace", "--apply", expect=4)
+    assert message in result.out
 
 
 def test_a_text_that_the_server_altered_is_a_mismatch(project, fake, fake_bank, page):
@@ -216,3 +224,69 @@ def test_the_agents_own_ingest_loses_no_tag_but_those_taken_out(project, fake_ba
     fake_bank.put(row("zfs-notes", text=FIRST.replace(", domain/storage", "")))
     project.mend("plan", fake_bank.target)
     assert fake_bank.tags()["zfs-notes"] == {"scope:global", "source:upload", "authority:cis"}
+
+
+def test_a_replacement_keeps_a_page_private_and_keeps_what_tag_said(project, fake_bank, page):
+    (project.root / "tagctl.toml").write_text('[privacy]\ntags = ["authority:cis"]')
+    ingest = ("ingest", fake_bank.target, page, "--apply", "--replace")
+    project.run(*ingest, "--tag", "authority:cis", "--tag", "project:x", expect=0)
+    edit = ("--remove", "domain:storage", "--add", "domain:security", "--apply")
+    project.run("tag", fake_bank.target, "zfs-notes", *edit, expect=0)
+    project.run(*ingest, "--tag", "domain:feature-work", expect=0)
+    assert fake_bank.tags()["zfs-notes"] == {
+        *("scope:global", "source:upload", "authority:cis"),
+        *("domain:security", "domain:feature-work"),
+    }
+    assert project.json("plan", fake_bank.target)["changes"] == 0
+
+
+def test_front_matter_can_be_ignored_and_json_has_none(project, fake_bank, page):
+    ingest = ("ingest", fake_bank.target, page, "--tag", "scope:global")
+    page.write_text('{"name": "x"}')
+    project.run(*ingest, expect=0)
+    for text in ("+++\na = 1\n+++\nText", "---\ntags: [zfs]\n---\nText"):
+        page.write_text(text)
+        assert "--ignore-front-matter" in project.run(*ingest, expect=2).err
+        project.run(*ingest, "--ignore-front-matter", expect=0)
+
+
+def test_a_page_that_changes_while_it_is_saved_is_not_replaced(project, fake, fake_bank, page):
+    fake_bank.put(row("zfs-notes", text="Old."))
+    reads = count()
+
+    def intercept(request, proceed):
+        if request.path.endswith("/zfs-notes") and next(reads) == 3:
+            fake.banks[fake_bank.name].documents["zfs-notes"]["original_text"] = "Newer."
+        return proceed()
+
+    fake.intercept = intercept
+    result = project.run("ingest", fake_bank.target, page, "--replace", "--apply", expect=4)
+    assert ("being saved" in result.err, fake_bank.text("zfs-notes")) == (True, "Newer.")
+
+
+def test_a_page_that_lands_after_its_run_ended_can_be_reverted(
+    project, fake, fake_bank, page, monkeypatch
+):
+    fake_bank.put(row("zfs-notes", text="Old."))
+    operations, held = fake.banks[fake_bank.name].operations, []
+
+    def intercept(request, proceed):
+        if request.method != "POST":
+            return proceed()
+        held.append(proceed)
+        operations.append(
+            {"id": "x", "task_type": "retain", "status": "pending", "document_id": "zfs-notes"}
+        )
+        return Reply({"operation_id": "x"})
+
+    monkeypatch.setattr(queue, "RETAIN_WAIT_SECONDS", 0)
+    monkeypatch.setattr("tagctl.engine.write.recovery.QUEUED_PAGE_WAIT_SECONDS", 0)
+    fake.intercept = intercept
+    for _ in range(2):
+        project.run("ingest", fake_bank.target, page, "--replace", "--apply", expect=4)
+    fake.intercept = lambda request, proceed: proceed()
+    operations.clear()
+    (land,) = held
+    land()
+    project.mend("revert", fake_bank.target)
+    assert fake_bank.text("zfs-notes") == "Old."

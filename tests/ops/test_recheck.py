@@ -1,5 +1,9 @@
 """Selectors, and `sweep --recheck`: a second opinion on a chosen few."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support.corpora import row
@@ -57,7 +61,8 @@ def test_a_recheck_spares_people_and_never_empties_a_value(project, corpus, mode
         row("right", "Scope:Global", text="5 [scope:global]"),
     )
     project.run("tag", corpus.target, "person", "--set", "scope:global", "--apply", expect=0)
-    sweep(corpus, *RECHECK)
+    (blocked,) = sweep(corpus, *RECHECK)["warnings"]
+    assert "scope:repository requires project:*" in blocked["message"]
     assert swaps(project) == {
         "placeholder": (["scope:unclassified"], ["scope:session"]),
         "retired": (["Domain:Storage", "scope:team"], ["domain:storage", "scope:global"]),
@@ -80,7 +85,10 @@ def test_only_a_value_that_a_model_could_have_chosen_is_swapped(project, corpus,
         ),
     )
     sweep(corpus, "--recheck", "--namespace", "domain", "--namespace", "project")
-    assert swaps(project) == {"one": (["domain:security"], ["domain:feature-work"])}
+    assert swaps(project) == {
+        "fewer": (["domain:security"], []),
+        "one": (["domain:security"], ["domain:feature-work"]),
+    }
 
 
 def test_a_rejected_swap_keeps_the_old_value_and_is_not_proposed_again(project, corpus, sweep):
@@ -177,3 +185,34 @@ def test_a_sample_is_random_and_the_same_on_each_run(project, corpus, model, swe
     sweep(corpus, "--sample", 5)
     assert (list(swaps(project)), len(model.texts()), len(drawn)) == (drawn, 5, 5)
     assert max(drawn) > "20"
+
+
+def test_a_recheck_leaves_what_a_rule_or_a_reviewer_vouches_for(project, corpus, model, sweep):
+    project.registry.write_text(SAMPLE_TEXT + '  - {when: {id: ruled}, add: "scope:global"}\n')
+    corpus.put(row("ruled", text="1 [scope:session]"), row("accepted", text="2 [scope:global]"))
+    sweep(corpus)
+    project.run("review", project.plan, keys="a\n", expect=0)
+    project.run("apply", project.plan, expect=0)
+    model.tags_for = lambda _: ["scope:session"]
+    assert sweep(corpus, *RECHECK, "--model", "another")["changes"] == 0
+
+
+def test_a_line_typed_under_an_earlier_release_is_restored_and_not_rechecked(
+    project, corpus, sweep
+):
+    corpus.put(row("a", text="[scope:session]"))
+    project.run("tag", corpus.target, "a", "--set", "scope:global", "--apply", expect=0)
+    shutil.rmtree(project.root / "taxonomy/decisions")
+    with closing(sqlite3.connect(project.state_file("state.db"))) as database, database:
+        database.execute("UPDATE writes SET details = '{}'")
+    assert sweep(corpus, *RECHECK)["changes"] == 0
+    corpus.append("a", "More.")
+    sweep(corpus, "--apply")
+    assert corpus.tags()["a"] == {"scope:global"}
+
+
+def test_a_recheck_does_not_change_whose_verdicts_a_plan_uses(project, corpus, sweep):
+    corpus.put(row("gap", text="[scope:session]"), row("tagged", "scope:global"))
+    sweep(corpus)
+    sweep(corpus, *RECHECK, "--model", "another")
+    assert project.json("plan", corpus.target)["changes"] == 1

@@ -288,6 +288,7 @@ def test_a_word_follows_the_registrys_replacements(project, corpus, sweep, tag):
         (["session-1", "--set", "scope:globl"], 'Did you mean "global"?'),
         (["session-1", "--set", "scope:x"], "Its values are global, session, repository"),
         (["session-1", "--add", "storage"], 'Did you mean "domain:storage"?'),
+        (["session-1", "--add", "domain/storage"], 'Did you mean "domain:storage"?'),
         (["session-1", "--add", "scope:global"], "use --set"),
         (["session-1", "--set", "scope:repository"], "requires project:*"),
         (["session-1", "--set", "scope:team"], "deprecated"),
@@ -366,3 +367,66 @@ def test_a_decisions_line_typed_by_hand_is_followed_or_refused(project, corpus, 
     assert (corpus.tags()["t"], statements(project)[-1]["ticket"]) == ({"scope:session"}, 7)
     path.write_text(said + '{"id": "t", "ad": ["scope:session"]}\n')
     assert ':2: the line needs "add"' in project.run("plan", corpus.target, expect=2).err
+    path.write_text(said + '{"id": "s", "add": ["scope:sesion"], "sets": ["scope"]}\n')
+    assert ':2: "scope:sesion" is not' in project.run("plan", corpus.target, expect=2).err
+
+
+def test_a_found_value_keeps_what_its_constraint_needs(project, corpus, sweep):
+    corpus.put(row("s", text="[scope:session]"))
+    sweep(corpus)
+    corpus.retag("s", "scope:repository", "project:x")
+    project.run("plan", corpus.target, expect=0)
+    corpus.append("s", "More.")
+    sweep(corpus)
+    assert corpus.tags()["s"] == {"scope:repository", "project:x"}
+
+
+@pytest.mark.parametrize("said", ["scope:session", "scope:unclassified"])
+def test_a_models_value_that_was_edited_throughout_its_line_is_a_word(project, corpus, model, said):
+    corpus.put(row("s", text="[scope:session]" if "session" in said else "None."), row("t"))
+    project.run("sweep", corpus.target, "--out", project.plan, *model.flags)
+    project.plan.write_text(project.plan.read_text().replace(said, "scope:global", 2))
+    project.run("apply", project.plan, expect=0)
+    assert [(each["id"], each["add"]) for each in statements(project)] == [("s", ["scope:global"])]
+
+
+def test_a_saved_edit_outlasts_an_erasure_but_not_a_later_edit(project, corpus, tag):
+    corpus.put(row("s", "scope:session"))
+    project.run("tag", corpus.target, "s", "--set", "scope:global", "--out", project.plan)
+    corpus.append("s", "More.")
+    project.run("apply", project.plan, expect=0)
+    tag(corpus, "--set", "scope:unclassified")
+    project.run("apply", project.plan, expect=4)
+
+
+def test_a_word_left_under_a_renamed_documents_old_id_is_named(project, corpus, tag):
+    corpus.put(row("s", text=TEXT))
+    tag(corpus, "--set", "scope:global")
+    corpus.put(row("t", "scope:global", text=TEXT))
+    assert project.json("plan", corpus.target)["warnings"] == []
+    corpus.delete("s")
+    (warning,) = project.json("plan", corpus.target)["warnings"]
+    assert (warning["code"], warning["document"]) == ("word-left-behind", "t")
+
+
+def test_a_reviewers_value_is_not_mistaken_for_replaced_and_is_wholly_released(
+    project, corpus, model, sweep, tag
+):
+    corpus.put(row("s", "scope:unclassified", text="[scope:session]"))
+    recheck = ("sweep", corpus.target, "--recheck", "--namespace", "scope", "--out", project.plan)
+    project.run(*recheck, *model.flags)
+    project.run("review", project.plan, keys="c\nglobal\n", expect=0)
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["s"] == {"scope:global"}
+    tag(corpus, "--release", "scope")
+    assert project.json(*recheck, *model.flags)["changes"] == 1
+
+
+def test_no_cached_verdict_fills_a_namespace_that_a_person_emptied(project, corpus, model, tag):
+    corpus.put(row("s", "scope:global", text=TEXT))
+    project.run("sweep", corpus.target, "--namespace", "domain", *model.flags, expect=0)
+    tag(corpus, "--remove", "domain:security")
+    assert project.json("plan", corpus.target)["changes"] == 0
+    corpus.append("s", "More.", "scope:global")
+    project.run("sweep", corpus.target, "--namespace", "domain", *model.flags, expect=0)
+    assert len(model.requests) == 1

@@ -128,8 +128,10 @@ class NamespaceModel:
         scores = self._second_scores[row]
         best, lead = int(scores.argmax()), float(_leads(scores[None])[0])
         chance = float(1 / (1 + np.exp(-(LEAD_SLOPE * lead + LEAD_OFFSET))))
+        if self._truth[row, best]:  # It says nothing against the document's other values.
+            return {self._values[at]: round(chance, 3) for at in np.flatnonzero(self._truth[row])}
         # A tag that is there is evidence too, so overruling it allows half as many mistakes.
-        if self._truth[row, best] or self._always_answers or chance >= (1 + self._precision) / 2:
+        if self._always_answers or chance >= (1 + self._precision) / 2:
             return {self._values[best]: round(chance, 3)}
         return {}
 

@@ -168,7 +168,9 @@ class Sweeper:
         for document in filter(self._texts.may_classify, self._documents()):
             prior = planner.prior(document)
             doubted = focus.doubted(registry, document, prior) if document.reachable else []
-            if doubted and (change := plan_recheck(registry, document, prior, doubted)):
+            change, warnings = plan_recheck(registry, document, prior, doubted)
+            self._result.warnings += warnings
+            if change:
                 self._tally.mark_disputed(document.id)
                 yield change
 

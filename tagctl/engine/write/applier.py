@@ -10,7 +10,7 @@ from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.engine.write.words import WordKeeper, with_person_named
+from tagctl.engine.write.words import WordKeeper, with_edits_noticed, with_person_named
 from tagctl.errors import DocumentError, Incomplete, TagctlError
 from tagctl.policy.change import (
     Change,
@@ -136,7 +136,10 @@ class Applier:
             subject = live.get(change.key) or (None if change.page is None else absent(change.id))
             if subject is None:
                 self.receipt.note(change.key, Result.STALE, "it is no longer in the store")
-            elif reason := self._reason_to_leave(change, subject):
+                continue
+            if self._same_plan:
+                change = with_edits_noticed(self._session, self._models, change, subject)
+            if reason := self._reason_to_leave(change, subject):
                 self.receipt.note(change.key, *reason)
                 if reason[0] is Result.ALREADY or (
                     reason[0] is Result.DEFERRED and not change.page

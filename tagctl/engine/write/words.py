@@ -1,10 +1,12 @@
 """A person's word in a run that writes: keep what they say, and let nothing overrule it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tagctl.engine.session import Session
 from tagctl.policy.change import Change, Origin
 from tagctl.policy.document import Document
+from tagctl.policy.verdict import Abstained, Labelled
 from tagctl.policy.word import NO_WORD, Statement, Word, statement_in
 from tagctl.state.decisions import statement_date
 
@@ -59,6 +61,30 @@ class WordKeeper:
             return None
         hashed = replace(change, was=live.tags, content_hash=live.content_hash)
         return statement_in(self._session.registry, hashed, word, self._by, statement_date())
+
+
+def with_edits_noticed(
+    session: Session, models: Mapping[str, str], change: Change, live: Document
+) -> Change:
+    """The change, with `person` for a model's tag that the model is on record as not choosing.
+
+    A search and replace in a plan changes a tag's key under `why` along with the tag.
+    """
+    registry, edited = session.registry, []
+    asked = {each: models[each.name] for each in registry.classifiable if each.name in models}
+    tags = change.only(Origin.MODEL).add
+    verdicts = session.state.verdicts.lookup(live, asked) if tags else {}
+    reviewed = session.decisions.reviews.get(change.id)
+    for tag in (tag for tag in tags if not (reviewed and tag in reviewed.accepted)):
+        namespace = registry.read(tag).namespace
+        match namespace and verdicts.get(namespace.name):
+            case Labelled(values) if tag.partition(":")[2] not in values:
+                edited.append(tag)
+            case Abstained() if namespace and tag != namespace.unclassified_tag:
+                edited.append(tag)
+    if not edited or change.content_hash != live.content_hash:
+        return change
+    return replace(change, why={**change.why, **dict.fromkeys(edited, str(Origin.PERSON))})
 
 
 def with_person_named(change: Change) -> Change:
