@@ -9,13 +9,13 @@ from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan, remember_server
+from tagctl.engine.write.pages import replaced_page
 from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.result import ApplyResult
 from tagctl.engine.write.run import WriteLimits, open_write_run
 from tagctl.engine.write.undo import (
     net_write_to,
     note_what_needs_no_undoing,
-    replaced_page,
     withdraw_statements,
 )
 from tagctl.gate import request_permit, require_open

@@ -11,7 +11,8 @@ from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.planner import Planner
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session
-from tagctl.engine.write.undo import net_of, replaced_page, statements_of
+from tagctl.engine.write.pages import replaced_page
+from tagctl.engine.write.undo import net_of, statements_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, DocumentChange, Origin, change_type, namespace_name

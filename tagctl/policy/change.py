@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from tagctl.errors import did_you_mean
 from tagctl.policy.check import MISSING_REQUIRED, new_violations
-from tagctl.policy.document import NO_PAGE, Document, Key, Kind, Scopes, renamed_scopes
+from tagctl.policy.document import NO_PAGE, Document, Key, Kind, Scopes, absent, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
 from tagctl.util.value_class import value
@@ -140,6 +140,11 @@ class Change(ABC):
     def hash_after(self) -> str | None:
         """The content hash of the text that its tags are for."""
         return self.content_hash if self.page is None else self.page
+
+    @property
+    def stand_in(self) -> Document | None:
+        """What to take for its subject if the store has none. Only a page can do without."""
+        return None if self.page is None else absent(self.id)
 
     def is_done(self, live: Document) -> bool:
         """Whether the subject, as it is now, has had the change."""

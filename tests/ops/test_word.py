@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -382,12 +384,15 @@ def test_a_found_value_keeps_what_its_constraint_needs(project, corpus, sweep):
 
 
 @pytest.mark.parametrize("said", ["scope:session", "scope:unclassified"])
-def test_a_models_value_that_was_edited_throughout_its_line_is_a_word(project, corpus, model, said):
-    corpus.put(row("s", text="[scope:session]" if "session" in said else "None."), row("t"))
-    project.run("sweep", corpus.target, "--out", project.plan, *model.flags)
+def test_a_models_value_that_was_edited_throughout_its_line_is_a_word(project, store, model, said):
+    store.put(row("s", text="[scope:session]" if "session" in said else "None."), row("t"))
+    project.run("sweep", store.target, "--out", project.plan, *model.flags)
     project.plan.write_text(project.plan.read_text().replace(said, "scope:global", 2))
     project.run("apply", project.plan, expect=0)
     assert [(each["id"], each["add"]) for each in statements(project)] == [("s", ["scope:global"])]
+    with closing(sqlite3.connect(project.state_file("state.db"))) as database:
+        (details,) = database.execute("SELECT details FROM writes WHERE subject = 's'").fetchone()
+    assert json.loads(details)["why"] == {"scope:global": "person"}
 
 
 def test_a_saved_edit_outlasts_an_erasure_but_not_a_later_edit(project, corpus, tag):

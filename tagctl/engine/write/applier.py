@@ -1,31 +1,30 @@
 """The only code that writes a store: read, journal, write, then hand over for the read-back."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
+from tagctl.engine.write.pages import save_page
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.engine.write.words import WordKeeper, with_edits_noticed, with_person_named
-from tagctl.errors import DocumentError, Incomplete, TagctlError
+from tagctl.engine.write.words import WordKeeper, with_person_named
+from tagctl.errors import Incomplete, TagctlError
 from tagctl.policy.change import (
     Change,
-    DocumentChange,
     Origin,
     change_to,
     scopes_after,
     single_renames,
     staleness,
 )
-from tagctl.policy.document import NO_PAGE, Document, Key, absent
+from tagctl.policy.document import NO_PAGE, Document
 from tagctl.policy.explain import obstacles
-from tagctl.state.journal import Intent, Run, WriteState
-from tagctl.state.pages import PageArchive, SavedPage
-from tagctl.stores.interface import Edit, HasPages, Page, Writer, read_subjects
+from tagctl.state.journal import Intent, Run
+from tagctl.stores.interface import Edit, Page, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
 MAX_FAILURES_IN_A_ROW = 5
@@ -49,7 +48,6 @@ class Applier:
         models: Mapping[str, str],
         limit: Allowance,
         one_at_a_time: threading.Lock,
-        words: WordKeeper,
         pages: Mapping[str, Page],
     ) -> None:
         self.receipt = Receipt(run.id, session.reader.caution())
@@ -62,9 +60,8 @@ class Applier:
         self._models = models
         self._limit = limit
         self._one_at_a_time = one_at_a_time
-        self._words = words
+        self._words = WordKeeper(session, run)
         self._pages = pages
-        self._statements: dict[Key, tuple[str, ...]] = {}
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
         self._stopped: TagctlError | None = None
 
@@ -91,7 +88,7 @@ class Applier:
             if self._limit.spent:
                 break
             self._pacer.wait_for_turn()
-            if due := list(self._due(part, self._read(part))):
+            if due := self._due(part, self._read(part)):
                 writes.extend(
                     self._journal_intents([(change, live, change) for change, live in due])
                 )
@@ -100,12 +97,12 @@ class Applier:
             self.read_back.now(writes, self._send(writes))
 
     def _apply_singly(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
-        for change in changes:
+        for planned in changes:
             if self._limit.spent:
                 break
             self._pacer.wait_for_turn()
             with self._one_at_a_time:
-                for _, live in self._due([change], self._read_beside_read_back(change)):
+                for change, live in self._due([planned], self._read_beside_read_back(planned)):
                     self._write_one(change, live)
             advance(1)
 
@@ -124,46 +121,30 @@ class Applier:
 
     def _due(
         self, changes: Sequence[Change], live: Subjects | Incomplete
-    ) -> Iterator[tuple[Change, Document]]:
+    ) -> list[tuple[Change, Document]]:
         """The changes to write, each with its subject. The receipt has why the rest are not."""
-        unwritten = []
-        for change in changes:
+        due, unwritten = [], []
+        for planned in changes:
             if self._limit.spent:
                 break
             if isinstance(live, Incomplete):
-                self.receipt.fail(change.key, live)
+                self.receipt.fail(planned.key, live)
                 continue
-            subject = live.get(change.key) or (None if change.page is None else absent(change.id))
+            subject = live.get(planned.key) or planned.stand_in
             if subject is None:
-                self.receipt.note(change.key, Result.STALE, "it is no longer in the store")
+                self.receipt.note(planned.key, Result.STALE, "it is no longer in the store")
                 continue
-            if self._same_plan:
-                change = with_edits_noticed(self._session, self._models, change, subject)
+            change = self._words.with_edits_noticed(planned, subject, self._models)
             if reason := self._reason_to_leave(change, subject):
                 self.receipt.note(change.key, *reason)
-                if reason[0] is Result.ALREADY or (
-                    reason[0] is Result.DEFERRED and not change.page
-                ):
+                is_deferred = reason[0] is Result.DEFERRED and change.page is None
+                if is_deferred or reason[0] is Result.ALREADY:
                     unwritten.append((change, subject))
             elif self._limit.take(1):
                 self._writer.require_harmless(subject)
-                if dates := self._words.take(change, subject, is_written=True):
-                    self._statements[change.key] = dates
-                yield with_person_named(change) if change.is_personal else change, subject
-        self._keep_words_of(unwritten)
-
-    def _keep_words_of(self, unwritten: Iterable[tuple[Change, Document]]) -> None:
-        """A person's word counts even if there is nothing to write, or nothing yet."""
-        intents = []
-        for change, live in unwritten:
-            dates = self._words.take(change, live, is_written=False)
-            if dates or (change.releases and not change.is_revert):
-                noted = DocumentChange(change.id, was=live.tags, content_hash=live.content_hash)
-                noted = replace(noted, releases=change.releases, reason=change.reason)
-                intents.append(Intent(noted, statements=dates))
-        if intents:
-            self._journal.enter(self.receipt.run, intents, WriteState.NOTED)
-            self._words.save()
+                due.append((change, subject))
+        self._words.keep_unwritten(unwritten)
+        return due
 
     def _reason_to_leave(self, change: Change, live: Document) -> tuple[Result, str | None] | None:
         if change.is_to_document and change.id in self._session.skips:
@@ -208,7 +189,7 @@ class Applier:
         self.read_back.begin(sent, self._send([sent]))
 
     def _journal_intents(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
-        intents = [self._intent(step, live) for step, live, _ in due]
+        intents = [self._intent(*each) for each in due]
         edits = [
             self._edit(each.change, live) for each, (_, live, _) in zip(intents, due, strict=True)
         ]
@@ -224,13 +205,7 @@ class Applier:
         tags = change.applied_to(live.tags)
         if change.page is None:
             return Edit(live, tags, change.scopes)
-        reader = self._session.reader
-        if live.content_hash != NO_PAGE and isinstance(reader, HasPages):
-            old = reader.page(live.id)
-            if old.text is None or old.content_hash != live.content_hash:
-                raise DocumentError(f'"{live.id}" changed while it was being saved. Run again.')
-            saved = SavedPage(id=live.id, text=old.text, fields=dict(old.fields))
-            PageArchive(self._session.folder.path).save(self.receipt.run, saved)
+        save_page(self._session, self.receipt.run, live)
         return Edit(live, () if change.page == NO_PAGE else tags, page=self._pages[live.id])
 
     def _send(self, writes: Iterable[Sent]) -> Acknowledgement:
@@ -239,7 +214,7 @@ class Applier:
         except Incomplete as error:
             return Acknowledgement(failure=error)  # It may have committed all the same.
 
-    def _intent(self, change: Change, live: Document) -> Intent:
+    def _intent(self, change: Change, live: Document, completes: Change | None) -> Intent:
         models = {}
         for tag in change.add:
             namespace = self._session.registry.read(tag).namespace
@@ -250,7 +225,8 @@ class Applier:
         if as_planned != (live.tags, live.content_hash, scopes):
             change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
         scopes_before = live.explicit_scopes if scopes else None
-        return Intent(change, models, scopes_before, self._statements.pop(change.key, ()))
+        statements = self._words.take(completes, live, is_written=True) if completes else ()
+        return Intent(with_person_named(change), models, scopes_before, statements)
 
     def _stop_if_failing(self) -> None:
         if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:

@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 from tagctl.errors import DocumentError
 from tagctl.policy.change import Change
-from tagctl.policy.document import Document, Key, absent
+from tagctl.policy.document import Document, Key
 from tagctl.state.journal import Entry, Journal, WriteState
 from tagctl.stores.interface import Reader, read_queue, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
@@ -42,8 +42,7 @@ def _read(reader: Reader, keys: set[Key]) -> dict[Key, Document]:
 
 def _recover_state(change: Change, live: Document | None) -> tuple[WriteState, datetime | None]:
     """The entry's state, with the store's time for the write if that is known."""
-    if live is None and change.page is not None:
-        live = absent(change.id)
+    live = live or change.stand_in
     if live is None:
         return WriteState.UNWRITTEN, None
     if not live.readable:

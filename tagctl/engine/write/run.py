@@ -14,7 +14,6 @@ from tagctl.engine.session import Session
 from tagctl.engine.write.applier import Applier
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.receipt import run_outcome
-from tagctl.engine.write.words import WordKeeper
 from tagctl.errors import Refused, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change
@@ -140,17 +139,8 @@ def open_write_run(
         closing(open_writer(permit)) as writer,
         journal.run(command, plan_digest, selection.set_id) as run,
     ):
-        words = WordKeeper(session, by=command if plan_digest is None else "plan")
         applier = Applier(
-            session,
-            writer,
-            pacer,
-            run,
-            models,
-            bounds.writes,
-            bounds.one_at_a_time,
-            words,
-            pages or {},
+            session, writer, pacer, run, models, bounds.writes, bounds.one_at_a_time, pages or {}
         )
         writes = WriteRun(session, applier, documents)
         with writes.recording_a_stop():

@@ -5,11 +5,9 @@ from dataclasses import replace
 
 from tagctl.engine.session import Session
 from tagctl.policy.change import Change, Origin, change_to
-from tagctl.policy.document import NO_PAGE, Document, Key
+from tagctl.policy.document import Document, Key
 from tagctl.policy.revert import NetWrite, net_write
 from tagctl.state.journal import WROTE, Entry, Intent, Journal, WriteState
-from tagctl.state.pages import PageArchive
-from tagctl.stores.interface import Page
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 
@@ -34,14 +32,6 @@ def withdraw_statements(session: Session, reverted: int, changes: Iterable[Chang
             is_changed = True
     if is_changed:
         session.decisions.save()
-
-
-def replaced_page(session: Session, run: int, document_id: str, content_hash: str) -> Page:
-    """The page that was there before a run stored another. Raises InputError if it is lost."""
-    if content_hash == NO_PAGE:
-        return Page(None)
-    saved = PageArchive(session.folder.path).load(run, document_id)
-    return Page(saved.text, saved.fields)
 
 
 def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> None:

@@ -1,0 +1,26 @@
+"""Keep the page that a write replaces, and fetch it again for a revert."""
+
+from tagctl.engine.session import Session
+from tagctl.errors import DocumentError
+from tagctl.policy.document import NO_PAGE, Document
+from tagctl.state.pages import PageArchive, SavedPage
+from tagctl.stores.interface import HasPages, Page
+
+
+def save_page(session: Session, run: int, live: Document) -> None:
+    """Save a document that a run is about to replace or delete, if there is one."""
+    if live.content_hash == NO_PAGE or not isinstance(session.reader, HasPages):
+        return
+    old = session.reader.page(live.id)
+    if old.text is None or old.content_hash != live.content_hash:
+        raise DocumentError(f'"{live.id}" changed while it was being saved. Run again.')
+    saved = SavedPage(id=live.id, text=old.text, fields=dict(old.fields))
+    PageArchive(session.folder.path).save(run, saved)
+
+
+def replaced_page(session: Session, run: int, document_id: str, content_hash: str) -> Page:
+    """The page that was there before a run stored another. Raises InputError if it is lost."""
+    if content_hash == NO_PAGE:
+        return Page(None)
+    saved = PageArchive(session.folder.path).load(run, document_id)
+    return Page(saved.text, saved.fields)
