@@ -1,8 +1,7 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
@@ -19,7 +18,7 @@ from tagctl.policy.change import Change, DocumentChange, Origin, change_type, na
 from tagctl.policy.document import NO_PAGE, Document, Key, absent
 from tagctl.policy.revert import NetWrite, inverse
 from tagctl.policy.word import Word
-from tagctl.state.journal import WROTE, Entry, Run, WriteState
+from tagctl.state.journal import WROTE, Journal, Run, WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import read_subjects
 from tagctl.targets import BankTarget, Target, is_glob
@@ -104,7 +103,7 @@ def _runs_to_undo(session: Session) -> list[Run]:
 
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:
     listing, changes, notes = Listing(session.reader.documents()), Changes(), []
-    for part in batched(_net_writes(session.state.journal.of_run(run)), ROWS_AT_ONCE):
+    for part in batched(_net_writes(session.state.journal, run), ROWS_AT_ONCE):
         apart = {key for key, _ in part if not change_type(key[0]).is_to_document}
         others = read_subjects(session.reader, apart)
         for key, net in part:
@@ -185,11 +184,13 @@ def _releasing(session: Session, change: Change, dates: set[str]) -> Change:
     return replace(change, releases=tuple(sorted(names)), why=why)
 
 
-def _net_writes(entries: Iterable[Entry]) -> Iterator[tuple[Key, NetWrite | None]]:
-    """Each subject that a run wrote or spoke of, with what it wrote there."""
-    relevant = (entry for entry in entries if entry.state in WROTE or entry.intent.statements)
-    for key, own in groupby(relevant, lambda entry: entry.change.key):
-        yield key, net_of([entry for entry in own if entry.state in WROTE])
+def _net_writes(journal: Journal, run: int) -> Iterator[tuple[Key, NetWrite | None]]:
+    """Each subject that a run wrote or spoke of, once, with what it wrote there."""
+    for entry in journal.of_run(run):
+        own = [each for each in journal.of_subject(entry.change.key) if each.run == run]
+        wrote = [each for each in own if each.state in WROTE]
+        if entry.id == own[0].id and (wrote or any(each.intent.statements for each in own)):
+            yield entry.change.key, net_of(wrote)
 
 
 def _choose(wrote: Collection[int], wanted: int | None, target: Target) -> int:

@@ -152,7 +152,7 @@ class Journal:
         return self._paged("state = ?", WriteState.INTENDED)
 
     def of_run(self, run: int) -> Iterator[Entry]:
-        """A run's entries. Several writes to one subject stand together."""
+        """A run's entries, oldest first."""
         return self._paged("run = ?", run)
 
     def of_subject(self, key: Key) -> list[Entry]:

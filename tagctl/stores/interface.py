@@ -75,6 +75,8 @@ class Queue:
     """Something is queued that could be any document."""
     hidden: bool = False
     """The store will not show its queue to this token."""
+    running: frozenset[str] = frozenset()
+    """Those of `ids` that it has begun on, and whose tags it may have read already."""
 
     def may_hold(self, document_id: str) -> bool:
         """Whether a retain of this document may be queued."""

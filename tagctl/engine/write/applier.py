@@ -81,6 +81,11 @@ class Applier:
             self._stopped = error
             raise
 
+    def apply_again(self, changes: Iterable[Change]) -> None:
+        """Write changes that a retain undid. They have had their share of `limit` already."""
+        self._limit = Allowance()
+        self.apply(changes, lambda _: None)
+
     def _apply_together(self, changes: Iterable[Change], advance: Callable[[int], None]) -> None:
         """Rewrite the file once for them all, or the cost would grow with its square."""
         writes = Spool(Sent)

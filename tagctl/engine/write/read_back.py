@@ -1,10 +1,9 @@
-"""A write counts once it has been read back, and again once it has outlasted the run."""
+"""A write counts once it has been read back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from itertools import chain
 
 from tagctl.engine.session import Session
 from tagctl.engine.write.receipt import Receipt, Result
@@ -13,16 +12,12 @@ from tagctl.policy.change import Change, change_type
 from tagctl.policy.document import Document, Key, absent
 from tagctl.state.journal import WriteState
 from tagctl.state.plans import Changes
-from tagctl.stores.interface import Edit, read_queue, read_subjects
+from tagctl.stores.interface import Edit, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 from tagctl.util.threads import in_background
 
 Subjects = Mapping[Key, Document]
 
-_QUEUE_HIDDEN = (
-    "This token may not read the bank's queue, so a queued retain may yet undo a write. "
-    "Run `tagctl verify` later."
-)
 _OVERWROTE = (
     "it was retained again just before the write, so another writer's tags may have been "
     "overwritten. Check its tags"
@@ -52,11 +47,12 @@ class ReadBack:
 
     def __init__(self, session: Session, receipt: Receipt, can_overwrite: bool) -> None:
         self.written = Changes()
+        self.fallen: set[Key] = set()
+        """The subjects in `written` whose write does not count as verified now."""
         self._reader = session.reader
         self._journal = session.state.journal
         self._receipt = receipt
         self._can_overwrite = can_overwrite
-        self._mismatched: set[Key] = set()
         self._pending: Callable[[], Subjects] | None = None
 
     def now(self, writes: Iterable[Sent], reply: Acknowledgement) -> None:
@@ -74,38 +70,6 @@ class ReadBack:
         """Wait for the one that was begun. Returns its subject if that read back as written."""
         pending, self._pending = self._pending, None
         return pending() if pending else {}
-
-    def check_still_there(self) -> None:
-        """Check every write once more, since a retain queued around one undoes it later.
-
-        The queue is read before the listing, so a retain that lands between them shows in one.
-        """
-        self.finish()
-        if not self._receipt.counts[Result.VERIFIED]:
-            return
-        queue = read_queue(self._reader)
-        if queue.hidden:
-            self._receipt.warn(_QUEUE_HIDDEN)
-        # Config too: a bank that is deleted under a run comes back with only the later keys.
-        config = read_subjects(
-            self._reader, [change.key for change in self.written.of_kind("config")]
-        )
-        for document in chain(self._reader.documents(), config.values()):
-            key, change = document.key, self.written.to(document.key)
-            if change is None or key in self._mismatched:
-                continue
-            if not change.holds_in(document.tags):
-                message = "it read back, then another writer undid it"
-                self._receipt.take_back(key, Result.MISMATCH, message)
-                self._record_loss(key)
-            elif change.is_to_document and queue.may_hold(document.id):
-                message = "written, but a queued retain may undo it"
-                self._receipt.take_back(key, Result.DEFERRED, message)
-
-    def _record_loss(self, key: Key) -> None:
-        entries = self._journal.of_subject(key)
-        own = (e for e in entries if e.run == self._receipt.run and e.state is WriteState.VERIFIED)
-        self._journal.settle({entry.id: (WriteState.LOST, entry.store_time) for entry in own})
 
     def _settle(
         self, writes: list[Sent], reply: Acknowledgement, read: Callable[[], Subjects]
@@ -140,7 +104,8 @@ class ReadBack:
                 self._receipt.warn(f"{edit.seen.id}: {reply.failure}.")
             if sent.completes:
                 note(key, Result.VERIFIED)
-                self.written.add(sent.completes)
+                self._record(sent.completes)
+                self.fallen.discard(key)
             return WriteState.VERIFIED, after.updated
         if reply.failure and set(after.tags) == set(edit.seen.tags):
             self._receipt.fail(key, reply.failure)
@@ -157,7 +122,11 @@ class ReadBack:
     def _mismatch(self, sent: Sent, message: str) -> tuple[WriteState, None]:
         key = sent.edit.seen.key
         self._receipt.note(key, Result.MISMATCH, message)
-        self._mismatched.add(key)
         if sent.completes:
-            self.written.add(sent.completes)
+            self._record(sent.completes)
+        self.fallen.add(key)
         return WriteState.MISMATCH, None
+
+    def _record(self, change: Change) -> None:
+        if change.key not in self.fallen:  # Otherwise this is its second write.
+            self.written.add(change)

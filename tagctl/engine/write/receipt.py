@@ -114,11 +114,6 @@ class Receipt(Counts):
         """Add to what the operator should know of the run."""
         self.caution = f"{self.caution} {caution}" if self.caution else caution
 
-    def take_back(self, key: Key, result: Result, message: str) -> None:
-        """Count again a change that was verified, and that the closing check found wanting."""
-        self.counts[Result.VERIFIED] -= 1
-        self.note(key, result, message)
-
     def merge(self, bank: str, part: "Receipt") -> dict[str, int]:
         """Add one bank's receipt to this sum, and return its counts by name."""
         self.counts += part.counts

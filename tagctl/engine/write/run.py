@@ -12,6 +12,7 @@ from tagctl.engine.progress import Progress
 from tagctl.engine.proposal import take_snapshot
 from tagctl.engine.session import Session
 from tagctl.engine.write.applier import Applier
+from tagctl.engine.write.closing import ClosingCheck
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.receipt import run_outcome
 from tagctl.errors import Refused, TagctlError
@@ -27,6 +28,7 @@ GROUPS_IN_A_FILE = 4
 SMALLEST_GROUP = 1_000
 # A slow model's work still reaches the file.
 LONGEST_HOLD_SECONDS = 300
+MOST_REWRITES = 2
 
 
 class WriteLimits:
@@ -129,9 +131,9 @@ def open_write_run(
     """Open the store's writer and a run in the journal.
 
     A TagctlError in the block ends it, and is kept in `stopped`. Either way, what is held is then
-    written, every write is checked once more, and the run's outcome is recorded. `models` names
-    the classifier behind each namespace's tags, `documents` is the size of the store, and
-    `pages` has the text for each change that stores one.
+    written, every write is checked once more and made again if a retain overtook it, and the run's
+    outcome is recorded. `models` names the classifier behind each namespace's tags, `documents` is
+    the size of the store, and `pages` has the text for each change that stores one.
     """
     selection, journal = bounds.selection, session.state.journal
     pacer = Pacer(session, permit, bounds.limits, selection.interruption, progress)
@@ -148,7 +150,14 @@ def open_write_run(
         with writes.recording_a_stop():
             writes.flush()
         with writes.recording_a_stop():
-            applier.read_back.check_still_there()
+            check = ClosingCheck(
+                session, applier.read_back, writes.receipt, selection.interruption, progress
+            )
+            for tries_left in reversed(range(MOST_REWRITES + 1)):
+                lost = check.look(may_write_again=bool(tries_left) and not writes.stopped)
+                if not lost:
+                    break
+                applier.apply_again(lost)
         if session.decisions.was_saved:
             writes.receipt.decision_files.append(session.decisions.path)
         run.outcome = run_outcome(writes.receipt, writes.has_other_errors, writes.stopped)

@@ -63,11 +63,15 @@ class RetainQueue:
         """The documents that are queued or being retained now."""
         try:
             # Pending first: an operation that starts between the two requests shows in the second.
-            operations = [*self._retains("pending"), *self._retains("processing")]
+            pending, processing = self._retains("pending"), self._retains("processing")
         except Forbidden:  # As for every tag-scoped token.
             return Queue(hidden=True)
-        named = [self._documents_of(row) for row in operations]
-        return Queue(frozenset(id for ids in named for id in ids or ()), unnamed=None in named)
+        named = [self._documents_of(row) for row in (*pending, *processing)]
+        return Queue(
+            frozenset(id for ids in named for id in ids or ()),
+            unnamed=None in named,
+            running=frozenset(id for ids in named[len(pending) :] for id in ids or ()),
+        )
 
     def _retains(self, status: str) -> list[_Operation]:
         try:
