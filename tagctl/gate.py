@@ -17,7 +17,7 @@ from tagctl.util.files import MEGABYTE, display_path, read_text
 from tagctl.util.patterns import glob_matches
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
-_SETTINGS = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS")
+_SETTINGS = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS", "GUARD_BANKS")
 _SEAL = object()
 # Neither the warning filters nor, before Python 3.12, the parser is safe between threads.
 _PARSING = threading.Lock()
@@ -72,6 +72,13 @@ def named_targets(root: Path) -> list[str]:
         return []
 
 
+def guarded_banks(root: Path) -> list[str]:
+    """Return the globs in GUARD_BANKS, whether or not APPLY_ENABLED is True. Raises Refused."""
+    gate = _GateFile(root)
+    gate.require_literals()
+    return gate.strings("GUARD_BANKS") or []
+
+
 class _GateFile:
     """The settings in the gate file as it is now. Each check raises Refused, naming the line."""
 
@@ -85,6 +92,16 @@ class _GateFile:
             statements = statements[1:]
         for statement in statements:
             self._read_assignment(statement)
+        self.strings("GUARD_BANKS")
+
+    def require_literals(self) -> None:
+        """Refuse unless each setting that is there has a value of its kind."""
+        match self._values.get("APPLY_ENABLED"):
+            case None | ast.Constant(value=True | False):
+                self.strings("APPLY_TARGETS")
+                self.strings("APPROVED_PLANS")
+            case _:
+                self.require_enabled()
 
     def require_enabled(self) -> None:
         """Refuse unless APPLY_ENABLED is the literal True."""

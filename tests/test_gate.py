@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from tagctl.errors import Refused
-from tagctl.gate import GATE_PATH, Permit, request_permit
+from tagctl.gate import GATE_PATH, Permit, guarded_banks, request_permit
 from tagctl.targets import parse_target
 from tests.support.corpora import row
 from tests.support.registries import CHECKOUT
@@ -36,6 +36,20 @@ PLANS = {  # With the plan whose digest is DIGEST, and with a one-pass sweep.
     'APPROVED_PLANS = ["sha256:*"]': (False, False),
     f'APPROVED_PLANS = ["{DIGEST}"]': (True, False),
 }
+GUARDED = {  # The banks, or None if the gate cannot be read.
+    "": [],
+    "GUARD_BANKS = []": [],
+    'GUARD_BANKS = ["main", "team-*"]': ["main", "team-*"],
+    'GUARD_BANKS = "main"': None,
+    "GUARD_BANKS = [main]": None,
+    'GUARD_BANKS = ["a"]\nGUARD_BANKS = ["main"]': None,
+}
+MALFORMED = {
+    "APPLY_ENABLED = 1",
+    'APPLY_ENABLED = "True"',
+    "APPLY_TARGETS = None",
+    f'APPLY_TARGETS = "{URL}"',
+}
 
 
 def allows(root, source, target=URL, digest=DIGEST):
@@ -54,6 +68,18 @@ def test_truth_table(tmp_path):
         source = f"{enabled}\n{targets}\n{plans}\n"
         expected = ENABLED[enabled] and TARGETS[targets] and PLANS[plans][one_pass]
         assert allows(tmp_path, source, digest=None if one_pass else DIGEST) == expected, source
+
+
+def test_guard_banks_neither_opens_the_gate_nor_needs_it_open(tmp_path):
+    for enabled, targets, guarded in product(ENABLED, TARGETS, GUARDED):
+        source = f"{enabled}\n{targets}\n{guarded}\n"
+        expected = ENABLED[enabled] and TARGETS[targets] and GUARDED[guarded] is not None
+        assert allows(tmp_path, source) == expected, source
+        try:
+            banks = guarded_banks(tmp_path)
+        except Refused:
+            banks = None
+        assert banks == (None if {enabled, targets} & MALFORMED else GUARDED[guarded]), source
 
 
 @pytest.mark.parametrize(

@@ -11,3 +11,7 @@ APPLY_ENABLED = False
 
 # Optional: no other plan may be applied, and no `sweep --apply`. `tagctl show` prints the digest.
 # APPROVED_PLANS = ["sha256:..."]
+
+# Optional: the guard inside Hindsight changes retains only in these banks, and otherwise only logs.
+# It does not depend on APPLY_ENABLED. Name a bank by its name; * is a wildcard.
+# GUARD_BANKS = ["default", "openclaw-*"]

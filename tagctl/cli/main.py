@@ -7,7 +7,18 @@ import typer
 from typer.core import TyperGroup
 
 from tagctl import __version__
-from tagctl.cli import checks, classify, demo, documents, move, repairs, review, skip, taxonomy
+from tagctl.cli import (
+    checks,
+    classify,
+    demo,
+    documents,
+    guard,
+    move,
+    repairs,
+    review,
+    skip,
+    taxonomy,
+)
 from tagctl.cli.context import Exit, Globals, complain, exit_code
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError, from_os
@@ -106,3 +117,4 @@ for command in (
     app.command()(command)
 app.command("eval")(classify.evaluate)
 app.add_typer(skip.app, name="skip")
+app.add_typer(guard.app, name="guard")

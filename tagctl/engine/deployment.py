@@ -15,7 +15,7 @@ from tagctl.bank.contract.model import Contract
 from tagctl.config import Config, NamedTarget, RecallFilter, load_config
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import GATE_PATH
-from tagctl.registry.load import load_registry
+from tagctl.registry.load import REGISTRY_PATH, load_registry
 from tagctl.registry.model import Registry
 from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_target, storage_name
 from tagctl.util.files import UnreadableFile, display_path, resolve
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from tagctl.state.plans import Plan
 
 CONFIG_PATH = Path("tagctl.toml")
-REGISTRY_PATH = Path("taxonomy/registry.yaml")
 ADDRESSES_PATH = Path("taxonomy/addresses.jsonl")
 
 

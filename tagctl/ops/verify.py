@@ -20,7 +20,7 @@ from tagctl.policy.explain import obstacles
 from tagctl.policy.losses import Losses, losses
 from tagctl.policy.prior import Prior
 from tagctl.state.folder import StateFolder
-from tagctl.targets import Target
+from tagctl.targets import BankTarget, Target
 from tagctl.util.files import display_path
 
 _COUNTS = ("documents", "checked", "erased", "recent", "to_classify", "deleted")
@@ -144,7 +144,9 @@ def _check(
             message = f"someone put another value in place of {tag}, and it stays"
             result.finding_log.extend([Finding(REPLACED, "warning", message, document.id, tag)])
     if errors and prior.history.erasures:
-        suspect = likely_writer(document)
+        suspect = likely_writer(
+            document, is_in_a_bank=isinstance(planner.session.target, BankTarget)
+        )
         times = prior.history.erasures + 1
         message = f"erased {times} times, probably by {suspect.writer}. {suspect.remedy}"
         result.finding_log.extend([Finding("erased-repeatedly", "warning", message, document.id)])

@@ -27,7 +27,10 @@ class TagEditor:
         document: Document,
         prior: Prior = NO_PRIOR,
         requests: Requests = NO_REQUESTS,
+        rules: Sequence[RuleSpec] | None = None,
     ) -> None:
+        """`rules` are those to follow, if not all of the registry's."""
+        self._rules = registry.spec.rules if rules is None else rules
         self._registry = registry
         self._document = document
         self._prior = prior
@@ -168,7 +171,7 @@ class TagEditor:
         count = -1
         while count != len(self.tags):
             count = len(self.tags)
-            for rule in self._registry.spec.rules:
+            for rule in self._rules:
                 given = tags_from(self._registry, rule, self._document, self.tags, self._prior.now)
                 add = [tag for tag in given if tag not in self.tags and not self._unwanted(tag)]
                 if add and not self._try(add, [], Origin.RULE):

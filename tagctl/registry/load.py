@@ -11,6 +11,7 @@ from tagctl.registry.source import Source, Unparsable, parse_yaml
 from tagctl.registry.validate import validate
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, read_text
 
+REGISTRY_PATH = Path("taxonomy/registry.yaml")
 MAX_BYTES = 5 * MEGABYTE
 
 

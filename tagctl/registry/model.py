@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from itertools import product
 
 from tagctl.registry.pattern import Pattern
 from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
@@ -90,6 +91,11 @@ class Namespace:
         if stripped != spelling and self.pattern.matches(stripped):
             return stripped
         return None
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the guard carries its tags through a retain. External ones may name owners."""
+        return self.spec.set_by != "external" if self.spec.keep is None else self.spec.keep
 
     @property
     def unclassified_tag(self) -> str | None:
@@ -193,6 +199,39 @@ class Registry:
             for value, spec in namespace.spec.values.items():
                 if not (spec.deprecated or namespace.spec.deprecated):
                     yield namespace.tag(value)
+
+    def spellings(self, tag: str) -> list[str]:
+        """The tag, and every other that the registry names and that means the same."""
+        meaning = self.read(tag)
+        if meaning.namespace is None or not meaning.is_current:
+            return [tag]
+        values = {tag.partition(":")[2], meaning.canonical.partition(":")[2]}
+        # A pattern's values are listed nowhere, but their namespace may have other names.
+        unlisted = (f"{name}:{value}" for name in self._namespace_names for value in sorted(values))
+        named = (*self._listed_spellings.get(meaning.canonical, ()), *unlisted)
+        alike = (each for each in named if self.read(each).canonical == meaning.canonical)
+        return list(dict.fromkeys([tag, meaning.canonical, *alike]))
+
+    @cached_property
+    def _namespace_names(self) -> list[str]:
+        return [name for ns in self.namespaces.values() for name in (ns.name, *ns.spec.aliases)]
+
+    @cached_property
+    def _listed_spellings(self) -> dict[str, list[str]]:
+        """Each listed value and alias, under each name for its namespace, by what it means."""
+        spellings: dict[str, list[str]] = {}
+        for namespace in self.namespaces.values():
+            names = [
+                name
+                for name in self._namespace_names
+                if (found := self.find_namespace(name))
+                and namespace.name in (found.name, found.spec.replaced_by)
+            ]
+            for value, spec in namespace.spec.values.items():
+                for name, spelling in product(names, (value, *spec.aliases)):
+                    tag = f"{name}:{spelling}"
+                    spellings.setdefault(self.read(tag).canonical, []).append(tag)
+        return spellings
 
     def successor(self, namespace: Namespace, value: str) -> str | None:
         """Return the tag that the registry names in place of a deprecated one, or None."""

@@ -80,6 +80,10 @@ class NamespaceSpec(Named):
         "rule",
         description="model: may be classified. rule: never a model. external: never written.",
     )
+    keep: bool | None = Field(
+        None,
+        description="The guard keeps its tags through a retain. True unless external.",
+    )
     required: bool = Field(False, description="Every document must have a value.")
     max: int | None = Field(None, ge=1, description="The most values that a document may have.")
     unclassified: str | None = Field(None, description='The value for "evaluated, none fits".')

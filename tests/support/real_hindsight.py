@@ -33,11 +33,17 @@ class RealHindsight:
     url: str
     version: str
     token: str = TOKEN
+    log: Path | None = None
+    embeddings: Loopback | None = None
 
 
 class HashedEmbeddings(Loopback):
+    def before_answering(self, texts):
+        """Replace this to hold a retain between its reading of a document and its writing."""
+
     def answer(self, request):
         self.requests.clear()
+        self.before_answering(request.body["input"])
         texts = request.body["input"]
         vectors = map(self._embed, [texts] if isinstance(texts, str) else texts)
         data = [{"object": "embedding", "index": i, "embedding": v} for i, v in enumerate(vectors)]
@@ -132,6 +138,7 @@ def real_hindsight(version, more_env=()):
     venv = install(version)
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        embeddings = stack.enter_context(HashedEmbeddings())
         settings = {
             "DATABASE_URL": stack.enter_context(postgres(venv, home)),
             "LLM_PROVIDER": "mock",
@@ -139,7 +146,7 @@ def real_hindsight(version, more_env=()):
             "EMBEDDINGS_PROVIDER": "openai",
             "EMBEDDINGS_OPENAI_API_KEY": "unused",
             "EMBEDDINGS_OPENAI_MODEL": "hash",
-            "EMBEDDINGS_OPENAI_BASE_URL": f"{stack.enter_context(HashedEmbeddings()).url}/v1",
+            "EMBEDDINGS_OPENAI_BASE_URL": f"{embeddings.url}/v1",
             "RERANKER_PROVIDER": "rrf",
             "LOG_LEVEL": "warning",
             "TENANT_EXTENSION": "hindsight_api.extensions.builtin.tenant:ApiKeyTenantExtension",
@@ -151,5 +158,6 @@ def real_hindsight(version, more_env=()):
         port = free_port()
         url = f"http://127.0.0.1:{port}"
         command = [venv / "bin/hindsight-api", "--host", "127.0.0.1", "--port", str(port)]
-        stack.enter_context(running(command, f"{url}/health", env, Path(home) / "server.log"))
-        yield RealHindsight(url, version)
+        log = Path(home) / "server.log"
+        stack.enter_context(running(command, f"{url}/health", env, log))
+        yield RealHindsight(url, version, log=log, embeddings=embeddings)

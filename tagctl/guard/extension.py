@@ -1,0 +1,187 @@
+"""The class that Hindsight loads: its hooks, and a validator that was in use before it."""
+
+import asyncio
+import importlib
+import inspect
+import os
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import hindsight_api
+from hindsight_api.extensions import OperationValidatorExtension, ValidationResult
+
+from tagctl.guard import log
+
+if TYPE_CHECKING:
+    from tagctl.guard.settings import Settings, Watcher
+
+_INNER_VARIABLE = "HINDSIGHT_API_OPERATION_VALIDATOR_INNER"
+SECONDS_FOR_A_LOOK = 1.0
+
+
+class Guard(OperationValidatorExtension):  # type: ignore[misc]
+    """Repairs and keeps the tags of each retain. It never refuses one, and never raises.
+
+    The rest of tagctl is imported inside `try`, so that no fault of its stops the server.
+    """
+
+    def __init__(self, config: dict[str, str]) -> None:
+        super().__init__(config)
+        # Not in `try`: it may be what keeps callers out, and the server must not start without it.
+        self._inner = _class_at(config["inner"])(config) if config.get("inner") else None
+        self._forward_other_hooks()
+        self._watcher: Watcher | None = None
+        try:
+            from tagctl.guard import settings
+
+            if config.get("deployment"):
+                self._watcher = settings.Watcher(Path(config["deployment"]).expanduser())
+                self._watcher.look()
+            else:
+                log.warn("off, since HINDSIGHT_API_OPERATION_VALIDATOR_DEPLOYMENT is not set")
+        except Exception as error:
+            log.failed(error, "it could not start, and changes nothing")
+
+    @classmethod
+    def alembic_version_locations(cls) -> Any:
+        """The inner validator's database migrations, which the server asks the class for."""
+        inner = os.environ.get(_INNER_VARIABLE)
+        return _class_at(inner).alembic_version_locations() if inner else []
+
+    def set_context(self, context: Any) -> None:
+        """Take the server's context, and pass it on."""
+        super().set_context(context)
+        if self._inner:
+            self._inner.set_context(context)
+
+    async def validate_retain(self, ctx: Any) -> Any:
+        """Give the items their tags, once any inner validator has had them as they were sent."""
+        ctx = _with(ctx, contents=self._as_sent(ctx.contents))
+        if self._inner:
+            verdict = await self._inner.validate_retain(ctx)
+            if not verdict.allowed:
+                return verdict
+            if verdict.contents is not None:
+                ctx = _with(ctx, contents=verdict.contents)
+        try:
+            return ValidationResult.accept_with(contents=await self._guarded(ctx))
+        except Exception as error:
+            log.failed(error, "a retain to bank %r goes through as it was sent", ctx.bank_id)
+            return ValidationResult.accept_with(contents=ctx.contents)
+
+    async def validate_recall(self, ctx: Any) -> Any:
+        """Let a filter find old and new spellings, unless an inner validator has set it."""
+        verdict = (
+            await self._inner.validate_recall(ctx) if self._inner else ValidationResult.accept()
+        )
+        is_set = any(
+            each is not None for each in (verdict.tags, verdict.tags_match, verdict.tag_groups)
+        )
+        if is_set or not verdict.allowed or not (ctx.tags or ctx.tag_groups):
+            return verdict
+        try:
+            return await self._respelt(ctx) or verdict
+        except Exception as error:
+            log.failed(error, "a recall in bank %r goes through as it was sent", ctx.bank_id)
+            return verdict
+
+    async def validate_reflect(self, ctx: Any) -> Any:
+        """A reflect's own recalls pass through `validate_recall`."""
+        return await self._inner.validate_reflect(ctx) if self._inner else ValidationResult.accept()
+
+    def _forward_other_hooks(self) -> None:
+        """By reflection, which covers the hooks that a later Hindsight adds."""
+        if self._inner is None:
+            return
+        for name, _ in inspect.getmembers(OperationValidatorExtension, inspect.isfunction):
+            if not name.startswith("_") and name not in vars(Guard):
+                setattr(self, name, getattr(self._inner, name))
+
+    def _as_sent(self, items: list[Any]) -> list[Any]:
+        try:
+            from tagctl.guard.items import as_sent
+
+            return [as_sent(item) for item in items]
+        except Exception as error:
+            log.failed(error, "a retain's items are taken as they are")
+            return items
+
+    async def _settings(self) -> "Settings | None":
+        if self._watcher is None:
+            return None
+        if self._watcher.is_due:
+            try:
+                await asyncio.wait_for(asyncio.to_thread(self._watcher.look), SECONDS_FOR_A_LOOK)
+            except TimeoutError:
+                log.warn("its files are slow to read, so it goes by what they last said")
+        return self._watcher.settings
+
+    async def _guarded(self, ctx: Any) -> list[Any]:
+        from tagctl.guard.retains import Retain, guard_retain
+
+        settings = await self._settings()
+        if settings is None or settings.registry is None:
+            return list(ctx.contents)
+        # As the server itself, for this tenant: a key that may retain need not be allowed to read.
+        reader = _with(ctx.request_context, internal=True)
+
+        async def read(id: str) -> Any:
+            engine = self.context.get_memory_engine()
+            return await engine.get_document(id, ctx.bank_id, request_context=reader)
+
+        retain = Retain(
+            ctx.bank_id,
+            ctx.contents,
+            read,
+            ctx.document_id,
+            may_be_queued=not ctx.request_context.internal,
+            writable=await self._writable(ctx),
+            shows_scopes=not hindsight_api.__version__.startswith(("0.", "1.0.")),
+        )
+        is_guarded = settings.guards(ctx.bank_id)
+        return await guard_retain(settings.registry, retain, is_guarded=is_guarded)
+
+    async def _writable(self, ctx: Any) -> Sequence[str] | None:
+        """The tags to which the inner validator limits this caller, on a server that has that."""
+        if not (self._inner and hasattr(OperationValidatorExtension, "resolve_write_tag_scope")):
+            return None
+        scope = hindsight_api.extensions.TagScopeContext(ctx.bank_id, ctx.request_context)
+        globs: Sequence[str] | None = await self.resolve_write_tag_scope(scope)
+        return globs
+
+    async def _respelt(self, ctx: Any) -> Any:
+        """The verdict with the new filter, or None if the filter stays as it is."""
+        from hindsight_api.engine.search.tags import TagGroupAnd
+
+        from tagctl.guard.recall import Filter, in_every_spelling
+
+        settings = await self._settings()
+        if settings is None or settings.registry is None:
+            return None
+        groups = [group.model_dump(by_alias=True) for group in ctx.tag_groups or ()]
+        asked = Filter(list(ctx.tags or ()), ctx.tags_match, groups)
+        wider = in_every_spelling(settings.registry, asked)
+        if wider == asked or not settings.guards(ctx.bank_id):
+            return None
+        parsed = TagGroupAnd.model_validate({"and": wider.groups}).filters
+        return ValidationResult.accept_with(
+            tags=wider.tags if ctx.tags else None, tags_match=wider.match, tag_groups=parsed or None
+        )
+
+
+def _class_at(path: str) -> Any:
+    module, _, name = path.rpartition(":")
+    if not module:
+        raise ValueError(f'{_INNER_VARIABLE} must be module:Class, not "{path}"')
+    found = getattr(importlib.import_module(module), name)
+    if not issubclass(found, OperationValidatorExtension) or issubclass(found, Guard):
+        raise ValueError(f'{_INNER_VARIABLE}: "{path}" is not another operation validator')
+    return found
+
+
+def _with(original: Any, **fields: Any) -> Any:
+    changed = copy(original)
+    vars(changed).update(fields)
+    return changed

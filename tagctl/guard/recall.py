@@ -1,0 +1,58 @@
+"""Rewrite a recall's tag filter, so that it finds a tag under each of its spellings."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+from tagctl.registry.model import Registry
+
+Group = dict[str, Any]
+"""A tag group as the API takes it: a leaf with `tags`, or one of `and`, `or` and `not`."""
+
+# An exact match needs a leaf for each combination of spellings.
+MOST_COMBINATIONS = 64
+
+
+@dataclass(frozen=True)
+class Filter:
+    """What a recall asks of tags. A memory must pass `tags` and every group."""
+
+    tags: list[str]
+    match: str
+    groups: list[Group]
+
+
+def in_every_spelling(registry: Registry, asked: Filter) -> Filter:
+    """The same filter, with each tag standing for all of its spellings."""
+    groups = [_rewritten(registry, group) for group in asked.groups]
+    if not asked.tags:
+        return Filter(asked.tags, asked.match, groups)
+    own = _rewritten(registry, {"tags": asked.tags, "match": asked.match})
+    if "tags" in own:
+        return Filter(own["tags"], own["match"], groups)
+    # No tags under `exact` would ask for untagged memories, and under `any` it asks for nothing.
+    return Filter([], "any", [own, *groups])
+
+
+def _rewritten(registry: Registry, group: Group) -> Group:
+    if "not" in group:
+        return {"not": _rewritten(registry, group["not"])}
+    if "tags" not in group:
+        return {key: [_rewritten(registry, each) for each in parts] for key, parts in group.items()}
+    choices = [registry.spellings(tag) for tag in group["tags"]]
+    if group.get("resolve", "exact") != "exact" or all(len(each) == 1 for each in choices):
+        return group
+    match = group.get("match", "any_strict")
+    if match in ("any", "any_strict") or (len(choices) == 1 and match != "exact"):
+        tags = dict.fromkeys(tag for spellings in choices for tag in spellings)
+        return {"tags": list(tags), "match": match.replace("all", "any")}
+    if match in ("all", "all_strict"):
+        return {"and": [{"tags": each, "match": match.replace("all", "any")} for each in choices]}
+    if match != "exact":
+        return group
+    combinations: list[tuple[str, ...]] = [tuple(group["tags"])]
+    combinations.append(tuple(registry.read(tag).canonical for tag in group["tags"]))
+    if prod(map(len, choices)) <= MOST_COMBINATIONS:
+        combinations += product(*choices)
+    return {"or": [{"tags": list(each), "match": match} for each in dict.fromkeys(combinations)]}

@@ -1,0 +1,314 @@
+"""The guard inside real Hindsight servers, loaded from its bundle around another validator."""
+
+import json
+import threading
+import time
+import uuid
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from tagctl.stores.hindsight.writer import HindsightWriter
+from tests.support.corpora import Bank, row
+from tests.support.guarded import guarded_hindsight
+from tests.support.real_hindsight import VERSIONS
+from tests.support.registries import CHECKOUT, SAMPLE_TEXT
+
+pytestmark = pytest.mark.live
+
+REGISTRY = SAMPLE_TEXT + '  - {when: {id: "page*"}, copy_tags: "*"}\n'
+PAGE = "---\ntags: [Scope:Global, domain:storage]\n---\nMirror the pools."
+PLUGIN = ("source:chat", "folder:Work")
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def rig(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guard")
+    env = {
+        "HINDSIGHT_API_TENANT_EXTENSION": "theirs:TwoTenants",
+        "HINDSIGHT_API_OPERATION_VALIDATOR_INNER": "theirs:Inner",
+        "HINDSIGHT_API_OPERATION_VALIDATOR_HOLD": str(folder / "hold"),
+        "HINDSIGHT_API_WORKER_POLL_INTERVAL_MS": "50",
+    }
+    path = [CHECKOUT / "tests/support/extensions"]
+    with guarded_hindsight(request.param, folder, REGISTRY, env, path) as (server, project):
+        yield SimpleNamespace(server=server, project=project, hold=folder / "hold")
+
+
+@pytest.fixture
+def new_bank(rig, request):
+    def make(prefix="guarded", token=None, name=None, **config):
+        server = replace(rig.server, token=token or rig.server.token)
+        bank = Bank(server, name or f"{prefix}-{uuid.uuid4().hex[:8]}", **config)
+        request.addfinalizer(bank.close)
+        return bank
+
+    return make
+
+
+@pytest.fixture
+def bank(new_bank):
+    return new_bank()
+
+
+def turn(words, *tags, id="s"):
+    text = json.dumps([{"role": "user", "content": words}])
+    return row(id, *(tags or PLUGIN), text=text, update_mode="append")
+
+
+def retain(bank, *rows, queued=False):
+    bank.put(*rows, queued=queued)
+    bank.settle()
+
+
+@contextmanager
+def held(rig, bank):
+    rig.hold.touch()
+    try:
+        yield
+    finally:
+        rig.hold.unlink()
+        bank.settle()
+
+
+def found(bank, **filter):
+    reply = bank.call("POST", "/memories/recall", {"query": "note", **filter})
+    return {each["document_id"] for each in reply["results"]}
+
+
+def eventually(holds, seconds=5):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_new_documents_appends_and_replacements(bank, queued):
+    retain(
+        bank,
+        row("openclaw:n", "Scope:Repo", "repo:x", "junk"),
+        row("page", text=PAGE),
+        queued=queued,
+    )
+    assert bank.tags() == {
+        "openclaw:n": {"scope:repository", "project:x", "junk", "source:chat"},
+        "page": {"scope:global", "domain:storage"},
+    }
+    assert bank.text("page") == PAGE
+    retain(bank, turn("More.", "scope:session", "folder:Work", id="openclaw:n"), queued=queued)
+    right = {"scope:repository", "project:x", "source:chat", "folder:Work"}
+    assert bank.tags()["openclaw:n"] == right
+    assert all(set(f["tags"]) == right for f in bank.memories() if f["document_id"] != "page")
+    bank.retag("page", "scope:global", "domain:storage", "authority:cis")
+    retain(bank, row("page", text="---\ntags: [scope:session]\n---\nNew."), queued=queued)
+    assert bank.tags()["page"] == {"scope:session", "authority:cis"}
+
+
+@pytest.mark.parametrize(
+    "patched",
+    [
+        {"scope:global", "domain:storage", "authority:cis"},
+        {"scope:session", "domain:storage"},
+        {"scope:global"},
+    ],
+    ids=["adds", "changes", "removes"],
+)
+def test_a_patch_while_an_append_is_queued_lasts(rig, bank, patched):
+    retain(bank, turn("One.", "scope:global", "domain:storage"))
+    with held(rig, bank):
+        bank.put(turn("Two."), queued=True)
+        bank.retag("s", *patched)
+    assert (bank.tags()["s"], "Two." in bank.text("s")) == ({*patched, *PLUGIN}, True)
+
+
+def test_folded_appends_keep_the_stored_tags_and_every_turns(rig, bank):
+    retain(bank, turn("One.", "scope:global"))
+    with held(rig, bank):
+        bank.put(turn("Two."), queued=True)
+        # The turns that queue behind a running one are folded.
+        eventually(lambda: bank.call("GET", "/operations", status="processing")["total"])
+        for words, tags in (("Three.", ()), ("Four.", ["junk"]), ("Five.", ())):
+            bank.put(turn(words, *PLUGIN, *tags), queued=True)
+    # Only a fold can leave the fourth turn's unregistered tag, which the fifth does not send.
+    assert bank.tags()["s"] == {"scope:global", "junk", *PLUGIN}
+    assert len(json.loads(bank.text("s"))) == 5
+
+
+def test_an_upload_and_a_reprocess(rig, bank):
+    request = {"files_metadata": [{"document_id": "page", "tags": ["topic:security"]}]}
+    reply = httpx.post(
+        f"{bank.target}/files/retain",
+        files={"files": ("page.md", PAGE.encode(), "text/markdown")},
+        data={"request": json.dumps(request)},
+        headers={"Authorization": f"Bearer {bank.server.token}"},
+        trust_env=False,
+    )
+    assert reply.is_success, reply.text
+    eventually(bank.tags, 60)
+    bank.settle()
+    assert bank.tags() == {"page": {"domain:security", "scope:global", "domain:storage"}}
+    retain(bank, turn("One.", "Scope:Global"))
+    with held(rig, bank):
+        bank.call("POST", "/documents/s/reprocess")
+        bank.retag("s", "scope:session", "junk")
+    assert bank.tags()["s"] == {"scope:session", "junk"}
+
+
+@pytest.mark.parametrize("match", ["any", "all", "any_strict", "all_strict", "exact"])
+def test_a_recall_by_an_old_spelling_finds_what_the_new_one_would(new_bank, match):
+    spellings = [("scope:repository", "project:x"), ("scope:repo", "repo:x")]
+    documents = {
+        "new": spellings[0],
+        "old": spellings[1],
+        "mixed": ("scope:repo-local", "project:x"),
+        "half": ("scope:repo",),
+        "more": (*spellings[1], "domain:storage"),
+        "other": ("scope:global", "project:y"),
+        "untagged": (),
+    }
+    bank, repaired = new_bank(), new_bank("plain")
+    right = {
+        "scope:repo": "scope:repository",
+        "scope:repo-local": "scope:repository",
+        "repo:x": "project:x",
+    }
+    repaired.put(*(row(id, *(right.get(t, t) for t in tags)) for id, tags in documents.items()))
+    bank.put(*map(row, documents))
+    for id, tags in documents.items():
+        bank.retag(id, *tags)
+    expected = found(repaired, tags=spellings[0], tags_match=match)
+    assert {"new", "old", "mixed"} <= expected <= documents.keys() - {"other"}
+    for tags in spellings:
+        leaf = {"tags": tags, "match": match}
+        assert found(bank, tags=tags, tags_match=match) == expected
+        assert found(bank, tag_groups=[{"or": [leaf]}]) == expected
+        assert found(bank, tag_groups=[{"not": leaf}]) == documents.keys() - expected
+    assert not found(repaired, tags=spellings[1], tags_match="any_strict")
+
+
+def test_two_tenants_keep_their_own_tags(new_bank):
+    name = f"guarded-{uuid.uuid4().hex[:8]}"
+    banks = {
+        "scope:global": new_bank(name=name),
+        "scope:session": new_bank(token="second-tenant", name=name),
+    }
+    for tag, bank in banks.items():
+        retain(bank, turn("One.", tag))
+    for queued in (False, True):
+        for bank in banks.values():
+            bank.put(turn("More."), queued=queued)
+        for tag, bank in banks.items():
+            bank.settle()
+            assert bank.tags() == {"s": {tag, *PLUGIN}}
+
+
+def test_the_inner_validator_keeps_its_say(new_bank):
+    bank = new_bank("guarded-owned")
+    with pytest.raises(AssertionError, match="not here"):
+        bank.put(row("a", text="FORBIDDEN"))
+    retain(bank, row("a", "scope:repo"), queued=True)
+    assert bank.tags() == {"a": {"scope:repository", "folder:Owned"}}
+    assert found(bank, tags=["scope:repository"]) == set()
+    writer = httpx.Client(headers={"Authorization": "Bearer write-only"}, trust_env=False)
+    with closing(writer):
+        assert writer.get(f"{bank.target}/documents/a").status_code == 403
+        item = {"document_id": "a", "content": "More.", "update_mode": "append"}
+        assert writer.post(f"{bank.target}/memories", json={"items": [item]}).is_success
+    assert "scope:repository" in bank.tags()["a"]
+
+
+def test_a_repair_that_the_caller_may_not_write_is_left_out(rig, bank):
+    reply = httpx.post(
+        f"{bank.target}/memories",
+        json={"items": [{"document_id": "a", "content": "A note.", "tags": ["Scope:Global"]}]},
+        headers={"Authorization": "Bearer few-tags"},
+        trust_env=False,
+    )
+    assert reply.is_success, reply.text
+    has_write_scopes = rig.server.version != "0.10.2"
+    assert bank.tags() == {"a": {"Scope:Global" if has_write_scopes else "scope:global"}}
+
+
+@pytest.mark.parametrize("scopes", ["shared", [["scope:global"]]])
+def test_an_append_keeps_the_observation_scopes(bank, scopes):
+    retain(bank, turn("One.", "scope:global") | {"observation_scopes": scopes})
+    for queued in (False, True):
+        retain(bank, turn("More."), queued=queued)
+        assert bank.call("GET", "/documents/s")["observation_scopes"] == scopes
+
+
+def test_the_log_says_what_was_or_would_be_changed_with_no_text(rig, new_bank):
+    guarded, watched = new_bank(), new_bank("plain")
+    for bank in (guarded, watched):
+        retain(bank, row("a", "Scope:Global", text="A SECRET."), queued=True)
+    assert watched.tags() == {"a": {"Scope:Global"}}
+    log = rig.server.log.read_text()
+    assert "tagctl guard: on for" in log
+    assert f"'{guarded.name}', document 'a': changed what was sent by +['scope:global']" in log
+    assert f"'{watched.name}', document 'a': would change" in log
+    assert "SECRET" not in log
+
+
+def test_edits_count_within_five_seconds_and_broken_ones_stop_no_retain(rig, bank):
+    project, gate = rig.project, rig.project.gate.read_text()
+
+    def stored(tag):
+        id = uuid.uuid4().hex
+        bank.put(row(id, tag))
+        return bank.tags()[id]
+
+    try:
+        project.registry.write_text(REGISTRY.replace("[repo]", "[repo, code]"))
+        eventually(lambda: stored("scope:code") == {"scope:repository"})
+        project.registry.write_text("namespaces: [")
+        eventually(lambda: stored("a:b") and "last good registry" in rig.server.log.read_text())
+        assert stored("scope:code") == {"scope:repository"}
+        project.gate.write_text(f"{gate}\nimport os")
+        eventually(lambda: stored("scope:code") == {"scope:code"})
+    finally:
+        project.registry.write_text(REGISTRY)
+        project.gate.write_text(gate)
+        eventually(lambda: stored("scope:repo") == {"scope:repository"})
+
+
+def test_a_write_that_a_running_retain_overtakes_is_made_again(rig, bank, monkeypatch):
+    retain(bank, turn("One.", "scope:session"))
+    reached, released = threading.Event(), threading.Event()
+
+    def hold(texts):
+        if "SLOW" in str(texts):
+            reached.set()
+            released.wait(30)
+
+    def patch_in_the_window(writer, edit):
+        if not reached.is_set():
+            bank.put(turn("SLOW"), queued=True)
+            assert reached.wait(30)
+            threading.Timer(1, released.set).start()
+        patches.append(edit)
+        return patch(writer, edit)
+
+    patch, patches = HindsightWriter._patch, []
+    monkeypatch.setattr(HindsightWriter, "_patch", patch_in_the_window)
+    monkeypatch.setattr(rig.server.embeddings, "before_answering", hold)
+    rig.project.run("tag", bank.target, "s", "--set", "scope:global", "--apply", expect=0)
+    retain(bank, turn("Three."), queued=True)
+    assert (bank.tags()["s"], len(patches)) == ({"scope:global", *PLUGIN}, 2)
+
+
+def test_a_page_is_replaced_and_reverted_exactly_behind_the_guard(rig, bank):
+    project, page = rig.project, rig.project.root / "notes.md"
+    retain(bank, row("notes", "scope:session", "authority:cis", text="Old."))
+    page.write_text(PAGE)
+    project.run("ingest", bank.target, page, "--replace", "--apply", expect=0)
+    assert bank.tags() == {"notes": {"scope:global", "domain:storage"}}
+    project.run("revert", bank.target, expect=0)
+    project.run("apply", bank.target, expect=0)
+    assert (bank.tags()["notes"], bank.text("notes")) == (
+        {"scope:session", "authority:cis"},
+        "Old.",
+    )

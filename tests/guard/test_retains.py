@@ -1,0 +1,194 @@
+"""What the guard makes of a retain, and that nothing which goes wrong in it stops one."""
+
+import asyncio
+import copy
+import logging
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tagctl.guard import retains
+from tagctl.guard.items import SENT, as_sent
+from tagctl.guard.retains import Retain, guard_retain
+from tagctl.policy.check import new_violations
+from tagctl.policy.document import Document
+from tagctl.policy.plan import plan_document
+from tagctl.policy.prior import Prior
+from tagctl.policy.rules import with_front_matter
+from tests.support.registries import SAMPLE_TEXT, registry_from
+
+TEXT = SAMPLE_TEXT.replace(
+    "bare:",
+    """\
+  owner: {set_by: external, keep: true, max: 1, pattern: ".+"}
+  mood: {keep: false, values: [calm]}
+bare:""",
+).replace(
+    "rules:",
+    """\
+  - {if: "authority:cisa", requires: "folder:*"}
+  - {if: "authority:cis", excludes: "folder:Home"}
+rules:""",
+)
+REGISTRY = registry_from(TEXT + '  - {when: {id: "*"}, copy_tags: ["scope:*", "domain:*"]}\n')
+POOL = [
+    *("scope:global", "scope:session", "Scope:Repo", "scope:team", "scope:junk"),
+    *("scope:unclassified", "source:chat"),
+    *("project:x", "repo:y", "project_scope:none", "topic:security", "domain:storage"),
+    *("source:upload", "authority:cis", "authority:cisa", "folder:Home", "folder:Work", "owner:a"),
+    *("owner:b", "mood:calm", "junk", "deadbeef", "project:{name}", ""),
+]  # fmt: skip
+TAGS = st.lists(st.sampled_from(POOL), max_size=6)
+
+
+def page(*tags):
+    return f"---\ntags: {list(tags)}\n---\nText"
+
+
+def through(items, row=None, **options):
+    async def read(_):
+        if isinstance(row, Exception):
+            raise row
+        return row
+
+    retain = Retain("b", items, options.pop("read", read), **options)
+    return asyncio.run(guard_retain(REGISTRY, retain, is_guarded=True))
+
+
+def stored_after(sent, stored=None, text="Text", old_text="Old", **more):
+    row = None if stored is None else {"tags": stored, "original_text": old_text}
+    item = {"document_id": "d", "content": text, "tags": sent, **more}
+    return set(through([item], row)[0]["tags"])
+
+
+@pytest.mark.parametrize(
+    ("sent", "stored", "expected"),
+    [
+        (["source:chat"], ["scope:global"], {"scope:global", "source:chat"}),
+        (["Topic:Security"], ["domain:storage"], {"domain:storage", "domain:security"}),
+        (["scope:session"], ["scope:global"], {"scope:global"}),
+        (["project:x"], ["project_scope:none"], {"project_scope:none"}),
+        (["other"], ["junk", "deadbeef", "folder:Work", "mood:calm"], {"other"}),
+        (["scope:global"], ["scope:junk"], {"scope:global"}),
+        (["owner:b"], ["owner:a"], {"owner:a"}),
+        (["folder:Home"], ["authority:cis", "scope:global"], {"folder:Home", "scope:global"}),
+        ([], ["authority:cisa", "folder:Work", "scope:global"], {"scope:global"}),
+    ],
+)
+def test_an_append(sent, stored, expected):
+    assert stored_after(sent, stored, update_mode="append") == expected
+
+
+def test_an_append_runs_no_rule_unless_it_is_the_first():
+    turn = {"text": page("domain:storage"), "update_mode": "append", "metadata": {"kind": "file"}}
+    assert stored_after([], ["scope:global"], **turn) == {"scope:global"}
+    assert stored_after([], None, **turn) == {"domain:storage", "source:upload"}
+
+
+def test_a_replacement():
+    stored = ["scope:global", "domain:storage", "authority:cis", "project:x", "source:chat", "junk"]
+    old = page("scope:global", "domain:storage", "authority:cis")
+    new = page("scope:session", "authority:cis")
+    assert stored_after(["repo:y"], stored, new, old, metadata={"kind": "file"}) == {
+        *("project:y", "scope:session", "authority:cis", "source:chat")
+    }
+    assert stored_after([], ["scope:global"], "---\ntags: [a\n---", old) == {"scope:global"}
+
+
+@settings(max_examples=150)
+@given(sent=TAGS, stated=TAGS, id=st.sampled_from(["openclaw:a", "cis/b"]))
+def test_a_new_document_is_left_as_a_plan_would_leave_it(sent, stated, id):
+    (item,) = through([{"document_id": id, "content": page(*stated), "tags": sent}])
+    before = with_front_matter(Document(id, tuple(sent), ""), page(*stated))
+    change = plan_document(REGISTRY, before, Prior())
+    assert set(item["tags"]) == set(change.applied_to(sent) if change else sent)
+
+
+@settings(max_examples=200)
+@given(
+    sent=TAGS,
+    stored=st.none() | TAGS,
+    stated=TAGS,
+    old_stated=TAGS,
+    mode=st.sampled_from(["append", "replace"]),
+)
+def test_it_makes_no_new_violation_and_gives_the_same_when_run_twice(
+    sent, stored, stated, old_stated, mode
+):
+    item = {"document_id": "cis/d", "content": page(*stated), "tags": sent, "update_mode": mode}
+    row = None if stored is None else {"tags": stored, "original_text": page(*old_stated)}
+    (once,) = through([item], row)
+    beyond_sent = new_violations(REGISTRY, sent, once["tags"])
+    assert not set(beyond_sent) & set(new_violations(REGISTRY, stored or sent, once["tags"]))
+    assert {tag for tag in sent if tag.startswith("folder:")} <= set(once["tags"])
+    (in_the_worker,) = through([as_sent(once)], row, may_be_queued=False)
+    assert in_the_worker == {key: value for key, value in once.items() if key != SENT}
+    assert set(through([in_the_worker], row)[0]["tags"]) == set(once["tags"])
+
+
+ODD = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.sampled_from(POOL),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
+    max_leaves=5,
+)
+KEYS = ("content", "document_id", "tags", "update_mode", "metadata", "observation_scopes")
+
+
+@settings(max_examples=300)
+@given(
+    items=st.lists(st.dictionaries(st.sampled_from(KEYS), ODD) | ODD, max_size=3),
+    row=st.none()
+    | st.dictionaries(st.sampled_from(["tags", "original_text", "observation_scopes"]), ODD),
+)
+def test_it_never_raises_and_alters_nothing_but_tags_and_scopes(items, row):
+    def rest(item):
+        ours = ("tags", "observation_scopes", SENT)
+        return {k: v for k, v in item.items() if k not in ours} if isinstance(item, dict) else item
+
+    given_items = copy.deepcopy(items)
+    assert list(map(rest, through(items, row))) == list(map(rest, items))
+    assert items == given_items
+
+
+def test_an_odd_item_or_a_failed_read_goes_through_as_sent_and_its_words_are_not_logged(caplog):
+    odd, plain = (
+        {"content": "A", "tags": "Scope:Global"},
+        {"content": "B", "tags": ["Scope:Global"]},
+    )
+    assert [each["tags"] for each in through([odd, plain])] == ["Scope:Global", ["scope:global"]]
+    named = [plain | {"document_id": "d\n"}]
+    assert through(named, RuntimeError("SECRET")) == named
+    errors = [each.getMessage() for each in caplog.records if each.levelno == logging.ERROR]
+    assert ("RuntimeError" in errors[1], "SECRET" in caplog.text, "\n" in errors[1]) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_a_read_that_hangs_holds_up_a_batch_only_once(monkeypatch):
+    async def hang(id):
+        reads.append(id)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(retains, "SECONDS_FOR_A_DOCUMENT", 0.01)
+    items, reads = (
+        [{"document_id": id, "content": "A", "tags": ["Scope:Global"]} for id in "ab"],
+        [],
+    )
+    assert (through(items, read=hang), reads) == (items, ["a"])
+
+
+def test_a_conflict_is_logged(caplog):
+    stored_after(["scope:session"], ["scope:global"], update_mode="append")
+    assert "['scope:session'] is left out" in caplog.text
+
+
+@pytest.mark.parametrize(("shows_scopes", "is_kept"), [(True, True), (False, False)])
+def test_scopes_that_may_be_from_before_a_rename_are_not_carried(shows_scopes, is_kept):
+    row = {"tags": ["project:new"], "observation_scopes": [["project:old"]]}
+    item = {"document_id": "d", "content": "A", "update_mode": "append"}
+    assert ("observation_scopes" in through([item], row, shows_scopes=shows_scopes)[0]) == is_kept
