@@ -13,6 +13,7 @@ from tagctl.cli import (
     demo,
     documents,
     guard,
+    mcp,
     move,
     repairs,
     review,
@@ -112,6 +113,7 @@ for command in (
     taxonomy.describe,
     taxonomy.export,
     taxonomy.schema,
+    mcp.mcp,
     demo.demo,
 ):
     app.command()(command)

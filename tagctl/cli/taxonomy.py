@@ -1,13 +1,22 @@
 """The commands that make and publish a registry: init, describe, export and schema."""
 
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tagctl.cli.context import Command, print_json, warn
-from tagctl.cli.options import Format, FormatOption, NamespaceOption, RegistryOption
+from tagctl.cli.options import FORMAT, Format, FormatOption, NamespaceOption, RegistryOption
+
+
+class DescribeFormat(StrEnum):
+    """The output formats of `describe`."""
+
+    TEXT = "text"
+    JSON = "json"
+    SKILL = "skill"
 
 
 def init(
@@ -38,13 +47,19 @@ def init(
 
 
 def describe(
-    context: typer.Context, registry: RegistryOption = None, format: FormatOption = Format.TEXT
+    context: typer.Context,
+    registry: RegistryOption = None,
+    format: Annotated[DescribeFormat, FORMAT] = DescribeFormat.TEXT,
 ) -> None:
-    """Print the registry as Markdown, for people and for an agent's prompt."""
+    """Print the registry as Markdown, or as an OpenClaw skill."""
     from tagctl.report import describe as view
+    from tagctl.report.skill import print_skill
 
     command = Command(context, format, registry)
-    command.report(command.deployment().registry, view.as_json, view.print_text)
+    if format is DescribeFormat.SKILL:
+        print_skill(command.terminal(), command.deployment())
+    else:
+        command.report(command.deployment().registry, view.as_json, view.print_text)
 
 
 def export(

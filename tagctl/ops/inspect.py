@@ -8,6 +8,7 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import TextSource
 from tagctl.engine.session import no_such_document, open_session
 from tagctl.findings import Finding
+from tagctl.policy.author import AGENT_RUN
 from tagctl.policy.change import Origin
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
@@ -29,7 +30,7 @@ class TagOrigin:
     origin: str
     """One of a plan's origins, `person`, or `store`."""
     by: str | None = None
-    """The classifier, or where a person said it."""
+    """The classifier, `front matter`, `agent`, or where a person said it."""
     date: str | None = None
     run: int | None = None
     reason: str | None = None
@@ -90,7 +91,9 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         target=str(session.target),
         id=document.id,
         text=content.text,
-        tags=[_origin(registry, tag, prior, entries) for tag in dict.fromkeys(document.tags)],
+        tags=[
+            _origin(registry, tag, prior, entries, commands) for tag in dict.fromkeys(document.tags)
+        ],
         findings=findings,
         history=sorted(_events(entries, commands, statements), key=lambda event: event.date[:19]),
         decided=sorted(prior.word.namespaces),
@@ -99,7 +102,9 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
     )
 
 
-def _origin(registry: Registry, tag: str, prior: Prior, entries: list[Entry]) -> TagOrigin:
+def _origin(
+    registry: Registry, tag: str, prior: Prior, entries: list[Entry], commands: dict[int, str]
+) -> TagOrigin:
     if said := prior.word.has.get(registry.read(tag).canonical):
         run = next((e.run for e in reversed(entries) if said.date in e.intent.statements), None)
         return TagOrigin(tag, Origin.PERSON.value, said.by, said.date or None, run, said.reason)
@@ -109,6 +114,8 @@ def _origin(registry: Registry, tag: str, prior: Prior, entries: list[Entry]) ->
     last = wrote[-1]
     origin = str(last.change.why.get(tag, Origin.PERSON))
     by = "front matter" if prior.history.is_copied(tag) else prior.written.get(tag)
+    if origin == Origin.INGEST and commands[last.run] == AGENT_RUN:
+        by = "agent"
     return TagOrigin(tag, origin, by or None, last.at, last.run, last.change.reason)
 
 

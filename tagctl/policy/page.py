@@ -4,19 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tagctl.errors import InputError
+from tagctl.policy.author import Author
 from tagctl.policy.change import Change, Origin, PageChange, namespace_name
 from tagctl.policy.check import MISSING_REQUIRED, TOO_MANY_VALUES
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags
-from tagctl.policy.typed_tags import as_sentence, check_typed, current_tag
+from tagctl.policy.typed_tags import as_sentence, check_typed, current_tag, why_not_for_agents
 from tagctl.policy.word import Word
 from tagctl.registry.model import Registry
 
 INGEST = "ingest"
 """The `by` of the statement that `ingest --tag` makes."""
-IGNORE_FRONT_MATTER = "To take no tags from there, pass --ignore-front-matter."
 
 
 def id_for(title: str) -> str:
@@ -35,16 +35,19 @@ def plan_page(
     old: Document,
     given: Sequence[str],
     prior: Prior,
-    private: Collection[str],
+    kept: Collection[str],
+    author: Author,
 ) -> Change:
     """The change that stores a page with the given tags, its front matter's and the rules'.
 
     `page` has its text's front matter and no tags. `prior.word` is what people said of the old
-    page and still stands, and `private` are the old tags that keep it from a model.
+    page and still stands, and `kept` are old tags that stay whatever the new page brings.
     Raises InputError if the tags would not pass an audit.
     """
-    stated = [tag for tag in _stated(registry, page, given) if not prior.word.forbids(tag)]
-    _require_room(registry, [*given, *stated, *private])
+    word = prior.word
+    stated = [tag for tag in _stated(registry, page, given, author) if not word.forbids(tag)]
+    given = [tag for tag in given if not word.forbids(tag)]
+    _require_room(registry, [*given, *stated, *kept])
     # Whatever tagctl does not govern stays, unless the new page brings its own.
     brought = {namespace_name(registry, tag) for tag in given}
     theirs = [
@@ -52,12 +55,17 @@ def plan_page(
         for tag in old.tags
         if not _is_governed(registry, tag) and namespace_name(registry, tag) not in brought
     ]
-    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs, *private)), prior)
-    _require_valid(registry, editor.tags, [*theirs, *private])
+    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs, *kept)), prior)
+    if not author.is_person and (lost := word.missing_from(editor.tags)):
+        raise InputError(f"a person gave this page {lost[0]}, and these tags do not go with that.")
+    _require_valid(registry, editor.tags, [*theirs, *kept], author)
+    given = [tag for tag in given if tag in editor.tags]
     added = [tag for tag in editor.tags if tag not in old.tags]
-    why = {tag: str(Origin.RESTORE if tag in prior.word.has else Origin.RULE) for tag in added}
+    why = {tag: str(Origin.RESTORE if tag in word.has else Origin.RULE) for tag in added}
     why |= {tag: str(Origin.INGEST) for tag in old.tags if tag not in editor.tags}
-    why |= {t: str(Origin.INGEST if registry.read(t).external else Origin.PERSON) for t in given}
+    for tag in given:
+        is_a_word = author.is_person and not registry.read(tag).external
+        why[tag] = str(Origin.PERSON if is_a_word else Origin.INGEST)
     return PageChange(
         id=page.id,
         add=tuple(dict.fromkeys([*given, *added])),
@@ -70,14 +78,18 @@ def plan_page(
     )
 
 
-def _stated(registry: Registry, page: Document, given: Collection[str]) -> list[str]:
+def _stated(
+    registry: Registry, page: Document, given: Collection[str], author: Author
+) -> list[str]:
     """The front matter's tags. Its author is not always the one who ingests it."""
     tags = []
     for reading in stated_tags(registry, page):
         try:
             tag = current_tag(registry, reading.tag, "in its front matter")
         except InputError as error:
-            raise InputError(f"{error} {IGNORE_FRONT_MATTER}") from None
+            raise InputError(f"{error} {author.for_bad_front_matter}") from None
+        if not author.is_person and (problem := why_not_for_agents(registry, tag)):
+            raise InputError(f"in its front matter: {problem}.")
         if (reading.external or reading.is_reserved) and tag not in given:
             owner = "in an external namespace" if reading.external else "reserved for people"
             raise InputError(
@@ -99,9 +111,13 @@ def _is_governed(registry: Registry, tag: str) -> bool:
     return reading.namespace is not None and not reading.external
 
 
-def _require_valid(registry: Registry, tags: Collection[str], theirs: Collection[str]) -> None:
+def _require_valid(
+    registry: Registry, tags: Collection[str], theirs: Collection[str], author: Author
+) -> None:
     for finding in check_typed(registry, tags):
         if finding.code == MISSING_REQUIRED:
-            raise InputError(f"{finding.message}. Give one with --tag, or in the front matter.")
+            raise InputError(
+                f"{finding.message}. Give one with {author.tag_option}, or in the front matter."
+            )
         if finding.tag not in theirs:
             raise InputError(as_sentence(finding.message))

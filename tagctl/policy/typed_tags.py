@@ -7,8 +7,9 @@ from tagctl.findings import Finding
 from tagctl.policy.check import MISSING_REQUIRED
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
-from tagctl.registry.model import Defect, Registry
+from tagctl.registry.model import Defect, Namespace, Registry
 
+NOT_FOR_AGENTS = "not-for-agents"
 _MOST_CHOICES = 12
 
 
@@ -42,6 +43,35 @@ def current_tag(registry: Registry, typed: str, where: str) -> str:
         return reading.canonical
     finding = [each for each in check_typed(registry, [typed]) if each.tag == typed][-1]
     raise InputError(f"{where}: {as_sentence(finding.message)}")
+
+
+def why_not_for_agents(registry: Registry, tag: str) -> str | None:
+    """Why an agent may not give this tag, with what it may give instead. None if it may."""
+    reading = registry.read(tag)
+    if reading.external:
+        return f'"{tag}" is in an external namespace, which another system owns. Leave it out'
+    if not (reading.is_reserved and reading.namespace):
+        return None
+    instead = _listed(tags_for_agents(reading.namespace))
+    remedy = f"An agent may give {instead}" if instead else "Leave it out"
+    return f'"{tag}" is reserved for people. {remedy}'
+
+
+def refused_to_agents(registry: Registry, tags: Iterable[str]) -> list[Finding]:
+    """An error for each of these tags that is external or reserved."""
+    return [
+        Finding(NOT_FOR_AGENTS, "error", problem, tag=tag)
+        for tag in dict.fromkeys(tags)
+        if (problem := why_not_for_agents(registry, tag))
+    ]
+
+
+def tags_for_agents(namespace: Namespace) -> list[str]:
+    """The tags that a namespace lists and that an agent may give."""
+    if namespace.spec.deprecated or namespace.spec.set_by == "external":
+        return []
+    values = namespace.spec.values.items()
+    return [namespace.tag(name) for name, spec in values if not (spec.deprecated or spec.reserved)]
 
 
 def as_sentence(message: str) -> str:

@@ -21,11 +21,12 @@ def as_json(registry: Registry) -> dict[str, Any]:
 
 def print_text(out: Terminal, registry: Registry) -> None:
     """Print the registry as Markdown."""
-    for line in _markdown_lines(registry):
+    for line in markdown_lines(registry):
         out.line(line)
 
 
-def _markdown_lines(registry: Registry) -> Iterator[str]:
+def markdown_lines(registry: Registry) -> Iterator[str]:
+    """Yield the lines of the registry as Markdown."""
     yield from ("# Tags", "", "A tag is `namespace:value`. Use only these, spelt exactly.")
     for namespace in registry.namespaces.values():
         if not namespace.spec.deprecated:

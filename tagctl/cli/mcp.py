@@ -1,0 +1,31 @@
+"""The command that serves an agent: mcp."""
+
+import signal
+
+import typer
+
+from tagctl.cli.context import Command
+from tagctl.cli.options import Format, RegistryOption, TargetArgument
+from tagctl.errors import InputError
+
+
+def mcp(
+    context: typer.Context, target: TargetArgument = None, registry: RegistryOption = None
+) -> None:
+    """Serve an agent over MCP, on stdin and stdout. Needs the mcp extra."""
+    try:
+        from tagctl.mcp.server import Server
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] != "mcp":
+            raise
+        raise InputError(
+            "this command needs the mcp extra. In tagctl's checkout: pip install '.[mcp]'. "
+            "Or: pip install 'tagctl[mcp] @ git+URL'."
+        ) from None
+
+    server = Server(Command(context, Format.TEXT, registry).deployment(), target)
+    # On a KeyboardInterrupt the SDK waits for stdin to close. The journal makes a kill safe.
+    for number in signal.valid_signals():
+        if signal.getsignal(number) is signal.default_int_handler:
+            signal.signal(number, signal.SIG_DFL)
+    server.run()

@@ -1,0 +1,1 @@
+"""The MCP server. Only `tagctl mcp` imports it, since it needs the `mcp` extra."""

@@ -1,0 +1,152 @@
+"""What the tools return. A client gets these shapes as each tool's output schema."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Result(_Shape):
+    """What every tool's result has."""
+
+    cut: list[str] = Field(default=[], description="What was left out to keep this short.")
+
+
+class Problem(_Shape):
+    """Something that is wrong with a tag or a document."""
+
+    code: str
+    severity: str
+    message: str
+    tag: str | None = None
+    document: str | None = None
+
+
+class Value(_Shape):
+    """A tag that an agent may give."""
+
+    tag: str
+    description: str
+
+
+class NamespaceEntry(_Shape):
+    """A namespace in which an agent may give tags."""
+
+    name: str
+    description: str
+    required: bool
+    max: int | None
+    pattern: str | None = Field(description="Any other value that matches this is valid too.")
+    values: list[Value]
+
+
+class Vocabulary(Result):
+    """The tags that an agent may give."""
+
+    namespaces: list[NamespaceEntry]
+    bare: list[str] = Field(description="Patterns for tags that have no namespace.")
+    constraints: list[str]
+    not_for_agents: list[str] = Field(description="Tags to search by, and never to give.")
+
+
+class Checked(Result):
+    """Whether some tags would pass on one document."""
+
+    ok: bool = Field(description="False if any finding is an error.")
+    tags: list[str] = Field(description="The tags as they should be spelt.")
+    findings: list[Problem]
+
+
+class Match(_Shape):
+    """A document that was found."""
+
+    target: str
+    id: str
+    tags: list[str]
+
+
+class Found(Result):
+    """The documents that have some tags."""
+
+    documents: int = Field(description="How many were searched.")
+    total: int = Field(description="How many match.")
+    matches: list[Match]
+    warnings: list[Problem]
+
+
+class TagOrigin(_Shape):
+    """One of a document's tags, and who set it."""
+
+    tag: str
+    origin: str
+    by: str | None
+    date: str | None
+    reason: str | None
+
+
+class Event(_Shape):
+    """One change to a document's tags."""
+
+    date: str
+    command: str
+    add: list[str]
+    remove: list[str]
+    releases: list[str]
+    state: str | None
+    reason: str | None
+
+
+class Inspected(Result):
+    """One document."""
+
+    id: str
+    private: bool
+    skipped: bool = Field(description="Whether the operator has told tagctl to leave it alone.")
+    tags: list[TagOrigin]
+    decided: list[str] = Field(description="The namespaces on which a person has spoken.")
+    findings: list[Problem]
+    history: list[Event] = Field(description="Newest first.")
+    text: str | None = Field(description="Null if the document is private or has no text.")
+
+
+class Coverage(_Shape):
+    """How many documents have a tag in one namespace."""
+
+    namespace: str
+    required: bool
+    percent: float
+
+
+class Cause(_Shape):
+    """One finding, and how often it occurs."""
+
+    code: str
+    severity: str
+    message: str
+    count: int = 0
+    examples: list[str] = Field(default=[], description="The ids of up to three documents.")
+
+
+class Audited(Result):
+    """An audit in counts."""
+
+    documents: int
+    untagged: int
+    skipped: int
+    errors: int
+    warnings: int
+    failures: list[str] = Field(description="The banks that could not be read, and why.")
+    coverage: list[Coverage]
+    findings: list[Cause] = Field(description="Errors first, and the commonest first.")
+
+
+class Ingested(Result):
+    """A page that is stored, and has been read back."""
+
+    id: str
+    action: str = Field(description="`create`, `replace`, or `keep` if it was there already.")
+    tags: list[str]
+    removed: list[str]
+    run: int = Field(description="What the operator needs to revert it.")
+    warnings: list[Problem]

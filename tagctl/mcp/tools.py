@@ -1,0 +1,208 @@
+"""The six tools. An agent reads each one's docstring as its description."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field
+
+from tagctl.engine.deployment import Deployment
+from tagctl.errors import InputError
+from tagctl.findings import Finding, errors_in
+from tagctl.mcp import results
+from tagctl.mcp.bounds import MOST_ITEMS
+from tagctl.mcp.results import Problem
+from tagctl.mcp.vocabulary import vocabulary_of
+from tagctl.ops.agent_ingest import agent_ingest
+from tagctl.ops.audit import audit
+from tagctl.ops.check import check
+from tagctl.ops.find import find
+from tagctl.ops.inspect import inspect
+from tagctl.policy.typed_tags import refused_to_agents
+
+Tags = Annotated[tuple[str, ...], Field(max_length=100)]
+Offset = Annotated[int, Field(ge=0)]
+
+
+class Tools:
+    """The tools for one deployment and one target, neither of which a call can choose."""
+
+    def __init__(self, deployment: Deployment, target: str | None) -> None:
+        self._root, self._registry_path = deployment.root, deployment.registry_path
+        self._registry = deployment.registry
+        self._target = target
+        if target is not None:
+            deployment.resolve(target)  # Only to raise now, while the operator is looking.
+
+    def deployment(self) -> Deployment:
+        """The deployment as its files stand now, so that an edit holds from the next call."""
+        deployment = Deployment(self._root, self._registry_path)
+        # Caches hold on to every registry that they see, so an unchanged one is used again.
+        if deployment.registry.digest == self._registry.digest:
+            deployment.registry = self._registry
+        self._registry = deployment.registry
+        return deployment
+
+    def vocabulary(self, namespace: str | None = None) -> results.Vocabulary:
+        """List the tags that you may give, what each means, and the limits on them.
+
+        Name a `namespace` to get only that one.
+        """
+        return vocabulary_of(self.deployment().registry, namespace)
+
+    def check_tags(self, tags: Tags) -> results.Checked:
+        """Say whether you could give these tags to one document, and how to mend them.
+
+        A missing required namespace is only a warning here. `ingest` refuses it, unless the
+        front matter or a rule fills it.
+        """
+        deployment = self.deployment()
+        checked = check(deployment, tags)
+        findings = [*refused_to_agents(deployment.registry, tags), *checked.findings]
+        return results.Checked(
+            ok=not errors_in(findings), tags=checked.tags, findings=_problems(findings)
+        )
+
+    def find_documents(
+        self,
+        tags: Tags = (),
+        exclude: Tags = (),
+        any_tag: bool = False,
+        limit: Annotated[int, Field(ge=1, le=MOST_ITEMS)] = 50,
+        offset: Offset = 0,
+    ) -> results.Found:
+        """List the ids and tags of the documents that have all of `tags` and none of `exclude`.
+
+        Both take globs, such as `project:*`. With `any_tag`, one of `tags` is enough. `offset`
+        skips that many matches.
+        """
+        if not (tags or exclude):
+            raise InputError("give at least one tag in `tags` or `exclude`.")
+        deployment, target = self._with_target()
+        found = find(
+            deployment,
+            [target],
+            tags=[tag for tag in tags if not tag.startswith("!")],
+            exclude=[*exclude, *(tag[1:] for tag in tags if tag.startswith("!"))],
+            any_tag=any_tag,
+            allow_empty=True,
+        )
+        if found.failures and not found.documents:
+            raise next(iter(found.failures.values()))
+        unread = [
+            Finding("unread-bank", "warning", f"{name} was not searched: {error}")
+            for name, error in found.failures.items()
+        ]
+        total, shown = len(found.matches), found.matches[offset : offset + limit]
+        has_more = offset + limit < total
+        return results.Found(
+            documents=found.documents,
+            total=total,
+            matches=list(map(results.Match.model_validate, shown)),
+            warnings=_problems([*unread, *found.warnings]),
+            cut=[f"matches: there are {total:,}. Use `offset` for the rest"] if has_more else [],
+        )
+
+    def inspect_document(self, id: str, offset: Offset = 0) -> results.Inspected:
+        """Show one document: its text, who set each tag, and what is wrong with them.
+
+        A private document's text is withheld. `offset` skips that many characters of the text.
+        """
+        seen = inspect(*self._with_target(), id)
+        result = results.Inspected(
+            id=seen.id,
+            private=seen.private,
+            skipped=seen.skip is not None,
+            tags=list(map(results.TagOrigin.model_validate, seen.tags)),
+            decided=seen.decided,
+            findings=_problems(seen.findings),
+            history=list(map(results.Event.model_validate, reversed(seen.history))),
+            text=seen.text and seen.text[offset:],
+        )
+        if seen.private:
+            result.text = None
+            # A person's reason may well say what the text does.
+            for tag in result.tags:
+                tag.reason = None
+            for event in result.history:
+                event.reason = None
+        return result
+
+    def audit_summary(self) -> results.Audited:
+        """Check every document's tags against the registry, and count what is wrong."""
+        found = audit(*self._with_target(), allow_empty=True)
+        if found.failures and not found.documents:
+            raise next(iter(found.failures.values()))
+        if found.documents == found.unreadable:
+            raise InputError("the store has no documents that can be read, so nothing was checked.")
+        return results.Audited(
+            documents=found.documents,
+            untagged=found.untagged,
+            skipped=len(found.skipped),
+            errors=found.finding_log.severities["error"],
+            warnings=found.finding_log.severities["warning"],
+            failures=[f"{name}: {error}" for name, error in found.failures.items()],
+            coverage=[
+                results.Coverage(
+                    namespace=name, required=each.required, percent=round(found.percent(name), 2)
+                )
+                for name, each in found.coverage.items()
+            ],
+            findings=_causes(found.finding_log),
+        )
+
+    def ingest(
+        self,
+        content: Annotated[str, Field(description="The page's whole text, and not a path.")],
+        title: Annotated[str | None, Field(description="The id is made from it.")] = None,
+        tags: Tags = (),
+        id: Annotated[str | None, Field(description="The id exactly, if not the title's.")] = None,
+        replace: Annotated[bool, Field(description="Overwrite the page of this id.")] = False,
+    ) -> results.Ingested:
+        """Store a page in memory with its tags, and read it back. Give a `title` or an `id`.
+
+        The tags in its YAML front matter count too. A page that exists is left alone unless
+        `replace` is true, and a private one always is. What a person has decided of a page's
+        tags stays. It is safe to repeat a call.
+        """
+        deployment, target = self._with_target()
+        stored = agent_ingest(
+            deployment, target, content, title=title, id=id, tags=tags, replace=replace
+        )
+        draft, warnings = stored.draft, list(stored.warnings)
+        if caution := stored.receipt.caution:
+            warnings.append(Finding("caution", "warning", caution))
+        return results.Ingested(
+            id=draft.id,
+            action=draft.action,
+            tags=list(draft.tags),
+            removed=list(draft.change.remove),
+            run=stored.receipt.run,
+            warnings=_problems(warnings),
+        )
+
+    def _with_target(self) -> tuple[Deployment, str]:
+        deployment = self.deployment()
+        target = self._target or deployment.config.default_target
+        if target is None:
+            raise InputError(
+                "this server has no target, so only vocabulary and check_tags work. "
+                "The operator can name one, as in `tagctl mcp TARGET`."
+            )
+        return deployment, target
+
+
+def _problems(findings: Iterable[Finding]) -> list[Problem]:
+    return list(map(Problem.model_validate, findings))
+
+
+def _causes(findings: Iterable[Finding]) -> list[results.Cause]:
+    causes: dict[tuple[str, str], results.Cause] = {}
+    for finding in findings:
+        key = (finding.code, finding.message)
+        if key not in causes:
+            causes[key] = results.Cause.model_validate(finding)
+        cause = causes[key]
+        cause.count += 1
+        if finding.document and len(cause.examples) < 3:
+            cause.examples.append(finding.document)
+    return sorted(causes.values(), key=lambda cause: (cause.severity, -cause.count))
