@@ -86,7 +86,7 @@ def print_skill(out: Terminal, deployment: Deployment) -> None:
     if config.default_target:
         targets = "In them, fill in the words in capitals."
     elif config.targets:
-        targets = f"TARGET is one of: {shlex.join(config.targets)}."
+        targets = f"TARGET is one of: {', '.join(map(shlex.quote, config.targets))}."
     else:
         targets = "Ask the operator what to give as TARGET."
     text = _SKILL.format(
