@@ -69,7 +69,7 @@ def replay(writes: Iterable[Change]) -> History:
                 history.taken_off[tag] = write
             if write.why.get(tag) not in _PASSING:
                 history.removed[tag] = write
-        for tag in write.add:
+        for tag in (*write.add, *_given_again(write)):
             history.taken_off.pop(tag, None)
             history.removed.pop(tag, None)
             if write.why.get(tag) != Origin.REVERT:
@@ -80,6 +80,14 @@ def replay(writes: Iterable[Change]) -> History:
             if tag in earlier:
                 history.added[tag] = earlier.pop(tag)
     return history
+
+
+def _given_again(write: Change) -> list[str]:
+    """The tags that came with a page and were there before, so are not in the journal's `add`."""
+    if write.page is None:
+        return []
+    kept = (tag for tag in write.was or () if tag not in write.remove)
+    return [tag for tag in kept if write.why.get(tag) == Origin.INGEST]
 
 
 def _forget_what_is_superseded(history: History, write: Change) -> None:

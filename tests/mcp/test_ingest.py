@@ -172,3 +172,13 @@ def test_a_page_that_does_not_read_back_is_an_error(fake, agent):
 
     fake.intercept = intercept
     assert "no credit" in agent.refused("ingest", **PAGE)
+
+
+def test_a_tag_that_is_given_again_with_a_new_text_is_restored(project, fake_bank, agent):
+    fake_bank.put(row(ID, "domain:storage"))
+    tags = ["scope:global", "domain:storage"]
+    for text in ("First.", "Second."):
+        agent.call("ingest", **PAGE | {"content": text, "tags": tags}, replace=True)
+    fake_bank.retag(ID)
+    project.mend("plan", fake_bank.target)
+    assert fake_bank.tags() == {ID: set(tags)}
