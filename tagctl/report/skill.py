@@ -6,7 +6,8 @@ It leaves out `tag` and the flag `--tag` of `ingest`, which are a person's word,
 
 import shlex
 
-from tagctl.engine.deployment import REGISTRY_PATH, Deployment
+from tagctl.engine.deployment import Deployment
+from tagctl.registry.load import REGISTRY_PATH
 from tagctl.report.describe import markdown_lines
 from tagctl.report.terminal import Terminal, printable
 
