@@ -11,6 +11,7 @@ from tagctl.config import ClassifierSettings, Limits, RecallFilter
 from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 from tagctl.ops.apply import apply
 from tagctl.ops.audit import audit
+from tagctl.ops.bundle import bundle
 from tagctl.ops.check import check
 from tagctl.ops.deployment import Deployment
 from tagctl.ops.evaluate import evaluate
@@ -179,6 +180,12 @@ def test_attributes_of_what_takes_one_document_are_its_json_keys(project, deploy
     planned = tag(deployment, bank, ["a"], set_to=["scope:session"])
     assert_alike(planned, project.json("tag", bank, "a", "--set", "scope:session"))
     assert tag(deployment, bank, ["a"], set_to=["scope:session"], apply=True).verified == 1
+
+
+def test_bundle(deployment):
+    made = bundle(deployment, directory="guard")
+    assert (made.directory / "tagctl/guard/extension.py").is_file()
+    assert made.settings["PYTHONPATH"] == str(deployment.root / "guard")
 
 
 def test_move(deployment, corpus):

@@ -138,3 +138,8 @@ def test_a_saved_page_is_still_put_back(v3, fake):
     v3.mend("revert", "main")
     page = fake.banks["main"].documents["page"]
     assert (page["original_text"], page["tags"]) == ("The first text.", [])
+
+
+def test_a_gate_that_names_guarded_banks_still_does(project):
+    shutil.copy(SAMPLES / "gate-2.txt", project.gate)
+    assert project.json("guard", "bundle", "bundle")["banks"] == ["default", "openclaw-*"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 
 from tagctl.guard import settings
 from tagctl.guard.settings import Watcher
+from tests.support.registries import CHECKOUT
 
 STAND_IN = """
 class OperationValidatorExtension:
@@ -47,9 +49,9 @@ def bundle(project, tmp_path):
     return project.root / "bundle"
 
 
-def start(bundle, config, *more):
+def start(bundle, config, *more, home=None):
     path = os.pathsep.join(map(str, (bundle, bundle.parent / "server")))
-    command = [sys.executable, "-c", SERVER, bundle, json.dumps(config), *more]
+    command = [sys.executable, "-c", SERVER, home or bundle, json.dumps(config), *more]
     return subprocess.run(
         command, env={"PYTHONPATH": path}, capture_output=True, text=True, check=False
     )
@@ -60,6 +62,12 @@ def test_it_is_small_pure_python_and_complete(project, bundle):
     assert sum(path.stat().st_size for path in files) < 5_000_000
     assert {path.suffix for path in files} == {".py", ".txt", ""}
     run = start(bundle, {"deployment": str(project.root)}, "and import all")
+    assert (run.returncode, run.stdout) == (0, "scope:global\n"), run.stderr
+
+
+def test_an_installed_tagctl_needs_no_bundle(project, bundle):
+    shutil.rmtree(bundle / "tagctl")
+    run = start(bundle, {"deployment": str(project.root)}, home=CHECKOUT)
     assert (run.returncode, run.stdout) == (0, "scope:global\n"), run.stderr
 
 

@@ -275,6 +275,23 @@ def test_edits_count_within_five_seconds_and_broken_ones_stop_no_retain(rig, ban
         eventually(lambda: stored("scope:repo") == {"scope:repository"})
 
 
+def test_a_slow_pattern_holds_up_no_retain_and_no_other_repair(rig, bank):
+    slow = REGISTRY.replace("[a-z0-9][a-z0-9._-]*", "(a|aa)+").replace("[repo]", "[repo, code]")
+    tag = f"project:{'a' * 60}."
+
+    def stored():
+        id = uuid.uuid4().hex
+        bank.put(row(id, "scope:code", tag))
+        return bank.tags()[id]
+
+    try:
+        rig.project.registry.write_text(slow)
+        eventually(lambda: stored() == {"scope:repository", tag})
+    finally:
+        rig.project.registry.write_text(REGISTRY)
+        eventually(lambda: "scope:code" in stored())
+
+
 def test_a_write_that_a_running_retain_overtakes_is_made_again(rig, bank, monkeypatch):
     retain(bank, turn("One.", "scope:session"))
     reached, released = threading.Event(), threading.Event()
