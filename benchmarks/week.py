@@ -122,14 +122,15 @@ def main() -> None:
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        plain = stack.enter_context(real_hindsight(options.hindsight, SERVER))
+        # A server for each, so that none is timed while it finishes another arm's work.
+        plain, cron = (stack.enter_context(real_hindsight(options.hindsight, SERVER)) for _ in "ab")
         guarded, _ = stack.enter_context(
             guarded_hindsight(options.hindsight, folder, STARTER, SERVER)
         )
         os.environ["HINDSIGHT_API_TOKEN"] = plain.token
         arms = {
             "never repaired": Arm(plain, "never", None),
-            "cron": Arm(plain, "cron", Tagctl(folder / "cron")),
+            "cron": Arm(cron, "cron", Tagctl(folder / "cron")),
             "guarded": Arm(guarded, "guarded-week", Tagctl(folder / "guarded")),
         }
         print(f"Hindsight {plain.version}, {options.sessions} sessions of {options.turns} turns")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tagctl.policy import retain
+from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.retain import Merged
@@ -25,25 +26,30 @@ _REWRITTEN = ("tags", "observation_scopes")
 
 @dataclass(frozen=True)
 class Decision:
-    """What all the items of one document are stored with."""
+    """What the items of one document are stored with."""
 
     merged: Merged
+    """The document's tags, which are those of all its items."""
+    tags: list[list[str]]
+    """Each item's."""
     sent: list[str]
     scopes: Any = None
     """Observation scopes for the items that name none."""
 
-    def applied_to(self, registry: Registry, item: Item, *, may_be_queued: bool) -> Item:
-        """The item with these tags. One that needs no change is returned as it is."""
-        new = dict(item)
-        if set(self.merged.tags) != set(item.get("tags") or ()):
-            new["tags"] = list(self.merged.tags)
-        scopes = _repaired_scopes(registry, item.get("observation_scopes") or self.scopes)
-        if scopes:
-            new["observation_scopes"] = scopes
-        if may_be_queued and new != item:
-            # By the time a worker takes it, tags carried now would pass for the client's own.
-            new[SENT] = {key: item[key] for key in _REWRITTEN if key in item}
-        return new
+    def applied_to(self, registry: Registry, items: list[Item], may_be_queued: bool) -> list[Item]:
+        """The items with these tags. One that needs no change stays equal to what was sent."""
+        changed = []
+        for item, tags in zip(items, self.tags, strict=True):
+            new = dict(item)
+            if set(tags) != set(item.get("tags") or ()):
+                new["tags"] = list(tags)
+            if scopes := _repaired_scopes(registry, item.get("observation_scopes") or self.scopes):
+                new["observation_scopes"] = scopes
+            if may_be_queued and new != item:
+                # By the time a worker takes it, tags carried now would pass for the client's own.
+                new[SENT] = {key: item[key] for key in _REWRITTEN if key in item}
+            changed.append(new)
+        return changed
 
 
 def as_sent(item: Item) -> Item:
@@ -57,35 +63,78 @@ def as_sent(item: Item) -> Item:
 
 
 def decide(
-    registry: Registry, id: str, items: Sequence[Item], row: Row | None, *, shows_scopes: bool
+    registry: Registry,
+    id: str,
+    items: Sequence[Item],
+    row: Row | None,
+    *,
+    is_queued: bool,
+    shows_scopes: bool,
 ) -> Decision:
-    """Decide on one document's items. Several are appends that the worker has folded together.
+    """Decide on one document's items: the parts of a batch, or appends that the worker folded.
 
     `shows_scopes` is False for a server that goes on showing a scope after a rename.
     """
-    first, now = items[0], datetime.now(UTC)
     sent = [_tags_of(item) for item in items]
-    stored, scopes = list(row["tags"] or ()) if row else [], None
-    if row and first.get("force_reextract"):
-        return Decision(Merged(stored, [], []), sent[0])
-    if row and first.get("update_mode") == "append":
-        merged, scopes = retain.for_append(registry, sent[0], stored), row.get("observation_scopes")
-    elif row:
-        old = Document(id, tuple(stored), "")
-        with suppress(Unreadable):
-            old = with_front_matter(old, row.get("original_text") or "")
-        date = parse_time(row.get("created_at")) or now
-        new = _document(registry, id, items, date, needs_front_matter=bool(old.front_matter))
-        merged = retain.for_replacement(registry, new, old, now)
+    every_sent = _union(sent)
+    if row and items[0].get("force_reextract"):
+        stored = list(row["tags"] or ())
+        return Decision(Merged(stored, [], []), [stored] * len(items), every_sent)
+    if is_queued:
+        # The server stores folded turns under the first one's tags, so each gets them all.
+        merged = _merge(registry, id, items, sent[0], row)
+        for later in sent[1:]:
+            joined = retain.join(registry, merged.tags, later, merged.tags)
+            merged = Merged(joined.tags, merged.refused + joined.refused, merged.lost + joined.lost)
+        tags = [merged.tags] * len(items)
     else:
-        merged = retain.for_new(registry, _document(registry, id, items, now), now)
-    # The server stores folded turns under the first one's tags, so each gets them all.
-    for later in sent[1:]:
-        joined = retain.join(registry, merged.tags, later, merged.tags)
-        merged = Merged(joined.tags, merged.refused + joined.refused, merged.lost + joined.lost)
-    if not (shows_scopes or _are_current(registry, scopes, merged.tags)):
+        # A part's facts have that part's tags, so one owner's must not spread to another's.
+        merged = _merge(registry, id, items, every_sent, row)
+        own = [retain.repaired(registry, each) for each in sent]
+        shared = set(merged.tags) - set(_union(own))
+        shared |= set(retain.kept(registry, row["tags"] or ()) if row else ())
+        tags = [[tag for tag in merged.tags if tag in shared or tag in each] for each in own]
+    scopes = row.get("observation_scopes") if row and _is_append(items) else None
+    is_named = all(item.get("observation_scopes") for item in items)
+    if is_named or not (shows_scopes or _are_current(registry, scopes, merged.tags)):
         scopes = None
-    return Decision(merged, list(dict.fromkeys(tag for tags in sent for tag in tags)), scopes)
+    return Decision(merged, tags, every_sent, scopes)
+
+
+def decide_unnamed(registry: Registry, items: Sequence[Item]) -> Decision:
+    """Decide on the items that have no id. The server may make one document of them, or several."""
+    sent = [_tags_of(item) for item in items]
+    tags = [_merge(registry, "", [item], _tags_of(item), None).tags for item in items]
+    refused = []
+    if new_violations(registry, _union(sent), _union(tags)):
+        ruled, tags = _union(tags), [retain.repaired(registry, each) for each in sent]
+        refused = [tag for tag in ruled if tag not in _union(tags)]
+    return Decision(Merged(_union(tags), refused, []), tags, _union(sent))
+
+
+def _merge(
+    registry: Registry, id: str, items: Sequence[Item], sent: list[str], row: Row | None
+) -> Merged:
+    now = datetime.now(UTC)
+    if not row:
+        return retain.for_new(registry, _document(registry, id, items, sent, now), now)
+    old = Document(id, tuple(row["tags"] or ()), "")
+    if _is_append(items):
+        return retain.for_append(registry, sent, old.tags)
+    with suppress(Unreadable):
+        old = with_front_matter(old, row.get("original_text") or "")
+    date = parse_time(row.get("created_at")) or now
+    new = _document(registry, id, items, sent, date, needs_front_matter=bool(old.front_matter))
+    return retain.for_replacement(registry, new, old, now)
+
+
+def _is_append(items: Sequence[Item]) -> bool:
+    """As on the server, the first item that names a mode decides."""
+    return next(filter(None, (item.get("update_mode") for item in items)), None) == "append"
+
+
+def _union(lists: Sequence[list[str]]) -> list[str]:
+    return list(dict.fromkeys(tag for tags in lists for tag in tags))
 
 
 def _tags_of(item: Item) -> list[str]:
@@ -99,11 +148,12 @@ def _document(
     registry: Registry,
     id: str,
     items: Sequence[Item],
+    tags: list[str],
     date: datetime,
     needs_front_matter: bool = False,
 ) -> Document:
     first, text = items[0], "\n".join(item.get("content") or "" for item in items)
-    document = Document(id, tuple(_tags_of(first)), "", metadata=first.get("metadata") or {})
+    document = Document(id, tuple(tags), "", metadata=first.get("metadata") or {})
     document = with_text_tested(registry, replace(document, date=date), text)
     if needs_front_matter or reads_front_matter(registry):
         with suppress(Unreadable):  # A plan warns of it.

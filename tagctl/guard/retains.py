@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from tagctl.guard import log
-from tagctl.guard.items import Decision, Item, Row, decide
+from tagctl.guard.items import Decision, Item, Row, decide, decide_unnamed
 from tagctl.registry.model import Registry
 
 SECONDS_FOR_A_DOCUMENT = 3.0
@@ -33,7 +33,7 @@ class Retain:
 async def guard_retain(registry: Registry, retain: Retain, *, is_guarded: bool) -> list[Item]:
     """Return the items to store. Unless `is_guarded`, only log what would change."""
     items = list(retain.items)
-    for id, places in _by_document(retain):
+    for id, places in _by_document(retain).items():
         own = [items[at] for at in places]
         try:
             async with asyncio.timeout(SECONDS_FOR_A_DOCUMENT):
@@ -55,25 +55,25 @@ async def guard_retain(registry: Registry, retain: Retain, *, is_guarded: bool) 
     return items
 
 
-def _by_document(retain: Retain) -> list[tuple[str, list[int]]]:
-    """Each document's id, and where its items are. One with no id is a document of its own."""
-    named: dict[str, list[int]] = {}
-    unnamed = []
+def _by_document(retain: Retain) -> dict[str, list[int]]:
+    """Where each document's items are. Those with no id are under the empty one."""
+    places: dict[str, list[int]] = {}
     for at, item in enumerate(retain.items):
-        id = (item.get("document_id") or retain.document_id) if isinstance(item, dict) else None
-        if id:
-            named.setdefault(str(id), []).append(at)
-        else:
-            unnamed.append(("", [at]))
-    return [*named.items(), *unnamed]
+        if isinstance(item, dict):
+            id = item.get("document_id") or retain.document_id or ""
+            places.setdefault(str(id), []).append(at)
+    return places
 
 
 def _rewrite(
     registry: Registry, retain: Retain, id: str, items: list[Item], row: Row | None
 ) -> tuple[Decision, list[Item]]:
-    decision = decide(registry, id, items, row, shows_scopes=retain.shows_scopes)
-    queued = retain.may_be_queued
-    return decision, [decision.applied_to(registry, each, may_be_queued=queued) for each in items]
+    if id:
+        is_queued, shows_scopes = not retain.may_be_queued, retain.shows_scopes
+        decision = decide(registry, id, items, row, is_queued=is_queued, shows_scopes=shows_scopes)
+    else:
+        decision = decide_unnamed(registry, items)
+    return decision, decision.applied_to(registry, items, retain.may_be_queued)
 
 
 def _may_be_written(decision: Decision, writable: Sequence[str] | None) -> bool:
@@ -85,7 +85,9 @@ def _may_be_written(decision: Decision, writable: Sequence[str] | None) -> bool:
 def _log(
     retain: Retain, id: str, decision: Decision, *, is_changed: bool, is_guarded: bool
 ) -> None:
-    merged, subject = decision.merged, "bank %r, document %.200r: "
+    # A queued retain is seen twice: when it is submitted, and by the worker.
+    where = "" if retain.may_be_queued else ", in the worker"
+    merged, subject = decision.merged, f"bank %r, document %.200r{where}: "
     if is_changed:
         added = [tag for tag in merged.tags if tag not in decision.sent]
         removed = [tag for tag in decision.sent if tag not in merged.tags]
@@ -94,8 +96,8 @@ def _log(
         words = f"{subject}{verb} what was sent by +%.2000r -%.2000r{scopes}"
         log.tell(words, retain.bank, id, added, removed)
     if is_guarded and merged.refused:
-        words = f"{subject}%.2000r is left out, since it conflicts with the stored tags"
+        words = f"{subject}%.2000r is left out, since it conflicts with the document's other tags"
         log.warn(words, retain.bank, id, merged.refused)
     if is_guarded and merged.lost:
-        words = f"{subject}%.2000r is not kept, since the result would break the registry"
+        words = f"{subject}loses %.2000r, which this retain replaces, withdraws or conflicts with"
         log.warn(words, retain.bank, id, merged.lost)

@@ -81,6 +81,9 @@ class Watcher:
     def _read_registry(self) -> Registry | None:
         last = self.settings.registry
         fate = "the last good registry stays in use" if last else "there is no registry to go by"
+        if self._seen[REGISTRY_PATH] is None:
+            log.warn("%s: %s cannot be read", fate, self._root / REGISTRY_PATH)
+            return last
         try:
             return load_registry(self._root / REGISTRY_PATH)
         except (TagctlError, OSError) as error:
@@ -97,7 +100,7 @@ class Watcher:
             log.tell("on for %s, registry %.19s, banks %s", self._root, registry.digest, [*banks])
         else:
             log.tell(
-                "on for %s, registry %.19s, and only logging, since GUARD_BANKS names no bank",
+                "on for %s, registry %.19s, and only logging, since the gate opens no bank to it",
                 self._root,
                 registry.digest,
             )

@@ -22,6 +22,12 @@ _PARTS = (
     *(f"util/{name}.py" for name in ("__init__", "files", "patterns", "times", "validation")),
     *("util/value_class.py", "util/yaml_scalars.py"),
 )
+_NO_COMMANDS = """\
+import sys
+
+print("error: the guard's bundle hides tagctl. Run: env -u PYTHONPATH tagctl", file=sys.stderr)
+sys.exit(2)
+"""
 _PREFIX = "HINDSIGHT_API_OPERATION_VALIDATOR"
 
 
@@ -59,6 +65,7 @@ def bundle(deployment: Deployment, directory: Path | str) -> BundleResult:
     for source, name in _files():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         size += (folder / name).write_bytes(source.read_bytes())
+    (folder / "tagctl/__main__.py").write_text(_NO_COMMANDS)
     settings = {
         "PYTHONPATH": str(folder),
         f"{_PREFIX}_EXTENSION": "tagctl.guard:Guard",

@@ -21,7 +21,7 @@ class Merged:
     refused: list[str]
     """Sent, and in conflict with a stored tag."""
     lost: list[str]
-    """Stored in a kept namespace, and not allowed beside what was sent."""
+    """Stored in a kept namespace, and replaced, withdrawn or not allowed beside what was sent."""
 
 
 def for_new(registry: Registry, sent: Document, now: datetime) -> Merged:
@@ -31,7 +31,7 @@ def for_new(registry: Registry, sent: Document, now: datetime) -> Merged:
 
 def for_append(registry: Registry, sent: Sequence[str], stored: Sequence[str]) -> Merged:
     """The stored tags of kept namespaces, and those sent that can stand beside them."""
-    return join(registry, _kept(registry, stored), sent, stored)
+    return join(registry, kept(registry, stored), sent, stored)
 
 
 def for_replacement(registry: Registry, sent: Document, stored: Document, now: datetime) -> Merged:
@@ -45,16 +45,16 @@ def for_replacement(registry: Registry, sent: Document, stored: Document, now: d
     if sent.front_matter is None:
         withdrawn.clear()
     withdrawn -= {each.canonical for each in stated_tags(registry, sent)}
-    kept = [
+    offered = [
         tag
-        for tag in _kept(registry, stored.tags)
+        for tag in kept(registry, stored.tags)
         if registry.read(tag).namespace not in filled and tag not in withdrawn
     ]
-    carried = list(kept)
+    carried = list(offered)
     while carried and (broken := _unheard_of(registry, [*tags, *carried], tags, stored.tags)):
         carried.remove(_culprit(broken, carried))
-    lost = [tag for tag in kept if tag not in carried]
-    return Merged(_edited(registry, sent, [*tags, *carried], rules, now), [], lost)
+    tags = _edited(registry, sent, [*tags, *carried], rules, now)
+    return Merged(tags, [], [tag for tag in kept(registry, stored.tags) if tag not in tags])
 
 
 def join(
@@ -64,13 +64,13 @@ def join(
 
     The result has no violation that neither `sent` nor `stored` had.
     """
-    repaired, winners = _repaired(registry, sent), list(first)
+    offered, winners = repaired(registry, sent), list(first)
     while True:
-        added = _beside(registry, winners, repaired)
+        added = _beside(registry, winners, offered)
         tags = list(dict.fromkeys([*winners, *added]))
         broken = _unheard_of(registry, tags, sent, stored)
         if not (broken and winners):
-            refused = [tag for tag in repaired if tag not in tags]
+            refused = [tag for tag in offered if tag not in tags]
             return Merged(tags, refused, [tag for tag in first if tag not in tags])
         winners.remove(_culprit(broken, winners))
 
@@ -108,8 +108,9 @@ def _culprit(broken: Iterable[Violation], candidates: Sequence[str]) -> str:
     return next((tag for tag in reversed(candidates) if tag in blamed), candidates[-1])
 
 
-def _kept(registry: Registry, stored: Sequence[str]) -> list[str]:
-    return _repaired(registry, [tag for tag in stored if _is_kept(registry, tag)])
+def kept(registry: Registry, stored: Sequence[str]) -> list[str]:
+    """Those of the stored tags that a retain carries on, repaired."""
+    return repaired(registry, [tag for tag in stored if _is_kept(registry, tag)])
 
 
 def _is_kept(registry: Registry, tag: str) -> bool:
@@ -117,7 +118,8 @@ def _is_kept(registry: Registry, tag: str) -> bool:
     return reading.is_current and reading.namespace is not None and reading.namespace.is_kept
 
 
-def _repaired(registry: Registry, tags: Collection[str]) -> list[str]:
+def repaired(registry: Registry, tags: Collection[str]) -> list[str]:
+    """The tags with their aliases, spellings and deprecations repaired."""
     return TagEditor(registry, Document("", tuple(tags), ""), rules=()).tags
 
 

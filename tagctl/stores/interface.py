@@ -52,6 +52,8 @@ class Edit:
     tags: tuple[str, ...]
     scopes: Scopes | None = None
     page: Page | None = None
+    unwanted: frozenset[str] = frozenset()
+    """Tags that the guard may give the page, and that it is not to have."""
 
     @property
     def hash_after(self) -> str:

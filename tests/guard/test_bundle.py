@@ -34,7 +34,8 @@ ctx = Namespace(bank_id="b", contents=[item], document_id=None, request_context=
 print(*asyncio.run(guard.validate_retain(ctx))[0]["tags"])
 if len(sys.argv) > 3:
     for module in pkgutil.walk_packages(tagctl.__path__, "tagctl."):
-        __import__(module.name)
+        if module.name != "tagctl.__main__":
+            __import__(module.name)
 """
 
 
@@ -63,6 +64,12 @@ def test_it_is_small_pure_python_and_complete(project, bundle):
     assert {path.suffix for path in files} == {".py", ".txt", ""}
     run = start(bundle, {"deployment": str(project.root)}, "and import all")
     assert (run.returncode, run.stdout) == (0, "scope:global\n"), run.stderr
+
+
+def test_a_command_that_the_bundle_hides_says_so(bundle):
+    command, env = [sys.executable, "-Pm", "tagctl"], {"PYTHONPATH": str(bundle)}
+    run = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert (run.returncode, "env -u PYTHONPATH" in run.stderr) == (2, True)
 
 
 def test_an_installed_tagctl_needs_no_bundle(project, bundle):

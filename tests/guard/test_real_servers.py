@@ -329,3 +329,11 @@ def test_a_page_is_replaced_and_reverted_exactly_behind_the_guard(rig, bank):
         {"scope:session", "authority:cis"},
         "Old.",
     )
+
+
+def test_a_front_matter_tag_that_ingest_leaves_out_stays_out(rig, bank):
+    project, page = rig.project, rig.project.root / "page.md"
+    page.write_text(PAGE)
+    flags = ("--ignore-front-matter", "--tag", "scope:session", "--apply")
+    project.run("ingest", bank.target, page, *flags, expect=0)
+    assert bank.tags() == {"page": {"scope:session"}}

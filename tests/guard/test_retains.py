@@ -155,7 +155,7 @@ def test_it_never_raises_and_alters_nothing_but_tags_and_scopes(items, row):
 
 def test_an_odd_item_or_a_failed_read_goes_through_as_sent_and_its_words_are_not_logged(caplog):
     odd, plain = (
-        {"content": "A", "tags": "Scope:Global"},
+        {"content": "A", "tags": "Scope:Global", "document_id": "odd"},
         {"content": "B", "tags": ["Scope:Global"]},
     )
     assert [each["tags"] for each in through([odd, plain])] == ["Scope:Global", ["scope:global"]]
@@ -180,6 +180,30 @@ def test_a_read_that_hangs_holds_up_a_batch_only_once(monkeypatch):
         [],
     )
     assert (through(items, read=hang), reads) == (items, ["a"])
+
+
+@pytest.mark.parametrize("mode", ["append", "replace"])
+def test_the_parts_of_a_batch_keep_their_owners_apart(mode):
+    parts = [["folder:Alice", "Domain:Storage"], ["folder:Bob"]]
+    items = [{"document_id": "d", "content": "A", "tags": t, "update_mode": mode} for t in parts]
+    assert [set(each["tags"]) for each in through(items, {"tags": ["scope:global"]})] == [
+        {"folder:Alice", "domain:storage", "scope:global"},
+        {"folder:Bob", "scope:global"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [("domain:storage", [["scope:global"], ["domain:storage"]]), ("scope:session", [[], []])],
+)
+def test_items_with_no_id_get_no_tags_that_one_document_could_not_have(second, expected):
+    items = [{"content": page(tag), "tags": []} for tag in ("scope:global", second)]
+    assert [each["tags"] for each in through(items)] == expected
+
+
+def test_a_stored_tag_that_a_replacement_loses_is_logged(caplog):
+    assert not stored_after([], ["scope:global"], page("scope:globl"), page("scope:global"))
+    assert "loses ['scope:global']" in caplog.text
 
 
 def test_a_conflict_is_logged(caplog):

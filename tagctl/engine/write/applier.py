@@ -8,7 +8,7 @@ from time import monotonic
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
 from tagctl.engine.write.pacing import Pacer
-from tagctl.engine.write.pages import save_page
+from tagctl.engine.write.pages import save_page, unwanted_tags
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.engine.write.words import WordKeeper, with_person_named
@@ -211,7 +211,11 @@ class Applier:
         if change.page is None:
             return Edit(live, tags, change.scopes)
         save_page(self._session, self.receipt.run, live)
-        return Edit(live, () if change.page == NO_PAGE else tags, page=self._pages[live.id])
+        page = self._pages[live.id]
+        if change.page == NO_PAGE:
+            return Edit(live, (), page=page)
+        unwanted = unwanted_tags(self._session.registry, live, page, tags)
+        return Edit(live, tags, page=page, unwanted=unwanted)
 
     def _send(self, writes: Iterable[Sent]) -> Acknowledgement:
         try:

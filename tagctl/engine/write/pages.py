@@ -1,8 +1,12 @@
-"""Keep the page that a write replaces, and fetch it again for a revert."""
+"""What the write of a page needs: the old one kept for a revert, and the guard foreseen."""
+
+from collections.abc import Sequence
 
 from tagctl.engine.session import Session
 from tagctl.errors import DocumentError
+from tagctl.guard.items import decide
 from tagctl.policy.document import NO_PAGE, Document
+from tagctl.registry.model import Registry
 from tagctl.state.pages import PageArchive, SavedPage
 from tagctl.stores.interface import HasPages, Page
 
@@ -24,3 +28,12 @@ def replaced_page(session: Session, run: int, document_id: str, content_hash: st
         return Page(None)
     saved = PageArchive(session.folder.path).load(run, document_id)
     return Page(saved.text, saved.fields)
+
+
+def unwanted_tags(
+    registry: Registry, old: Document, page: Page, tags: Sequence[str]
+) -> frozenset[str]:
+    """What the guard would add to a page's tags, since it knows nothing of a person's word."""
+    item = {**page.fields, "content": page.text, "tags": list(tags)}
+    guarded = decide(registry, old.id, [item], None, is_queued=True, shows_scopes=True)
+    return frozenset({*old.tags, *guarded.merged.tags} - set(tags))

@@ -91,15 +91,16 @@ class HindsightWriter(Writer):
                     raise DocumentError(f"the token may not write it: {error.said}") from None
         if operation := reply.get("operation_id"):
             wait_for_retain(self._api, str(operation))
-        if replaced := set(edit.seen.tags) - set(edit.tags):
-            self._take_off_carried(edit, replaced)
+        if edit.unwanted:
+            self._overrule_the_guard(edit)
 
-    def _take_off_carried(self, edit: Edit, replaced: set[str]) -> None:
-        """The guard carries an old page's tags onto a new text, unless a PATCH says otherwise."""
+    def _overrule_the_guard(self, edit: Edit) -> None:
+        """The guard adds an old page's tags and the rules', unless a PATCH says otherwise."""
         live = self._reader.read([edit.seen.id]).get(edit.seen.id)
-        if live and live.content_hash == edit.hash_after and replaced.intersection(live.tags):
+        if live and live.content_hash == edit.hash_after and edit.unwanted.intersection(live.tags):
+            others = (tag for tag in live.tags if tag not in edit.unwanted)
             self.permit.renew()
-            self._patch(Edit(live, tuple(tag for tag in live.tags if tag not in replaced)))
+            self._patch(Edit(live, tuple(dict.fromkeys([*edit.tags, *others]))))
 
     def _patch(self, edit: Edit) -> bool:
         """Send one edit. False if the subject moved or went away, and was left alone."""
