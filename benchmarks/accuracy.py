@@ -1,90 +1,114 @@
-"""tagctl's built-in learner beside Annif, trained on train.jsonl and scored on dev.jsonl.
+"""tagctl's built-in learner beside Annif: with few examples, with many, and out of its depth.
 
-    python -m benchmarks.accuracy FOLDER [--embeddings NAME] [--leave-out NAMESPACE]
+    python -m benchmarks.accuracy FOLDER [--embeddings NAME] [--seeds N] [--only TEXT]
 
-FOLDER also holds registry.yaml. A namespace is scored only on the rows that carry it.
+FOLDER holds keps/, debtags/ and mts-dialog/, each with registry.yaml, train.jsonl and dev.jsonl.
+debtags/ has train_large.jsonl too. A namespace is scored only on the rows that carry it.
 """
 
 import argparse
 import json
+import random
 import shutil
-import subprocess
-import sys
+import statistics
 import tempfile
-from itertools import accumulate
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.annif_side import annif_tags, values_of
 from tagctl.classify.scores import Score
 from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.registry.load import load_registry
 from tests.support.corpora import JsonlCorpus
 from tests.support.project import Project
-from tests.support.real_hindsight import cache_folder
 
-ANNIF = "annif[omikuji]==1.4.3"
 PRECISION = 0.9
-FOLDS = 5
+SPOT_CHECKS = 30
+# Nearly every Debian package is a program, so this one would flatter the coverage.
+EASY = "role"
+
+Rows = list[dict]
+Tags = list[list[str]]
 
 
-def values_of(tags, name):
-    return [tag.partition(":")[2] for tag in tags if tag.startswith(f"{name}:")]
+@dataclass(frozen=True)
+class Trial:
+    """Tagged examples, and the rows whose tags are hidden."""
+
+    corpus: Path
+    examples: Rows
+    hidden: Rows
+    flags: tuple[str, ...] = ()
+    is_spot_checked: bool = False
 
 
-def tagctl_tags(project, train, dev, *flags):
-    """Through the command line, on a corpus in which the dev rows have no tags."""
-    corpus = JsonlCorpus(project.root / "corpus.jsonl")
-    corpus.put(*train, *({**row, "id": f"dev:{row['id']}", "tags": []} for row in dev))
-    project.run(
-        "sweep", corpus.target, "--model", "builtin", "--out", project.plan, *flags, expect=0
-    )
-    planned = project.planned()
-    return [planned.get(f"dev:{row['id']}", {}).get("add", []) for row in dev]
+def trials(folder: Path, seeds: int, embeddings: str | None) -> Iterator[tuple[str, list[Trial]]]:
+    def rows(corpus: str, part: str = "train") -> Rows:
+        return list(map(json.loads, (folder / corpus / f"{part}.jsonl").read_bytes().splitlines()))
+
+    def shuffled(some: Rows) -> list[Rows]:
+        return [random.Random(seed).sample(some, len(some)) for seed in range(seeds)]
+
+    def commonest(corpus: str) -> set[str]:
+        counts = Counter(tag for row in rows(corpus) for tag in row["tags"])
+        return {tag for tag, _ in counts.most_common(2)}
+
+    for count in (50, 100):
+        for corpus in ("keps", "debtags", "mts-dialog"):
+            # One pool, as `label` draws from.
+            pools = shuffled(rows(corpus) + rows(corpus, "dev"))
+            drawn = [Trial(folder / corpus, pool[:count], pool[count:][:500]) for pool in pools]
+            yield f"{count} random examples: {corpus}", drawn
+    whole = [("keps", "train"), ("debtags", "train"), ("debtags", "train_large")]
+    for corpus, part in [*whole, ("mts-dialog", "train")]:
+        given = (folder / corpus, rows(corpus, part), rows(corpus, "dev"))
+        yield f"All of {corpus} {part}", [Trial(*given)]
+        if embeddings and (corpus, part) in whole[:2]:
+            yield (
+                f"All of {corpus} {part}, embeddings",
+                [Trial(*given, ("--embeddings", embeddings))],
+            )
+    checked = [
+        Trial(folder / "mts-dialog", rows("mts-dialog"), hidden, is_spot_checked=True)
+        for hidden in shuffled(rows("mts-dialog", "dev"))
+    ]
+    yield f"All of mts-dialog train, then a spot check of {SPOT_CHECKS}", checked
+    for corpus in ("keps", "mts-dialog"):
+        top = commonest(corpus)
+        others = [row for row in rows(corpus) if not top & set(row["tags"])]
+        trial = Trial(folder / corpus, others, rows(corpus, "dev"))
+        yield f"No example of the two commonest values: {corpus}", [trial]
+    top = commonest("keps")
+    two = [row for row in rows("keps") if top & set(row["tags"])]
+    # No value is right for these, so only their coverage says anything.
+    foreign = [{**row, "tags": ["domain:?"]} for row in rows("debtags", "dev")[:200]]
+    yield "Debian packages, after two of keps' values", [Trial(folder / "keps", two, foreign)]
 
 
-def annif_python():
-    venv = cache_folder() / "annif"
-    if not (venv / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
-        subprocess.run(
-            [sys.executable, "-m", "uv", "pip", "install", "-q", "-p", venv, ANNIF], check=True
-        )
-        (venv / "installed").touch()
-    return venv / "bin/python"
+def tagctl_tags(trial: Trial, precision: float) -> Tags:
+    """Through the command line, on a corpus in which the hidden rows have no tags."""
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(Path(folder))
+        shutil.copy(trial.corpus / "registry.yaml", project.registry)
+        corpus = JsonlCorpus(project.root / "corpus.jsonl")
+        hidden = {f"hidden-{at}": row for at, row in enumerate(trial.hidden)}
+        corpus.put(*trial.examples, *({**r, "id": id, "tags": []} for id, r in hidden.items()))
+        flags = ("--precision", precision, "--out", project.plan, *trial.flags)
+        project.run("sweep", corpus.target, *flags, expect=0)
+        if trial.is_spot_checked and precision:
+            command = ("review", project.plan, "--sample", SPOT_CHECKS)
+            sample = project.json(*command)["proposals"]
+            keys = ("a\n" if p["tag"] in hidden[p["document"]]["tags"] else "r\n" for p in sample)
+            project.run(*command, keys="".join(keys), expect=0)
+        planned = project.planned()
+        return [planned.get(id, {}).get("add", []) for id in hidden]
 
 
-def annif_tags(folder, namespace, train, dev):
-    """Its best guesses, and those above a threshold cross-validated to the same precision."""
-    rows = [(r["text"], v) for r in train if (v := values_of(r["tags"], namespace.name))]
-    jobs = [{"train": rows, "test": [row["text"] for row in dev]}]
-    for fold in range(FOLDS):
-        rest = [row for at, row in enumerate(rows) if at % FOLDS != fold]
-        jobs.append({"train": rest, "test": [text for text, _ in rows[fold::FOLDS]]})
-    given, answer = folder / "in.json", folder / "out.json"
-    given.write_text(json.dumps({"values": list(namespace.offered), "jobs": jobs}))
-    driver = Path(__file__).with_name("annif_driver.py").resolve()
-    subprocess.run([annif_python(), driver, given, answer], check=True, capture_output=True)
-    on_dev, *folds = json.loads(answer.read_text())
-
-    def guesses(scores):
-        ranked = sorted(scores, key=scores.get, reverse=True)[: namespace.spec.max]
-        return ranked[:1] + [value for value in ranked[1:] if scores[value] >= 0.5]
-
-    held_out = sorted(
-        (-scores[value], value in truth)
-        for fold, results in enumerate(folds)
-        for scores, (_, truth) in zip(results, rows[fold::FOLDS], strict=True)
-        for value in guesses(scores)
-    )
-    right = accumulate(hit for _, hit in held_out)
-    good = [-held_out[at][0] for at, hits in enumerate(right) if hits >= PRECISION * (at + 1)]
-    best = [[namespace.tag(v) for v in guesses(scores)] for scores in on_dev]
-    sure = [[namespace.tag(v) for v in guesses(s) if s[v] >= min(good, default=2)] for s in on_dev]
-    return best, sure
-
-
-def score(dev, given, names):
+def score(rows: Rows, given: Tags, names: list[str]) -> Score:
     total = Score()
-    for row, tags in zip(dev, given, strict=True):
+    for row, tags in zip(rows, given, strict=True):
         for name in names:
             if truth := values_of(row["tags"], name):
                 values = tuple(values_of(tags, name))
@@ -92,51 +116,38 @@ def score(dev, given, names):
     return total
 
 
-def main():
+def cells(results: list[tuple[Trial, Tags, Tags]], names: list[str]) -> str:
+    """The means over trials, given each one's best guesses and its sure ones."""
+    f1 = statistics.mean(score(trial.hidden, best, names).f1.value for trial, best, _ in results)
+    hard = [name for name in names if name != EASY]
+    careful = [score(trial.hidden, sure, hard) for trial, _, sure in results]
+    coverage = statistics.mean(each.coverage.value for each in careful)
+    precisions = [each.precision.value for each in careful if each.precision]
+    at = f" at {statistics.mean(precisions):.1%}" if precisions else ""
+    return f"{f1:.3f} | {coverage:.1%}{at}"
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--embeddings", help="also run the learner with this model")
-    parser.add_argument("--leave-out", help="an easy namespace, to leave out of the coverage")
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--only", default="", help="the cases whose names have this text")
+    parser.add_argument("--skip-annif", action="store_true")
     options = parser.parse_args()
-    train, dev = (
-        [json.loads(line) for line in (options.folder / f"{part}.jsonl").read_bytes().splitlines()]
-        for part in ("train", "dev")
-    )
-    registry = load_registry(options.folder / "registry.yaml")
-    names = [namespace.name for namespace in registry.classifiable]
-
-    def report(label, best, sure):
-        careful = score(dev, sure, [name for name in names if name != options.leave_out])
-        at = (
-            f"{careful.coverage.value:.1%} at {careful.precision.value:.1%}"
-            if careful.precision
-            else "none"
-        )
-        print(f"| {label} | {score(dev, best, names).f1.value:.3f} | {at} |", flush=True)
-
-    print("| Classifier | F1 | Coverage at the precision reached |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        project = Project(Path(folder))
-        shutil.copy(options.folder / "registry.yaml", project.registry)
-        variants = {"tagctl": ()}
-        if options.embeddings:
-            variants["tagctl with embeddings"] = ("--embeddings", options.embeddings)
-        for label, flags in variants.items():
-            report(
-                label,
-                *(
-                    tagctl_tags(project, train, dev, "--precision", p, *flags)
-                    for p in (0, PRECISION)
-                ),
-            )
-        by_namespace = [
-            annif_tags(Path(folder), each, train, dev) for each in registry.classifiable
-        ]
-        merged = (
-            [[t for part in row for t in part] for row in zip(*side, strict=True)]
-            for side in zip(*by_namespace, strict=True)
-        )
-        report("Annif 1.4.3, omikuji", *merged)
+    print("| Case | F1 | Coverage at the precision reached | Annif's F1 | Annif's coverage |")
+    print("|---|---|---|---|---|")
+    for name, some in trials(options.folder, options.seeds, options.embeddings):
+        if options.only not in name:
+            continue
+        namespaces = load_registry(some[0].corpus / "registry.yaml").classifiable
+        names = [each.name for each in namespaces]
+        ours = [(each, tagctl_tags(each, 0), tagctl_tags(each, PRECISION)) for each in some]
+        annif = " | "
+        if not (options.skip_annif or some[0].flags or some[0].is_spot_checked):
+            theirs = [(t, *annif_tags(namespaces, t.examples, t.hidden, PRECISION)) for t in some]
+            annif = cells(theirs, names)
+        print(f"| {name} | {cells(ours, names)} | {annif} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -216,7 +216,18 @@ def _spread(text: str, limit: int) -> str:
     """Shorten a text to evenly spaced pieces of it, the start and the end among them."""
     count = min(_MAX_PIECES, max(2, limit // _PIECE_CHARS))
     width = (limit - (count - 1) * (len(GAP) + 2)) // count
-    return f" {GAP} ".join(text[at : at + width] for at in _evenly_spaced(len(text) - width, count))
+    starts = _evenly_spaced(len(text) - width, count)
+    return f" {GAP} ".join(_whole_words(text, at, at + width) for at in starts)
+
+
+def _whole_words(text: str, start: int, end: int) -> str:
+    """A piece of a text, without the part of a word that either cut would leave."""
+    piece = text[start:end]
+    if start and not text[start - 1].isspace():
+        piece = re.sub(r"\A\S{0,20}\s+", "", piece)
+    if end < len(text) and not text[end].isspace():
+        piece = re.sub(r"\s\S{0,20}\Z", "", piece)
+    return piece
 
 
 def _evenly_spaced(last: int, count: int) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tagctl.config import Price
+from tagctl.policy.document import Document
 from tagctl.policy.verdict import Verdict
 from tagctl.registry.model import Namespace
 
@@ -65,12 +66,16 @@ class Classifier(ABC):
 
     @abstractmethod
     def classify(
-        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+        self,
+        texts: Sequence[str],
+        is_wanted: Callable[[], bool] = lambda: True,
+        documents: Sequence[Document] = (),
     ) -> Iterator[dict[int, Answer]]:
         """Yield answers by the text's position, after each call made, so that none is lost.
 
         Runs on several threads at once. Raises TagctlError when the whole run should stop, and
-        Withdrawn if `is_wanted` turns false while a call waits for its turn.
+        Withdrawn if `is_wanted` turns false while a call waits for its turn. `documents` are
+        those that the texts are from. A chat model is told nothing of them.
         """
 
     @abstractmethod

@@ -14,7 +14,7 @@ from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
 if TYPE_CHECKING:
-    from tagctl.ops.review import ProposedTag, Review
+    from tagctl.ops.review import ProposedTag, Review, SpotCheck
     from tagctl.report.terminal import Part, Terminal
 
 Order = StrEnum("Order", ["document", "group"])
@@ -30,6 +30,15 @@ def review(
     by: Annotated[
         Order, typer.Option(help="Take documents in turn, or each tag's group.")
     ] = Order.document,
+    sample: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Check N random proposals, and trim the plan by them."
+        ),
+    ] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="What --sample trims the plan to (default 0.9).")
+    ] = None,
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
@@ -39,19 +48,32 @@ def review(
 
     command = Command(context, format, registry)
     out = command.terminal()
-    with review(command.deployment(), plan) as session:
+    if sample and by is Order.group:
+        raise InputError(
+            "--sample judges each proposal by itself, so it cannot go with --by group."
+        )
+    if precision is not None and not sample:
+        raise InputError("--precision is what a spot check trims to, so it needs --sample.")
+    deployment = command.deployment()
+    target = deployment.config.classifier.overridden({"precision": precision}).precision
+    with review(deployment, plan) as session:
+        proposals = session.sample(sample) if sample else session.proposals()
         if format is Format.JSON:
-            print_json({"proposals": [asdict(each) for each in session.proposals()]})
+            print_json({"proposals": [asdict(each) for each in proposals]})
             return
         groups: dict[str, list[ProposedTag]] = {}
-        for proposal in session.proposals():
+        for proposal in proposals:
             key = proposal.tag if by is Order.group else proposal.document
             groups.setdefault(key, []).append(proposal)
         if by is Order.group:
             steps = [_Step(group, is_group=True) for group in groups.values()]
         else:
             steps = [_Step([proposal]) for group in groups.values() for proposal in group]
+        if sample and not proposals:
+            raise InputError("the plan has no proposal that is still open, so nothing was checked.")
         _converse(out, session, steps)
+        if sample:
+            _print_spot_check(out, session.trim(proposals, target), target)
         out.heading(
             f"{plural(len(session.proposals()), 'proposal')} left to review. Decisions are saved."
         )
@@ -59,6 +81,27 @@ def review(
         out.suggest(
             (out.invocation.command("apply", session.plan.path), "write what is in the plan")
         )
+
+
+def _print_spot_check(out: "Terminal", found: "SpotCheck", target: float) -> None:
+    from tagctl.report.terminal import plural
+
+    out.heading("Spot check")
+    if measured := found.precision:
+        right = round(measured.value * found.checked)
+        out.paragraph(
+            f"{right} of {found.checked} were right: a precision of {measured.value:.0%}, "
+            f"with a 95% interval of {measured.low:.0%} to {measured.high:.0%}."
+        )
+    if found.dropped is None:
+        out.paragraph("That is too few answers to go by, so the plan is not trimmed.")
+    elif found.dropped:
+        out.paragraph(
+            f"To meet {target:.0%}, the plan loses {plural(found.dropped, 'unchecked proposal')} "
+            f"and keeps {found.kept:,}. They are not rejected, so a new plan can have them again."
+        )
+    else:
+        out.paragraph(f"Nothing has to go for the plan to meet {target:.0%}.")
 
 
 class _Step(NamedTuple):

@@ -1,12 +1,13 @@
 """`tagctl eval`: hide the tags that people gave, classify, and score. Nothing is written."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.classify.interface import Answer, Classifier, TransportError, Usage
+from tagctl.classify.learner import shortfall
 from tagctl.classify.learner.classifier import Learner
-from tagctl.classify.learner.examples import MAX_EXAMPLES, Example, example_from, sample
+from tagctl.classify.learner.examples import MAX_EXAMPLES, Example, example_from, gaps_in, sample
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine.deployment import Deployment
@@ -23,10 +24,16 @@ from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.selector import Selector
 from tagctl.policy.verdict import Labelled, Undecided
-from tagctl.registry.model import Namespace
+from tagctl.registry.model import Namespace, Registry
 from tagctl.util.spool import Spool
 
 FOLDS = 5
+# The density of examples below which a test on them says little of a document.
+_THIN = 0.5
+_UNKNOWN_AUTHORS = (
+    "state/ has no record of a write to this store, so every tag is taken for a person's. If a "
+    "classifier wrote some, it is being scored against itself: use the state/ that wrote them"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +108,8 @@ def evaluate(
     """
     registry = deployment.registry
     contenders = contenders or [deployment.config.classifier.overridden({})]
-    wanted = choose_namespaces(registry, namespaces) or registry.classifiable
+    chosen = choose_namespaces(registry, namespaces)
+    wanted = chosen or registry.classifiable
     with open_session(deployment, deployment.target(target), lock=False) as session:
         planner = Planner(session)
         source, listing = TextSource(planner), Listing(planner.documents(allow_empty=False))
@@ -111,9 +119,9 @@ def evaluate(
         warnings = warn_of_unmatched(unmatched, progress)
 
         def examples_in(documents: Iterable[Document]) -> list[Example]:
-            readable = filter(source.may_classify, documents)
             found = (
-                example_from(registry, d, planner.prior(d), any_classifier=True) for d in readable
+                example_from(registry, each, planner.prior(each), chosen, any_classifier=True)
+                for each in filter(source.may_classify, documents)
             )
             return sample(filter(None, found))
 
@@ -122,11 +130,13 @@ def evaluate(
         if selector:
             tests = examples_in(each for each in listing if selector.takes(registry, each))
             tested = {example.text_key for example in tests}
-            examples = [*tests, *(each for each in examples if each.text_key not in tested)]
+            others = (each for each in examples if each.labels and each.text_key not in tested)
+            examples = [*tests, *(replace(each, gaps=()) for each in others)]
         to_load = [example.id for example in examples]
         loaded = load_texts(source, contenders[0].max_document_chars, progress, to_load)
+        has_journal = session.state.journal.written_documents() > 0
     warnings += planner.unread_warnings()
-    if len(examples) >= MAX_EXAMPLES:
+    if sum(bool(each.labels) for each in examples) >= MAX_EXAMPLES:
         message = f"at most {MAX_EXAMPLES:,} tagged documents are used, the same ones on each run"
         warnings.append(Finding("sampled", "warning", message))
     texts = {id: text for id, text in zip(to_load, loaded, strict=True) if text}
@@ -134,12 +144,18 @@ def evaluate(
     test_ids = {each.id for each in tests if any(each.labels.get(ns.name) for ns in wanted)}
     scored = [each for each in examples if each.id in test_ids][:limit]
     if not scored:
-        raise InputError(f"{session.target} has no tags to test on, other than a classifier's own.")
+        raise InputError(
+            f"{session.target} has no tags to test on, other than a classifier's own. "
+            "`tagctl label` gives it some."
+        )
     asked = [
         namespace for namespace in wanted if any(each.labels.get(namespace.name) for each in scored)
     ]
-    bench = _Bench(examples, scored, texts, asked, deployment.root, progress)
+    bench = _Bench(registry, examples, scored, texts, asked, deployment.root, progress)
     trials = [bench.run(each) for each in contenders]
+    warnings += bench.unlike_a_sweep()
+    if not (has_journal or all(each.is_a_persons for each in scored)):
+        warnings.append(Finding("unknown-authors", "warning", _UNKNOWN_AUTHORS))
     return EvalResult(str(session.target), len(scored), trials, warnings)
 
 
@@ -147,7 +163,9 @@ def evaluate(
 class _Bench:
     """The documents on which each contender is tried."""
 
+    registry: Registry
     examples: list[Example]
+    """With a sample of the documents that a sweep would take."""
     scored: list[Example]
     texts: Mapping[str, str]
     asked: list[Namespace]
@@ -178,11 +196,41 @@ class _Bench:
         trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))
         return trial
 
+    def unlike_a_sweep(self) -> Iterator[Finding]:
+        """Warn where the tagged documents do not stand for those that lack a namespace."""
+        from tagctl.classify.learner.training import Training
+
+        swept = [each for each in self.asked if gaps_in(self.examples, each)]
+        if not swept:
+            return
+        texts = [self.texts[each.id] for each in self.examples]
+        training = Training(self.examples, texts, swept, ClassifierSettings(), self.root)
+        for namespace in swept:
+            density = training.density(namespace)
+            causes = {
+                "unlike-a-sweep": shortfall.unlike_the_examples(
+                    self.examples, texts, namespace, density, _THIN
+                ),
+                "untested-value": shortfall.values_without_examples(self.examples, namespace),
+            }
+            for code, cause in causes.items():
+                if cause:
+                    message = f"{cause} These scores say nothing of those: `tagctl label` some"
+                    yield Finding(code, "warning", message)
+
+    def _as_untagged(self, example: Example) -> Example:
+        """A test document as a sweep would meet it: with no tag that a model may set."""
+        prefixes = tuple(each.tag("") for each in self.registry.classifiable)
+        tags = tuple(tag for tag in example.tags if not tag.startswith(prefixes))
+        gaps = tuple(each.name for each in self.asked)
+        return Example(example.id, example.text_key, {}, gaps=gaps, tags=tags)
+
     def _cross_validate(self, settings: ClassifierSettings, answers: dict[str, Answer]) -> None:
         for fold in range(FOLDS):
             hidden = self.scored[fold::FOLDS]
             ids = {each.id for each in hidden}
-            training = [each for each in self.examples if each.id not in ids]
+            others = (each for each in self.examples if each.labels and each.id not in ids)
+            training = [*(replace(e, gaps=()) for e in others), *map(self._as_untagged, hidden)]
             learner = Learner(
                 training, lambda ids: [self.texts[id] for id in ids], settings, self.root
             )

@@ -1,22 +1,28 @@
 """`tagctl review`: a person's word on a classifier's proposals, saved as each is given."""
 
+import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagctl.classify.excerpt import excerpt
+from tagctl.classify.scores import Rate, rate
+from tagctl.classify.spot_check import fit_shift, shifted
+from tagctl.classify.threshold import lowest_to_keep
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin, namespace_name, objection
-from tagctl.policy.word import NO_WORD, Statement, statement_in
+from tagctl.policy.word import NO_WORD, Statement, Word, statement_in
 from tagctl.state.decisions import Reviewed, statement_date
 from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import Skip, new_skip, save_skips
 
 EXCERPT_CHARS = 500
+FEWEST_CHECKS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,18 @@ class _Before:
     skip: Skip | None
 
 
+@dataclass(frozen=True)
+class SpotCheck:
+    """What a person found in a random sample of a plan, and what became of the other proposals."""
+
+    checked: int
+    precision: Rate | None
+    """Of the plan as it was."""
+    kept: int
+    dropped: int | None
+    """None if there were too few answers to go by."""
+
+
 class Review:
     """A plan under review. Each answer is saved at once, in the decisions and in the plan."""
 
@@ -63,12 +81,30 @@ class Review:
         ]
         return sorted(filter(self.is_open, found), key=lambda each: (each.sureness, each.document))
 
+    def sample(self, size: int) -> list[ProposedTag]:
+        """A random few of the proposals, the same until the plan changes."""
+        found = self.proposals()
+        return random.Random(self.plan.digest).sample(found, min(size, len(found)))
+
+    def trim(self, sample: Sequence[ProposedTag], precision: float) -> SpotCheck:
+        """Measure the plan by the answers to a sample, and drop what would miss the target."""
+        checked = {each: found for each in sample if (found := self._was_right(each)) is not None}
+        measured, rest = rate(sum(checked.values()), len(checked)), self.proposals()
+        if len(checked) < min(FEWEST_CHECKS, len(sample)):
+            return SpotCheck(len(checked), measured, len(rest), None)
+        weak = [*self._weakest(rest, checked, precision), *_unranked(rest, checked, precision)]
+        for each in filter(self.is_open, weak):
+            self._put(self._without(self._changes["document", each.document], each.tag))
+        self._save()
+        kept = len(self.proposals())
+        return SpotCheck(len(checked), measured, kept, len(rest) - kept)
+
     def is_open(self, proposal: ProposedTag) -> bool:
         """Whether the proposal is still in the plan, and not yet accepted."""
         change = self._changes.get(("document", proposal.document))
         if change is None or proposal.tag not in change.only(Origin.MODEL).add:
             return False
-        return proposal.tag not in self._decision(change).accepted
+        return not self._is_accepted(proposal)
 
     def replaced_by(self, proposal: ProposedTag) -> list[str]:
         """The tags that would make way for the proposal."""
@@ -155,6 +191,35 @@ class Review:
                 self._save_skips()
         self._save()
 
+    def _was_right(self, proposal: ProposedTag) -> bool | None:
+        """What the person said of a proposal. None if they passed it over."""
+        decisions = self._session.decisions
+        reviewed = decisions.reviews.get(proposal.document) or Reviewed(id=proposal.document)
+        word = Word(self._session.registry, decisions.of(proposal.document))
+        if proposal.tag in (*reviewed.rejected, *word.lacks):
+            return False
+        return True if proposal.tag in word.has or self._is_accepted(proposal) else None
+
+    def _is_accepted(self, proposal: ProposedTag) -> bool:
+        change = self._changes.get(("document", proposal.document))
+        return change is not None and proposal.tag in self._decision(change).accepted
+
+    def _weakest(
+        self, proposals: list[ProposedTag], checked: dict[ProposedTag, bool], precision: float
+    ) -> Iterator[ProposedTag]:
+        """In each namespace, those without which the others meet the target."""
+        shift = fit_shift(
+            [(each.confidence, ok) for each, ok in checked.items() if each.confidence]
+        )
+        chances: dict[str, dict[ProposedTag, float]] = defaultdict(dict)
+        for each in proposals:
+            if each.confidence is not None:
+                name = namespace_name(self._session.registry, each.tag)
+                chances[name][each] = shifted(each.confidence, shift)
+        for group in chances.values():
+            lowest = lowest_to_keep(group.values(), precision)
+            yield from (each for each, chance in group.items() if chance < lowest)
+
     def _remember(self, documents: Iterable[str]) -> None:
         decisions, skips = self._session.decisions, self._session.skips
         self._answers.append(
@@ -215,6 +280,15 @@ class Review:
     def _save(self) -> None:
         self._session.decisions.save()
         self.plan = save_plan(self.plan.path, self.plan.header, Changes(self._changes.values()))
+
+
+def _unranked(
+    proposals: list[ProposedTag], checked: dict[ProposedTag, bool], precision: float
+) -> list[ProposedTag]:
+    """A chat model's proposals, if its sample missed the target. With no confidence, all go."""
+    answers = [is_right for each, is_right in checked.items() if each.confidence is None]
+    is_short = sum(answers) < round(precision * len(answers), 9)
+    return [each for each in proposals if each.confidence is None and is_short]
 
 
 @contextmanager

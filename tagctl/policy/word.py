@@ -15,6 +15,7 @@ from tagctl.registry.schema import RegistrySpec
 
 BY_HAND = "hand"
 """The `by` of a line that someone typed into a decisions file."""
+BY_LABEL = "label"
 FOUND = "store"
 """The `by` of a value that tagctl found in place of one that it wrote."""
 
@@ -33,7 +34,7 @@ class Statement(BaseModel):
     releases: tuple[str, ...] = ()
     """Namespaces, or single tags, on which all that was said before is withdrawn."""
     by: str = BY_HAND
-    """Where it was said: `tag`, `ingest`, `review`, `plan`, `store` or `hand`."""
+    """Where it was said: `tag`, `ingest`, `label`, `review`, `plan`, `store` or `hand`."""
     reason: str | None = None
     date: str = ""
     """To the microsecond, since the journal knows a statement by it."""
@@ -44,7 +45,7 @@ class Statement(BaseModel):
     @property
     def awaits_a_run(self) -> bool:
         """Whether it was saved by itself, for a later plan to write."""
-        return self.by in ("review", BY_HAND)
+        return self.by in ("review", BY_LABEL, BY_HAND)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

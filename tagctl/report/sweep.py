@@ -100,6 +100,7 @@ def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)
     if result.undecided and result.model.startswith("builtin") and "--recheck" not in call.again:
+        steps.append((call.command("label", call.target), "give the learner more examples"))
         ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
         steps.append((ask, "ask a model about the undecided"))
     return steps or [(call.command("audit", call.target), "see what is left")]

@@ -3,7 +3,8 @@
 import os
 import shlex
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -86,11 +87,41 @@ class Terminal:
         styled = stream.isatty() or os.environ.get("FORCE_COLOR")
         self._console = make_console(stream) if styled else None
         self.width = min(self._console.width, 120) if self._console else 120
+        self.height = self._console.height if self._console else 50
 
     @property
     def invocation(self) -> Invocation:
         """How tagctl was called, for building the commands to suggest."""
         return self._invocation or Invocation(Path.cwd())
+
+    @property
+    def is_interactive(self) -> bool:
+        """Whether the screen can be redrawn."""
+        return self._stream.isatty() and not (self._console and self._console.is_dumb_terminal)
+
+    @contextmanager
+    def full_screen(self) -> Iterator[None]:
+        """Draw on a screen of its own, and afterwards give back what the terminal showed."""
+        if self._console and self.is_interactive:
+            with self._console.screen(hide_cursor=False):
+                yield
+        else:
+            yield
+
+    def clear(self) -> None:
+        """Start a new screen. In a log, that is a blank line."""
+        if self._console and self.is_interactive:
+            self._console.clear()
+        else:
+            self.line()
+
+    def wrap(self, text: str, width: int) -> list[str]:
+        """Break a text into lines that fit a width. Its own line breaks stay, but no blank line."""
+        from rich.text import Text
+
+        lines = (printable(" ".join(line.split())) for line in text.splitlines() if line.strip())
+        console = self._console or make_console(self._stream)
+        return [each.plain for each in Text("\n".join(lines)).wrap(console, max(10, width))]
 
     def line(self, *parts: Part) -> None:
         """Print the parts as one line, unwrapped."""

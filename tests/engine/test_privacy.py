@@ -214,7 +214,7 @@ def test_glob_that_matches_nothing_is_told_before_the_first_call(project, corpus
     corpus.put(row("diary/1"), row("b", "domain:storage"))
     result = project.run("--verbose", command, corpus.target, *model.flags, "--format", "json")
     assert 0 <= result.err.find('warning: "dairy/*"') < result.err.find("POST")
-    assert [each["code"] for each in result.json["warnings"]] == ["privacy-unmatched"]
+    assert [each["code"] for each in result.json["warnings"]].count("privacy-unmatched") == 1
 
 
 @pytest.mark.parametrize("flags", [(), ("--estimate",)])

@@ -152,7 +152,7 @@ def test_lint_imports_nothing_heavy(project):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "tagctl.registry.load" in imported
-    assert not imported & {"httpx", "sklearn", "numpy", "jsonschema", "jinja2", "sqlite3", "rich"}
+    assert not imported & {"httpx", "scipy", "numpy", "jsonschema", "jinja2", "sqlite3", "rich"}
 
 
 def test_published_schema_is_current_and_agrees_with_the_loader(project):

@@ -10,6 +10,7 @@ from tagctl.classify.llm.prompt import Prompt, split_by_size
 from tagctl.classify.llm.refusals import Busy
 from tagctl.classify.llm.reply import BadBatch, ReplyReader
 from tagctl.config import ClassifierSettings
+from tagctl.policy.document import Document
 from tagctl.registry.model import Namespace
 from tagctl.util.http import Transient
 
@@ -32,7 +33,10 @@ class LlmClassifier(Classifier):
         self._replies = ReplyReader(namespaces)
 
     def classify(
-        self, texts: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+        self,
+        texts: Sequence[str],
+        is_wanted: Callable[[], bool] = lambda: True,
+        documents: Sequence[Document] = (),
     ) -> Iterator[dict[int, Answer]]:
         # Breadth first, so that a good half is answered before the bad half is narrowed further.
         parts = deque(split_by_size(texts, self._settings.max_batch_chars))

@@ -44,16 +44,22 @@ def make_learner(
     progress: Progress,
 ) -> Learner:
     """A learner whose examples are those of the documents that a classifier may read."""
-    session, texts = planner.session, TextSource(planner)
+    texts, describe = TextSource(planner), partial(as_example, planner, focus.chosen)
 
-    def example(document: Document) -> Example | None:
-        registry = session.registry
-        abstained = session.state.verdicts.abstentions(document, registry.classifiable)
-        return example_from(registry, document, planner.prior(document), focus.chosen, abstained)
+    def tags_of(document: Document) -> tuple[str, ...]:
+        example = describe(document)
+        return example.tags if example else ()
 
-    examples = map(example, filter(texts.may_classify, documents))
+    examples = filter(None, map(describe, filter(texts.may_classify, documents)))
     load = partial(load_texts, texts, settings.max_document_chars, progress)
-    return Learner(filter(None, examples), load, settings, root, holds_out=focus.recheck)
+    return Learner(examples, load, settings, root, focus.recheck, tags_of)
+
+
+def as_example(planner: Planner, chosen: Sequence[Namespace], document: Document) -> Example | None:
+    """A document as the learner sees it, in a sweep of the `chosen` namespaces."""
+    registry = planner.session.registry
+    abstained = planner.session.state.verdicts.abstentions(document, registry.classifiable)
+    return example_from(registry, document, planner.prior(document), chosen, abstained)
 
 
 def ask_learner_first(

@@ -166,11 +166,11 @@ class Dispatcher:
         with ExitStack() as slot:
             try:
                 with self._read_slots:
-                    jobs, texts = self._read(batch, outcome)
+                    jobs, excerpts = self._read(batch, outcome)
                 ahead.wait()  # In order, so that a budget is spent on the head of the queue.
                 slot.enter_context(self._share.slots)
                 turn.set()
-                self._classify(jobs, texts, outcome)
+                self._classify(jobs, excerpts, outcome)
             except BaseException as error:  # Passed on by the calling thread.
                 outcome.error = error
                 self._stop.set()
@@ -185,8 +185,8 @@ class Dispatcher:
     def _is_wanted(self) -> bool:
         return not (self._stop.is_set() or self._share.interruption.is_set() or self._share.stopped)
 
-    def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[str]]:
-        jobs, texts = [], []
+    def _read(self, batch: list[Job], outcome: BatchOutcome) -> tuple[list[Job], list[Excerpt]]:
+        jobs, excerpts = [], []
         waiting = deque(batch)
         while waiting and self._may_go_on():
             job = waiting.popleft()
@@ -197,12 +197,12 @@ class Dispatcher:
                 job = replace(job, ids=job.ids[:1])
             if found and found.text:
                 jobs.append(replace(job, text_key=found.document.text_key))
-                texts.append(found.text)
+                excerpts.append(found)
             elif found:
                 outcome.textless += job.ids
         if self._state:
             self._state.failures.pass_over([*outcome.private, *outcome.textless])
-        return jobs, texts
+        return jobs, excerpts
 
     def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:
         """Read an excerpt. None, with the reason in `outcome`, if it is not to be classified."""
@@ -227,9 +227,10 @@ class Dispatcher:
             return None
         return found
 
-    def _classify(self, jobs: list[Job], texts: list[str], outcome: BatchOutcome) -> None:
+    def _classify(self, jobs: list[Job], excerpts: list[Excerpt], outcome: BatchOutcome) -> None:
         unanswered = dict(enumerate(jobs))
-        rounds = self._classifier.classify(texts, self._is_wanted)
+        texts, documents = [each.text for each in excerpts], [each.document for each in excerpts]
+        rounds = self._classifier.classify(texts, self._is_wanted, documents)
         while unanswered and self._may_go_on():
             self._before_call()
             try:
