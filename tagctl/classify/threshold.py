@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-# It aims for slightly fewer mistakes than the target allows, since confidences are estimates.
-CAUTION = 0.95
 
+def lowest_to_keep(confidences: Iterable[float], precision: float, allowance: float) -> float:
+    """The lowest confidence at which those at or above it still average the target.
 
-def lowest_to_keep(confidences: Iterable[float], precision: float) -> float:
-    """The lowest confidence at which those at or above it still average the target."""
-    aim = 1 - CAUTION * (1 - precision)
+    Confidences are estimates, so only the share `allowance` of the target's mistakes is spent.
+    """
+    aim = 1 - allowance * (1 - precision)
     lowest, surplus = aim, 0.0
     ranked = sorted(confidences, reverse=True)
     for at, confidence in enumerate(ranked):

@@ -217,7 +217,7 @@ class Review:
                 name = namespace_name(self._session.registry, each.tag)
                 chances[name][each] = shifted(each.confidence, shift)
         for group in chances.values():
-            lowest = lowest_to_keep(group.values(), precision)
+            lowest = lowest_to_keep(group.values(), precision, allowance=0.9)
             yield from (each for each, chance in group.items() if chance < lowest)
 
     def _remember(self, documents: Iterable[str]) -> None:

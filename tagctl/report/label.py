@@ -111,7 +111,9 @@ class Screen:
         about = _cut(namespace.spec.description, out.width - len(namespace.name + several) - 3)
         out.line((namespace.name, "bold"), (f"{several}  {about}".rstrip(), "dim"))
         out.columns(rows, indent=0)
-        out.line()
+        meaning = namespace.spec.values[self.selected].description
+        is_cut = not any((_cut(meaning, len(meaning)), "dim") in row for row in rows)
+        out.line((_cut(f"{self.selected}: {meaning}", out.width) if is_cut else "", "dim"))
         out.line(_cut(self._progress(), out.width))
         note = (self.problem, "red") if self.problem else (self.last, "green")
         out.line((_cut(note[0], out.width), note[1]))

@@ -90,6 +90,8 @@ def next_steps(out: Terminal, summary: PlanResult) -> list[tuple[str, str]]:
         steps = [(call.command("show", summary.path), "read it")]
         if summary.models and summary.plan.header.banks is None:
             steps.append((call.command("review", summary.path), "accept or change each proposal"))
+            check = call.command("review", summary.path, "--sample", "30")
+            steps.append((check, "or measure the plan by a spot check"))
         return [*steps, (apply, "once the gate is open")]
     if summary.plan.header.is_revert:
         return [(apply, "record the revert, so that no plan restores what the run wrote")]

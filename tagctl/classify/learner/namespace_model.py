@@ -166,7 +166,9 @@ def _threshold(chances: Vector, precision: float, examples: int) -> float:
     """The confidence that a value needs, so that those proposed meet the target on average."""
     if not precision:
         return 0.5
-    # With few examples a confidence is itself unsure, so sure ones may carry fewer weak ones.
-    worst_allowed = 2 * max(1, examples / 100) ** 0.4 * (1 - precision)
-    floor = max(min(0.5, precision), 1 - worst_allowed)
-    return lowest_to_keep(chances[chances >= floor].tolist(), precision)
+    # With few examples, the caution is that sure proposals carry no weak one. With many, it is a
+    # margin on the average.
+    plenty = float(np.clip(np.log10(max(1, examples) / 100), 0, 1))  # 0 to 100, 1 from 1,000.
+    worst, allowance = (2 + 3 * plenty) * (1 - precision), 0.95 - 0.18 * plenty
+    floor = max(min(0.5, precision), 1 - worst)
+    return lowest_to_keep(chances[chances >= floor].tolist(), precision, allowance)

@@ -1,0 +1,108 @@
+"""The learner where its examples do not stand for the documents that it is asked about."""
+
+import random
+
+import pytest
+
+from tagctl.classify.learner import classifier, examples
+from tests.support.corpora import row
+from tests.support.notes import WORDS, note
+from tests.support.notes import examples as tagged
+
+CHAT = "thanks please could you hello sorry maybe wonder guess think really"
+
+
+def chat(n, *tags):
+    """A session that uses the words of a global note."""
+    words = " ".join(random.Random(n).sample(CHAT.split(), 3))
+    return note(f"chat{n}", "global", "source:chat", *tags, extra=words)
+
+
+@pytest.fixture
+def sweep(project, corpus):
+    def run(*flags):
+        result = project.json("sweep", corpus.target, "--out", project.plan, *flags)
+        return {id: change["add"] for id, change in project.planned().items()}, result
+
+    return run
+
+
+def test_another_kind_of_document_is_left_alone_and_named_until_it_has_examples(sweep, corpus):
+    corpus.put(*tagged(200), *map(chat, range(80)))
+    planned, result = sweep()
+    assert not planned
+    for words in ("100% of the documents that lack scope", "Many have source:chat", "tagctl label"):
+        assert words in " ".join(result["notes"])
+    assert set(result["notes"][0].partition("words are: ")[2].split(", ")[:3]) <= set(CHAT.split())
+    corpus.put(*(chat(n, "scope:session") for n in range(25)))
+    planned, _ = sweep()
+    assert (len(planned) > 40, {*map(tuple, planned.values())}) == (True, {("scope:session",)})
+
+
+def test_eval_says_when_its_rows_are_not_those_of_a_sweep(project, corpus):
+    def codes():
+        return {each["code"] for each in project.json("eval", corpus.target)["warnings"]}
+
+    corpus.put(*tagged(100), *(note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 20)))
+    assert codes() == {"untested-value", "unknown-authors"}
+    project.mend("sweep", corpus.target)
+    assert codes() == {"untested-value"}
+    corpus.put(*map(chat, range(60)))
+    assert codes() == {"untested-value", "unlike-a-sweep"}
+
+
+def test_a_value_with_no_example_is_named_and_its_documents_get_no_other(project, sweep, corpus):
+    project.registry.write_text(
+        "namespaces:\n  scope:\n    set_by: model\n    max: 1\n"
+        f"    values: {{global: '', session: '', chatter: {CHAT}}}"
+    )
+    usual = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 30)]
+    corpus.put(*tagged(60), *usual, *({**chat(n), "tags": []} for n in range(20)))
+    planned, result = sweep()
+    assert ({id[0] for id in planned}, len(planned) > 40) == ({"x"}, True)
+    assert "no example of scope:chatter" in result["notes"][0]
+
+
+@pytest.mark.parametrize("most_gaps", [1_000, 10])
+def test_other_tags_are_evidence_where_the_text_says_nothing(sweep, corpus, monkeypatch, most_gaps):
+    monkeypatch.setattr(examples, "MAX_GAPS", most_gaps)
+    sources = {"global": "source:upload", "session": "source:chat"}
+    for scope, source in sources.items():
+        corpus.put(*(note(f"{scope}{n}", "global", source, f"scope:{scope}") for n in range(60)))
+        corpus.put(*(note(f"new {scope} {n}", "global", source) for n in range(15)))
+    corpus.put(note("bare", "global"))
+    planned, _ = sweep()
+    assert len(planned) > 24
+    assert all(tags == [f"scope:{id.split()[-2]}"] for id, tags in planned.items())
+
+
+def test_a_tag_that_only_examples_have_is_no_evidence(sweep, corpus):
+    for scope, hint in {"global": "domain:storage", "session": "domain:security"}.items():
+        corpus.put(*(note(f"{scope}{n}", "global", hint, f"scope:{scope}") for n in range(60)))
+    corpus.put(*(note(f"new{n}", "global", "source:chat") for n in range(20)))
+    assert not sweep()[0]
+
+
+def test_a_chat_models_sample_can_stand_in_for_a_person(project, sweep, corpus, model):
+    model.tags_for = lambda text: [
+        f"scope:{s}" for s in WORDS if set(text.split()) & set(WORDS[s].split())
+    ]
+    corpus.put(*(note(f"{scope}{n}", scope) for scope in WORDS for n in range(50)))
+    project.mend("sweep", corpus.target, "--sample", "30", *model.flags)
+    planned, _ = sweep()
+    assert (len(model.texts()), len(planned) > 60) == (30, True)
+
+
+def test_an_earlier_learners_verdicts_are_not_used_and_its_tags_stay_its_own(
+    project, sweep, corpus, monkeypatch
+):
+    corpus.put(*tagged(12), *(note(f"x{n}", s) for n, s in enumerate([*WORDS] * 10)))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(classifier, "ALGORITHM", 1)
+        project.mend("sweep", corpus.target, "--precision", "0")
+        corpus.put(note("late", "global"))
+        old = sweep("--precision", "0")[1]["model"]
+    _, result = sweep("--precision", "0")
+    assert (result["model"] != old, result["classified"]) == (True, 1)
+    corpus.put(row("later"))
+    assert "too few examples for scope (12)" in " ".join(sweep()[1]["notes"])

@@ -1,0 +1,156 @@
+import json
+import os
+import pty
+import random
+import select
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.corpora import row
+from tests.support.notes import WORDS, examples, note
+
+SCOPE = ("--namespace", "scope")
+
+
+@pytest.fixture
+def in_order(monkeypatch):
+    """Ask in the order of the learner's sample, so that a test can know the questions."""
+    monkeypatch.setattr(random, "sample", lambda population, count: population[:count])
+
+
+def untagged(count):
+    return [note(f"{scope}{n}", scope) for scope in WORDS for n in range(count // 2)]
+
+
+def questions(project, store, *flags):
+    return project.json("label", store.target, *flags)["questions"]
+
+
+def label(project, store, keys, *flags):
+    return project.run(
+        "label", store.target, *flags, keys="".join(f"{k}\n" for k in keys), expect=0
+    )
+
+
+def planned(project, store):
+    project.run("plan", store.target, "--out", project.plan, expect=0)
+    return {id: set(change["add"]) for id, change in project.planned().items()}
+
+
+def test_a_store_with_no_tags_goes_from_labels_to_an_applied_plan(project, any_store, in_order):
+    any_store.put(*untagged(80))
+    asked = questions(project, any_store, *SCOPE, "--count", "20")
+    keys = ["1" if "global" in each["document"] else "2" for each in asked]
+    out = label(project, any_store, keys, *SCOPE, "--count", "20").out
+    assert "14 examples. The learner starts at 15." in out
+    assert "20 examples. A sweep would tag about" in out
+    project.mend("sweep", any_store.target, *SCOPE)
+    given = {id: tags for id, tags in any_store.tags().items() if tags}
+    assert len(given) > 70
+    assert all(
+        tags == {"scope:global" if "global" in id else "scope:session"}
+        for id, tags in given.items()
+    )
+    (tag,) = project.json("inspect", any_store.target, asked[0]["document"])["tags"]
+    assert (tag["origin"], tag["by"]) == ("person", "label")
+
+
+def test_the_documents_are_drawn_at_random(project, corpus):
+    corpus.put(*untagged(60))
+    assert questions(project, corpus, *SCOPE) != questions(project, corpus, *SCOPE)
+
+
+def test_with_no_examples_the_descriptions_make_the_guess_and_enter_takes_it(project, corpus):
+    project.registry.write_text(
+        "namespaces:\n  food: {set_by: model, max: 1,\n"
+        "    values: {fruit: Apples and pears, fish: Cod and trout}}"
+    )
+    corpus.put(row("a", text="Pears are ripe."), row("b", text="The trout bit."))
+    label(project, corpus, ["", ""])
+    assert planned(project, corpus) == {"a": {"food:fruit"}, "b": {"food:fish"}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (["2"], {"scope:session"}),
+        (["Session"], {"scope:session"}),
+        (["n"], {"scope:unclassified"}),
+        (["s"], None),
+        (["u", "q"], None),
+        (["z", "1 2", "/", "", "m", "1"], {"scope:global"}),
+    ],
+)
+def test_each_key(project, corpus, keys, expected):
+    corpus.put(note("a", "global"))
+    label(project, corpus, keys, *SCOPE)
+    assert planned(project, corpus).get("a") == expected
+
+
+def test_several_values_and_none_fits_close_their_namespaces(project, corpus, model):
+    corpus.put(note("a", "global"))
+    label(
+        project,
+        corpus,
+        ["/", "storage, security", "n"],
+        "--namespace",
+        "domain",
+        "--namespace",
+        "platform",
+    )
+    assert planned(project, corpus) == {"a": {"domain:storage", "domain:security"}}
+    assert project.json("inspect", corpus.target, "a")["decided"] == ["domain", "platform"]
+    assert not questions(project, corpus, "--namespace", "platform")
+
+
+def test_undo_takes_back_an_answer_and_what_was_learnt_from_it(project, corpus, in_order):
+    corpus.put(*untagged(4))
+    first = questions(project, corpus, *SCOPE)[0]["document"]
+    out = label(project, corpus, ["1", "s", "1", "u", "u", "u", "2", "q"], *SCOPE).out
+    assert planned(project, corpus) == {first: {"scope:session"}}
+    assert out.count("scope: 0 examples") == 2
+
+
+def test_private_skipped_tagged_and_unselected_documents_are_not_asked_about(project, corpus):
+    (project.root / "tagctl.toml").write_text('[privacy]\ntags = ["private"]')
+    corpus.put(*examples(4), *(row(id, "source:chat") for id in ("a", "skipped")), row("other"))
+    corpus.put(row("diary", "source:chat", text="Mine. #private"))
+    project.run("skip", "add", corpus.target, "skipped", "--reason", "Noise.", expect=0)
+    asked = questions(project, corpus, *SCOPE, "--tag", "source:chat")
+    assert [each["document"] for each in asked] == ["a"]
+    project.run("label", corpus.target, "--id", "nothing", expect=2)
+
+
+def test_an_answer_that_a_constraint_keeps_out_is_saved_with_a_warning(project, corpus):
+    corpus.put(note("a", "global"))
+    assert "word-unmet" in label(project, corpus, ["repository"], *SCOPE).out
+
+
+def test_a_documents_text_cannot_drive_the_terminal(project, corpus):
+    corpus.put(row("a\x1b[2J", text="Hello \x1b]0;title\x07 [bold]there"))
+    out = label(project, corpus, ["1"], *SCOPE).out
+    assert ("\x1b" in out, "[bold]there" in out) == (False, True)
+
+
+def test_in_a_terminal_one_key_answers_and_a_kill_loses_nothing(project, corpus):
+    corpus.put(*untagged(4))
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "tagctl", "-C", project.root, "label", corpus.target, *SCOPE]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(command, start_new_session=True, **streams) as process:
+        shown = b""
+        for _ in range(120):
+            # A key that comes before the question is drawn is dropped, so it is pressed again.
+            if select.select([ours], [], [], 0.5)[0]:
+                shown += os.read(ours, 10_000)
+            elif b"Saved scope:session" in shown:
+                break
+            elif b"q: quit" in shown:
+                os.write(ours, b"2")
+        process.kill()
+    os.close(ours)
+    os.close(theirs)
+    (decisions,) = project.root.glob("taxonomy/decisions/*")
+    assert json.loads(decisions.read_text().splitlines()[0])["add"] == ["scope:session"]
