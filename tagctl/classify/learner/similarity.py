@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 Matrix = NDArray[np.float32]
 Embed = Callable[[Sequence[str]], Matrix]
 Codes = NDArray[np.uint64]
+Counts = tuple[NDArray[np.int32], NDArray[np.uint8]]
 
 # Of words, word pairs, character n-grams, and the first line's character n-grams.
 VIEW_WEIGHTS = np.array([0.28, 0.2, 0.36, 0.16])
@@ -21,8 +23,9 @@ _BITS = 20
 _FEATURES = len(VIEW_WEIGHTS) << _BITS
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD = re.compile(r"[\w+#]+")
-# A feature that a tenth of the texts share is quicker to multiply in a dense matrix.
-_COMMON_SHARE, _MOST_COMMON = 0.1, 4_000
+# A feature that this share of the texts have is quicker to multiply in a dense matrix.
+_COMMON_SHARE = 0.03
+_DENSE_CELLS = 20_000_000
 
 
 class Similarity:
@@ -30,27 +33,30 @@ class Similarity:
 
     def __init__(self, known: Sequence[str], embed: Embed | None = None) -> None:
         frequency = np.zeros(_FEATURES, np.int32)
-        for text in known:
-            frequency[_count_features(text)[0]] += 1
+        counted = deque(map(_count_features, known))
+        for features, _ in counted:
+            frequency[features] += 1
         # An unknown feature still adds to a text's length, so a strange text is unlike all.
         self._rarity = (np.log((1 + len(known)) / (1 + frequency)) + 1).astype(np.float32)
         common = np.flatnonzero(frequency > _COMMON_SHARE * len(known))
-        common = common[np.argsort(-frequency[common], kind="stable")[:_MOST_COMMON]]
-        self._dense_column = np.full(_FEATURES, -1, np.int16)
+        common = common[np.argsort(-frequency[common], kind="stable")[: _DENSE_CELLS // len(known)]]
+        self._dense_column = np.full(_FEATURES, -1, np.int32)
         self._dense_column[common] = np.arange(len(common))
         self._dense_width = len(common)
-        self._dense, rare = self._vectors(known)
+        self._dense, rare = self._vectors(counted)
         self._rare = rare.T.tocsr()
+        del rare  # As large as the matrix that is filled next.
         self._embed = embed
         self._meanings = embed(known) if embed else None
         self.among_known = np.empty((len(known), len(known)), np.float32)
         for start in range(0, len(known), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            self.among_known[rows] = self._compare(known[rows], self._dense[rows], rare[rows])
+            rare = self._rare[:, rows].T.tocsr()
+            self.among_known[rows] = self._compare(known[rows], self._dense[rows], rare)
 
     def to_known(self, texts: Sequence[str]) -> Matrix:
         """Return a row for each text, and a column for each known one."""
-        return self._compare(texts, *self._vectors(texts))
+        return self._compare(texts, *self._vectors(deque(map(_count_features, texts))))
 
     def _compare(self, texts: Sequence[str], dense: Matrix, rare: sparse.csr_matrix) -> Matrix:
         by_words: Matrix = dense @ self._dense.T + (rare @ self._rare).toarray()
@@ -59,35 +65,36 @@ class Similarity:
         by_meaning = np.exp(self._embed(texts) @ self._meanings.T - 1)
         return np.asarray((1 - MEANING_WEIGHT) * by_words + MEANING_WEIGHT * by_meaning, np.float32)
 
-    def _vectors(self, texts: Sequence[str]) -> tuple[Matrix, sparse.csr_matrix]:
-        """Each text's vector, as its common features and its rare ones."""
-        dense = np.zeros((len(texts), self._dense_width), np.float32)
-        values, columns = [], []
-        for row, text in enumerate(texts):
-            features, counts = _count_features(text)
-            weights, views = (1 + np.log(counts)) * self._rarity[features], features >> _BITS
+    def _vectors(self, counted: deque[Counts]) -> tuple[Matrix, sparse.csr_matrix]:
+        """Each text's vector, as its common features and its rare ones. It uses up `counted`."""
+        dense = np.zeros((len(counted), self._dense_width), np.float32)
+        starts = np.cumsum([0, *(np.sum(self._dense_column[each] < 0) for each, _ in counted)])
+        values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+        for row in range(len(dense)):
+            features, counts = counted.popleft()
+            weights = (1 + np.log(counts, dtype=np.float32)) * self._rarity[features]
+            views = features >> _BITS
             squares = np.bincount(views, weights**2, minlength=len(VIEW_WEIGHTS))
             weights *= np.sqrt(VIEW_WEIGHTS[views] / squares[views])
             column = self._dense_column[features]
             dense[row, column[column >= 0]] = weights[column >= 0]
-            values.append(weights[column < 0].astype(np.float32))
-            columns.append(features[column < 0])
-        starts = np.cumsum([0, *map(len, columns)])
-        parts = (np.concatenate(values), np.concatenate(columns), starts)
-        return dense, sparse.csr_matrix(parts, shape=(len(texts), _FEATURES))
+            values[starts[row] : starts[row + 1]] = weights[column < 0]
+            columns[starts[row] : starts[row + 1]] = features[column < 0]
+        return dense, sparse.csr_matrix((values, columns, starts), (len(dense), _FEATURES))
 
 
-def _count_features(text: str) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+def _count_features(text: str) -> Counts:
     """Return the numbers of the features that a text has, and how often it has each."""
     text = text.lower()
-    words = np.array([zlib.crc32(word.encode()) for word in _WORD.findall(text)], np.uint64)
+    words = np.array(list(map(zlib.crc32, map(str.encode, _WORD.findall(text)))), np.uint64)
     title = text.lstrip().partition("\n")[0][:200]
     views = (words * _MULTIPLIER, _runs(words, 2), _character_runs(text), _character_runs(title))
     numbers = [
         (hashes >> np.uint64(64 - _BITS)).astype(np.int32) + (view << _BITS)
         for view, hashes in enumerate(views)
     ]
-    return np.unique(np.concatenate(numbers), return_counts=True)
+    features, counts = np.unique(np.concatenate(numbers), return_counts=True)
+    return features, np.minimum(counts, 255).astype(np.uint8)
 
 
 def _character_runs(text: str) -> Codes:
@@ -108,5 +115,6 @@ def _runs(codes: Codes, length: int) -> Codes:
     count = max(0, len(codes) - length + 1)
     hashes = np.zeros(count, np.uint64)
     for offset in range(length):
-        hashes = (hashes ^ (hashes >> np.uint64(32)) ^ codes[offset:][:count]) * _MULTIPLIER
+        hashes += codes[offset:][:count]
+        hashes *= _MULTIPLIER
     return hashes
