@@ -21,7 +21,7 @@ HUNCH_SHARPNESS = 1.5
 # Examples may be this many times thinner around a text before it counts against it at all.
 TOLERATED_THINNING = 5
 # Unless it reads like a value that has no example, which is then the likely cause.
-UNSEEN_SUSPICION = 12
+UNSEEN_SUSPICION = 6
 
 Tags = Collection[str]
 Chances = dict[str, float]
@@ -109,7 +109,7 @@ class NamespaceModel:
         if self._precision:
             hunches = self._hunches(to_rows[:, -len(self._values) :])[:, :-1]
             suspicion = np.minimum(1, UNSEEN_SUSPICION * hunches @ self._is_unseen)
-            trust = np.minimum(1, TOLERATED_THINNING * density) * (1 - suspicion * (1 - density**2))
+            trust = np.minimum(1, TOLERATED_THINNING * density) * (1 - suspicion * (1 - density))
             chances = chances * trust[:, None]
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
         return np.where(places < self._max_values, chances, 0.0)

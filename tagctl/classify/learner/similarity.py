@@ -2,8 +2,9 @@
 
 import re
 import zlib
-from collections import deque
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ _WORD = re.compile(r"[\w+#]+")
 # A feature that this share of the texts have is quicker to multiply in a dense matrix.
 _COMMON_SHARE = 0.03
 _DENSE_CELLS = 20_000_000
+# The known texts are gone through twice. Keeping more of their counts would cost too much memory.
+_COUNTS_KEPT = 1_500
 
 
 class Similarity:
@@ -33,8 +36,12 @@ class Similarity:
 
     def __init__(self, known: Sequence[str], embed: Embed | None = None) -> None:
         frequency = np.zeros(_FEATURES, np.int32)
-        counted = deque(map(_count_features, known))
-        for features, _ in counted:
+        kept = list(map(_count_features, known[:_COUNTS_KEPT]))
+
+        def counted() -> Iterator[Counts]:
+            return chain(kept, map(_count_features, known[_COUNTS_KEPT:]))
+
+        for features, _ in counted():
             frequency[features] += 1
         # An unknown feature still adds to a text's length, so a strange text is unlike all.
         self._rarity = (np.log((1 + len(known)) / (1 + frequency)) + 1).astype(np.float32)
@@ -43,7 +50,7 @@ class Similarity:
         self._dense_column = np.full(_FEATURES, -1, np.int32)
         self._dense_column[common] = np.arange(len(common))
         self._dense_width = len(common)
-        self._dense, rare = self._vectors(counted)
+        self._dense, rare = self._vectors(counted(), len(known))
         self._rare = rare.T.tocsr()
         del rare  # As large as the matrix that is filled next.
         self._embed = embed
@@ -56,7 +63,7 @@ class Similarity:
 
     def to_known(self, texts: Sequence[str]) -> Matrix:
         """Return a row for each text, and a column for each known one."""
-        return self._compare(texts, *self._vectors(deque(map(_count_features, texts))))
+        return self._compare(texts, *self._vectors(map(_count_features, texts), len(texts)))
 
     def _compare(self, texts: Sequence[str], dense: Matrix, rare: sparse.csr_matrix) -> Matrix:
         by_words: Matrix = dense @ self._dense.T + (rare @ self._rare).toarray()
@@ -65,22 +72,22 @@ class Similarity:
         by_meaning = np.exp(self._embed(texts) @ self._meanings.T - 1)
         return np.asarray((1 - MEANING_WEIGHT) * by_words + MEANING_WEIGHT * by_meaning, np.float32)
 
-    def _vectors(self, counted: deque[Counts]) -> tuple[Matrix, sparse.csr_matrix]:
-        """Each text's vector, as its common features and its rare ones. It uses up `counted`."""
-        dense = np.zeros((len(counted), self._dense_width), np.float32)
-        starts = np.cumsum([0, *(np.sum(self._dense_column[each] < 0) for each, _ in counted)])
-        values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-        for row in range(len(dense)):
-            features, counts = counted.popleft()
+    def _vectors(self, counted: Iterable[Counts], size: int) -> tuple[Matrix, sparse.csr_matrix]:
+        """Each text's vector, as its common features and its rare ones."""
+        dense = np.zeros((size, self._dense_width), np.float32)
+        values, columns, starts = array("f"), array("i"), [0]
+        for row, (features, counts) in enumerate(counted):
             weights = (1 + np.log(counts, dtype=np.float32)) * self._rarity[features]
             views = features >> _BITS
             squares = np.bincount(views, weights**2, minlength=len(VIEW_WEIGHTS))
             weights *= np.sqrt(VIEW_WEIGHTS[views] / squares[views])
             column = self._dense_column[features]
             dense[row, column[column >= 0]] = weights[column >= 0]
-            values[starts[row] : starts[row + 1]] = weights[column < 0]
-            columns[starts[row] : starts[row + 1]] = features[column < 0]
-        return dense, sparse.csr_matrix((values, columns, starts), (len(dense), _FEATURES))
+            values.frombytes(weights[column < 0].tobytes())
+            columns.frombytes(features[column < 0].tobytes())
+            starts.append(len(values))
+        parts = (np.asarray(values), np.asarray(columns), starts)
+        return dense, sparse.csr_matrix(parts, (size, _FEATURES))
 
 
 def _count_features(text: str) -> Counts:
