@@ -20,8 +20,9 @@ from pydantic import (
 )
 
 from tagctl.errors import InputError
-from tagctl.targets import TOKEN_VARIABLE
+from tagctl.targets import TOKEN_VARIABLE, ProgramName
 from tagctl.util.files import MEGABYTE, UnreadableFile, read_text
+from tagctl.util.invisible import invisible_in_toml
 from tagctl.util.patterns import field_name
 from tagctl.util.times import DURATION_HINT, parse_duration
 from tagctl.util.validation import Error, explain, located, must_be, what_is_wrong
@@ -185,12 +186,31 @@ class RecallFilter(_Table):
     match: Match = "any"
 
 
+class Keys(_Table):
+    """The keys under which a JSONL target's rows have their parts."""
+
+    id: str | None = Field(default=None, min_length=1)
+    text: str | None = Field(default=None, min_length=1)
+    tags: str | None = Field(default=None, min_length=1)
+
+
 class NamedTarget(_Table):
-    """An entry of `[targets]`: a store, and the variables that hold its secrets."""
+    """An entry of `[targets]`: a store, how to read it, and the variables that hold its secrets."""
 
     target: str
     token_env: VariableName = TOKEN_VARIABLE
     headers_env: HeaderVariables = {}
+    program: ProgramName | None = None
+    keys: Keys | None = None
+
+    @model_validator(mode="after")
+    def _require_a_store_with_these_settings(self) -> Self:
+        kind = self.target.strip().partition(":")[0].lower()
+        if self.program and kind != "markdown":
+            raise ValueError("only a markdown: target takes a program")
+        if self.keys and kind != "jsonl":
+            raise ValueError("only a jsonl: target takes keys")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -214,10 +234,12 @@ def load_config(path: Path) -> Config:
     """Read and validate tagctl.toml. With no such file, every setting has its default."""
     if not path.exists():
         return Config()
+    text = read_text(path, MEGABYTE)
     try:
-        return Config.model_validate(tomllib.loads(read_text(path, MEGABYTE)))
+        return Config.model_validate(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UnreadableFile(path, f"this is not valid TOML: {error}.") from None
+        cause = ", where ".join(filter(None, (str(error), invisible_in_toml(text, error))))
+        raise UnreadableFile(path, f"this is not valid TOML: {cause}.") from None
     except ValidationError as error:
         raise UnreadableFile(path, " ".join(map(_explain, error.errors()))) from None
 
@@ -226,6 +248,8 @@ def _explain(error: Error) -> str:
     """Explain an error, with a remedy of its own for a misplaced key or a pasted secret."""
     if error["type"] == "extra_forbidden":
         key = error["loc"][-1]
+        if len(error["loc"]) == 3 and error["loc"][0] == "targets" and key in Keys.model_fields:
+            return located(error["loc"], f'write this as keys = {{ {key} = "KEY" }}.')
         if any(key in table.model_fields for table in _Table.__subclasses__()):
             return located(error["loc"], "this key belongs in another table.")
         if key in ("token", "api_key"):

@@ -3,9 +3,9 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeGuard, get_args
+from typing import Literal, NamedTuple, TypeGuard, get_args
 from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
@@ -23,6 +23,15 @@ FORMS = (
 OMG_FOLDER = "memory/omg"
 PathKind = Literal["jsonl", "markdown", "omg", "hippocampus", "ragzoom"]
 PATH_KINDS: tuple[PathKind, ...] = get_args(PathKind)
+ProgramName = Literal["plain", "obsidian", "jekyll"]
+
+
+class RowKeys(NamedTuple):
+    """Where a JSONL row has each part, if the target says. A dot leads into an object."""
+
+    id: str | None = None
+    text: str | None = None
+    tags: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,9 @@ class PathTarget:
     path: Path
     root: Path
     """The deployment, which keeps the tags of a store that has no place for them."""
+    program: ProgramName | None = field(default=None, compare=False)
+    """The program that keeps a folder of notes, if the target says."""
+    keys: RowKeys = field(default=RowKeys(), compare=False)
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.path}"

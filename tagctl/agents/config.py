@@ -5,22 +5,28 @@ import os
 import re
 from collections import ChainMap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import pyjson5
+
 from tagctl.errors import InputError
 from tagctl.findings import Finding, LintCode
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, read_text, resolve
+from tagctl.util.invisible import invisible_at
 from tagctl.util.patterns import fold
 
 # OpenClaw's own limits, and one of ours against a file that includes the next one many times.
 MAX_BYTES = 2 * MEGABYTE
 MAX_DEPTH = 10
 MAX_INCLUDES = 200
+_MAX_NESTING = 500
 
-_TOKEN = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?P<mark>[:,\]}])""",
+_COMMENT_OR_STRING = re.compile(
+    r"""//[^\n\u2028\u2029]*|/\*.*?\*/"""
+    r"""|(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""",
     re.DOTALL,
 )
 
@@ -39,10 +45,6 @@ class Placed(str):
         return placed
 
 
-class _Pairs(list[tuple[str, Any]]):
-    """An object's members in order, repeated keys and all, so that each string can be placed."""
-
-
 class ConfigLoader:
     """Loads a config and the files that it includes into `data`. Problems go to `findings`."""
 
@@ -57,7 +59,8 @@ class ConfigLoader:
         """Load one file, or {} if it is unreadable. `include_chain` is the files that led here."""
         try:
             text = read_text(path, MAX_BYTES)
-            data = _with_places(_parse(text, path), display_path(path), _value_lines(text))
+            _parse(text, path)  # As it was written, so that an error has its true place.
+            data = _with_places(_parse(_with_line_numbers(text), path), display_path(path))
             return self._with_includes(data, path, (*include_chain, path.resolve()))
         except UnreadableFile as error:
             self._report("bad-config", error.problem, display_path(path), error.line or 1)
@@ -131,41 +134,56 @@ def plain_key(key: str) -> str:
 
 
 def _parse(text: str, path: Path) -> Any:
+    # pyjson5 refuses half a surrogate pair, which JavaScript writes in plain JSON.
+    with suppress(ValueError):
+        return json.loads(text)
     try:
-        return json.loads(text, object_pairs_hook=_Pairs)
-    except ValueError:
-        import json5  # Hundreds of times slower, so only for what needs it.
-    try:
-        return json5.loads(text, object_pairs_hook=_Pairs)
-    except ValueError as error:
-        place = re.match(r"<string>:(\d+) (.*)", str(error), re.DOTALL)
-        line, cause = (int(place[1]), place[2]) if place else (1, str(error))
-        raise UnreadableFile(path, f"this is not valid JSON5: {cause}.", line) from None
+        return pyjson5.decode(text, maxdepth=_MAX_NESTING)
+    except pyjson5.Json5NestingTooDeep:
+        raise RecursionError from None
+    except pyjson5.Json5DecoderException as error:
+        raise _syntax_error(error, text, path) from None
 
 
-def _value_lines(text: str) -> Iterator[int]:
-    """Yield the line of each string that is a value. No JSON5 library reports positions."""
+def _syntax_error(error: pyjson5.Json5DecoderException, text: str, path: Path) -> UnreadableFile:
+    place = re.search(r"near (\d+)", str(error.message))
+    position = max(int(place[1]) - 1, 0) if place else 0
+    if isinstance(error, pyjson5.Json5ExtraData):
+        position = len(text) - len(text[position + 1 :].lstrip())
+        cause = "there is more after the end of the config"
+    elif isinstance(error, pyjson5.Json5EOF):
+        cause = "it is empty, or what is opened here is never closed"
+    else:
+        column = position - text.rfind("\n", 0, position)
+        cause = f'Unexpected "{text[position : position + 1]}" at column {column}'
+    problem = f"this is not valid JSON5: {invisible_at(text, position) or cause}."
+    return UnreadableFile(path, problem, text.count("\n", 0, position) + 1)
+
+
+def _with_line_numbers(text: str) -> str:
+    """Start each string with its line and a NUL, since no JSON5 library reports positions."""
     line, counted_to = 1, 0
-    string_line = None
-    for token in _TOKEN.finditer(text):
-        if token["string"]:
-            line += text.count("\n", counted_to, token.start())
-            counted_to = token.start()
-            string_line = line
-        elif token["mark"]:
-            # A string that a colon follows is a key.
-            if string_line is not None and token["mark"] != ":":
-                yield string_line
-            string_line = None
+
+    def numbered(token: re.Match[str]) -> str:
+        nonlocal line, counted_to
+        line += text.count("\n", counted_to, token.start())
+        counted_to = token.start()
+        string = token["string"]
+        return rf"{string[0]}{line}\u0000{string[1:]}" if string else token[0]
+
+    return _COMMENT_OR_STRING.sub(numbered, text)
 
 
-def _with_places(data: Any, file: str, lines: Iterator[int]) -> Any:
-    """Return the data with each string made a Placed, taking their lines in order."""
-    if isinstance(data, _Pairs):
-        return {key: _with_places(value, file, lines) for key, value in data}
+def _with_places(data: Any, file: str) -> Any:
+    """Take the line numbers out of the data's strings, and make each value a Placed."""
+    if isinstance(data, dict):
+        return {key.split("\0", 1)[-1]: _with_places(value, file) for key, value in data.items()}
     if isinstance(data, list):
-        return [_with_places(item, file, lines) for item in data]
-    return Placed.at(data, file, next(lines, 1)) if isinstance(data, str) else data
+        return [_with_places(item, file) for item in data]
+    if isinstance(data, str):
+        line, _, text = data.partition("\0")
+        return Placed.at(text, file, int(line))
+    return data
 
 
 def _merge(base: Any, over: Any) -> Any:

@@ -10,7 +10,7 @@ from tagctl.cli.options import Format, FormatOption, RegistryOption, TargetArgum
 app = typer.Typer(help="Leave a document as it is, for good, with a reason.", no_args_is_help=True)
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="The store.")]
-DocumentId = Annotated[str, typer.Argument(metavar="ID", help="The document's id.")]
+DocumentId = Annotated[str, typer.Argument(metavar="ID", help="The document's id, or a glob.")]
 
 
 @app.command()
@@ -22,7 +22,7 @@ def add(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Skip a document: no findings, no model, no writes."""
+    """Skip a document, or a glob of them: no findings, no model, no writes."""
     from tagctl.ops.skip import add_skip
     from tagctl.report import skip as view
 

@@ -11,7 +11,7 @@ from tagctl.policy.document import Document
 from tagctl.registry.model import well_formed
 from tagctl.registry.schema import ConstraintSpec
 from tagctl.registry.similar import SHAPES, TIMESTAMP, Shape, lookalikes
-from tagctl.util.patterns import fold
+from tagctl.util.patterns import fold, literal_pattern
 
 MOST_LISTED = 30
 MOST_BARE_LISTED = 200
@@ -108,7 +108,7 @@ class _TagCounts:
         self.stamps = Stamps()
         counts: Counter[str] = Counter()
         for document in documents:
-            tags = document.tags
+            tags = document.all_tags
             self.stamps.observe(document)
             self.documents += 1
             counts.update(set(tags))
@@ -269,7 +269,7 @@ def _describe_bare(draft: RegistryDraft, usage: _TagCounts) -> None:
         draft.bare["[^:]+"] = f"{len(words):,} free keywords, too many to list"
         words = {tag: count for tag, count in words.items() if ":" in tag}
     for tag, count in words.items():
-        draft.bare[_literal(tag)] = f"{count:,}"
+        draft.bare[literal_pattern(tag)] = f"{count:,}"
 
 
 def _exclude_suspects_from_patterns(draft: RegistryDraft) -> None:
@@ -288,10 +288,7 @@ def exclude_suspects(namespace: NamespaceDraft, suspects: Iterable[Suspect]) -> 
 
 
 def _excluding(pattern: str, texts: Iterable[str]) -> str:
-    matched = sorted(_literal(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t))
+    matched = sorted(
+        literal_pattern(t) for t in texts if well_formed(t) and re.fullmatch(pattern, t)
+    )
     return f"(?!(?:{'|'.join(matched)})$)(?:{pattern})" if matched else pattern
-
-
-def _literal(text: str) -> str:
-    """Escape text for a pattern. re.escape also escapes spaces and hyphens, which reads badly."""
-    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)

@@ -19,6 +19,9 @@ _HEADER = """\
 #   - Suspected mistakes are comments, so an audit reports them. To have one repaired, add it to the
 #     "aliases" of the right value. If it is real, list it, and take it out of any pattern that
 #     shuts it out."""
+_BARE_ADVICE = """\
+# A tag here takes aliases too, as in "- draft: {aliases: [drafts]}". To give one a namespace,
+# use `tagctl plan --rename OLD=NEW`."""
 
 
 def draft_yaml(draft: RegistryDraft) -> str:
@@ -37,7 +40,7 @@ def draft_yaml(draft: RegistryDraft) -> str:
         patterns = (
             f"  - {_quote_legibly(each)} {_comment(why)}" for each, why in draft.bare.items()
         )
-        lines += ["bare:", *patterns, ""]
+        lines += [_BARE_ADVICE, "bare:", *patterns, ""]
     if draft.constraints:
         lines += ["constraints:", *map(_constraint_line, draft.constraints), ""]
     lines += _suspect_comments([suspect for group in suspects.values() for suspect in group])

@@ -17,7 +17,17 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import GATE_PATH
 from tagctl.registry.load import REGISTRY_PATH, load_registry
 from tagctl.registry.model import Registry
-from tagctl.targets import FORMS, BankTarget, Target, is_glob, is_target, parse_target, storage_name
+from tagctl.targets import (
+    FORMS,
+    BankTarget,
+    PathTarget,
+    RowKeys,
+    Target,
+    is_glob,
+    is_target,
+    parse_target,
+    storage_name,
+)
 from tagctl.util.files import UnreadableFile, display_path, resolve
 
 if TYPE_CHECKING:
@@ -95,11 +105,14 @@ class Deployment:
         if spelling is None:
             raise InputError(f"name a target ({FORMS}), or set default_target in tagctl.toml.")
         if spelling in named:
-            return self._named(named[spelling])
+            target = self._named(named[spelling])
+            return target if isinstance(target, BankTarget) else self._with_settings(target)
         if ":" not in spelling and (hint := did_you_mean(spelling, named)):
             raise InputError(f'tagctl.toml has no target named "{spelling}".{hint}')
         target = parse_target(spelling, self.root)
-        return self._with_token(target) if isinstance(target, BankTarget) else target
+        if isinstance(target, BankTarget):
+            return self._with_token(target)
+        return self._with_settings(target)
 
     def banks(self, glob: BankTarget) -> list[BankTarget]:
         """The banks that a glob matches now, each with the token that tagctl.toml gives it."""
@@ -180,6 +193,21 @@ class Deployment:
             if named.covers(target):
                 return replace(named, bank=target.bank, is_glob=target.is_glob)
         return target
+
+    def _with_settings(self, target: PathTarget) -> PathTarget:
+        """Give a store the settings of its entry in tagctl.toml, however it was named."""
+        entries = {
+            (entry.program, entry.keys): name
+            for name, entry in self.config.targets.items()
+            if (entry.program or entry.keys) and self._named(entry) == target
+        }
+        if len(entries) > 1:
+            names = " and ".join(entries.values())
+            raise InputError(
+                f"tagctl.toml: {names} are one store with different settings. Keep one."
+            )
+        program, keys = next(iter(entries), (None, None))
+        return replace(target, program=program, keys=RowKeys(**dict(keys or ())))
 
     def _named_banks(self) -> Iterator[BankTarget]:
         for entry in self.config.targets.values():

@@ -10,8 +10,8 @@ from tagctl.engine.session import Session, require_some
 from tagctl.errors import DocumentError
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
-from tagctl.policy.document import Document
-from tagctl.policy.editor import NO_REQUESTS
+from tagctl.policy.document import UNREAD_DATE, Document
+from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.explain import obstacles
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.history import replay
@@ -20,6 +20,7 @@ from tagctl.policy.plan import plan_document
 from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import (
+    reads_age,
     reads_front_matter,
     text_globs,
     uncopied,
@@ -27,7 +28,7 @@ from tagctl.policy.rules import (
     with_text_tested,
 )
 from tagctl.policy.word import Statement, Word
-from tagctl.registry.model import Namespace
+from tagctl.registry.model import Namespace, Registry
 from tagctl.state.decisions import statement_date
 from tagctl.state.journal import WROTE, Entry, WriteState
 from tagctl.util.files import display_path
@@ -142,7 +143,10 @@ class Planner:
         if document.id in self.session.skips:
             return None
         registry = self.session.registry
-        change = plan_document(registry, document, prior, requests)
+        editor = TagEditor(registry, document, prior, requests)
+        editor.take_verdicts()
+        change = editor.change()
+        self._warn(*_left_undone(registry, document, editor))
         if not document.reachable:
             if change or not document.readable:
                 self._warn(*obstacles(document))
@@ -212,6 +216,15 @@ class Planner:
                 f"is now a person's word. Commit {path}"
             )
             self._warn(Finding(REPLACED, "warning", message, each.id, each.remove[0]))
+
+
+def _left_undone(registry: Registry, document: Document, editor: TagEditor) -> Iterator[Finding]:
+    """A warning for each tag that cannot be written, and for a date that a rule needed."""
+    for tag, reason in editor.unwritable.items():
+        yield Finding("unwritable-tag", "warning", f"{tag} is left out: {reason}", document.id, tag)
+    for notice in document.notices:
+        if notice.code == UNREAD_DATE and document.date is None and reads_age(registry):
+            yield Finding(notice.code, "warning", notice.message, document.id)
 
 
 def _unwritten(word: Word, entries: Iterable[Entry]) -> frozenset[str]:

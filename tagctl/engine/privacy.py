@@ -24,7 +24,7 @@ from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from, text_globs, with_front_matter, with_text_tested
 from tagctl.registry.model import Registry
 from tagctl.stores.interface import Content
-from tagctl.stores.notes.markdown import vault_of
+from tagctl.stores.notes.markers import vault_of
 from tagctl.targets import PathTarget, Target
 from tagctl.util.patterns import any_glob, fold
 
@@ -238,7 +238,7 @@ def _id_patterns(glob: str, store: PathTarget | None) -> tuple[re.Pattern[str], 
 
 def _path_pattern(paths: Iterable[str]) -> re.Pattern[str]:
     """Matches each path, all that is below it, and the note of that name."""
-    endings = ("/*", ".md/", ".markdown/")
+    endings = ("/*", ".md/", ".markdown/", ".mdx/")
     return any_glob(path.removesuffix("/") + ending for path in paths for ending in endings)
 
 

@@ -15,7 +15,7 @@ from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
 from tagctl.state.decisions import Decisions
 from tagctl.state.folder import State, StateFolder
-from tagctl.state.skips import Skip, load_skips
+from tagctl.state.skips import Skips, load_skips
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Reader
 from tagctl.targets import Target
@@ -32,7 +32,7 @@ class Session:
     reader: Reader
     folder: StateFolder
     state: State
-    skips: dict[str, Skip]
+    skips: Skips
     decisions: Decisions
     is_locked: bool
     """If not, nothing may be saved."""

@@ -20,7 +20,7 @@ def vocabulary_of(registry: Registry, name: str | None) -> Vocabulary:
             raise InputError(f'the registry has no current namespace "{name}".{hint}')
     return Vocabulary(
         namespaces=[_entry(each) for each in chosen if each.spec.set_by != "external"],
-        bare=registry.spec.bare,
+        bare=registry.spec.bare_patterns,
         constraints=list(_constraints(registry)),
         not_for_agents=[tag for each in chosen for tag in _not_for_agents(each)],
     )

@@ -109,6 +109,7 @@ def _write(
             progress=progress,
             plan_digest=plan.digest,
             pages=_pages_to_put_back(session, plan),
+            reverts=reverts,
         ) as writes:
             progress.start("Writing", len(plan.changes))
             if reverts is not None:

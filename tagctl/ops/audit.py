@@ -29,7 +29,7 @@ from tagctl.registry.model import Registry
 from tagctl.state.audit_record import AuditCounts
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
-from tagctl.stores.interface import HasFacts, read_subjects, read_tag_filters
+from tagctl.stores.interface import HasFacts, LeftOut, read_subjects, read_tag_filters
 from tagctl.targets import BANKS_PATH, PathTarget, Target
 from tagctl.util.files import display_path
 
@@ -69,6 +69,8 @@ class AuditResult(Summed):
     tags: Counter[str] = field(default_factory=Counter)
     finding_log: FindingLog = field(default_factory=FindingLog)
     skipped: list[Skip] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    """The files and folders in the store that are not documents."""
     baselined: int = 0
     """Findings left out because the baseline has them."""
     fixed: int = 0
@@ -96,6 +98,14 @@ class AuditResult(Summed):
     def checked(self) -> int:
         """The documents that are not skipped."""
         return self.documents - len(self.skipped)
+
+    @property
+    def left_out_by_reason(self) -> dict[str, list[str]]:
+        """The paths that were left out, under each reason."""
+        paths: dict[str, list[str]] = {}
+        for each in self.left_out:
+            paths.setdefault(each.reason, []).append(each.path)
+        return paths
 
     @property
     def tag_sets(self) -> int:
@@ -140,6 +150,7 @@ class AuditResult(Summed):
         self.has_facts |= part.has_facts
         self.tags.update(part.tags)
         self.skipped += part.skipped
+        self.left_out += [replace(each, path=f"{name}: {each.path}") for each in part.left_out]
         self.repairable |= part.repairable
         self.sweepable |= part.sweepable
         self.drifted |= part.drifted
@@ -196,10 +207,10 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
             if memory:
                 tag_sets.add(frozenset(document.tags))
             result.documents += 1
-            result.untagged += document.readable and not document.tags
-            if document.id in skips:
-                result.skipped.append(skips[document.id])
-                scanner.count_tags(document.tags, 1)
+            result.untagged += document.readable and not document.all_tags
+            if skip := skips.get(document.id):
+                result.skipped.append(skip.model_copy(update={"id": document.id}))
+                scanner.count_tags(document.all_tags, 1)
                 continue
             result.unreadable += not document.readable
             findings = scanner.examine(document)
@@ -210,6 +221,7 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
                 findings = [excused(finding) for finding in findings]
             result.finding_log.extend(findings)
         scanner.count_sets()
+        result.left_out = list(reader.left_out())
         if memory:
             dependants = read_tag_filters(reader)
             result.finding_log.extend(
@@ -235,7 +247,7 @@ class _Scanner:
 
     def examine(self, document: Document) -> list[Finding]:
         result, target = self._result, self._target
-        self._sets[document.tags] += 1
+        self._sets[document.all_tags] += 1
         if len(self._sets) > _MOST_SETS:
             self.count_sets()
         file = self._file or (display_path(target.path / document.id) if target else None)
@@ -263,7 +275,8 @@ class _Scanner:
         result, draft = self._result, TagEditor(self._registry, document, self._prior)
         self._drafts_left -= 1
         result.repairable |= set(draft.tags) != set(document.tags)
-        result.sweepable |= document.has_text and bool(open_namespaces(self._registry, draft.tags))
+        gaps = open_namespaces(self._registry, draft.all_tags)
+        result.sweepable |= document.has_text and bool(gaps)
 
 
 def audit(

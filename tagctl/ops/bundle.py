@@ -20,7 +20,7 @@ _PARTS = (
     *("guard/*.py", "policy/*.py", "registry/*.py"),
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),
     *(f"util/{name}.py" for name in ("__init__", "files", "patterns", "times", "validation")),
-    *("util/value_class.py", "util/yaml_scalars.py"),
+    *(f"util/{name}.py" for name in ("invisible", "value_class", "yaml_nodes", "yaml_scalars")),
 )
 _NO_COMMANDS = """\
 import sys

@@ -13,7 +13,7 @@ from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.policy.selector import carries, spellings
+from tagctl.policy.selector import carries, spellings_on
 from tagctl.registry.model import Registry
 from tagctl.targets import PathTarget, Target
 from tagctl.util.spool import Spool
@@ -91,7 +91,7 @@ def find(
             has = _spellings(registry, target, document)
             part.in_use |= has
             if _matches(has, registry, tags, exclude, any_tag):
-                part.matches.append(Match(str(target), document.id, document.tags))
+                part.matches.append(Match(str(target), document.id, document.all_tags))
         return part
 
     # Two servers may each have a bank of one name.
@@ -132,7 +132,7 @@ def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) ->
 
 
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
-    has = spellings(registry, document.tags)
+    has = spellings_on(registry, document)
     if isinstance(target, PathTarget) and target.kind == "markdown":  # As a vault has them.
         has |= {tag.replace(":", "/", 1) for tag in has}
     return has

@@ -92,7 +92,8 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         id=document.id,
         text=content.text,
         tags=[
-            _origin(registry, tag, prior, entries, commands) for tag in dict.fromkeys(document.tags)
+            _origin(registry, tag, prior, entries, commands)
+            for tag in dict.fromkeys(document.all_tags)
         ],
         findings=findings,
         history=sorted(_events(entries, commands, statements), key=lambda event: event.date[:19]),

@@ -16,12 +16,13 @@ from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
+from tagctl.policy.explain import left_in_text
 from tagctl.policy.requests import Requests, carry_renames, parse_requests
 from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
-from tagctl.stores.interface import read_subjects, read_tag_filters
+from tagctl.stores.interface import HasSavedSearches, read_subjects, read_tag_filters
 from tagctl.targets import Target
 
 
@@ -43,7 +44,7 @@ def plan(
     Args:
         deployment: The folder with the registry and the state.
         target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
-        rename: Pairs of a tag and its new name.
+        rename: Pairs of a tag, or a glob of tags, and its new name.
         remove: Tags, or globs of tags, to take off.
         ids: Plan only for documents whose id matches one of these globs.
         tags: Plan only for documents that have all of these tags, or globs of tags.
@@ -74,6 +75,7 @@ def plan(
             dependants = read_tag_filters(session.reader) if is_whole_rename else []
             changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
             notes = list(usage.unmet(chain(chosen, dependants), changes)) if requests else []
+            notes += usage.beyond_reach(session, chosen, changes)
             notes += [*planner.warnings, *planner.unread_warnings()]
             notes += _add_settings(session, contract, changes, redo)
             proposal = propose(planner, listing, changes, filters)
@@ -116,8 +118,9 @@ class _RequestUsage:
 
     def unmet(self, subjects: Iterable[Document], changes: Changes) -> Iterator[Finding]:
         """The subjects that will keep a tag that a request names."""
-        registry, requests = self._registry, self._requests
+        registry = self._registry
         for subject in subjects:
+            requests = self._requests.in_terms_of(subject.program)
             self._tags_in_use.update(subject.tags if self._unused else ())
             for tag in subject.tags:
                 if (request := requests.naming(registry, tag)) is None:
@@ -132,6 +135,40 @@ class _RequestUsage:
                     )
                     name = subject.name or subject.id
                     yield Finding("request-unmet", "warning", message, name, tag)
+
+    def beyond_reach(
+        self, session: Session, documents: Iterable[Document], changes: Changes
+    ) -> Iterator[Finding]:
+        """The texts and files that will go on using a tag that is renamed or removed."""
+        reader = session.reader
+        if isinstance(reader, HasSavedSearches):
+            renamed = {old for change in changes for old in change.renames}
+            for note in (each for each in documents if each.id not in session.skips):
+                outgoing = self._outgoing(note, note.body_tags, renamed)
+                yield from (left_in_text(note, tag) for tag in outgoing)
+            for search in reader.saved_searches() if self._requests or renamed else ():
+                yield from self._in_search(search, renamed)
+        left_out = reader.left_out() if self._requests else ()
+        if missed := [each.path for each in left_out if each.may_have_tags]:
+            message = f"it is not Markdown, so a tag in it stays. Such files: {len(missed):,}"
+            yield Finding("left-out", "warning", message, missed[0])
+
+    def _in_search(self, search: Document, renamed: set[str]) -> Iterator[Finding]:
+        if not search.readable:
+            message = "it could not be read, and may choose notes by an old tag"
+            yield Finding("unreadable-file", "warning", message, search.id)
+        for tag in self._outgoing(search, search.tags, renamed):
+            message = f'it chooses notes by "{search.program.spelling_of(tag)}". Edit it yourself'
+            yield Finding("tag-in-base", "warning", message, search.id, tag)
+
+    def _outgoing(self, owner: Document, tags: Iterable[str], renamed: set[str]) -> Iterator[str]:
+        """Those of the tags that a request names, or that the plan renames elsewhere."""
+        requests = self._requests.in_terms_of(owner.program)
+        for tag in tags:
+            request = requests.naming(self._registry, tag)
+            self._unused.pop(request or "", None)
+            if tag in renamed or (request and requests.new_name(self._registry, tag) != tag):
+                yield tag
 
     def unmatched(self) -> Iterator[Finding]:
         """A warning for each request that named nothing in any bank."""

@@ -18,9 +18,12 @@ from tagctl.gate import request_permit
 from tagctl.policy.change import Change, loses_a_tag, namespace_name
 from tagctl.policy.document import Document
 from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
-from tagctl.policy.explain import obstacles
+from tagctl.policy.explain import left_in_text, obstacles
+from tagctl.policy.selector import spellings_on
+from tagctl.policy.typed_tags import from_vault_spelling
 from tagctl.policy.word import Word
 from tagctl.state.plans import Changes, Header
+from tagctl.targets import PathTarget
 
 
 def tag(
@@ -53,6 +56,11 @@ def tag(
         progress: Told how the writing is getting on.
     """
     registry, resolved = deployment.registry, deployment.target(target)
+    if isinstance(resolved, PathTarget) and resolved.kind == "markdown":
+        add, remove, set_to = (
+            [from_vault_spelling(registry, typed) for typed in given]
+            for given in (add, remove, set_to)
+        )
     edit = parse_edit(registry, add, remove, set_to, release, reason)
     if not ids:
         raise InputError("name at least one document.")
@@ -64,6 +72,7 @@ def tag(
         _require_removable(session, documents, edit)
         changes = Changes(change_for_edit(registry, each, edit) for each in documents)
         warnings = [*planner.warnings, *(w for c in changes for w in _warnings(session, c))]
+        warnings += [w for each in documents for w in _left_in_text(session, each, edit)]
         if path or permit is None:
             listing = Listing(session.reader.documents())
             proposal = propose(planner, listing, changes, deployment.recall_filters(None))
@@ -101,13 +110,24 @@ def _read(session: Session, ids: Sequence[str]) -> Iterator[Document]:
 
 def _require_removable(session: Session, documents: list[Document], edit: PersonsEdit) -> None:
     """A tag that neither the registry nor any of the documents knows is a slip."""
-    in_use = {tag for document in documents for tag in document.tags}
+    in_use = {tag for document in documents for tag in spellings_on(session.registry, document)}
     for typed in edit.remove:
         if typed not in in_use and not session.registry.read(typed).is_current:
             hint = did_you_mean(typed, in_use) or did_you_mean(
                 typed, session.registry.listed_tags()
             )
             raise InputError(f'--remove: "{typed}" is neither there nor in the registry.{hint}')
+
+
+def _left_in_text(session: Session, document: Document, edit: PersonsEdit) -> Iterator[Finding]:
+    """A warning for each tag that the edit takes off and that a note's text still has."""
+    registry = session.registry
+    unwanted = {registry.read(document.program.tag_for(tag)).canonical for tag in edit.remove}
+    for tag in document.body_tags:
+        meaning = registry.read(tag).canonical
+        is_replaced = namespace_name(registry, tag) in edit.sets and meaning not in edit.add
+        if meaning in unwanted or is_replaced:
+            yield left_in_text(document, tag)
 
 
 def _warnings(session: Session, change: Change) -> Iterator[Finding]:

@@ -103,7 +103,7 @@ def _verify(
         # A plan or an earlier verify makes a database too, with no run in it.
         result.has_state = bool(session.state.journal.runs())
         journal, planner = session.state.journal, Planner(session)
-        result.deleted = journal.written_documents() - sum(map(journal.has_written, session.skips))
+        result.deleted = sum(id not in session.skips for id in journal.written_ids())
         listed = require_some(session.reader.documents(), target, allow_empty)
         for document in planner.noting_corrections(listed):
             result.documents += 1

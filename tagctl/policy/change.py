@@ -396,7 +396,36 @@ def staleness(registry: Registry, change: Change, live: Document) -> str | None:
     """How the subject has moved since planning, if in a way that matters to this change."""
     if change.content_hash not in (None, live.content_hash):
         return "its content has changed since the plan was made"
-    return change.drift(registry, live.tags) or objection(registry, change, live.tags)
+    moved = change.drift(registry, live.tags) or objection(registry, change, live.tags)
+    return moved or objection_of_note(registry, change, live)
+
+
+def objection_of_note(registry: Registry, change: Change, note: Document) -> str | None:
+    """Why a note's program, or the tags in its text, rule out a change that the registry allows."""
+    if change.is_revert:
+        return None
+    for tag in change.add:
+        if tag not in note.tags and (reason := note.program.why_unwritable(tag)):
+            return f"{reason}."
+    if note.body_tags:
+        after = (*change.applied_to(note.tags), *note.body_tags)
+        for violation in new_violations(registry, note.all_tags, after):
+            if violation.code != MISSING_REQUIRED:
+                broken = explain(registry, violation)
+                return f"with the #tags in its text, which tagctl does not edit, {broken}."
+    return None
+
+
+def places(registry: Registry, change: Change) -> dict[str, str]:
+    """Each removed tag that an added one stands for: its new name, or its namespace's new value."""
+    taken = {old: new for old, new in change.renames.items() if new in change.add}
+    for old in (tag for tag in change.remove if tag not in taken):
+        for new in (tag for tag in change.add if tag not in taken.values()):
+            is_renamed = registry.read(old).canonical == new
+            if is_renamed or namespace_name(registry, old) == namespace_name(registry, new):
+                taken[old] = new
+                break
+    return taken
 
 
 def scopes_after(change: Change, live: Document) -> Scopes | None:

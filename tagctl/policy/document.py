@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from tagctl.policy.program import ANY_PROGRAM, Program
 from tagctl.util.value_class import value
 
 Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
@@ -18,6 +19,9 @@ journal, the read-back and a revert.
 
 NO_PAGE = ""
 """The content hash of a document that is not in the store."""
+
+UNREAD_DATE = "unread-date"
+"""The code of the notice that a document's date is not understood."""
 
 Key = tuple[Kind, str]
 Scopes = tuple[tuple[str, ...], ...]
@@ -58,9 +62,22 @@ class Document:
     heading: str | None = None
     """What a classifier reads above the text: the file name of a note that has no title."""
     other_tags: tuple[str, ...] = ()
-    """Tags that a person sees on it and tagctl does not govern, such as a note's `#tags`."""
+    """What may be tags to a person and tagctl does not govern, such as a `#word` in its text."""
     found_in_text: frozenset[str] = field(default=frozenset(), compare=False)
     """Those of the rules' `text` globs that its text has, once that has been read."""
+    program: Program = ANY_PROGRAM
+    """The program that reads its tags."""
+    body_tags: tuple[str, ...] = ()
+    """The tags that its program finds in its text. They count, and are never edited."""
+    as_written: str | None = field(default=None, compare=False)
+    """How its file has its tags, in a form that only its store reads, for a revert to put back."""
+
+    @property
+    def all_tags(self) -> tuple[str, ...]:
+        """Its tags, and then those that only its text has."""
+        if not self.body_tags:
+            return self.tags
+        return (*self.tags, *(tag for tag in self.body_tags if tag not in self.tags))
 
     @property
     def text_key(self) -> str:

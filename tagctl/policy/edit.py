@@ -1,10 +1,17 @@
 """A person's edit of documents' tags, as `tagctl tag` takes it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.policy.change import Change, DocumentChange, Origin, namespace_name, objection
+from tagctl.policy.change import (
+    Change,
+    DocumentChange,
+    Origin,
+    namespace_name,
+    objection,
+    objection_of_note,
+)
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.typed_tags import current_tag
@@ -56,6 +63,8 @@ def parse_edit(
 
 def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit) -> Change:
     """The edit as a change to one document. Raises InputError if the registry forbids it."""
+    tag_for = document.program.tag_for
+    edit = replace(edit, add=tuple(map(tag_for, edit.add)), remove=tuple(map(tag_for, edit.remove)))
     unwanted = {registry.read(tag).canonical for tag in edit.remove}
     remove = [
         tag
@@ -85,6 +94,8 @@ def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit) -
         is_full = any(v.code == TOO_MANY_VALUES and v.subject not in edit.sets for v in broken)
         hint = " To replace its value, use --set." if is_full else ""
         raise InputError(f"{document.id}: {reason}{hint}")
+    if reason := objection_of_note(registry, change, document):
+        raise InputError(f"{document.id}: {reason}")
     return change
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tagctl.policy.change import MAY_EMPTY, Change, Origin, change_to, namespace_name
-from tagctl.policy.check import MISSING_REQUIRED, new_violations
+from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
 from tagctl.policy.document import Document, renamed_scopes
 from tagctl.policy.losses import losses
 from tagctl.policy.prior import Prior
@@ -34,11 +34,13 @@ class TagEditor:
         self._registry = registry
         self._document = document
         self._prior = prior
-        self._requests = requests
+        self._requests = requests.in_terms_of(document.program)
         self._why: dict[str, str] = {}
         self._renames: dict[str, str] = {}
         self._copied: set[str] = set()
         self.tags = list(dict.fromkeys(document.tags))
+        self.unwritable: dict[str, str] = {}
+        """The tags left out because the document's program would not read them, and why."""
         self.losses = losses(registry, document, prior)
         if prior.word:
             self._keep_word()
@@ -50,6 +52,11 @@ class TagEditor:
             self._obey()
         self._repair()
         self._follow_rules()
+
+    @property
+    def all_tags(self) -> list[str]:
+        """The tags as they now stand, with those in the document's text."""
+        return [*self.tags, *self._document.body_tags]
 
     def take_verdicts(self) -> None:
         """Fill the gaps from the classifiers' verdicts, following the rules as tags are added."""
@@ -161,7 +168,8 @@ class TagEditor:
 
     def _repair(self) -> None:
         for reading in [self._registry.read(tag) for tag in self.tags]:
-            if reading.repairable and reading.tag not in self._prior.history.put_back:
+            is_due = reading.repairable and reading.tag not in self._prior.history.put_back
+            if is_due and self._is_writable(reading.canonical):
                 origin = Origin.ALIAS if reading.defect is Defect.ALIASED else Origin.DEPRECATED
                 self._edit([reading.canonical], [reading.tag], origin)
                 self._note_renames({reading.tag: reading.canonical})
@@ -169,11 +177,13 @@ class TagEditor:
     def _follow_rules(self) -> None:
         """One rule's tag can set off another, so go round until none adds anything."""
         count = -1
+        in_body = {self._registry.read(tag).canonical for tag in self._document.body_tags}
         while count != len(self.tags):
             count = len(self.tags)
             for rule in self._rules:
-                given = tags_from(self._registry, rule, self._document, self.tags, self._prior.now)
-                add = [tag for tag in given if tag not in self.tags and not self._unwanted(tag)]
+                tags = self.all_tags
+                given = tags_from(self._registry, rule, self._document, tags, self._prior.now)
+                add = [t for t in given if not (t in tags or t in in_body or self._unwanted(t))]
                 if add and not self._try(add, [], Origin.RULE):
                     for tag in add:
                         self._try([tag], [], Origin.RULE)
@@ -189,7 +199,7 @@ class TagEditor:
         while proposals:
             add = [tag for tags in proposals.values() for tag in tags]
             remove = [tag for namespace in proposals for tag in self._tags_in(namespace)]
-            violations = new_violations(self._registry, self.tags, self._after(add, remove))
+            violations = self._violations(add, remove)
             if not violations:
                 self._edit(add, remove, Origin.MODEL)
                 return True
@@ -202,7 +212,9 @@ class TagEditor:
         proposals = {}
         placeholders = self._prior.placeholders(self._registry.classifiable)
         filled = {self._registry.read(tag).namespace for tag in self.tags}
-        closed = self._prior.word.namespaces
+        closed = set(self._prior.word.namespaces)
+        in_body = (self._registry.read(tag).namespace for tag in self._document.body_tags)
+        closed.update(namespace.name for namespace in in_body if namespace)
         for namespace in (ns for ns in self._registry.classifiable if ns.name not in closed):
             present = self._tags_in(namespace) if namespace in filled else []
             match self._prior.verdicts.get(namespace.name):
@@ -212,7 +224,8 @@ class TagEditor:
                     tags = [namespace.unclassified_tag]
                 case _:
                     continue
-            if wanted := [tag for tag in tags if not self.is_rejected(tag, namespace)]:
+            accepted = (tag for tag in tags if not self.is_rejected(tag, namespace))
+            if wanted := list(filter(self._is_writable, accepted)):
                 proposals[namespace] = wanted
         return proposals
 
@@ -230,11 +243,27 @@ class TagEditor:
         if self._prior.word and self._overrules_a_person(add, remove, origin):
             return False
         may_empty = origin in MAY_EMPTY and not required
-        violations = new_violations(self._registry, self.tags, self._after(add, remove))
+        violations = self._violations(add, remove)
         if any(each.code != MISSING_REQUIRED or not may_empty for each in violations):
+            return False
+        if not all(map(self._is_writable, add)):
             return False
         self._edit(add, remove, origin)
         return True
+
+    def _violations(self, add: Sequence[str], remove: Sequence[str]) -> list[Violation]:
+        """What an edit would break, with the text's tags or without: a plan is vetted without."""
+        after, in_body = self._after(add, remove), self._document.body_tags
+        violations = new_violations(self._registry, self.tags, after)
+        if in_body:
+            violations += new_violations(self._registry, self.all_tags, [*after, *in_body])
+        return violations
+
+    def _is_writable(self, tag: str) -> bool:
+        reason = None if tag in self.tags else self._document.program.why_unwritable(tag)
+        if reason:
+            self.unwritable[tag] = reason
+        return reason is None
 
     def _overrules_a_person(
         self, add: Sequence[str], remove: Sequence[str], origin: Origin

@@ -24,14 +24,16 @@ def findings_for(registry: Registry, document: Document, file: str | None = None
     """Return the errors in a document's tags, and then the warnings about the document."""
     findings = []
     if document.readable:
-        for code, message, tag, namespace in _explained_violations(registry, document.tags):
+        for code, message, tag, namespace in _explained_violations(registry, document.all_tags):
+            if tag in document.body_tags:
+                message = f"in its text, {message}"
             findings.append(
                 Finding(code, "error", message, document.id, tag, namespace, file, document.line)
             )
     if document.notices or not document.reachable or not document.has_text:
         warnings = list(obstacles(document))
         if document.reachable:  # Otherwise its notices are among the obstacles.
-            warnings += _notices(document)
+            warnings += [each for each in _notices(document) if each.code != NO_TEXT]
         findings += [replace(warning, file=file, line=document.line) for warning in warnings]
     return findings
 
@@ -51,16 +53,24 @@ def _explained_violations(
 def obstacles(document: Document) -> Iterator[Finding]:
     """Yield a warning for whatever keeps tagctl from mending a document, however often it runs."""
     if not document.reachable and document.notices:
-        yield from _notices(document)
+        yield from (each for each in _notices(document) if each.code != NO_TEXT)
     elif not document.reachable:
         message = "the store cannot address this id, so its tags cannot be written"
         yield Finding(UNREACHABLE_ID, "warning", message, document.id)
     if document.readable and not document.has_text:
-        yield no_text(document.id)
+        causes = (each for each in _notices(document) if each.code == NO_TEXT)
+        yield next(causes, no_text(document.id))
 
 
 def _notices(document: Document) -> Iterator[Finding]:
     return (Finding(each.code, "warning", each.message, document.id) for each in document.notices)
+
+
+def left_in_text(document: Document, tag: str) -> Finding:
+    """Return the warning for a tag that should go, and that is in a note's text."""
+    written = document.program.spelling_of(tag)
+    message = f"#{written} stays in its text, which tagctl never edits"
+    return Finding("tag-in-text", "warning", message, document.id, tag)
 
 
 def no_text(document_id: str) -> Finding:

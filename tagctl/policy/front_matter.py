@@ -1,12 +1,14 @@
 """YAML front matter as people write it, with the place of each part so that tags can be spliced."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from tagctl.policy.program import ANY_PROGRAM, Program
+from tagctl.util.invisible import INVISIBLE, invisible_advice, invisible_in_yaml
+from tagctl.util.yaml_nodes import compose
 
 MAX_CHARS = 100_000
 LINE_END = r"(?:\r\n|\n|\r)"
@@ -15,6 +17,9 @@ _OTHER_FORMAT = re.compile(r'\s*(?:\+\+\+|;;;|---[ \t]*[A-Za-z]+[\r\n]|\{\s*"[^"
 _CLOSING = re.compile(rf"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:{LINE_END}|\Z)")
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*(?:#.*\s+)*[\w \"'-]+:(?:\s|\Z)")
 _HASHTAG = re.compile(r"(?:^[^:\r\n]*:|^\s*-)[ \t]+#\w", re.MULTILINE)
+_PIECE_OF_A_LIST = re.compile(r"""^\[\s*["']|["']\s*\]$""")
+_PIECES = "a tag looks like a list, or a piece of one, that was saved as text"
+_RULES_OR_FRONT_MATTER = "it opens with --- lines that may be front matter or horizontal rules"
 
 
 class Unreadable(Exception):
@@ -37,15 +42,23 @@ class FrontMatter:
     tags: tuple[str, ...] = ()
     fields: dict[str, object] = field(default_factory=dict)
     """The other keys whose values are text or lists of text."""
-    doubtful: bool = False
-    """It opens with something that may or may not be front matter."""
+    doubt: str | None = None
+    """Why the tags may not be what they seem, or may be somewhere else."""
+
+    @property
+    def key(self) -> str:
+        """The key of the tags, as it is written."""
+        return str(self.entry[0].value) if self.entry else "tags"
+
+    @property
+    def string(self) -> str | None:
+        """The value of the tags, if it is text and not a list."""
+        is_text = self.entry and self.tags and isinstance(self.entry[1], ScalarNode)
+        return str(self.entry[1].value) if self.entry and is_text else None
 
 
-def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
-    """Parse a note's front matter, if it has any. Raises Unreadable if its tags are in doubt.
-
-    With `spaces_separate`, `tags: a b` is two tags.
-    """
+def read_front_matter(text: str, program: Program = ANY_PROGRAM) -> FrontMatter:
+    """Parse a note's front matter, if it has any. Raises Unreadable if its tags are unknown."""
     if _OTHER_FORMAT.match(text):
         raise Unreadable("its front matter is TOML, JSON or marked with a language: use plain YAML")
     opening = _OPENING.match(text)
@@ -62,17 +75,18 @@ def read_front_matter(text: str, spaces_separate: bool = False) -> FrontMatter:
     pairs = []
     if root is not None:
         pairs = [(key, value) for key, value in root.value if isinstance(key, ScalarNode)]
-    entries = [pair for pair in pairs if pair[0].value.lower() in ("tags", "tag")]
+    entries = [pair for pair in pairs if _is_tags_key(pair[0].value)]
     if len(entries) > 1 or any(key.value == "<<" for key, _ in pairs):
         raise Unreadable("its front matter gives tags twice, or merges other keys in")
     entry = entries[0] if entries else None
     # Below a blank line, with no tags, or with only a heading in it, it may be text between rules.
     if entry is None and (opening["lead"] or (root is None and yaml.strip())):
-        return FrontMatter(text, doubtful=True)
+        return FrontMatter(text, doubt=_RULES_OR_FRONT_MATTER)
     others = ((key.value, _field_value(value)) for key, value in pairs if (key, value) != entry)
     fields = {key: value for key, value in others if value is not None}
-    tags = _read_tags(yaml, entry, spaces_separate) if entry else ()
-    return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields)
+    tags = _read_tags(yaml, entry, program) if entry else ()
+    doubt = _PIECES if any(map(_PIECE_OF_A_LIST.search, tags)) else None
+    return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields, doubt)
 
 
 def is_null(node: Node) -> bool:
@@ -80,30 +94,47 @@ def is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
 
 
+def _is_tags_key(key: str) -> bool:
+    visible = re.sub(INVISIBLE, "", key)
+    if visible.lower() not in ("tags", "tag"):
+        return False
+    if visible != key:
+        raise Unreadable(f"in its tags key, {invisible_advice(key)}")
+    return True
+
+
 def _parse_yaml(yaml: str, lines_before: int) -> MappingNode | None:
     """Parse YAML into nodes, which keep their positions. None if it holds nothing."""
     if len(yaml) > MAX_CHARS or re.search(r"[\[{]{50}", yaml):
         raise Unreadable(f"its front matter is over {MAX_CHARS:,} characters, or nested too deeply")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="safe", pure=True).compose(yaml)
+        root = compose(yaml)
     except (YAMLError, AssertionError, OverflowError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {lines_before + mark.line + 1}" if mark else ""
-        raise Unreadable(f"its front matter is not valid YAML{place}") from None
+        raise _invalid(f"is not valid YAML{place}", yaml, lines_before) from None
     if root is not None and not isinstance(root, MappingNode):
-        raise Unreadable("its front matter is not a set of keys and values")
+        raise _invalid("is not a set of keys and values", yaml, lines_before)
     return root
+
+
+def _invalid(problem: str, yaml: str, lines_before: int) -> Unreadable:
+    if hidden := invisible_in_yaml(yaml):
+        problem += f", and at line {lines_before + hidden[0]} {hidden[1]}"
+    return Unreadable(f"its front matter {problem}")
 
 
 def _field_value(node: Node) -> object:
     """Return a node as text or a list of texts, or None if it is neither."""
     if isinstance(node, SequenceNode):
-        return [item.value for item in node.value if isinstance(item, ScalarNode)]
+        items = node.value
+        if len(items) == 1 and isinstance(items[0], SequenceNode):  # A [[link]] with no quotes.
+            items = items[0].value
+        return [item.value for item in items if isinstance(item, ScalarNode)]
     return node.value if isinstance(node, ScalarNode) and not is_null(node) else None
 
 
-def _read_tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tuple[str, ...]:
+def _read_tags(yaml: str, entry: tuple[Node, Node], program: Program) -> tuple[str, ...]:
     """Return the tags under the `tags` key, whether they are a list or one string."""
     key, value = entry
     items = value.value if isinstance(value, SequenceNode) else [value]
@@ -118,8 +149,16 @@ def _read_tags(yaml: str, entry: tuple[Node, Node], spaces_separate: bool) -> tu
         raise Unreadable("a tag starts with #, which makes it a YAML comment: remove the #")
     if isinstance(value, SequenceNode) or not written:
         return tuple(written)
-    parts = [part.strip() for part in re.split(r"[,\n]", written[0]) if part.strip()]
-    words = [word for part in parts for word in part.split()]
-    # "machine learning" is one tag, but "a:1 b:2" is two.
-    all_look_like_tags = all(re.search(r"^#.|.:.", word) for word in words)
-    return tuple(words if spaces_separate or all_look_like_tags else parts)
+    if hidden := invisible_in_yaml(entry_text):
+        raise Unreadable(f"among its tags {hidden[1]}")
+    if re.fullmatch(r"\[(?!\[).*\]", written[0].strip()):
+        return _list_in(written[0])
+    return tuple(program.split(key.value, written[0]))
+
+
+def _list_in(string: str) -> tuple[str, ...]:
+    """Read a list that was saved as text, as models send one."""
+    try:
+        return read_front_matter(f"---\ntags: {string.strip()}\n---\n").tags
+    except Unreadable:
+        raise Unreadable("its tags look like a list that was saved as text, and broken") from None

@@ -44,7 +44,7 @@ def questions_for(
     """The open namespaces that have no verdict yet. An erased tag whose text changed opens them."""
     unasked = [ns for ns in registry.classifiable if ns.name not in prior.verdicts]
     editor = TagEditor(registry, document, prior)
-    tags = set(editor.tags) - prior.placeholders(unasked)
+    tags = set(editor.all_tags) - prior.placeholders(unasked)
     find_gaps = empty_namespaces if editor.losses.outdated else open_namespaces
     gaps = find_gaps(registry, tags, chosen, prior.word)
     return [namespace for namespace in gaps if namespace in unasked]
@@ -58,7 +58,7 @@ def is_undecided(
     editor.take_verdicts()
     return any(
         namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
-        for namespace in open_namespaces(registry, editor.tags, chosen, prior.word)
+        for namespace in open_namespaces(registry, editor.all_tags, chosen, prior.word)
     )
 
 

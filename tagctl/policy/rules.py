@@ -67,6 +67,11 @@ def reads_front_matter(registry: Registry) -> bool:
     )
 
 
+def reads_age(registry: Registry) -> bool:
+    """Whether some rule needs documents' dates."""
+    return any(key.lower() == "older_than" for rule in registry.spec.rules for key in rule.when)
+
+
 def text_globs(registry: Registry) -> list[str]:
     """The globs that rules look for in documents' texts."""
     tests = (test for rule in registry.spec.rules for test in rule.when.items())
@@ -116,7 +121,7 @@ def _holds(
         case "id":
             subjects: Collection[str] = [document.id]
         case "tag":
-            subjects = tags
+            subjects = {each for tag in tags for each in document.program.spellings(tag)}
         case "front_matter":
             subjects = list(_texts(document.front_matter or {}, name))
         case _:

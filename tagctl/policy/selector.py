@@ -27,7 +27,7 @@ class Selector:
         """Whether the document is chosen."""
         if self.ids and not any(glob_matches(glob, document.id) for glob in self.ids):
             return False
-        has = spellings(registry, document.tags) if self.tags else ()
+        has = spellings_on(registry, document) if self.tags else ()
         return all(_passes(registry, has, glob) for glob in self.tags)
 
     def require_matches(self, registry: Registry, documents: Iterable[Document]) -> None:
@@ -36,7 +36,7 @@ class Selector:
         seen_ids: list[str] = []
         seen_tags: set[str] = set()
         for document in documents if self else ():
-            has = spellings(registry, document.tags)
+            has = spellings_on(registry, document)
             ids = [glob for glob in ids if not glob_matches(glob, document.id)]
             tags = [glob for glob in tags if not _passes(registry, has, glob)]
             is_any_taken = is_any_taken or self.takes(registry, document)
@@ -58,6 +58,12 @@ class Selector:
 def spellings(registry: Registry, tags: Iterable[str]) -> set[str]:
     """The tags as they are stored, and as what they mean."""
     return {spelling for tag in tags for spelling in (tag, registry.read(tag).canonical)}
+
+
+def spellings_on(registry: Registry, document: Document) -> set[str]:
+    """The `spellings` of all of a document's tags, also as its program has them."""
+    tags = spellings(registry, document.all_tags)
+    return tags.union(*map(document.program.spellings, tags))
 
 
 def carries(registry: Registry, has: Collection[str], glob: str) -> bool:

@@ -7,6 +7,7 @@ from tagctl.findings import Finding
 from tagctl.policy.check import MISSING_REQUIRED
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
+from tagctl.policy.program import OBSIDIAN
 from tagctl.registry.model import Defect, Namespace, Registry
 
 NOT_FOR_AGENTS = "not-for-agents"
@@ -43,6 +44,12 @@ def current_tag(registry: Registry, typed: str, where: str) -> str:
         return reading.canonical
     finding = [each for each in check_typed(registry, [typed]) if each.tag == typed][-1]
     raise InputError(f"{where}: {as_sentence(finding.message)}")
+
+
+def from_vault_spelling(registry: Registry, typed: str) -> str:
+    """The tag that `#ns/value` stands for, if the registry knows that one and not this."""
+    tag = OBSIDIAN.tag_for(typed)
+    return tag if registry.read(typed).defect and registry.read(tag).is_current else typed
 
 
 def why_not_for_agents(registry: Registry, tag: str) -> str | None:

@@ -90,8 +90,8 @@ def lint_changes(old: Registry, new: Registry, source: Source) -> None:
     for namespace in new.required:
         if namespace not in was_required:
             _report_new_requirement(namespace, source)
-    for pattern in old.spec.bare:
-        if pattern not in new.spec.bare:
+    for pattern in old.spec.bare_patterns:
+        if pattern not in new.spec.bare_patterns:
             message = f'bare: "{pattern}" is gone. Audit first, for tags that only it allowed.'
             source.report("pattern-changed", ("bare",), message, "warning")
     for index, constraint in enumerate(new.spec.constraints):

@@ -10,7 +10,7 @@ from tagctl.registry.model import Defect, Namespace, Registry, well_formed
 from tagctl.registry.schema import ConstraintSpec, Named, RuleSpec
 from tagctl.registry.similar import lookalikes
 from tagctl.registry.source import KeyPath, Source
-from tagctl.util.patterns import fold, glob_matches
+from tagctl.util.patterns import fold, glob_matches, literal_text
 from tagctl.util.times import DURATION_HINT, parse_duration
 
 
@@ -23,8 +23,7 @@ def lint_vocabulary(registry: Registry, source: Source, dropped: set[KeyPath]) -
         message = "there are no namespaces, so nothing would be checked. Add one."
         source.report("empty-namespace", ("namespaces",), message)
     _check_names(registry.spec.namespaces, ("namespaces",), "namespace", source)
-    for index, pattern in enumerate(registry.spec.bare):
-        _check_pattern(pattern, ("bare", index), "bare", source)
+    _check_bare(registry, source)
     for namespace in registry.namespaces.values():
         path = ("namespaces", namespace.name)
         _check_names(namespace.spec.values, (*path, "values"), namespace.name, source)
@@ -35,6 +34,25 @@ def lint_vocabulary(registry: Registry, source: Source, dropped: set[KeyPath]) -
             _check_namespace(namespace, path, source)
             _check_namespace_replacement(registry, namespace, path, source)
             _check_value_replacements(registry, namespace, path, source)
+
+
+def _check_bare(registry: Registry, source: Source) -> None:
+    literals = filter(None, map(literal_text, registry.spec.bare_patterns))
+    owners = {fold(tag): tag for tag in literals}
+    for index, entry in enumerate(registry.spec.bare):
+        if isinstance(entry, str):
+            _check_pattern(entry, ("bare", index), "bare", source)
+            continue
+        for tag, spec in entry.items():
+            for spelling in (tag, *spec.aliases):
+                owner = owners.setdefault(fold(spelling), tag)
+                if ":" in spelling or spelling != spelling.strip() or not well_formed(spelling):
+                    fault = "a colon, no text, outer spaces or a control character"
+                    message = f'bare: "{spelling}" has {fault}. Rename it.'
+                    source.report("invalid-name", ("bare", index), message)
+                elif owner != tag:
+                    message = f'bare: "{spelling}" points at both {owner} and {tag}. Keep one.'
+                    source.report("alias-collision", ("bare", index), message)
 
 
 def _check_names(specs: Mapping[str, Named], path: KeyPath, label: str, source: Source) -> None:

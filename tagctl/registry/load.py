@@ -10,6 +10,7 @@ from tagctl.registry.model import Registry
 from tagctl.registry.source import Source, Unparsable, parse_yaml
 from tagctl.registry.validate import validate
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, read_text
+from tagctl.util.invisible import invisible_in_yaml
 
 REGISTRY_PATH = Path("taxonomy/registry.yaml")
 MAX_BYTES = 5 * MEGABYTE
@@ -34,6 +35,7 @@ class Inspection:
         """Return the registry, or raise InputError if it has an error."""
         # Earlier releases took a rule with a template, so it must not stop a registry loading.
         errors = [each for each in errors_in(self.findings) if each.code != "rule-template"]
+        errors.sort(key=lambda each: each.code != "syntax")  # It may be the cause of the others.
         if self.salvaged is not None and not errors:
             return self.salvaged
         raise first_of(errors)
@@ -79,6 +81,10 @@ def inspect_text(text: str, file: str) -> Inspection:
         validated = validate(parse_yaml(text, source), source)
     except Unparsable as error:
         return _unparsable(file, error)
+    # Such a character can also make valid YAML of another shape.
+    if errors_in(source.findings) and (hidden := invisible_in_yaml(text)):
+        line, advice = hidden
+        source.findings.insert(0, Finding("syntax", "error", f"{advice}.", file=file, line=line))
     if validated is None:
         return Inspection(source)
     spec, dropped = validated

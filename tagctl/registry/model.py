@@ -4,14 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from itertools import product
 
 from tagctl.registry.pattern import Pattern
-from tagctl.registry.schema import Named, NamespaceSpec, RegistrySpec
-from tagctl.util.patterns import any_glob, fold
+from tagctl.registry.schema import BareSpec, Named, NamespaceSpec, RegistrySpec
+from tagctl.util.patterns import any_glob, fold, literal_text
 
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
 MAX_TAG_BYTES = 2_000
@@ -47,7 +47,7 @@ def _digest(data: object) -> str:
 class _NameIndex:
     """Finds a registered name by itself, by an alias, or by a loose spelling of either."""
 
-    def __init__(self, specs: Mapping[str, Named]) -> None:
+    def __init__(self, specs: Mapping[str, Named | BareSpec]) -> None:
         self._exact = {alias: name for name, spec in specs.items() for alias in spec.aliases}
         self._exact |= {name: name for name in specs}
         self._loose: dict[str, set[str]] = {}
@@ -90,7 +90,12 @@ class Namespace:
         stripped = spelling.strip()
         if stripped != spelling and self.pattern.matches(stripped):
             return stripped
-        return None
+        if spelling in self.pattern.too_slow_for:
+            return None
+        # If several letter cases fit, the pattern shuts this value out for another reason.
+        cases = {stripped.lower(), stripped.upper(), stripped.capitalize()} - {stripped}
+        fitting = list(filter(self.pattern.matches, cases))
+        return fitting[0] if len(fitting) == 1 else None
 
     @property
     def is_kept(self) -> bool:
@@ -171,7 +176,10 @@ class Registry:
         self.required = [ns for ns in self.namespaces.values() if ns.spec.required]
         self.classifiable = [ns for ns in self.namespaces.values() if ns.offered]
         self._names = _NameIndex(spec.namespaces)
-        self.bare = [Pattern(each) for each in spec.bare]
+        self.bare = [Pattern(each) for each in spec.bare_patterns]
+        self._bare_names = _NameIndex(spec.bare_tags)
+        literals = filter(None, map(literal_text, spec.bare_patterns))
+        self._bare_literals = _NameIndex(dict.fromkeys(literals, BareSpec()))
         self.read = lru_cache(maxsize=65_536)(self._read)
         """Resolve any tag: its namespace, what is wrong with it, and what should replace it."""
 
@@ -203,8 +211,11 @@ class Registry:
     def spellings(self, tag: str) -> list[str]:
         """The tag, and every other that the registry names and that means the same."""
         meaning = self.read(tag)
-        if meaning.namespace is None or not meaning.is_current:
+        if not meaning.is_current:
             return [tag]
+        if meaning.namespace is None:
+            aliases = self.spec.bare_tags.get(meaning.canonical, BareSpec()).aliases
+            return list(dict.fromkeys([tag, meaning.canonical, *aliases]))
         values = {tag.partition(":")[2], meaning.canonical.partition(":")[2]}
         # A pattern's values are listed nowhere, but their namespace may have other names.
         unlisted = (f"{name}:{value}" for name in self._namespace_names for value in sorted(values))
@@ -246,7 +257,7 @@ class Registry:
         name, colon, spelling = tag.partition(":")
         namespace = self.find_namespace(name) if colon else None
         if namespace is None:
-            return ResolvedTag(tag, self._defect_without_namespace(tag))
+            return self._read_without_namespace(tag)
         external = namespace.spec.set_by == "external"
         if not spelling.strip():
             return ResolvedTag(tag, Defect.MALFORMED, external=external)
@@ -276,12 +287,30 @@ class Registry:
                 return ResolvedTag(tag, Defect.DEPRECATED, end.namespace, end.canonical, external)
         return ResolvedTag(tag, Defect.DEPRECATED, namespace, external=external)
 
-    def _defect_without_namespace(self, tag: str) -> Defect | None:
+    def _read_without_namespace(self, tag: str) -> ResolvedTag:
         if not well_formed(tag):
-            return Defect.MALFORMED
-        if any(pattern.matches(tag) for pattern in self.bare):
-            return None
+            return ResolvedTag(tag, Defect.MALFORMED)
+        if known := self._find_bare(tag):
+            if known == tag:
+                return ResolvedTag(tag)
+            return ResolvedTag(tag, Defect.ALIASED, replacement=known)
+        if tag.startswith("#"):
+            plain = self._read(tag.lstrip("#"))
+            if plain.is_current:
+                defect = plain.defect or Defect.ALIASED
+                return replace(plain, tag=tag, defect=defect, replacement=plain.canonical)
+            if plain.namespace:
+                return replace(plain, tag=tag)
         name, colon, value = tag.partition(":")
         if not colon:
-            return Defect.UNKNOWN_BARE
-        return Defect.UNKNOWN_NAMESPACE if name.strip() and value.strip() else Defect.MALFORMED
+            return ResolvedTag(tag, Defect.UNKNOWN_BARE)
+        is_whole = name.strip() and value.strip()
+        return ResolvedTag(tag, Defect.UNKNOWN_NAMESPACE if is_whole else Defect.MALFORMED)
+
+    def _find_bare(self, tag: str) -> str | None:
+        """Return the allowed tag with no namespace that a spelling stands for, or None."""
+        if named := self._bare_names.find(tag):
+            return named
+        if any(pattern.matches(tag) for pattern in self.bare):
+            return tag
+        return self._bare_literals.find(tag)

@@ -3,7 +3,9 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, WrapValidator
+
+from tagctl.util.patterns import literal_pattern
 
 SetBy = Literal["model", "rule", "external"]
 
@@ -112,14 +114,54 @@ class RuleSpec(Spec):
     copy_tags: Strings = Field([], description="Globs: add the front matter's tags that match.")
 
 
+class BareSpec(Spec):
+    """One allowed tag with no namespace."""
+
+    aliases: Strings = Field(default=[], description="Other spellings, which a plan repairs.")
+
+
+def _bare_entry(given: Any, _: object) -> dict[str, BareSpec] | str:
+    """Validate an entry as the one form that it has. A union would report on both."""
+    if isinstance(given, str):
+        return given
+    if not isinstance(given, dict):
+        raise ValueError(
+            "must be a pattern, or a tag with its aliases. Put quotes around a pattern"
+        )
+    named = {name: spec or {} for name, spec in given.items()}
+    return TypeAdapter(dict[str, BareSpec]).validate_python(named)
+
+
+Bare = Annotated[
+    list[Annotated[dict[str, BareSpec] | str, WrapValidator(_bare_entry)]],
+    BeforeValidator(
+        _as_list, json_schema_input_type=list[dict[str, BareSpec | None] | _Scalar] | _Scalar
+    ),
+]
+
+
 class RegistrySpec(Spec):
     """The tags that a tagctl deployment allows."""
 
     version: int = Field(1, ge=1, le=1, description="The version of this format.")
     namespaces: dict[str, NamespaceSpec]
-    bare: Strings = Field([], description="Regular expressions for allowed tags with no namespace.")
+    bare: Bare = Field(
+        [], description="Allowed tags with no namespace: regular expressions, or tags with aliases."
+    )
     constraints: list[ConstraintSpec] = []
     rules: list[RuleSpec] = []
+
+    @property
+    def bare_tags(self) -> dict[str, BareSpec]:
+        """The entries of `bare` that name one tag, with its aliases."""
+        entries = (entry for entry in self.bare if isinstance(entry, dict))
+        return {tag: spec for entry in entries for tag, spec in entry.items()}
+
+    @property
+    def bare_patterns(self) -> list[str]:
+        """Every entry of `bare` as a regular expression."""
+        patterns = [entry for entry in self.bare if isinstance(entry, str)]
+        return [*patterns, *map(literal_pattern, self.bare_tags)]
 
 
 def schema_text() -> str:

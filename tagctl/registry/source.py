@@ -1,18 +1,18 @@
 """A YAML file of the taxonomy as plain data, with the line of every part."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from tagctl.findings import Finding, LintCode, Severity
+from tagctl.util.invisible import invisible_in_yaml
 from tagctl.util.patterns import field_name
 from tagctl.util.validation import located
+from tagctl.util.yaml_nodes import compose
 
 KeyPath = tuple[str | int, ...]
 
@@ -27,7 +27,7 @@ class Dialect:
     def holds_names(self, path: KeyPath) -> bool:
         """Whether the keys here are the user's own names, rather than fields of the format."""
         match path:
-            case ("namespaces",) | ("namespaces", _, "values") | ("rules", _, "when"):
+            case ("namespaces",) | ("namespaces", _, "values") | ("rules", _, "when") | ("bare", _):
                 return True
         return False
 
@@ -98,10 +98,9 @@ def parse_yaml(text: str, source: Source) -> Any:
     """Parse YAML into dicts, lists and scalars, and note each part's line in `source`."""
     _refuse_if_plainly_too_large(text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="safe", pure=True).compose(text)
+        root = compose(text)
     except MarkedYAMLError as error:
-        raise _syntax_error(error) from None
+        raise _syntax_error(error, text) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise Unparsable("syntax", "remove the control character on this line.", line) from None
@@ -123,8 +122,11 @@ def _refuse_if_plainly_too_large(text: str) -> None:
         raise Unparsable("too-large", f"it is past the limit of {MAX_NODES:,} entries.", 1)
 
 
-def _syntax_error(error: MarkedYAMLError) -> Unparsable:
+def _syntax_error(error: MarkedYAMLError, text: str) -> Unparsable:
     mark = error.problem_mark or error.context_mark
+    hidden = invisible_in_yaml(text)
+    if hidden and mark and hidden[0] <= mark.line + 1:
+        return Unparsable("syntax", f"this is not valid YAML, and {hidden[1]}.", hidden[0])
     message = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context} at line {error.context_mark.line + 1})"

@@ -17,6 +17,7 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         **banks.as_json(result),
         "targets": {name: _part_as_json(result, name) for name in result.parts},
         **_counts_as_json(result),
+        "left_out_paths": result.left_out_by_reason,
         "baselined": result.baselined,
         "fixed": result.fixed,
         "recent": result.recent,
@@ -47,7 +48,12 @@ def _counts_as_json(result: AuditResult) -> dict[str, Any]:
         for name, each in result.coverage.items()
     }
     counts = {"documents": result.documents, "untagged": result.untagged}
-    return {**counts, "skipped": len(result.skipped), "coverage": coverage}
+    return {
+        **counts,
+        "skipped": len(result.skipped),
+        "left_out": len(result.left_out),
+        "coverage": coverage,
+    }
 
 
 def print_text(out: Terminal, result: AuditResult) -> None:
@@ -56,9 +62,10 @@ def print_text(out: Terminal, result: AuditResult) -> None:
         banks.print_heading(out, result.target, result)
     else:
         out.line((result.target, "bold"))
-    out.line(
-        f"{plural(result.documents)}, {result.untagged:,} untagged, {len(result.skipped):,} skipped"
-    )
+    counts = [f"{result.untagged:,} untagged", f"{len(result.skipped):,} skipped"]
+    if result.left_out:
+        counts.append(f"{len(result.left_out):,} left out")
+    out.line(", ".join([plural(result.documents), *counts]))
     _print_targets(out, result)
     _print_coverage(out, result)
     _print_vocabulary(out, result)
@@ -66,6 +73,7 @@ def print_text(out: Terminal, result: AuditResult) -> None:
     if result.skipped:
         out.heading("Skipped")
         print_skips(out, result.skipped, most=5)
+    _print_left_out(out, result)
     out.line()
     severities = result.finding_log.severities
     if result.failures and not result.finding_log:
@@ -105,6 +113,14 @@ def _print_targets(out: Terminal, result: AuditResult) -> None:
         out.heading("Targets")
         out.columns(rows[: banks.MOST_ROWS], right=(1,))
         banks.print_rest(out, len(rows))
+
+
+def _print_left_out(out: Terminal, result: AuditResult) -> None:
+    if result.left_out:
+        out.heading("Left out")
+    for reason, paths in result.left_out_by_reason.items():
+        out.line(f"  {len(paths):,} {reason}")
+        out.line("    ", (examples(paths, out.width - 4), "dim"))
 
 
 def _worst_first(result: AuditResult) -> list[str]:

@@ -33,7 +33,7 @@ def markdown_lines(registry: Registry) -> Iterator[str]:
             yield from _namespace_section(namespace)
     if registry.spec.bare:
         yield from ("", "## Tags with no namespace", "")
-        for pattern in registry.spec.bare:
+        for pattern in registry.spec.bare_patterns:
             yield f"- Matching {_code(pattern)}"
     if registry.spec.constraints:
         yield from ("", "## Constraints", "")

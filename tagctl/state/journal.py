@@ -45,6 +45,8 @@ class Intent:
     scopes_before: Scopes | None = None
     statements: tuple[str, ...] = ()
     """The dates of the person's statements that it carries out, which a revert withdraws."""
+    as_written: str | None = None
+    """How a file had the tags before, so that a revert can give back its very bytes."""
 
 
 @value
@@ -174,6 +176,11 @@ class Journal:
         query = f"SELECT count(DISTINCT subject) FROM writes WHERE {_WROTE_A_DOCUMENT}"
         return int(self._database.rows(query, *WROTE)[0][0])
 
+    def written_ids(self) -> list[str]:
+        """The ids of the documents that have ever been written."""
+        query = f"SELECT DISTINCT subject FROM writes WHERE {_WROTE_A_DOCUMENT}"
+        return [id for (id,) in self._database.rows(query, *WROTE)]
+
     def has_written(self, document_id: str) -> bool:
         """Whether this document has ever been written."""
         query = f"SELECT 1 FROM writes WHERE subject = ? AND {_WROTE_A_DOCUMENT} LIMIT 1"
@@ -216,6 +223,8 @@ def _details(intent: Intent) -> dict[str, object]:
         "copied": change.copied,
     }
     given: dict[str, object] = {key: value for key, value in details.items() if value}
+    if intent.as_written is not None:
+        given["as_written"] = intent.as_written
     return given if change.page is None else given | {"page": change.page}
 
 
@@ -241,4 +250,5 @@ def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent
         page=details.get("page"),
     )
     statements = tuple(details.get("statements", ()))
-    return Intent(change, details.get("models", {}), scopes_before, statements)
+    models, as_written = details.get("models", {}), details.get("as_written")
+    return Intent(change, models, scopes_before, statements, as_written)

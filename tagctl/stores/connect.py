@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from tagctl.gate import Permit
 from tagctl.stores.interface import Reader, Writer
-from tagctl.stores.jsonl import JsonlReader, JsonlWriter
+from tagctl.stores.jsonl.store import JsonlReader, JsonlWriter
 from tagctl.stores.notes.hippocampus import HippocampusReader
-from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
-from tagctl.stores.notes.omg import OmgReader, OmgWriter
+from tagctl.stores.notes.markdown import MarkdownReader
+from tagctl.stores.notes.markers import PROGRAMS
+from tagctl.stores.notes.omg import OmgReader
+from tagctl.stores.notes.omg_writer import OmgWriter
+from tagctl.stores.notes.writer import MarkdownWriter
 from tagctl.stores.ragzoom import RagZoomReader
 from tagctl.stores.sidecar import SidecarReader, SidecarWriter
 from tagctl.targets import PathKind, PathTarget, Target
@@ -29,14 +32,18 @@ def _with_sidecar(store: Callable[[Path], Reader]) -> _Store:
     return _Store(reader, lambda target, permit: SidecarWriter(reader(target), permit))
 
 
+def _markdown_reader(target: PathTarget) -> MarkdownReader:
+    return MarkdownReader(target.path, PROGRAMS[target.program] if target.program else None)
+
+
 _STORES: dict[PathKind, _Store] = {
     "jsonl": _Store(
-        lambda target: JsonlReader(target.path),
-        lambda target, permit: JsonlWriter(target.path, permit),
+        lambda target: JsonlReader(target.path, target.keys),
+        lambda target, permit: JsonlWriter(target.path, target.keys, permit),
     ),
     "markdown": _Store(
-        lambda target: MarkdownReader(target.path),
-        lambda target, permit: MarkdownWriter(MarkdownReader(target.path), permit),
+        _markdown_reader,
+        lambda target, permit: MarkdownWriter(_markdown_reader(target), permit),
     ),
     "omg": _Store(
         lambda target: OmgReader(target.path),

@@ -54,6 +54,10 @@ class Edit:
     page: Page | None = None
     unwanted: frozenset[str] = frozenset()
     """Tags that the guard may give the page, and that it is not to have."""
+    places: Mapping[str, str] = field(default_factory=dict)
+    """Removed tags, each with the added one that should take its place in a file."""
+    as_written: str | None = None
+    """For a revert: how the file had its tags. It is put back if it reads as just these."""
 
     @property
     def hash_after(self) -> str:
@@ -83,6 +87,15 @@ class Queue:
     def may_hold(self, document_id: str) -> bool:
         """Whether a retain of this document may be queued."""
         return self.unnamed or document_id in self.ids
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A file or a folder in a store that is not one of its documents."""
+
+    path: str
+    reason: str
+    may_have_tags: bool = False
 
 
 def require_file(path: Path) -> None:
@@ -121,6 +134,18 @@ class Reader(ABC):
     def caution(self) -> str | None:
         """What to know before writing to the store, if anything."""
         return None
+
+    def left_out(self) -> Iterable[LeftOut]:
+        """What the store holds besides its documents. Ask after listing those."""
+        return ()
+
+
+class HasSavedSearches(ABC):
+    """A reader of a store with files that choose documents by tag, and that tagctl never edits."""
+
+    @abstractmethod
+    def saved_searches(self) -> Iterator[Document]:
+        """Each such file, with the tags that it names."""
 
 
 class HasQueue(ABC):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.recheck import CHANGED_SINCE_TAGGED
-from tagctl.stores.interface import Content, Edit, Reader, Writer
+from tagctl.stores.interface import Content, Edit, LeftOut, Reader, Writer
 from tagctl.util.files import UnreadableFile, remove_drafts, write_atomically
 from tagctl.util.jsonlines import load_records
 
@@ -63,6 +63,9 @@ class SidecarReader(Reader):
 
     def close(self) -> None:
         self._store.close()
+
+    def left_out(self) -> Iterable[LeftOut]:
+        return self._store.left_out()
 
     def _rows(self) -> dict[str, _Row]:
         raw = self.path.read_bytes() if self.path.exists() else b""

@@ -6,8 +6,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +16,7 @@ from typing import BinaryIO
 from tagctl.errors import InputError
 
 MEGABYTE = 1_000_000
+_ACL = "system.posix_acl_access"
 
 
 class UnreadableFile(InputError):
@@ -76,8 +78,14 @@ def plain_line_ends(text: str) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a draft that takes the file's place, mode and owner, only if the block succeeds."""
+def replacing(
+    path: Path, last_look: Callable[[], None] | None = None, modified_ns: int | None = None
+) -> Iterator[BinaryIO]:
+    """Open a draft that takes the file's place, owner and permissions, if the block succeeds.
+
+    `last_look` runs just before the rename, and may raise to call it off. `modified_ns` is the
+    time to give the file, if not the present.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:40]}.{os.getpid()}.tmp")
@@ -88,6 +96,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+        if modified_ns is not None:
+            os.utime(draft, ns=(modified_ns, modified_ns))
+        if last_look:
+            last_look()
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -113,9 +125,38 @@ def write_atomically(path: Path, content: bytes) -> None:
         stream.write(content)
 
 
+def why_not_replaceable(path: Path) -> str | None:
+    """Say what a new copy of another program's file would lose or defeat, if anything."""
+    status = path.stat()
+    # Replacing a file needs only its folder's permission.
+    if not os.access(path, os.W_OK):
+        return "the file is read-only"
+    if status.st_nlink > 1:
+        return "the file has hard links, which would keep the old content"
+    is_open_to_all = status.st_mode & 0o666 == 0o666
+    if not hasattr(os, "geteuid") or os.geteuid() == 0 or is_open_to_all:
+        return None
+    if status.st_uid != os.geteuid():
+        return f"its owner, user {status.st_uid}, could be locked out. Run as that user or as root"
+    if status.st_gid not in (os.getegid(), *os.getgroups(), _inherited_group(path.parent)):
+        return f"its group, {status.st_gid}, would be locked out. Join that group, or run as root"
+    return None
+
+
+def _inherited_group(folder: Path) -> int | None:
+    status = folder.stat()
+    return status.st_gid if status.st_mode & stat.S_ISGID else None
+
+
 def _copy_access(original: Path, draft: Path) -> None:
-    shutil.copymode(original, draft)
-    # Only root can give a file away, and only root would otherwise take one over unnoticed.
+    status = original.stat()
     if hasattr(os, "geteuid") and os.geteuid() == 0:
-        owner = original.stat()
-        os.chown(draft, owner.st_uid, owner.st_gid)
+        os.chown(draft, status.st_uid, status.st_gid)
+    elif hasattr(os, "chown"):
+        with suppress(PermissionError):  # Only a member can give a file to a group.
+            os.chown(draft, -1, status.st_gid)
+    if hasattr(os, "removexattr"):
+        with suppress(OSError):  # It has one only if its folder has a default ACL.
+            os.removexattr(draft, _ACL)
+    shutil.copystat(original, draft)  # With extended attributes, which on Linux hold the ACL.
+    os.utime(draft)

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from tagctl.util.files import MEGABYTE, UnreadableFile, decode, write_atomically
+from tagctl.util.invisible import invisible_at
 from tagctl.util.patterns import field_name
 from tagctl.util.validation import explain, what_is_wrong
 
@@ -93,6 +94,8 @@ class LineFile:
             return json.loads(text)
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
+            if hidden := invisible_at(text, error.pos):
+                cause += f", where {hidden}"
         except RecursionError:
             raise UnreadableFile(self.path, _TOO_DEEP, number) from None
         except ValueError:

@@ -36,3 +36,15 @@ def fold(name: str) -> str:
 def field_name(key: str) -> str:
     """Spell a key of a settings file as the schema does: lower case, with underscores."""
     return fold(key).replace("-", "_")
+
+
+def literal_pattern(text: str) -> str:
+    """Escape text for a pattern. re.escape also escapes spaces and hyphens, which reads badly."""
+    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)
+
+
+def literal_text(pattern: str) -> str | None:
+    """Return the one text that a pattern spells out, or None. A dot is taken for itself."""
+    if re.fullmatch(r"(?:[^\\^$*+?{}\[\]|()]|\\\W)+", pattern) is None:
+        return None
+    return re.sub(r"\\(.)", r"\1", pattern)

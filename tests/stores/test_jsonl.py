@@ -1,9 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
-from tagctl.stores import jsonl as store
+from tagctl.stores.jsonl import store
 from tests.support.corpora import row
+from tests.support.folders import Notes
 
 LINES = [
     '{"id": "a", "n": 1.10, "big": 123456789012345678901234567890, "tags": ["Scope:Global"] , "x": {"tags": []}}',  # noqa: E501
@@ -112,3 +115,60 @@ def test_line_over_the_limit_is_refused(project, corpus, monkeypatch):
     monkeypatch.setattr("tagctl.util.jsonlines.MAX_LINE_BYTES", 100)
     corpus.put(row("a", text="x" * 200))
     assert "over the limit" in project.run("audit", corpus.target, expect=2).err
+
+
+def rows(project, *lines):
+    return Notes(
+        project, {"a.jsonl": "".join(f"{line}\n" for line in lines)}, "jsonl:notes/a.jsonl"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ('{"id":"a","content":"Oil.","tags":[]}', 'keys = { text = "content" }'),
+        ('{"id":"a","memory":"Oil."}', 'keys = { text = "memory" }'),
+        ('{"id":"a","fact":"Oil the chain often."}', 'keys = { text = "fact" }'),
+        ('{"id":"a","text":"x","metadata":{"tags":["b"]}}', 'keys = { tags = "metadata.tags" }'),
+        ('{"uuid":"a","text":"x"}', 'keys = { id = "uuid" }'),
+    ],
+)
+def test_row_of_another_shape_is_told_how_to_name_its_keys(project, line, advice):
+    outcome = project.run("audit", rows(project, line).target)
+    assert advice in " ".join((outcome.out + outcome.err).split())
+
+
+def test_row_with_tags_elsewhere_gets_no_second_list_unless_the_target_says(project):
+    notes = rows(project, '{"id":"a","text":"x","metadata":{"tags":["b"]}}').rule()
+    assert (notes.mend(), project.planned()) == ({("a", "unsafe-to-edit")}, {})
+    notes.settings('keys = { tags = "tags" }').mend()
+    assert notes.find("stage:done") == {"a"}
+
+
+def test_named_keys_are_read_written_and_reverted(project):
+    ends = [',"Meta":{"tags":["Draft"],"n":1}', ',"meta":{ }', ',"meta":null', "", ',"meta":3']
+    notes = rows(project, *(f'{{"uuid":{n},"memory":"Oil."{end}}}' for n, end in enumerate(ends)))
+    before = notes["a.jsonl"]
+    notes.rule().settings('keys = { id = "uuid", text = "memory", tags = "meta.tags" }')
+    assert project.json("inspect", "named", "1")["text"] == "Oil."
+    assert notes.mend() == {("4", "unsafe-to-edit")}
+    first, *others, _ = map(json.loads, notes["a.jsonl"].splitlines())
+    assert first["Meta"] == {"tags": ["draft", "stage:done"], "n": 1}
+    assert [each["meta"] for each in others] == [{"tags": ["stage:done"]}] * 3
+    notes.revert()
+    assert notes["a.jsonl"] == before
+
+
+def test_file_that_a_logger_holds_open_is_left_alone(project, corpus):
+    corpus.put(row("a", "Scope:Global"))
+    with corpus.path.open("a") as log:
+        command = [sys.executable, "-c", "import sys; print(sys.stdin.read())"]
+        logger = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, text=True)
+    with logger:
+        assert (
+            f"process {logger.pid}" in project.json("plan", corpus.target)["warnings"][0]["message"]
+        )
+        repair(project, corpus, expect=4)
+        logger.communicate(json.dumps(row("late")))
+    repair(project, corpus)
+    assert corpus.tags() == {"a": {"scope:global"}, "late": set()}

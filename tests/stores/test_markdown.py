@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tagctl.policy.front_matter import read_front_matter
-from tagctl.stores.notes import markdown
+from tagctl.stores.notes import writer
 from tagctl.stores.notes.markdown import MarkdownReader
 from tagctl.stores.notes.splice import spliced, why_unsafe
+from tagctl.stores.tag_edit import TagEdit
 
 BODY = "# Title\n\n---\ntags: [not, these]\n---\nCaf\u00e9.\n"
 SAVED_AS = list(product(["utf-8", "utf-8-sig", "utf-16", "utf-16-be"], ["\n", "\r\n", "\r"]))
@@ -73,7 +74,7 @@ def test_only_the_tags_change_in_every_form_that_a_note_is_saved_in(project, not
     ],
 )
 def test_first_tag(before, after):
-    assert spliced(before, read_front_matter(before), ["a:1"], []) == after
+    assert spliced(before, read_front_matter(before), TagEdit(["a:1"])) == after
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,10 @@ def test_first_tag(before, after):
         (b"---\ntitle: a: b\n---\n", "unreadable-file"),
         (b"---\ntags:\n\t- a\n---\n", "unreadable-file"),
         (b"---\ntags: [a]\nNever closed.", "unreadable-file"),
-        (b"+++\ntags = ['a']\n+++\n", "unreadable-file"),
+        (b"+++\ntags = ['a']\n+++\nText", "unsafe-to-edit"),
+        (b"+++\ntags = ['a'\n+++\n", "unreadable-file"),
+        (b"+++\ntags = [1]\n+++\n", "unreadable-file"),
+        (b"+++\ntags = ['a']\n", "unreadable-file"),
         (b'{"tags": ["a"]}\nText', "unreadable-file"),
         (b"---yaml\ntags: [a]\n---\n", "unreadable-file"),
         ("\u041f\u0440".encode("utf-16-le"), "unreadable-file"),
@@ -138,7 +142,7 @@ def test_note_saved_between_read_and_write_is_left_alone(project, notes, monkeyp
         (notes / "a.md").write_text("New")
         return spliced(*arguments)
 
-    monkeypatch.setattr(markdown, "spliced", save_first)
+    monkeypatch.setattr(writer, "spliced", save_first)
     project.open_gate()
     project.run("sweep", "markdown:notes", "--apply", expect=4)
     assert [(path.name, path.read_text()) for path in notes.iterdir()] == [("a.md", "New")]
@@ -202,7 +206,7 @@ def test_nothing_outside_the_tags_changes(above, entry, below, wanted, newline):
     front = read_front_matter(head + entry + tail)
     assert (list(front.tags), why_unsafe(front)) == (tags, None)
     add, remove = [tag for tag in wanted if tag not in tags], set(tags) - set(wanted)
-    text = spliced(head + entry + tail, front, add, remove)
+    text = spliced(head + entry + tail, front, TagEdit(add, remove))
     assert text.startswith(head)
     assert text.endswith(tail)
     edited = text[len(head) : -len(tail)]

@@ -1,6 +1,7 @@
 """What OMG, Hippocampus and RagZoom each need, beyond the contract."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -53,6 +54,58 @@ def test_omg_rewriting_a_node_is_noticed_and_restored(project, omg, model):
     project.mend("plan", omg.target)
     assert (omg.tags(), len(model.requests)) == ({"a": {"scope:global"}}, 1)
     assert not (omg.path / "memory/omg/.registry.json").exists()
+
+
+def indexed(omg, names):
+    """Give OMG nodes that need a repair, and a registry of them. Returns the registry's path."""
+    omg.put(*(row(name, "Scope:Global") for name in names))
+    nodes = {f"omg/fact/{name}": {"tags": ["backup", "Scope:Global"]} for name in names}
+    index = omg.path / "memory/omg/.registry.json"
+    index.write_text(json.dumps({"version": 1, "nodes": nodes}, indent=2))
+    return index
+
+
+def on_first_sync_of(name, monkeypatch, act):
+    """Have another writer act while tagctl's draft of a file is being saved."""
+    fsync, waiting = os.fsync, [act]
+
+    def sync(descriptor):
+        fsync(descriptor)
+        if waiting and any(name.parent.glob(f".{name.name}.*.tmp")):
+            waiting.pop()()
+
+    monkeypatch.setattr(os, "fsync", sync)
+
+
+def test_omg_registry_is_rewritten_once_and_reverted_to_the_byte(project, omg, monkeypatch):
+    index = indexed(omg, [f"n{n}" for n in range(30)])
+    before, replace, replaced = index.read_bytes(), os.replace, []
+    monkeypatch.setattr(os, "replace", lambda old, new: replace(old, new) or replaced.append(new))
+    project.mend("plan", omg.target)
+    assert (list(map(str, replaced)).count(str(index)), codes(project, omg)) == (1, [])
+    project.mend("revert", omg.target)
+    assert index.read_bytes() == before
+
+
+def test_omg_registry_that_another_writer_saves_is_left_alone(project, omg, monkeypatch):
+    index = indexed(omg, "a")
+    theirs = index.read_text().replace('"nodes": {', '"nodes": {"omg/fact/new": {},')
+    on_first_sync_of(index, monkeypatch, lambda: index.write_text(theirs))
+    project.open_gate()
+    assert "another program" in project.run("sweep", omg.target, "--apply", expect=4).out
+    assert (index.read_text(), omg.tags()) == (theirs, {"a": {"Scope:Global"}})
+    project.mend("plan", omg.target)
+    assert ("omg/fact/new" in index.read_text(), codes(project, omg)) == (True, [])
+
+
+def test_omg_node_that_is_saved_meanwhile_keeps_its_entry(project, omg, monkeypatch):
+    index, node = indexed(omg, "ab"), omg.file("a")
+    on_first_sync_of(node, monkeypatch, lambda: node.write_text(node.read_text() + "More."))
+    project.open_gate()
+    project.run("sweep", omg.target, "--apply", expect=4)
+    entries = json.loads(index.read_bytes())["nodes"].values()
+    assert [entry["tags"][1] for entry in entries] == ["Scope:Global", "scope:global"]
+    assert omg.tags() == {"a": {"Scope:Global"}, "b": {"scope:global"}}
 
 
 def test_omg_has_only_live_nodes_and_reflections(project, omg):

@@ -17,13 +17,14 @@ from tagctl.policy.change import (
     Change,
     Origin,
     change_to,
+    places,
     scopes_after,
     single_renames,
     staleness,
 )
 from tagctl.policy.document import NO_PAGE, Document
 from tagctl.policy.explain import obstacles
-from tagctl.state.journal import Intent, Run
+from tagctl.state.journal import WROTE, Intent, Run
 from tagctl.stores.interface import Edit, Page, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
@@ -37,6 +38,7 @@ class Applier:
 
     `limit` counts writes, so that each run with one gets further than the last. `one_at_a_time`
     is held around each write to a bank. `pages` has the text for each change that stores one.
+    `reverts` is the run that the changes undo, if they do.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class Applier:
         limit: Allowance,
         one_at_a_time: threading.Lock,
         pages: Mapping[str, Page],
+        reverts: int | None,
     ) -> None:
         self.receipt = Receipt(run.id, session.reader.caution())
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
@@ -62,6 +65,7 @@ class Applier:
         self._one_at_a_time = one_at_a_time
         self._words = WordKeeper(session, run)
         self._pages = pages
+        self._reverts = reverts
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
         self._stopped: TagctlError | None = None
 
@@ -209,13 +213,21 @@ class Applier:
         """What to send. A text that it would replace is saved first."""
         tags = change.applied_to(live.tags)
         if change.page is None:
-            return Edit(live, tags, change.scopes)
+            earlier = self._before_the_reverted_run(live) if change.is_revert else None
+            taken = places(self._session.registry, change)
+            return Edit(live, tags, change.scopes, places=taken, as_written=earlier)
         save_page(self._session, self.receipt.run, live)
         page = self._pages[live.id]
         if change.page == NO_PAGE:
             return Edit(live, (), page=page)
         unwanted = unwanted_tags(self._session.registry, live, page, tags)
         return Edit(live, tags, page=page, unwanted=unwanted)
+
+    def _before_the_reverted_run(self, live: Document) -> str | None:
+        """How the subject's file had its tags before the run that this one undoes."""
+        entries = self._journal.of_subject(live.key)
+        wrote = (each for each in entries if each.run == self._reverts and each.state in WROTE)
+        return next((each.intent.as_written for each in wrote), None)
 
     def _send(self, writes: Iterable[Sent]) -> Acknowledgement:
         try:
@@ -235,7 +247,7 @@ class Applier:
             change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
         scopes_before = live.explicit_scopes if scopes else None
         statements = self._words.take(completes, live, is_written=True) if completes else ()
-        return Intent(with_person_named(change), models, scopes_before, statements)
+        return Intent(with_person_named(change), models, scopes_before, statements, live.as_written)
 
     def _stop_if_failing(self) -> None:
         if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:

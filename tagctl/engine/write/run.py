@@ -127,13 +127,15 @@ def open_write_run(
     plan_digest: str | None = None,
     documents: int = 0,
     pages: Mapping[str, Page] | None = None,
+    reverts: int | None = None,
 ) -> Iterator[WriteRun]:
     """Open the store's writer and a run in the journal.
 
     A TagctlError in the block ends it, and is kept in `stopped`. Either way, what is held is then
     written, every write is checked once more and made again if a retain overtook it, and the run's
     outcome is recorded. `models` names the classifier behind each namespace's tags, `documents` is
-    the size of the store, and `pages` has the text for each change that stores one.
+    the size of the store, `pages` has the text for each change that stores one, and `reverts` is
+    the run that this one undoes.
     """
     selection, journal = bounds.selection, session.state.journal
     pacer = Pacer(session, permit, bounds.limits, selection.interruption, progress)
@@ -142,7 +144,15 @@ def open_write_run(
         journal.run(command, plan_digest, selection.set_id) as run,
     ):
         applier = Applier(
-            session, writer, pacer, run, models, bounds.writes, bounds.one_at_a_time, pages or {}
+            session,
+            writer,
+            pacer,
+            run,
+            models,
+            bounds.writes,
+            bounds.one_at_a_time,
+            pages or {},
+            reverts,
         )
         writes = WriteRun(session, applier, documents)
         with writes.recording_a_stop():

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.front_matter import Unreadable
-from tagctl.stores.interface import Content, Reader
+from tagctl.stores.interface import Content, LeftOut, Reader
 from tagctl.util.files import (
     MEGABYTE,
     UnreadableFile,
@@ -25,7 +25,8 @@ from tagctl.util.files import (
 from tagctl.util.times import parse_time
 
 MAX_BYTES = 5 * MEGABYTE
-_SUFFIXES = (".md", ".markdown")
+# Not part of anyone's notes, so not worth a line in every audit.
+_HOUSEKEEPING = (".git", ".obsidian")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,12 @@ class Note:
     raw: bytes
     text: str
     """With its own line ends, and without its byte-order mark."""
-    modified: datetime
+    modified_ns: int
+
+    @property
+    def modified(self) -> datetime:
+        """The time of the file's last change."""
+        return datetime.fromtimestamp(self.modified_ns / 1e9, UTC)
 
     @property
     def date_in_name(self) -> datetime | None:
@@ -57,10 +63,17 @@ def text_and_hash(*parts: object) -> tuple[str | None, str]:
     return text or None, hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "node_modules"
+
+
 class FolderReader(Reader):
     """Reads a folder of notes. A subclass says which files belong, and what each one means."""
 
     keeps_times = True
+    suffixes: tuple[str, ...] = (".md", ".markdown")
+    elsewhere = "not part of this store"
+    """What to say of a note that `holds` leaves out."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -110,6 +123,28 @@ class FolderReader(Reader):
     def close(self) -> None:
         """Nothing stays open between reads."""
 
+    def left_out(self) -> Iterator[LeftOut]:
+        listed = set(self._walk(PurePosixPath()))
+        for path in self.files():
+            if str(path) not in listed and path.name not in _HOUSEKEEPING:
+                yield LeftOut(str(path).encode(errors="replace").decode(), self._why_left_out(path))
+
+    def files(self) -> Iterator[PurePosixPath]:
+        """Everything below the folder. A hidden folder or a link is one item, not entered."""
+        for parent, folders, files in os.walk(self.folder):
+            here = Path(parent)
+            closed = {name for name in folders if _is_hidden(name) or (here / name).is_symlink()}
+            folders[:] = sorted(set(folders) - closed)
+            below = PurePosixPath(here.relative_to(self.folder).as_posix())
+            yield from (below / name for name in sorted([*files, *closed]))
+
+    def _why_left_out(self, path: PurePosixPath) -> str:
+        if _is_hidden(path.name):
+            return "hidden, or node_modules"
+        if (self.folder / path).is_symlink():
+            return "linked"
+        return self.elsewhere if path.suffix.lower() in self.suffixes else "not Markdown"
+
     def load(self, document_id: str) -> Note:
         """Read a note's file, or raise Unreadable if it is not a plain file of text."""
         path = self.folder / document_id
@@ -127,13 +162,12 @@ class FolderReader(Reader):
             raise Unreadable(
                 "it holds control characters or two byte-order marks: save it as UTF-8"
             )
-        return Note(document_id, raw, text, datetime.fromtimestamp(status.st_mtime, UTC))
+        return Note(document_id, raw, text, status.st_mtime_ns)
 
     def _belongs_to_store(self, path: PurePosixPath, is_folder: bool) -> bool:
-        hidden = path.name.startswith(".") or path.name == "node_modules"
         return (
-            not hidden
-            and (is_folder or path.suffix.lower() in _SUFFIXES)
+            not _is_hidden(path.name)
+            and (is_folder or path.suffix.lower() in self.suffixes)
             and self.holds(path, is_folder)
         )
 

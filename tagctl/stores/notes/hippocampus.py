@@ -13,6 +13,8 @@ _LAYERS = {"HIPPOCAMPUS.md": "hippocampus", "MEMORY.md": "memory"}
 class HippocampusReader(FolderReader):
     """Reads a workspace's three layers: HIPPOCAMPUS.md, MEMORY.md and the daily notes."""
 
+    elsewhere = "outside Hippocampus's layers, for a markdown: target to read"
+
     def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
         # No deeper: memory/omg/ belongs to OMG.
         if is_folder:

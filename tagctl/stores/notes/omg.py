@@ -10,14 +10,14 @@ from typing import Any
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from tagctl.errors import InputError
-from tagctl.gate import Permit
-from tagctl.policy.document import Notice
+from tagctl.policy.document import Document, Notice
 from tagctl.policy.front_matter import FrontMatter
-from tagctl.stores.interface import Content
-from tagctl.stores.notes.folder import Note
-from tagctl.stores.notes.markdown import MarkdownReader, MarkdownWriter
+from tagctl.policy.program import ANY_PROGRAM
+from tagctl.stores.interface import Content, LeftOut
+from tagctl.stores.notes.folder import FolderReader, Note
+from tagctl.stores.notes.markdown import MarkdownReader
 from tagctl.targets import OMG_FOLDER
-from tagctl.util.files import display_path, remove_drafts, write_atomically
+from tagctl.util.files import display_path
 from tagctl.util.yaml_scalars import reads_as_text
 
 # Not 10:30, std::vector, a URL or "note: later", which OMG writes as keywords.
@@ -27,9 +27,12 @@ _NAMESPACED_TAG = re.compile(r"[^\W\d_][\w-]*:(?!//|:)\S")
 class OmgReader(MarkdownReader):
     """Reads OMG's nodes and reflections, and notices those that OMG itself would ignore."""
 
+    suffixes = FolderReader.suffixes
+    elsewhere = "outside OMG's nodes and reflections"
+
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.is_vault = False
+        super().__init__(folder, ANY_PROGRAM)
+        self._archived: set[str] = set()
         # With a storagePath of its own, the target names OMG's folder itself.
         is_root = (folder / "nodes").is_dir() and not (folder / OMG_FOLDER).is_dir()
         self._root = PurePosixPath() if is_root else PurePosixPath(OMG_FOLDER)
@@ -63,15 +66,23 @@ class OmgReader(MarkdownReader):
                 return True
         return False
 
-    def tag_for(self, written: str) -> str | None:
-        return written if _NAMESPACED_TAG.match(written) else None
+    def governs(self, written: str) -> bool:
+        return _NAMESPACED_TAG.match(written) is not None
+
+    def left_out(self) -> Iterator[LeftOut]:
+        yield from (LeftOut(id, "archived") for id in sorted(self._archived))
+        yield from FolderReader.left_out(self)
+
+    def saved_searches(self) -> Iterator[Document]:
+        return iter(())
 
     def heading_for(self, note: Note, front: FrontMatter) -> None:
         """Give no heading, since a node's description is its title."""
 
     def interpret(self, note: Note) -> Content | None:
-        front = self.front_matter(note.text)
+        front = self.header(note)
         if str(front.fields.get("archived")).lower() == "true":
+            self._archived.add(note.id)
             return None
         content = self.content_of(note, front)
         notices = list(content.document.notices)
@@ -113,27 +124,6 @@ def entry_for(index: Any, note: Note, front: FrontMatter) -> dict[str, Any] | No
         return None
     indexed = str(entry.get("filePath", note.id)).replace("\\", "/")
     return entry if indexed.split("/")[-2:] == note.id.split("/")[-2:] else None
-
-
-class OmgWriter(MarkdownWriter):
-    """Edits a node's tags, and keeps the copy in OMG's .registry.json in step."""
-
-    def __init__(self, reader: OmgReader, permit: Permit) -> None:
-        super().__init__(reader, permit)
-        self._omg = reader
-        remove_drafts(reader.index_path)
-
-    def before_replacing(self, note: Note, result: FrontMatter) -> None:
-        # The index first: after a crash in between, the node is still due and both are redone.
-        index = self._omg.index()
-        entry = entry_for(index, note, result)
-        if entry is not None and (self._omg.folder / note.id).read_bytes() == note.raw:
-            entry["tags"] = list(result.tags)
-            text = json.dumps(index, indent=2, ensure_ascii=False)
-            ending = "\n" if self._omg.index_path.read_bytes().endswith(b"\n") else ""
-            write_atomically(
-                self._omg.index_path, (text + ending).encode(errors="backslashreplace")
-            )
 
 
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)"

@@ -1,28 +1,33 @@
-"""A JSON Lines file with rows of `id`, `text` and `tags`: read by streaming, replaced whole."""
+"""A JSON Lines file with rows of id, text and tags: read by streaming, replaced whole."""
 
-import hashlib
-import json
 import os
-import re
 import threading
 from array import array
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from tagctl.errors import Incomplete, InputError
 from tagctl.gate import Permit
 from tagctl.policy.document import Document
 from tagctl.stores.interface import Content, Edit, Reader, Writer, require_file
-from tagctl.util.files import UnreadableFile, display_path, encode_like, remove_drafts, replacing
-from tagctl.util.jsonlines import Line, LineFile, actual_key, is_text
+from tagctl.stores.jsonl.rows import id_of, read_row, tags_path
+from tagctl.stores.jsonl.splice import as_written, restored, with_tags
+from tagctl.stores.tag_edit import TagEdit
+from tagctl.targets import RowKeys
+from tagctl.util.files import (
+    UnreadableFile,
+    display_path,
+    encode_like,
+    remove_drafts,
+    replacing,
+    why_not_replaceable,
+)
+from tagctl.util.jsonlines import Line, LineFile
 from tagctl.util.spool import Spool
-from tagctl.util.times import parse_time
 
 FileVersion = tuple[int, int, int]
 """A file's inode, size and time of last change, which together show that it was written."""
@@ -47,10 +52,11 @@ class _Index:
     """A file that is not UTF-8 is held in memory, or each read would decode all of it."""
 
 
-def _build_index(file: LineFile, version: FileVersion) -> _Index:
+def _build_index(file: LineFile, keys: RowKeys, version: FileVersion) -> _Index:
     """Find every row's position, and raise UnreadableFile if an id repeats."""
     rows = (
-        _RowPosition(id_of(file, line, row), line.number, line.offset) for line, row in file.rows()
+        _RowPosition(id_of(file, line, row, keys), line.number, line.offset)
+        for line, row in file.rows()
     )
     positions = Spool(_RowPosition, attrgetter("id"), rows)
     if repeat := positions.first_repeat():
@@ -63,8 +69,9 @@ def _build_index(file: LineFile, version: FileVersion) -> _Index:
 class JsonlReader(Reader):
     """Reads a JSONL file: a listing streams it, and a read by id goes through an index."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, keys: RowKeys) -> None:
         self._path = path
+        self._keys = keys
         self._index: _Index | None = None
         self._fetching = threading.Lock()
 
@@ -76,12 +83,12 @@ class JsonlReader(Reader):
         hashes = array("q")
         with _open_lines(self._path) as (file, version):
             for line, row in file.rows():
-                document = read_row(file, line, row)[0]
+                document = read_row(file, line, row, self._keys)[0]
                 hashes.append(hash(document.id))
                 yield document
             # Hashes are far cheaper than the index, which tells a repeated id from a coincidence.
             if any(first == second for first, second in pairwise(sorted(hashes))):
-                _build_index(file, version)
+                _build_index(file, self._keys, version)
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
         return {found.document.id: found.document for found in self._fetch(ids)}
@@ -92,18 +99,27 @@ class JsonlReader(Reader):
     def close(self) -> None:
         self._index = None
 
+    def caution(self) -> str | None:
+        cause = why_not_replaceable(self._path) or _why_held_open(self._path)
+        return f"The file will be left alone: {cause}." if cause else None
+
     def _fetch(self, ids: Collection[str]) -> list[Content]:
         found = []
         with self._fetching, self._path.open("rb") as stream:
             index, version = self._index, _file_version(os.fstat(stream.fileno()))
             if index is None or index.version != version:
-                index = self._index = _build_index(LineFile(stream, self._path), version)
+                index = self._index = _build_index(
+                    LineFile(stream, self._path), self._keys, version
+                )
             file = index.decoded or LineFile(stream, self._path)
             for position in filter(None, map(index.positions.find, ids)):
                 line = file.line_at(position.number, position.offset)
-                found.append(Content(*read_row(file, line, file.parse(line) or {})))
-                if found[-1].document.id != position.id:
+                row = file.parse(line) or {}
+                document, text = read_row(file, line, row, self._keys)
+                if document.id != position.id:
                     raise _concurrent_write_error(self._path)
+                written = as_written(line.raw.decode(), tags_path(row, self._keys))
+                found.append(Content(replace(document, as_written=written), text))
         return found
 
 
@@ -116,6 +132,7 @@ class _LineEdit:
     seen: tuple[tuple[str, ...], str]
     """The row's tags and its text's hash."""
     tags: tuple[str, ...]
+    as_written: str | None
 
 
 class JsonlWriter(Writer):
@@ -123,44 +140,54 @@ class JsonlWriter(Writer):
 
     replaces_a_file = True
 
-    def __init__(self, path: Path, permit: Permit) -> None:
+    def __init__(self, path: Path, keys: RowKeys, permit: Permit) -> None:
         super().__init__(permit)
         self._path = path
-        # Replacing a file needs only its folder's permission, which would defeat a read-only file.
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(
-                f"{display_path(path)} is read-only. Make it writable to change its tags."
-            )
+        self._keys = keys
+        if path.exists() and (cause := why_not_replaceable(path)):
+            raise InputError(f"{display_path(path)} was left alone: {cause}.")
         remove_drafts(path)
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
-        placed = (
-            _LineEdit(e.seen.line or 0, e.seen.id, (e.seen.tags, e.seen.content_hash), e.tags)
-            for e in edits
-        )
+        placed = map(_line_edit, edits)
         waiting = Spool(_LineEdit, lambda edit: f"{edit.number:012}", placed).sorted()
         moved: set[str] = set()
-        with replacing(self._path) as draft:
-            with _open_lines(self._path) as (file, version):
-                draft.writelines(encode_like(file.head, _edited_lines(file, waiting, moved)))
-            # Sync first, so that little time is left between the last look and the rename.
-            draft.flush()
-            os.fsync(draft.fileno())
+        version = _file_version(self._path.stat())
+
+        def require_no_other_writer() -> None:
+            if cause := _why_held_open(self._path):
+                raise Incomplete(f"the file was left alone: {cause}")
             if _file_version(self._path.stat()) != version:
                 raise _concurrent_write_error(self._path)
+
+        with (
+            replacing(self._path, require_no_other_writer) as draft,
+            _open_lines(self._path) as (file, _),
+        ):
+            lines = _edited_lines(file, self._keys, waiting, moved)
+            draft.writelines(encode_like(file.head, lines))
         return moved
 
     def close(self) -> None:
         """Nothing stays open between writes."""
 
 
-def _edited_lines(file: LineFile, edits: Iterator[_LineEdit], moved: set[str]) -> Iterator[str]:
+def _line_edit(edit: Edit) -> _LineEdit:
+    seen = edit.seen
+    add = [tag for tag in edit.tags if tag not in seen.tags]
+    tags = TagEdit(add, set(seen.tags) - set(edit.tags), edit.places).applied_to(seen.tags)
+    return _LineEdit(seen.line or 0, seen.id, (seen.tags, seen.content_hash), tags, edit.as_written)
+
+
+def _edited_lines(
+    file: LineFile, keys: RowKeys, edits: Iterator[_LineEdit], moved: set[str]
+) -> Iterator[str]:
     """Yield every line with its edit made, and add to `moved` each id whose row has changed."""
     edit = next(edits, None)
     for line in file.lines():
         text = line.raw.decode(errors="surrogateescape")
         while edit and edit.number <= line.number:
-            if edited := _apply_edit(file, line, edit):
+            if edited := _apply_edit(file, keys, line, edit):
                 text = edited
             else:
                 moved.add(edit.id)
@@ -172,15 +199,17 @@ def _edited_lines(file: LineFile, edits: Iterator[_LineEdit], moved: set[str]) -
     moved.update(each.id for each in edits)
 
 
-def _apply_edit(file: LineFile, line: Line, edit: _LineEdit) -> str | None:
+def _apply_edit(file: LineFile, keys: RowKeys, line: Line, edit: _LineEdit) -> str | None:
     """Return the line with its new tags, or None if its row is no longer as it was seen."""
     row = file.parse(line)
     if row is None:
         return None
-    document = read_row(file, line, row)[0]
+    document = read_row(file, line, row, keys)[0]
     if document.id != edit.id or (document.tags, document.content_hash) != edit.seen:
         return None
-    return with_tags(line.raw.decode(), row, edit.tags)
+    text, path = line.raw.decode(), tags_path(row, keys)
+    earlier = edit.as_written and restored(text, path, edit.as_written, edit.tags)
+    return earlier or with_tags(text, path, edit.tags)
 
 
 @contextmanager
@@ -200,82 +229,17 @@ def _concurrent_write_error(path: Path) -> Incomplete:
     )
 
 
-_DECODER = json.JSONDecoder()
-_BETWEEN_TOKENS = re.compile(r"[\s:,]*")
+def _why_held_open(path: Path) -> str | None:
+    """Name a process that has the file open for writing, among those that this user may see."""
+    import psutil
 
-
-def read_row(file: LineFile, line: Line, row: dict[str, Any]) -> tuple[Document, str | None]:
-    """Turn a row into a document, and its text if it has any."""
-    document_id = id_of(file, line, row)
-    text, tags, metadata = map(row.get, _actual_keys(tuple(row)))
-    if text is not None and not isinstance(text, str):
-        raise UnreadableFile(file.path, '"text" must be a string or null.', line.number)
-    if tags is not None and not _is_text_list(tags):
-        problem = '"tags" must be a list of strings, such as ["scope:global"].'
-        raise UnreadableFile(file.path, problem, line.number)
-    metadata = metadata if isinstance(metadata, dict) else {}
-    date = row.get("created_at") or row.get("date") or metadata.get("date")
-    has_text = bool(text and not text.isspace())
-    document = Document(
-        document_id,
-        tuple(tags or ()),
-        hashlib.sha256((text or "").encode("utf-8", "surrogatepass")).hexdigest(),
-        has_text,
-        metadata=metadata,
-        date=parse_time(date) if date else None,
-        line=line.number,
-    )
-    return document, text if has_text else None
-
-
-@lru_cache(maxsize=256)
-def _actual_keys(keys: tuple[str, ...]) -> list[str]:
-    return [actual_key(keys, name) for name in ("text", "tags", "metadata")]
-
-
-def _is_text_list(tags: Any) -> bool:
-    try:
-        return isinstance(tags, list) and is_text("".join(tags))
-    except TypeError:
-        return False
-
-
-def id_of(file: LineFile, line: Line, row: dict[str, Any]) -> str:
-    """Return a row's id as text, or raise UnreadableFile if it has no usable one."""
-    given = row.get(actual_key(row, "id"))
-    if type(given) is int or (given and is_text(given)):
-        return str(given)
-    problem = 'the row needs an "id" that is a string or a whole number, and not empty.'
-    raise UnreadableFile(file.path, problem, line.number)
-
-
-def with_tags(line: str, row: dict[str, Any], tags: tuple[str, ...]) -> str:
-    """Return the line with its `tags` value replaced or added, and all else as it was."""
-    key = actual_key(row, "tags")
-    spans = _value_spans(line)
-    first_value = min(start for start, _ in spans.values())
-    space = " " if line[first_value - 1] == " " else ""
-    encoded = json.dumps(tags, ensure_ascii=False, separators=(f",{space}", ":"))
-    if key in spans:
-        start, end = spans[key]
-        return line[:start] + encoded + line[end:]
-    end = max(end for _, end in spans.values())
-    return f'{line[:end]},{space}"tags":{space}{encoded}{line[end:]}'
-
-
-def _value_spans(line: str) -> dict[str, tuple[int, int]]:
-    """Find where each top-level value stands in a line that is known to be one JSON object."""
-
-    def next_token(position: int) -> int:
-        gap = _BETWEEN_TOKENS.match(line, position)
-        return gap.end() if gap else position
-
-    spans = {}
-    position = next_token(line.index("{") + 1)
-    while line[position] != "}":
-        key, position = _DECODER.raw_decode(line, position)
-        start = next_token(position)
-        _, end = _DECODER.raw_decode(line, start)
-        spans[key] = (start, end)
-        position = next_token(end)
-    return spans
+    for process in psutil.process_iter(["name", "open_files"]):
+        # Only Linux tells the mode, and tagctl itself may be reading the file.
+        unknown = "r" if process.pid == os.getpid() else "w"
+        for file in process.info["open_files"] or ():
+            if file.path == str(path) and getattr(file, "mode", unknown) != "r":
+                return (
+                    f"{process.info['name']} (process {process.pid}) has {display_path(path)} "
+                    "open, and what it appended after a rewrite would be lost. Stop it first"
+                )
+    return None

@@ -1,0 +1,139 @@
+"""Turn a row into a document, under the usual keys or those that its target names."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from tagctl.policy.document import Document, Notice
+from tagctl.policy.explain import NO_TEXT
+from tagctl.stores.dates import ROW_KEYS, date_in
+from tagctl.targets import RowKeys
+from tagctl.util.files import UnreadableFile
+from tagctl.util.jsonlines import Line, LineFile, actual_key, is_text
+from tagctl.util.patterns import field_name
+
+Row = dict[str, Any]
+
+_OTHER_TEXT_KEYS = ("text", "content", "memory", "body", "page_content", "document", "message")
+_OTHER_TAGS_KEYS = ("tags", "tag", "labels")
+_OTHER_ID_KEYS = ("id", "_id", "uuid", "key", "doc_id", "document_id", "memory_id")
+
+
+def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Document, str | None]:
+    """Turn a row into a document, and its text if it has any."""
+    document_id = id_of(file, line, row, keys)
+    text_key, tags_key = keys.text or "text", keys.tags or "tags"
+    text, tags, metadata = _get(row, text_key), _get(row, tags_key), _get(row, "metadata")
+    if text is not None and not isinstance(text, str):
+        raise UnreadableFile(file.path, f'"{text_key}" must be a string or null.', line.number)
+    if tags is not None and not _is_text_list(tags):
+        problem = f'"{tags_key}" must be a list of strings, such as ["scope:global"].'
+        raise UnreadableFile(file.path, problem, line.number)
+    metadata = metadata if isinstance(metadata, dict) else {}
+    has_text = bool(text and not text.isspace())
+    unsafe = _why_unsafe(row, keys) if tags is None else None
+    notices = []
+    if unsafe:
+        notices.append(Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}"))
+    if text is None and (other := _other_text_key(row)):
+        message = f'it has no "{text_key}", but has "{other}". {_how_to_name("text", other)}'
+        notices.append(Notice(NO_TEXT, message))
+    date, unread_date = date_in(row, metadata, keys=ROW_KEYS)
+    if unread_date:
+        notices.append(unread_date)
+    document = Document(
+        document_id,
+        tuple(tags or ()),
+        hashlib.sha256((text or "").encode("utf-8", "surrogatepass")).hexdigest(),
+        has_text,
+        reachable=not unsafe,
+        metadata=metadata,
+        date=date,
+        line=line.number,
+        notices=tuple(notices),
+    )
+    return document, text if has_text else None
+
+
+def id_of(file: LineFile, line: Line, row: Row, keys: RowKeys) -> str:
+    """Return a row's id as text, or raise UnreadableFile if it has no usable one."""
+    key = keys.id or "id"
+    given = _get(row, key)
+    if type(given) is int or (given and is_text(given)):
+        return str(given)
+    problem = f'the row needs an "{key}" that is a string or a whole number, and not empty.'
+    if given is None:
+        other = next((path for path, _ in _under(row, _OTHER_ID_KEYS)), "KEY")
+        problem += f" {_how_to_name('id', other)}."
+    raise UnreadableFile(file.path, problem, line.number)
+
+
+def tags_path(row: Row, keys: RowKeys) -> list[str]:
+    """Return the keys that lead to a row's tags, spelt as the row has them."""
+    return _follow(row, keys.tags or "tags")[0]
+
+
+def _get(row: Row, key: str) -> Any:
+    return row[key] if key in row else _follow(row, key)[1]
+
+
+def _follow(row: Row, key: str) -> tuple[list[str], Any]:
+    """Return the steps of a dotted key and the value at their end, or None for none."""
+    path = []
+    value: Any = row
+    for name in [key] if key in row else key.split("."):
+        table = value if isinstance(value, dict) else {}
+        path.append(_actual_key(tuple(table), name))
+        value = table.get(path[-1])
+    return path, value
+
+
+@lru_cache(maxsize=1024)
+def _actual_key(keys: tuple[str, ...], name: str) -> str:
+    found = name if name in keys else actual_key(keys, field_name(name))
+    return found if found in keys else name
+
+
+def _why_unsafe(row: Row, keys: RowKeys) -> str | None:
+    """Say why a row that has no tags where they are expected must not be given any there."""
+    value: Any = row
+    for step in tags_path(row, keys)[:-1]:
+        value = (value or {}).get(step)
+        if not (value is None or isinstance(value, dict)):
+            return f'"{step}" is not an object'
+    if keys.tags == "tags":
+        return None
+    # Under a key that the target names, only the usual one can be a rival.
+    for other, tags in _under(row, ("tags",) if keys.tags else _OTHER_TAGS_KEYS):
+        if tags and isinstance(tags, list | str):
+            return f'they may be under "{other}". {_how_to_name("tags", other)}'
+    return None
+
+
+def _other_text_key(row: Row) -> str | None:
+    usual = (path for path, value in _under(row, _OTHER_TEXT_KEYS) if isinstance(value, str))
+    prose = (key for key, value in row.items() if isinstance(value, str) and value.count(" ") > 2)
+    return next(usual, None) or next(prose, None)
+
+
+def _under(row: Row, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """Yield the dotted key and the value of whatever has one of these names, two levels deep."""
+    for key, value in row.items():
+        if field_name(key) in names:
+            yield key, value
+        if isinstance(value, dict):
+            yield from (
+                (f"{key}.{k}", inner) for k, inner in value.items() if field_name(k) in names
+            )
+
+
+def _how_to_name(part: str, key: str) -> str:
+    return f'To read another key, give the target keys = {{ {part} = "{key}" }} in tagctl.toml'
+
+
+def _is_text_list(tags: Any) -> bool:
+    try:
+        return isinstance(tags, list) and is_text("".join(tags))
+    except TypeError:
+        return False
