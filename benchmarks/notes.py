@@ -1,6 +1,8 @@
 """How the cost of a repair grows with a vault and with OMG's nodes.
 
-Run it as `python -m benchmarks.notes`. Each size is compared with a tenth of it.
+    python -m benchmarks.notes
+
+Each size is compared with a tenth of it.
 """
 
 import json

@@ -134,6 +134,7 @@ class Audited(Result):
     documents: int
     untagged: int
     skipped: int
+    left_out: int = Field(description="Files and folders in the store that are not documents.")
     errors: int
     warnings: int
     failures: list[str] = Field(description="The banks that could not be read, and why.")

@@ -138,6 +138,7 @@ class Tools:
             documents=found.documents,
             untagged=found.untagged,
             skipped=len(found.skipped),
+            left_out=found.left_out,
             errors=found.finding_log.severities["error"],
             warnings=found.finding_log.severities["warning"],
             failures=[f"{name}: {error}" for name, error in found.failures.items()],

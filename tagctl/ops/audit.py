@@ -69,8 +69,8 @@ class AuditResult(Summed):
     tags: Counter[str] = field(default_factory=Counter)
     finding_log: FindingLog = field(default_factory=FindingLog)
     skipped: list[Skip] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
-    """The files and folders in the store that are not documents."""
+    left_out_paths: dict[str, list[str]] = field(default_factory=dict)
+    """The files and folders in the store that are not documents, under each reason."""
     baselined: int = 0
     """Findings left out because the baseline has them."""
     fixed: int = 0
@@ -100,12 +100,9 @@ class AuditResult(Summed):
         return self.documents - len(self.skipped)
 
     @property
-    def left_out_by_reason(self) -> dict[str, list[str]]:
-        """The paths that were left out, under each reason."""
-        paths: dict[str, list[str]] = {}
-        for each in self.left_out:
-            paths.setdefault(each.reason, []).append(each.path)
-        return paths
+    def left_out(self) -> int:
+        """How many files and folders in the store are not documents."""
+        return sum(map(len, self.left_out_paths.values()))
 
     @property
     def tag_sets(self) -> int:
@@ -150,7 +147,8 @@ class AuditResult(Summed):
         self.has_facts |= part.has_facts
         self.tags.update(part.tags)
         self.skipped += part.skipped
-        self.left_out += [replace(each, path=f"{name}: {each.path}") for each in part.left_out]
+        for reason, paths in part.left_out_paths.items():
+            self.left_out_paths.setdefault(reason, []).extend(f"{name}: {each}" for each in paths)
         self.repairable |= part.repairable
         self.sweepable |= part.sweepable
         self.drifted |= part.drifted
@@ -221,7 +219,7 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
                 findings = [excused(finding) for finding in findings]
             result.finding_log.extend(findings)
         scanner.count_sets()
-        result.left_out = list(reader.left_out())
+        result.left_out_paths = _by_reason(reader.left_out())
         if memory:
             dependants = read_tag_filters(reader)
             result.finding_log.extend(
@@ -231,6 +229,13 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
     result.finding_log.extend(drifted)
     result.drifted = any(each.code.endswith("-drift") for each in drifted)
     return result
+
+
+def _by_reason(left_out: Iterable[LeftOut]) -> dict[str, list[str]]:
+    paths: dict[str, list[str]] = {}
+    for each in left_out:
+        paths.setdefault(each.reason, []).append(each.path)
+    return paths
 
 
 class _Scanner:

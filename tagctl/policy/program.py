@@ -17,6 +17,8 @@ class Program:
 
     has_body_tags: ClassVar[bool] = False
     """Whether a `#tag` in a note's text is one of its tags."""
+    needs_first_line: ClassVar[bool] = False
+    """Whether it takes front matter below a blank line for text."""
 
     def tag_for(self, written: str) -> str:
         """Return the tag that a note means by this spelling."""
@@ -85,6 +87,7 @@ class Obsidian(Program):
     """Obsidian 1.9 and later. Its tags have no colon, so `ns:value` is spelt `ns/value`."""
 
     has_body_tags = True
+    needs_first_line = True
 
     def tag_for(self, written: str) -> str:
         tag = written.removeprefix("#")
@@ -128,6 +131,8 @@ class Obsidian(Program):
 
 class Jekyll(Program):
     """Jekyll, which splits `tags` at spaces alone, and takes `tag` whole."""
+
+    needs_first_line = True
 
     def split(self, key: str, string: str) -> list[str]:
         return [string] if key == "tag" else string.split()

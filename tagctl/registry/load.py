@@ -33,8 +33,7 @@ class Inspection:
 
     def registry(self) -> Registry:
         """Return the registry, or raise InputError if it has an error."""
-        # Earlier releases took a rule with a template, so it must not stop a registry loading.
-        errors = [each for each in errors_in(self.findings) if each.code != "rule-template"]
+        errors = _fatal(self.findings)
         errors.sort(key=lambda each: each.code != "syntax")  # It may be the cause of the others.
         if self.salvaged is not None and not errors:
             return self.salvaged
@@ -81,11 +80,8 @@ def inspect_text(text: str, file: str) -> Inspection:
         validated = validate(parse_yaml(text, source), source)
     except Unparsable as error:
         return _unparsable(file, error)
-    # Such a character can also make valid YAML of another shape.
-    if errors_in(source.findings) and (hidden := invisible_in_yaml(text)):
-        line, advice = hidden
-        source.findings.insert(0, Finding("syntax", "error", f"{advice}.", file=file, line=line))
     if validated is None:
+        _name_invisible(text, source)
         return Inspection(source)
     spec, dropped = validated
     registry = Registry(spec)
@@ -93,7 +89,23 @@ def inspect_text(text: str, file: str) -> Inspection:
     lint_vocabulary(registry, source, dropped)
     lint_style(registry, source)
     lint_logic(registry, source, dropped)
+    _name_invisible(text, source)
     return Inspection(source, registry, whole=not dropped)
+
+
+def _fatal(findings: list[Finding]) -> list[Finding]:
+    # Earlier releases took a rule with a template, so it must not stop a registry loading.
+    return [each for each in errors_in(findings) if each.code != "rule-template"]
+
+
+def _name_invisible(text: str, source: Source) -> None:
+    """Report an invisible character that may have made valid YAML of another shape."""
+    lines = [each.line or 1 for each in _fatal(source.findings)]
+    if lines and (hidden := invisible_in_yaml(text, lines)):
+        line, advice = hidden
+        source.findings.append(
+            Finding("syntax", "error", f"{advice}.", file=source.file, line=line)
+        )
 
 
 def _unparsable(file: str, error: Unparsable) -> Inspection:

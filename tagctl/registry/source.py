@@ -124,14 +124,15 @@ def _refuse_if_plainly_too_large(text: str) -> None:
 
 def _syntax_error(error: MarkedYAMLError, text: str) -> Unparsable:
     mark = error.problem_mark or error.context_mark
-    hidden = invisible_in_yaml(text)
-    if hidden and mark and hidden[0] <= mark.line + 1:
+    line = mark.line + 1 if mark else 1
+    hidden = invisible_in_yaml(text, [line])
+    if hidden and hidden[0] <= line:
         return Unparsable("syntax", f"this is not valid YAML, and {hidden[1]}.", hidden[0])
     message = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context} at line {error.context_mark.line + 1})"
     remedy = " Indent with spaces, not tabs." if "'\\t'" in message else ""
-    return Unparsable("syntax", f"{message}.{remedy}", mark.line + 1 if mark else 1)
+    return Unparsable("syntax", f"{message}.{remedy}", line)
 
 
 def _too_deep(line: int) -> Unparsable:

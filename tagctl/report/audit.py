@@ -17,7 +17,7 @@ def as_json(result: AuditResult) -> dict[str, Any]:
         **banks.as_json(result),
         "targets": {name: _part_as_json(result, name) for name in result.parts},
         **_counts_as_json(result),
-        "left_out_paths": result.left_out_by_reason,
+        "left_out_paths": result.left_out_paths,
         "baselined": result.baselined,
         "fixed": result.fixed,
         "recent": result.recent,
@@ -51,7 +51,7 @@ def _counts_as_json(result: AuditResult) -> dict[str, Any]:
     return {
         **counts,
         "skipped": len(result.skipped),
-        "left_out": len(result.left_out),
+        "left_out": result.left_out,
         "coverage": coverage,
     }
 
@@ -64,7 +64,7 @@ def print_text(out: Terminal, result: AuditResult) -> None:
         out.line((result.target, "bold"))
     counts = [f"{result.untagged:,} untagged", f"{len(result.skipped):,} skipped"]
     if result.left_out:
-        counts.append(f"{len(result.left_out):,} left out")
+        counts.append(f"{result.left_out:,} left out")
     out.line(", ".join([plural(result.documents), *counts]))
     _print_targets(out, result)
     _print_coverage(out, result)
@@ -118,7 +118,7 @@ def _print_targets(out: Terminal, result: AuditResult) -> None:
 def _print_left_out(out: Terminal, result: AuditResult) -> None:
     if result.left_out:
         out.heading("Left out")
-    for reason, paths in result.left_out_by_reason.items():
+    for reason, paths in result.left_out_paths.items():
         out.line(f"  {len(paths):,} {reason}")
         out.line("    ", (examples(paths, out.width - 4), "dim"))
 

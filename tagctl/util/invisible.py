@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 INVISIBLE = "[\u00a0\u00ad\u1680\u2000-\u200f\u202a-\u202f\u205f-\u2064\u3000\ufeff]"
 # In an indent, beside a dash or beside a key's colon, where YAML takes it for part of a word.
@@ -10,12 +11,15 @@ _IN_YAML_SYNTAX = re.compile(
 )
 
 
-def invisible_in_yaml(text: str) -> tuple[int, str] | None:
-    """Return the line of the first such character in YAML's own syntax, and what to say of it."""
-    found = _IN_YAML_SYNTAX.search(text)
-    if found is None:
-        return None
-    return text.count("\n", 0, found.start(1)) + 1, invisible_advice(found[1])
+def invisible_in_yaml(text: str, faulty_lines: Iterable[int] = ()) -> tuple[int, str] | None:
+    """Find such a character on a faulty line or in YAML's syntax. Returns its line and advice."""
+    if found := _IN_YAML_SYNTAX.search(text):
+        return text.count("\n", 0, found.start(1)) + 1, invisible_advice(found[1])
+    lines = dict(enumerate(text.split("\n"), start=1))
+    for number in faulty_lines:
+        if re.search(INVISIBLE, lines.get(number, "")):
+            return number, invisible_advice(lines[number])
+    return None
 
 
 def invisible_at(text: str, position: int) -> str | None:

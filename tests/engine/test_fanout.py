@@ -2,7 +2,7 @@
 
 import pytest
 
-from tagctl.stores.jsonl import JsonlReader
+from tagctl.stores.jsonl.store import JsonlReader
 from tests.support.corpora import row
 
 

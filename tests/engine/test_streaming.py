@@ -6,7 +6,7 @@ from tagctl.classify.learner import examples
 from tagctl.engine.sweep.dispatcher import Dispatcher
 from tagctl.engine.write import applier as writing
 from tagctl.engine.write import run as outbox
-from tagctl.stores.jsonl import JsonlWriter
+from tagctl.stores.jsonl.store import JsonlWriter
 from tests.support.corpora import row
 
 

@@ -40,6 +40,7 @@ def test_target_can_name_its_program(project, program, tags):
         (JEKYLL, note("tags: woodwork, glue"), "comma for part of a tag"),
         (JEKYLL, note("Tags: [glue]"), 'ignores the key "Tags"'),
         (JEKYLL, "A static file.", "publish it as a page"),
+        (VAULT, "\n" + note("tags: [draft]"), "a blank line is above"),
         (VAULT, note("tag: [draft]"), 'ignores the key "tag"'),
         ({"logseq/config.edn": "{}"}, "- High water is at noon.", "Logseq"),
         ({}, "tags:: draft\n\n- Text", "may be a header"),

@@ -13,6 +13,7 @@ REGISTRY = "taxonomy/registry.yaml"
         (REGISTRY, "version:\xa01\nnamespaces:\n  a: {values: [b]}\n", "registry.yaml:1:"),
         (REGISTRY, "namespaces:\n\xa0\xa0a: {values: [b]}\n", "registry.yaml:2:"),
         (REGISTRY, "namespaces:\n  a:\n    values:\n      -\xa0b\n", "registry.yaml:4:"),
+        (REGISTRY, "namespaces:\n  a: {values: [b,\xa0c]}\n", "registry.yaml:2:"),
         ("tagctl.toml", "\nversion =\xa01\n", "line 2"),
         ("a.jsonl", '{"id":\xa0"a"}\n', "a.jsonl:1:"),
     ],

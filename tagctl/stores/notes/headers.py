@@ -36,6 +36,8 @@ def read_header(text: str, program: Program) -> FrontMatter:
         return front
     if front.yaml is None:
         return _without_front_matter(text, program)
+    if program.needs_first_line and not text.startswith("---"):
+        return replace(front, doubt="its front matter is ignored, since a blank line is above it")
     if front.root and any(key.value == "taxonomies" for key, _ in front.root.value):
         return replace(front, doubt="Zola reads its tags under taxonomies, and not at the top")
     return replace(front, doubt=program.why_unsure(front.key, front.string))
