@@ -20,19 +20,18 @@ _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 
 
 def date_in(
-    *tables: Mapping[str, object], keys: tuple[str, ...]
+    fields: Mapping[str, object], keys: tuple[str, ...]
 ) -> tuple[datetime | None, Notice | None]:
     """Return the first date under one of the keys, or else a notice if one was not understood."""
     notice = None
-    for table in tables:
-        for key in _date_keys(tuple(table), keys):
-            if table[key] in (None, "", []):
-                continue
-            try:
-                return read_date(table[key]), None
-            except ValueError as error:
-                message = f'its {key}, "{str(table[key])[:60]}", {error}: write it as YYYY-MM-DD'
-                notice = notice or Notice(UNREAD_DATE, message)
+    for key in _date_keys(tuple(fields), keys):
+        if fields[key] in (None, "", []):
+            continue
+        try:
+            return read_date(fields[key]), None
+        except ValueError as error:
+            message = f'its {key}, "{str(fields[key])[:60]}", {error}: write it as YYYY-MM-DD'
+            notice = notice or Notice(UNREAD_DATE, message)
     return None, notice
 
 

@@ -27,7 +27,8 @@ class _TabReader(Reader):
 def compose(text: str) -> Node | None:
     """Return the root node, or None for a document that holds nothing. Raises ruamel's errors."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.Reader = _TabReader
+    if "\t" in text:  # It is slower.
+        yaml.Reader = _TabReader
     with warnings.catch_warnings(action="ignore"):
         root: Node | None = yaml.compose(text)
     return root

@@ -39,7 +39,10 @@ def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Docum
     if text is None and (other := _other_text_key(row)):
         message = f'it has no "{text_key}", but has "{other}". {_how_to_name("text", other)}'
         notices.append(Notice(NO_TEXT, message))
-    date, unread_date = date_in(row, metadata, keys=ROW_KEYS)
+    date, unread_date = date_in(row, ROW_KEYS)
+    if metadata and date is None:
+        date, in_metadata = date_in(metadata, ROW_KEYS)
+        unread_date = unread_date or in_metadata
     if unread_date:
         notices.append(unread_date)
     document = Document(
@@ -75,7 +78,9 @@ def tags_path(row: Row, keys: RowKeys) -> list[str]:
 
 
 def _get(row: Row, key: str) -> Any:
-    return row[key] if key in row else _follow(row, key)[1]
+    if key in row:
+        return row[key]
+    return _follow(row, key)[1] if "." in key else row.get(_actual_key(tuple(row), key))
 
 
 def _follow(row: Row, key: str) -> tuple[list[str], Any]:
@@ -98,7 +103,7 @@ def _actual_key(keys: tuple[str, ...], name: str) -> str:
 def _why_unsafe(row: Row, keys: RowKeys) -> str | None:
     """Say why a row that has no tags where they are expected must not be given any there."""
     value: Any = row
-    for step in tags_path(row, keys)[:-1]:
+    for step in tags_path(row, keys)[:-1] if keys.tags else ():
         value = (value or {}).get(step)
         if not (value is None or isinstance(value, dict)):
             return f'"{step}" is not an object'

@@ -76,7 +76,7 @@ class MarkdownReader(FolderReader, HasSavedSearches):
         ignored = [program.why_form_ignored(front.key, front.string)]
         ignored += map(program.why_ignored, front.tags)
         notices += [Notice("not-an-obsidian-tag", why) for why in filter(None, ignored)]
-        date, unread_date = date_in(fields, keys=NOTE_KEYS)
+        date, unread_date = date_in(fields, NOTE_KEYS)
         date = date or note.date_in_name
         if unread_date:
             notices.append(unread_date)
