@@ -23,7 +23,7 @@ from tagctl.errors import InputError
 from tagctl.targets import TOKEN_VARIABLE, ProgramName
 from tagctl.util.files import MEGABYTE, UnreadableFile, read_text
 from tagctl.util.invisible import invisible_in_toml
-from tagctl.util.patterns import field_name
+from tagctl.util.patterns import field_name, fold
 from tagctl.util.times import DURATION_HINT, parse_duration
 from tagctl.util.validation import Error, explain, located, must_be, what_is_wrong
 
@@ -36,6 +36,10 @@ def _parse_duration(given: Any) -> Any:
     if (duration := parse_duration(str(given))) is None:
         raise ValueError(DURATION_HINT)
     return duration
+
+
+def _fold_text(given: Any) -> Any:
+    return fold(given) if isinstance(given, str) else given
 
 
 def _check_header_names(headers: dict[str, str]) -> dict[str, str]:
@@ -200,7 +204,7 @@ class NamedTarget(_Table):
     target: str
     token_env: VariableName = TOKEN_VARIABLE
     headers_env: HeaderVariables = {}
-    program: ProgramName | None = None
+    program: Annotated[ProgramName | None, BeforeValidator(_fold_text)] = None
     keys: Keys | None = None
 
     @model_validator(mode="after")

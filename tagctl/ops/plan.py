@@ -150,7 +150,7 @@ class _RequestUsage:
                 yield from self._in_search(search, renamed)
         left_out = reader.left_out() if self._requests else ()
         if missed := [each.path for each in left_out if each.may_have_tags]:
-            message = f"it is not Markdown, so a tag in it stays. Such files: {len(missed):,}"
+            message = f"a tag in it stays, since it is not Markdown ({len(missed):,} such in all)"
             yield Finding("left-out", "warning", message, missed[0])
 
     def _in_search(self, search: Document, renamed: set[str]) -> Iterator[Finding]:

@@ -68,10 +68,9 @@ class Requests:
                 yield glob
         for spelling in spellings:
             for parent in map(comparable, self.program.parents(spelling)):
+                new = self.renames.get(olds.get(parent, ""))
                 # Moved below itself, a tag's children would move further with each plan.
-                if parent in olds and not comparable(self.renames[olds[parent]]).startswith(
-                    f"{parent}/"
-                ):
+                if new and not comparable(new).startswith(f"{parent}/"):
                     yield olds[parent]
         for spelling in spellings:
             namespace, colon, _ = spelling.partition(":")

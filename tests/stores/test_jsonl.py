@@ -172,3 +172,13 @@ def test_file_that_a_logger_holds_open_is_left_alone(project, corpus):
         logger.communicate(json.dumps(row("late")))
     repair(project, corpus)
     assert corpus.tags() == {"a": {"scope:global"}, "late": set()}
+
+
+def test_revert_keeps_what_was_put_beside_the_tags_since(project):
+    notes = rows(project, '{"id":"a","text":"x"}', '{"id":"b","text":"x"}').rule()
+    notes.settings('keys = { tags = "meta.tags" }').mend()
+    edited = notes["a.jsonl"].replace("]}}", '],"n":1}}', 1).replace('"]}}', '","sea"]}}')
+    (notes.path / "a.jsonl").write_text(edited)
+    notes.revert()
+    metadata = [json.loads(line)["meta"] for line in notes["a.jsonl"].splitlines()]
+    assert metadata == [{"tags": [], "n": 1}, {"tags": ["sea"]}]

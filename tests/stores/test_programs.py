@@ -21,7 +21,7 @@ def test_jekyll_splits_at_spaces_and_a_revert_gives_the_string_back(project, tar
 @pytest.mark.parametrize(
     ("program", "tags"),
     [
-        ("jekyll", 'woodwork, glue, "stage:done"'),
+        ("Jekyll", 'woodwork, glue, "stage:done"'),
         ("plain", '"woodwork glue", "stage:done"'),
         ("obsidian", "woodwork, glue, stage/done"),
     ],

@@ -108,6 +108,22 @@ def test_omg_node_that_is_saved_meanwhile_keeps_its_entry(project, omg, monkeypa
     assert omg.tags() == {"a": {"Scope:Global"}, "b": {"scope:global"}}
 
 
+def test_closing_the_gate_stops_between_two_omg_nodes(project, omg, monkeypatch):
+    indexed(omg, "ab")
+    on_first_sync_of(omg.file("a"), monkeypatch, project.close_gate)
+    project.open_gate()
+    project.run("sweep", omg.target, "--apply", expect=3)
+    assert omg.tags() == {"a": {"scope:global"}, "b": {"Scope:Global"}}
+    assert codes(project, omg) == ["aliased-tag"]
+
+
+def test_omg_registry_that_cannot_be_replaced_keeps_its_nodes_too(project, omg):
+    (project.root / "twin").hardlink_to(indexed(omg, "a"))
+    project.open_gate()
+    assert "hard links" in project.run("sweep", omg.target, "--apply", expect=4).out
+    assert omg.tags() == {"a": {"Scope:Global"}}
+
+
 def test_omg_has_only_live_nodes_and_reflections(project, omg):
     omg.put(row("a"), row("archived"))
     note = omg.file("a").read_text()
