@@ -68,6 +68,7 @@ def test_runs_are_reverted_to_the_byte_one_after_another(project):
         ("Text", "More", note("tags: draft, sea", "More.\n")),
         ("]", "] # mine", note("tags: [draft, sea] # mine")),
         ("sea", "sea, glue", note("tags: [draft, sea, glue]")),
+        ("draft, sea", "draft", note("tags: [draft]")),
         ("draft, sea", "sea, draft", note("tags: [sea, draft]")),
     ],
 )
