@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from tagctl.policy.program import OBSIDIAN, OBSIDIAN_TAG
@@ -17,6 +17,7 @@ _MAY_HAVE_ONE = re.compile(rf"(?<![\w#/])#{OBSIDIAN_TAG}")
 _WIKILINK_OR_MATHS = re.compile(r"\[\[[^\[\]\n]+\]\]|\$\$[^$]+\$\$|\$(?!\s)[^$\n]+(?<!\s)\$(?!\d)")
 
 
+@lru_cache(maxsize=4)  # A write reads its note before, during and after.
 def body_tags(text: str) -> tuple[str, ...]:
     """Return each tag once, without its `#`."""
     if not _MAY_HAVE_ONE.search(text):  # Parsing costs a hundred times as much.

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from tagctl.policy.front_matter import MAX_CHARS, FrontMatter, Unreadable, read_front_matter
@@ -27,6 +28,7 @@ _LOWER_FRONT_MATTER = re.compile(
 _HIDDEN_OPENING = re.compile(rf"{INVISIBLE}+---|---[ \t]*{INVISIBLE}")
 
 
+@lru_cache(maxsize=4)  # A write reads its note before, during and after.
 def read_header(text: str, program: Program) -> FrontMatter:
     """Return a note's tags, fields and body, with a doubt if they must not be edited."""
     if text.lstrip().startswith("+++"):
