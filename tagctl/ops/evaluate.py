@@ -144,9 +144,10 @@ def evaluate(
     test_ids = {each.id for each in tests if any(each.labels.get(ns.name) for ns in wanted)}
     scored = [each for each in examples if each.id in test_ids][:limit]
     if not scored:
+        names = ", ".join(each.name for each in wanted) or "it has none"
         raise InputError(
-            f"{session.target} has no tags to test on, other than a classifier's own. "
-            "`tagctl label` gives it some."
+            f"{session.target} has no tags to test on in the namespaces that a model may "
+            f"set ({names}), other than a classifier's own. `tagctl label` gives it some."
         )
     asked = [
         namespace for namespace in wanted if any(each.labels.get(namespace.name) for each in scored)

@@ -83,6 +83,16 @@ def test_a_tag_that_only_examples_have_is_no_evidence(sweep, corpus):
     assert not sweep()[0]
 
 
+def test_a_notes_inline_tags_are_examples(project):
+    vault = project.root / "vault"
+    (vault / ".obsidian").mkdir(parents=True)
+    for each in (*tagged(60), note("new", "session")):
+        inline = [f"#{tag.replace(':', '/')}" for tag in each["tags"]]
+        (vault / f"{each['id']}.md").write_text(" ".join([each["text"], *inline]))
+    result = project.json("sweep", "markdown:vault", "--out", project.plan)
+    assert (result["undecided"], project.planned()["new.md"]["add"]) == (0, ["scope:session"])
+
+
 def test_a_chat_models_sample_can_stand_in_for_a_person(project, sweep, corpus, model):
     model.tags_for = lambda text: [
         f"scope:{s}" for s in WORDS if set(text.split()) & set(WORDS[s].split())

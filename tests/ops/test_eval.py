@@ -104,3 +104,8 @@ def test_openclaw_agent_is_asked_once_it_is_said_to_be_dedicated(project, corpus
     assert "--dedicated-agent" in project.run("eval", *flags, expect=2).err
     (trial,) = project.json("eval", *flags, "--dedicated-agent")["trials"]
     assert trial["overall"]["recall"]["value"] == 1
+
+
+def test_plain_tags_are_not_said_to_be_no_tags(project, corpus):
+    corpus.put(row("a", "draft"))
+    assert "that a model may set (scope, " in project.run("eval", corpus.target, expect=2).err

@@ -64,11 +64,12 @@ def example_from(
             untrusted.add(registry.read(tag).canonical)
     trusted = [tag for tag in document.tags if registry.read(tag).canonical not in untrusted]
     reviewed = replace(document, tags=(*trusted, *prior.accepted, *word.has))
-    tags = TagEditor(registry, reviewed, Prior(now=prior.now)).tags
+    edited = TagEditor(registry, reviewed, Prior(now=prior.now)).all_tags
+    tags = {registry.read(tag).canonical for tag in edited}
     placeholders = prior.placeholders(registry.classifiable)
     filled = {registry.read(tag).namespace for tag in tags}
     refused = {registry.read(tag).namespace for tag in (*prior.rejected, *word.lacks)}
-    unknown = open_namespaces(registry, set(tags) - placeholders, chosen, word)
+    unknown = open_namespaces(registry, tags - placeholders, chosen, word)
     labels, left_out = {}, []
     for namespace in registry.classifiable:
         values = tuple(value for value in namespace.offered if namespace.tag(value) in tags)

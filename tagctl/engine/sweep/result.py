@@ -268,7 +268,7 @@ class Tally:
 def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -> bool:
     """Whether it has a gap with nothing left to ask. Otherwise it failed, or was not reached."""
     registry = planner.session.registry
-    if not open_namespaces(registry, document.tags, queue.focus.chosen):
+    if not open_namespaces(registry, document.all_tags, queue.focus.chosen):
         return False
     prior = planner.prior(document)
     if not is_undecided(registry, document, prior, queue.focus.chosen):
