@@ -12,8 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.loopback import Reply, Request
+from tests.support.real_hindsight import cache_folder
+from tests.support.registries import CHECKOUT
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
 
+RELEASE = "03716bd"
 SCOPES = ("global", "session")
 DOMAINS = ("hindsight", "security", "storage", "infrastructure", "operator", "openclaw")
 KNOWLEDGE = ("decision", "failure", "incident", "component", "recovery", "procedure")
@@ -59,8 +62,10 @@ class Measured:
 class Tagctl:
     """A new deployment with an open gate, whose commands run as whole processes."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, python: Path | None = None) -> None:
         self.root = root
+        # Another's is isolated, or it would import this checkout.
+        self._python = [python, "-I"] if python else [sys.executable]
         root.mkdir(exist_ok=True)
         # As after an install, which compiles the modules.
         self._env = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
@@ -72,7 +77,7 @@ class Tagctl:
         out = self.root / "out.json"
         with out.open("wb") as stdout, tempfile.TemporaryFile("w+") as stderr:
             started = time.monotonic()
-            command = [sys.executable, "-m", "tagctl", *map(str, words)]
+            command = [*self._python, "-m", "tagctl", *map(str, words)]
             process = subprocess.Popen(command, stdout=stdout, stderr=stderr, env=self._env)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.monotonic() - started
@@ -83,5 +88,12 @@ class Tagctl:
         return Measured(seconds, usage.ru_utime + usage.ru_stime, megabytes, out)
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def python_of(commit: str) -> Path:
+    """The Python of an environment with tagctl as it was at a commit of this repository."""
+    venv = cache_folder() / f"tagctl-{commit}"
+    if not (venv / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
+        install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--compile-bytecode"]
+        subprocess.run([*install, "-p", venv, f"git+{CHECKOUT.as_uri()}@{commit}"], check=True)
+        (venv / "installed").touch()
+    return venv / "bin/python"

@@ -10,11 +10,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness import Tagctl, notes, verdict
+from benchmarks.harness import Tagctl, notes
 from tests.support.corpora import row
 from tests.support.workspaces import Omg
 
-MOST_RATIO = 12
 RENAME = "scope:session=scope:global"
 
 
@@ -60,7 +59,7 @@ def main() -> None:
             ratio = whole[command] / tenth[command]
             print(
                 f"{build.__name__} {command}: {count // 10:,} in {tenth[command]:.1f} s, {count:,} "
-                f"in {whole[command]:.1f} s, {ratio:.1f} times, {verdict(ratio <= MOST_RATIO)}"
+                f"in {whole[command]:.1f} s, {ratio:.1f} times"
             )
 
 

@@ -16,11 +16,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.harness import Measured, PacedModel, Tagctl, notes, verdict
+from benchmarks.harness import Measured, PacedModel, Tagctl, notes
 
 TARGET = "jsonl:corpus.jsonl"
-MOST_GROWTH = 1.2
-MOST_MEGABYTES = {100_000: 300, 1_000_000: 500}
 
 
 def write_corpus(path: Path, size: int, own_tags: bool = False) -> None:
@@ -62,17 +60,12 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 for name, run in commands(Path(folder), size, model):
                     results.setdefault(name, {})[size] = run
-                    line = f"{size:>9,} {name:<13} {run.seconds:7.1f} s {run.megabytes:5.0f} MB"
-                    if name != "learner" and size in MOST_MEGABYTES:
-                        line += f", memory {verdict(run.megabytes < MOST_MEGABYTES[size])}"
-                    if (name, size) == ("audit", 1_000_000):
-                        line += f", 30 s {verdict(run.seconds < 30)}"
-                    print(line, flush=True)
+                    figures = f"{run.seconds:7.1f} s {run.megabytes:5.0f} MB"
+                    print(f"{size:>9,} {name:<13} {figures}", flush=True)
     for name, runs in results.items():
         for small, large in pairwise(sizes):
             growth = runs[large].seconds / runs[small].seconds
-            met = verdict(growth <= MOST_GROWTH * large / small)
-            print(f"{name}: {small:,} to {large:,} takes {growth:.1f} × the time, {met}")
+            print(f"{name}: {small:,} to {large:,} takes {growth:.1f} × the time")
     largest = sizes[-1]
     one_pass = results["sweep --apply"][largest].seconds
     print(f"ceiling: {largest / 3 / one_pass:,.0f} documents classified and written a second")

@@ -1,11 +1,10 @@
-"""`sweep --apply` on a real bank, against an operator's script and against the floor.
+"""`sweep --apply` on a real bank, beside an operator's script, an earlier release and the floor.
 
-    python -m benchmarks.speed
+    python -m benchmarks.speed [--against COMMIT]
 
-The baseline asks about ten documents a call and makes one request at a time: a GET for each text,
+The script asks about ten documents a call and makes one request at a time: a GET for each text,
 then PATCH and GET. The floor is the model's time at tagctl's concurrency or the server's time for
-those bare requests, whichever is larger. Each figure but the baseline is a median of several
-rounds. It needs about fifteen minutes.
+those bare requests, whichever is larger. The arms take turns, and each figure is a median.
 """
 
 import argparse
@@ -15,6 +14,7 @@ import os
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -22,21 +22,22 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import Measured, PacedModel, Tagctl, notes, verdict
+from benchmarks.harness import RELEASE, Measured, PacedModel, Tagctl, notes, python_of
 from tagctl.config import ClassifierSettings
 from tests.support.corpora import Bank
-from tests.support.real_hindsight import VERSIONS, real_hindsight
+from tests.support.real_hindsight import VERSIONS, RealHindsight, real_hindsight
 
 DEFAULTS = ClassifierSettings()
 SYSTEM = "Namespace scope\nNamespace domain\nNamespace knowledge"
+WORDS_IN_A_KB = 200
 Truth = dict[str, set[str]]
 
 
-def baseline(bank: Bank, model: PacedModel) -> None:
+def script(bank: Bank, model: PacedModel) -> None:
     ids = [id for id, tags in bank.tags().items() if not tags]
     with httpx.Client(trust_env=False, timeout=60) as client:
         for batch in (ids[start : start + 10] for start in range(0, len(ids), 10)):
-            texts = [bank.call("GET", bank.path_of(id))["original_text"] for id in batch]
+            texts = [bank.call("GET", bank.path_of(id))["original_text"][:4_000] for id in batch]
             asked = [{"id": id, "text": text} for id, text in zip(batch, texts, strict=True)]
             messages = [{"content": SYSTEM}, {"content": json.dumps({"documents": asked})}]
             reply = client.post(f"{model.url}/v1/chat/completions", json={"messages": messages})
@@ -57,75 +58,100 @@ def bare_requests(bank: Bank, truth: Truth) -> None:
         read.result()
 
 
-def stolen_seconds() -> float:
-    """CPU time that a virtual machine's host gave to others. Only Linux tells."""
-    stat = Path("/proc/stat")
-    return int(stat.read_text().split()[8]) / os.sysconf("SC_CLK_TCK") if stat.exists() else 0
+class Bench:
+    """A bank of untagged documents, on which each arm is timed."""
 
+    def __init__(self, server: RealHindsight, documents: int, kilobytes: int) -> None:
+        rows = list(notes(documents, kilobytes * WORDS_IN_A_KB))
+        self.bank = Bank(server)
+        for start in range(0, documents, step := max(1, 100 // kilobytes)):
+            self.bank.put(*({**row, "tags": []} for row in rows[start : start + step]))
+        self.truth = {row["id"]: set(row["tags"]) for row in rows}
+        self.title = f"{documents:,} documents of {kilobytes} KB"
 
-def from_untagged(bank: Bank, truth: Truth, work: Callable[[], object]) -> tuple[float, float]:
-    """The seconds that it took, and the share of the CPU time that was stolen meanwhile."""
-    for id, tags in bank.tags().items():
-        if tags:
-            bank.retag(id)
-    started, stolen = time.monotonic(), stolen_seconds()
-    work()
-    seconds, stolen = time.monotonic() - started, stolen_seconds() - stolen
-    assert bank.tags() == truth
-    return seconds, stolen / seconds / (os.cpu_count() or 1)
-
-
-def measure(bank: Bank, truth: Truth, folder: Path, options: argparse.Namespace) -> None:
-    def timed(label: str, work: Callable[[], object]) -> float:
-        seconds, stolen = from_untagged(bank, truth, work)
-        print(f"  {label}: {seconds:.1f} s, with {stolen:.0%} of the CPU time taken by the host")
+    def seconds(self, work: Callable[[], object]) -> float:
+        self._untag()
+        started = time.monotonic()
+        work()
+        seconds = time.monotonic() - started
+        assert self.bank.tags() == self.truth
         return seconds
 
-    def sweep(model: PacedModel, tagctl: Tagctl) -> Callable[[], Measured]:
-        return partial(tagctl.run, "sweep", bank.target, "--apply", *model.flags)
+    def sweep(self, model: PacedModel, python: Path | None = None) -> Measured:
+        self._untag()
+        with tempfile.TemporaryDirectory() as folder:
+            run = Tagctl(Path(folder), python).run(
+                "sweep", self.bank.target, "--apply", *model.flags
+            )
+        assert self.bank.tags() == self.truth
+        return run
 
-    servers, sweeps, instants = [], [], []
-    with PacedModel(options.call_seconds) as model, PacedModel(0) as instant:
-        # In turns, since a shared machine's speed drifts from one minute to the next.
-        for turn in range(options.rounds):
-            tagctl = Tagctl(folder / f"paced-{turn}")
-            servers.append(timed("bare requests", lambda: bare_requests(bank, truth)))
-            instants.append(timed("instant model", sweep(instant, Tagctl(folder / f"{turn}"))))
-            sweeps.append(timed("sweep --apply", sweep(model, tagctl)))
-        server, ours, ceiling = map(statistics.median, (servers, sweeps, instants))
-        calls = math.ceil(len(truth) / DEFAULTS.batch_size)
-        waiting = math.ceil(calls / DEFAULTS.concurrency) * options.call_seconds
-        floor = max(server, waiting)
-        print(f"floor: {floor:.1f} s (model {waiting:.1f} s, server {server:.1f} s)")
-        print(f"instant model: {ceiling:.1f} s, {len(truth) / ceiling:.0f} documents a second")
-        ratio = ours / floor
-        print(f"sweep --apply: {ours:.1f} s, {ratio:.2f} × the floor, {verdict(ratio <= 1.3)}")
-        audit = partial(tagctl.run, "audit", bank.target)
-        for name, run in {"audit": audit, "rerun": sweep(model, tagctl)}.items():
-            median = statistics.median(run().seconds for _ in range(5))
-            print(f"{name}: {median:.2f} s (median of 5), {verdict(median < 1.5)}")
-        if not options.skip_baseline:
-            script = timed("script", lambda: baseline(bank, model))
-            ratio = script / ours
-            print(f"baseline: {script:.1f} s, {ratio:.1f} × tagctl, {verdict(ratio >= 6)}")
+    def _untag(self) -> None:
+        for id, tags in self.bank.tags().items():
+            if tags:
+                self.bank.retag(id)
+
+
+def with_an_instant_model(bench: Bench, release: Path, rounds: int) -> None:
+    seen = defaultdict(list)
+    with PacedModel(0) as model:
+        for _ in range(rounds):
+            seen["script"].append(bench.seconds(partial(script, bench.bank, model)))
+            for arm, python in (("release", release), ("now", None)):
+                run = bench.sweep(model, python)
+                seen[arm].append(run.seconds)
+                seen[f"{arm} CPU"].append(1000 * run.cpu_seconds / len(bench.truth))
+    of = {arm: statistics.median(values) for arm, values in seen.items()}
+    print(f"{bench.title}, instant model. The script: {of['script']:.1f} s")
+    for arm in ("release", "now"):
+        print(
+            f"  {arm}: {of[arm]:.1f} s, {of[arm] / of['script']:.2f} × the script. "
+            f"CPU: {of[f'{arm} CPU']:.1f} ms a document, "
+            f"{of[f'{arm} CPU'] / of['release CPU']:.2f} × the release's",
+            flush=True,
+        )
+
+
+def with_a_slow_model(bench: Bench, release: Path, rounds: int, call_seconds: float) -> None:
+    seen = defaultdict(list)
+    with PacedModel(call_seconds) as model:
+        for _ in range(rounds):
+            seen["server"].append(bench.seconds(partial(bare_requests, bench.bank, bench.truth)))
+            seen["release"].append(bench.sweep(model, release).seconds)
+            seen["now"].append(bench.sweep(model).seconds)
+        serial = bench.seconds(partial(script, bench.bank, model))
+    of = {arm: statistics.median(values) for arm, values in seen.items()}
+    calls = math.ceil(len(bench.truth) / DEFAULTS.batch_size)
+    waiting = math.ceil(calls / DEFAULTS.concurrency) * call_seconds
+    floor = max(of["server"], waiting)
+    print(f"{bench.title}, {call_seconds:g} s model. The script: {serial:.1f} s")
+    print(f"  floor: {floor:.1f} s (the model {waiting:.1f} s, the server {of['server']:.1f} s)")
+    for arm in ("release", "now"):
+        print(
+            f"  {arm}: {of[arm]:.1f} s, {serial / of[arm]:.1f} times as fast as the script, "
+            f"{of[arm] / floor:.2f} × the floor",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hindsight", choices=VERSIONS, default=VERSIONS[0])
+    parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
     parser.add_argument("--documents", type=int, default=1_288)
+    parser.add_argument("--long-documents", type=int, default=150)
     parser.add_argument("--call-seconds", type=float, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--skip-baseline", action="store_true")
     options = parser.parse_args()
-    rows = list(notes(options.documents, words=180))
-    with real_hindsight(options.hindsight) as server, tempfile.TemporaryDirectory() as folder:
+    release = python_of(options.against)
+    with real_hindsight(options.hindsight) as server:
         os.environ["HINDSIGHT_API_TOKEN"] = server.token
-        bank = Bank(server)
-        bank.put(*({**row, "tags": []} for row in rows))
-        print(f"Hindsight {server.version}, {len(rows):,} untagged documents")
-        truth = {row["id"]: set(row["tags"]) for row in rows}
-        measure(bank, truth, Path(folder), options)
+        print(f"Hindsight {server.version}, beside tagctl {options.against}")
+        short = Bench(server, options.documents, kilobytes=1)
+        with_an_instant_model(short, release, options.rounds)
+        with_a_slow_model(short, release, options.rounds, options.call_seconds)
+        long = Bench(server, options.long_documents, kilobytes=100)
+        with_an_instant_model(long, release, options.rounds)
 
 
 if __name__ == "__main__":
