@@ -6,8 +6,9 @@ The gate file is parsed, never run, and anything unexpected in it keeps it close
 import ast
 import threading
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import final
 
@@ -32,6 +33,8 @@ class Permit:
     target: Target
     plan_digest: str | None
     _seal: object
+    _judged: object = None
+    """The gate's text at the time, with what it was asked."""
 
     def __post_init__(self) -> None:
         if self._seal is not _SEAL:
@@ -39,7 +42,15 @@ class Permit:
 
     def renew(self) -> None:
         """Read the gate again, so that closing it stops a run."""
+        with suppress(OSError, InputError):
+            text = read_text(self._gate_path, MEGABYTE)
+            if self._judged == (text, self.target, self.plan_digest):
+                return
         request_permit(self.root, self.target, self.plan_digest)
+
+    @cached_property
+    def _gate_path(self) -> Path:
+        return self.root / GATE_PATH
 
 
 def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permit:
@@ -51,7 +62,7 @@ def request_permit(root: Path, target: Target, plan_digest: str | None) -> Permi
     gate.require_enabled()
     gate.require_target(target)
     gate.require_plan(plan_digest)
-    return Permit(root, target, plan_digest, _SEAL)
+    return Permit(root, target, plan_digest, _SEAL, (gate.text, target, plan_digest))
 
 
 def require_open(root: Path, plan_digest: str | None) -> None:
@@ -137,7 +148,8 @@ class _GateFile:
 
     def _parse(self) -> ast.Module:
         try:
-            return _parsed(read_text(self._path, MEGABYTE))
+            self.text = read_text(self._path, MEGABYTE)
+            return _parsed(self.text)
         except FileNotFoundError:
             raise self._refusal(
                 None, "there is no gate. `tagctl init` makes a closed one."
@@ -205,7 +217,7 @@ class _GateFile:
         return Refused(f"{display_path(self._path)}{line}: {reason}")
 
 
-@lru_cache(maxsize=1)  # The file is read before every write, and seldom changes.
+@lru_cache(maxsize=1)  # A run over many banks asks for each.
 def _parsed(text: str) -> ast.Module:
     with _PARSING, warnings.catch_warnings(action="ignore"):
         module = ast.parse(text)

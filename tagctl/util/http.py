@@ -7,20 +7,19 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import partial
 from urllib.parse import urlsplit
 
 import httpx
-import socksio
 import stamina
 
 from tagctl import __version__
 from tagctl.errors import Incomplete, InputError
-from tagctl.util.files import MEGABYTE
-from tagctl.util.network import LOOPBACK_HOSTS, certificates_for, proxy_for
+from tagctl.util.connections import FAILURES, Connections
+from tagctl.util.network import LOOPBACK_HOSTS
 from tagctl.util.threads import in_background
 
 FIRST_WAIT_SECONDS = 0.3
@@ -54,10 +53,6 @@ class Transient(Incomplete):
         self.wait = wait
 
 
-class ReplyTooLarge(Incomplete):
-    """The reply went past the size limit, and the rest of it was not read."""
-
-
 @dataclass(frozen=True)
 class Credentials:
     """The names of the variables that hold a server's secrets."""
@@ -81,33 +76,27 @@ class Client:
         self._token_variable = variable = credentials.token_variable
         self._token = _secret(variable) if variable else ""
         self._timeout = timeout
-        self._max_reply_bytes = max_reply_bytes
         self._secret_headers = _secret_headers(credentials.header_variables)
-        sent = httpx.Headers({"User-Agent": f"tagctl/{__version__}"})
-        if urlsplit(url).hostname in LOOPBACK_HOSTS:
-            # Compressing a listing can take Hindsight longer than making it.
-            sent["Accept-Encoding"] = "identity"
+        sent = httpx.Headers({"User-Agent": f"tagctl/{__version__}", "Accept": "*/*"})
+        # Compressing a listing can take Hindsight longer than making it.
+        is_near = urlsplit(url).hostname in LOOPBACK_HOSTS
+        sent["Accept-Encoding"] = "identity" if is_near else "gzip, deflate"
         if self._token:
             sent["Authorization"] = f"Bearer {self._token}"
         sent.update({**(headers or {}), **self._secret_headers})
-        proxy = proxy_for(url)
+        self._connections = Connections(url, sent, timeout, max_reply_bytes)
+        proxy = self._connections.proxy
         self._route = f" through the proxy {proxy.url.host}" if proxy else ""
-        self._client = httpx.Client(
-            headers=sent,
-            verify=certificates_for(url),
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
-            limits=httpx.Limits(max_connections=None),
-            proxy=proxy,
-            trust_env=False,
-        )
 
     def send(self, method: str, url: str, body: object = None) -> httpx.Response:
         """Send one request and return its whole reply, whatever the status."""
         started, outcome = time.monotonic(), "no answer"
         given_up = threading.Event()
         try:
-            # httpx times each read on its own, so a server that trickles would never time out.
-            exchange = in_background(partial(self._exchange, method, url, body, given_up))
+            # Each read is timed on its own, so a server that trickles would never time out.
+            exchange = in_background(
+                partial(self._connections.exchange, method, url, body, given_up)
+            )
             response = exchange.result(self._timeout)
             outcome = f"{response.status_code}, {len(response.content):,} bytes"
             return response
@@ -116,7 +105,7 @@ class Client:
             raise Transient(f"no whole answer from {host} within {self._timeout:g} s") from None
         except (httpx.InvalidURL, UnicodeError) as error:
             raise InputError(f"the URL cannot be used: {self.quote(str(error))}") from None
-        except (httpx.HTTPError, socksio.SOCKSError) as error:
+        except FAILURES as error:
             raise self._connection_error(urlsplit(url).netloc, error) from error
         finally:
             given_up.set()
@@ -145,33 +134,7 @@ class Client:
 
     def close(self) -> None:
         """Close the connections that were kept open for reuse."""
-        self._client.close()
-
-    def _exchange(
-        self, method: str, url: str, body: object, given_up: threading.Event
-    ) -> httpx.Response:
-        def abort_if_given_up(event: str, _: object) -> None:
-            # After a slow connection, a write that was given up on must not go out.
-            if event.endswith("send_request_headers.started") and given_up.is_set():
-                raise TimeoutError
-
-        content = bytearray()
-        hooks = {"trace": abort_if_given_up}
-        request = self._client.build_request(method, url, json=body, extensions=hooks)
-        with closing(self._client.send(request, stream=True)) as response:
-            for chunk in response.iter_bytes():
-                content += chunk
-                if given_up.is_set():
-                    raise TimeoutError
-                if len(content) > self._max_reply_bytes:
-                    limit = f"{self._max_reply_bytes / MEGABYTE:g} MB"
-                    raise ReplyTooLarge(
-                        f"the reply from {urlsplit(url).netloc} is over the limit of {limit}"
-                    )
-        response.headers.pop("content-encoding", None)  # The content is decoded already.
-        return httpx.Response(
-            response.status_code, headers=response.headers, content=bytes(content)
-        )
+        self._connections.close()
 
     def _connection_error(self, host: str, error: Exception) -> Exception:
         cause: BaseException | None = error

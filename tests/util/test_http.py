@@ -11,7 +11,8 @@ from itertools import chain, repeat
 import pytest
 import trustme
 
-from tagctl.util.http import Client, Credentials, ReplyTooLarge, Transient
+from tagctl.util.connections import ReplyTooLarge
+from tagctl.util.http import Client, Credentials, Transient
 from tagctl.util.network import proxy_for
 from tests.support.corpora import row
 from tests.support.fake_hindsight import FakeBank, FakeHindsight

@@ -28,8 +28,9 @@ from tagctl.classify.llm.refusals import Busy, RateLimited, Rejected, failure_in
 from tagctl.classify.llm.reply import BadBatch
 from tagctl.config import ClassifierSettings
 from tagctl.errors import Halted, Incomplete, InputError, TagctlError
+from tagctl.util.connections import ReplyTooLarge
 from tagctl.util.files import MEGABYTE
-from tagctl.util.http import Client, ReplyTooLarge, Transient, attempts
+from tagctl.util.http import Client, Transient, attempts
 
 MAX_REPLY_BYTES = 8 * MEGABYTE
 # Enough to halve a batch of ten down to single documents when several of them break the server.
