@@ -1,5 +1,6 @@
 """`tagctl label`: the conversation, one key for each answer."""
 
+import re
 import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
@@ -109,11 +110,15 @@ def _values_meant(screen: "Screen", key: str) -> list[str] | None:
         return []
     if not key:
         return [screen.selected]
+    if key in screen.values:
+        return [screen.values[key]]
     if key == "/":
         sys.stdout.write("Values or their keys, or nothing to go back: ")
         sys.stdout.flush()
-        key = sys.stdin.readline()
-    return [screen.values.get(word, word) for word in key.replace(",", " ").split()] or None
+        key = sys.stdin.readline().strip()
+    find = screen.question.namespace.find_listed
+    words = [key] if find(key) else re.split(r"\s*,\s*" if "," in key else r"\s+", key)
+    return [find(word) or screen.values.get(word, word) for word in words if word] or None
 
 
 def _read_key() -> str:

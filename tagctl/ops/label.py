@@ -193,4 +193,6 @@ def _examples(
             prior = replace(planner.prior(document), verdicts={})
             asked = questions_for(registry, document, prior, chosen)
             gaps = [each.name for each in asked if each.name not in example.labels]
+            if gaps and selector.ids:  # Of copies of one text, the one that was named is asked.
+                example = replace(example, text_key=f"{example.text_key} {example.id}")
             yield replace(example, gaps=tuple(gaps) if selector.takes(registry, document) else ())

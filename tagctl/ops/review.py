@@ -90,7 +90,7 @@ class Review:
         """Measure the plan by the answers to a sample, and drop what would miss the target."""
         checked = {each: found for each in sample if (found := self._was_right(each)) is not None}
         measured, rest = rate(sum(checked.values()), len(checked)), self.proposals()
-        if len(checked) < min(FEWEST_CHECKS, len(sample)):
+        if rest and len(checked) < FEWEST_CHECKS:
             return SpotCheck(len(checked), measured, len(rest), None)
         weak = [*self._weakest(rest, checked, precision), *_unranked(rest, checked, precision)]
         for each in filter(self.is_open, weak):

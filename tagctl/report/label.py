@@ -31,8 +31,9 @@ def print_summary(out: Terminal, session: Labelling) -> None:
     call = out.invocation
     if not session.questions:
         out.paragraph(
-            "No document that a classifier may read has a gap that a sweep would fill. "
-            "To ask about an optional namespace, name it with --namespace."
+            "No document that a classifier may read has a gap that a sweep would fill, but for "
+            "copies of a tagged text. Name one of those with --id, or an optional namespace with "
+            "--namespace."
         )
     elif session.answers:
         out.line(f"{plural(session.answers, 'answer')} saved in ", out.path(session.decisions_path))
@@ -95,7 +96,7 @@ class Screen:
         """Draw the question so that it fills the terminal, with the values always in one place."""
         out, namespace = self._out, self.question.namespace
         rows = self._value_rows()
-        room = max(_FEWEST_TEXT_LINES, min(out.height, 50) - _FRAME_LINES - len(rows))
+        room = max(2, min(out.height, 50) - _FRAME_LINES - len(rows))
         lines = out.wrap(self.question.text, out.width - 2)
         pages = math.ceil(len(lines) / room)
         page = self._page % pages
@@ -130,19 +131,20 @@ class Screen:
         """A line for each value, or if that leaves no room for the text, several columns."""
         out, values = self._out, self.question.namespace.spec.values
         most = max(4, out.height - _FRAME_LINES - _FEWEST_TEXT_LINES)
-        columns = math.ceil(len(self._names) / most)
-        room = out.width // columns - max(map(len, self._names)) - 9
+        longest = max(map(len, self._names))
+        columns = max(1, min(math.ceil(len(self._names) / most), (out.width + 2) // (longest + 7)))
+        room = out.width // columns - longest - 9
         keys = {name: key for key, name in self.values.items()}
         cells: list[list[Part]] = [
             [
                 (f"{'>' if name == self.selected else ' '} {keys.get(name, ' ')}", "cyan"),
                 (name, "reverse" if name == self.selected else ""),
-                (_cut(values[name].description, room) if room > 8 else "", "dim"),
+                *([(_cut(values[name].description, room), "dim")] if room > 8 else []),
             ]
             for name in self._names
         ]
         count = math.ceil(len(cells) / columns)
-        cells += [["", "", ""]] * (count * columns - len(cells))
+        cells += [[""] * len(cells[0])] * (count * columns - len(cells))
         return [[part for cell in cells[row::count] for part in cell] for row in range(count)]
 
     def _progress(self) -> str:
@@ -159,7 +161,7 @@ class Screen:
 def _reach_in_words(name: str, reach: Reach, precision: float) -> str:
     have = f"{name}: {plural(reach.examples, 'example')}."
     if not reach.gaps:
-        return f"{have} None is left to tag."
+        return f"{have} No other text is left to ask about."
     if reach.share is not None:
         return f"{have} A sweep would tag about {reach.share:.0%}, aiming at {precision:.0%}."
     if reach.examples < reach.examples_needed:

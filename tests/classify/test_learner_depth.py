@@ -53,7 +53,7 @@ def test_eval_says_when_its_rows_are_not_those_of_a_sweep(project, corpus):
 
 def test_a_value_with_no_example_is_named_and_its_documents_get_no_other(project, sweep, corpus):
     project.registry.write_text(
-        "namespaces:\n  scope:\n    set_by: model\n    max: 1\n"
+        "namespaces:\n  scope:\n    set_by: model\n    max: 1\n    required: true\n"
         f"    values: {{global: '', session: '', chatter: {CHAT}}}"
     )
     usual = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 30)]
@@ -116,3 +116,17 @@ def test_an_earlier_learners_verdicts_are_not_used_and_its_tags_stay_its_own(
     assert (result["model"] != old, result["classified"]) == (True, 1)
     corpus.put(row("later"))
     assert "too few examples for scope (12)" in " ".join(sweep()[1]["notes"])
+
+
+def test_a_stricter_sweep_leaves_out_an_earlier_ones_guesses(sweep, corpus):
+    corpus.put(*tagged(12), note("a", "global"))
+    assert list(sweep("--precision", "0")[0]) == ["a"]
+    planned, result = sweep()
+    assert (planned, "too few examples for scope" in result["notes"][0]) == ({}, True)
+
+
+def test_an_optional_namespace_with_no_example_of_none_says_what_it_assumes(sweep, corpus):
+    for scope, tag in {"global": "domain:storage", "session": "domain:security"}.items():
+        corpus.put(*(note(f"{scope}{n}", scope, tag) for n in range(30)), note(scope, scope))
+    planned, result = sweep("--namespace", "domain")
+    assert (len(planned), "none of its values fits" in result["notes"][0]) == (2, True)

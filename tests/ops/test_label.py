@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import random
+import re
 import select
 import subprocess
 import sys
@@ -154,3 +155,33 @@ def test_in_a_terminal_one_key_answers_and_a_kill_loses_nothing(project, corpus)
     os.close(theirs)
     (decisions,) = project.root.glob("taxonomy/decisions/*")
     assert json.loads(decisions.read_text().splitlines()[0])["add"] == ["scope:session"]
+
+
+def test_a_typed_name_comes_before_a_key_of_the_same_spelling(project, corpus):
+    project.registry.write_text("namespaces:\n  level: {set_by: model, values: ['0', '1', '2']}")
+    corpus.put(row("a"))
+    label(project, corpus, ["/", "2"])
+    assert planned(project, corpus) == {"a": {"level:2"}}
+
+
+def test_many_values_leave_room_for_the_text(project, corpus, monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "COLUMNS": "80", "LINES": "24"}.items():
+        monkeypatch.setenv(name, value)
+    values = [f"a-long-value-{n:02}" for n in range(40)]
+    project.registry.write_text(f"namespaces:\n  kind: {{set_by: model, values: {values}}}")
+    corpus.put(row("a", text="Many words. " * 200))
+    screen = re.sub(r"\x1b\[[\d;]*m", "", label(project, corpus, ["q"]).out).partition("q: quit")[0]
+    lines = screen.strip().splitlines()
+    assert (len(lines) < 24, max(map(len, lines)) <= 80, "Many words" in lines[1]) == (True,) * 3
+
+
+def test_a_copy_of_a_tagged_text_is_asked_about_only_by_name(project, corpus):
+    corpus.put(row("a", "scope:global", text="Same."), row("b", text="Same."))
+    assert not questions(project, corpus, *SCOPE)
+    assert [each["document"] for each in questions(project, corpus, *SCOPE, "--id", "b")] == ["b"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_last_answer_may_leave_nothing_to_learn_from(project, corpus):
+    corpus.put(row("a"))
+    assert "1 answer saved" in label(project, corpus, ["n"], *SCOPE, "--precision", "0").out

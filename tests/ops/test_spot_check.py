@@ -74,3 +74,9 @@ def test_flags_that_do_not_go_together(project, plan, flags):
 def test_equal_confidences_are_kept_or_cut_together():
     assert lowest_to_keep([0.99, 0.85], 0.9, 1) == 0.85
     assert lowest_to_keep([0.99, 0.85, 0.85, 0.85], 0.9, 1) > 0.85
+
+
+def test_a_sample_of_three_trims_nothing(project, plan):
+    plan()
+    project.run("review", project.plan, "--sample", "3", keys="r\n" * 3, expect=0)
+    assert len(project.planned()) == COUNT - 3

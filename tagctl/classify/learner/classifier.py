@@ -143,13 +143,18 @@ class Learner(Classifier):
 
     def _why_it_declines(self, namespace: Namespace) -> str | None:
         model = self._models[namespace]
-        if all(model.for_gaps.values()):
+        if all(model.for_gaps.values()) and not model.lacks_none:
             return None
         documents, texts = self._documents, self._training.texts
         causes = [
             shortfall.values_without_examples(documents, namespace),
             shortfall.unlike_the_examples(documents, texts, namespace, model.density, _THIN),
         ]
+        if model.lacks_none and any(model.for_gaps.values()):
+            causes.append(
+                "No example shows a document that none of its values fits, so it takes each to "
+                "have one. If that is not so, its precision is far below the target."
+            )
         if not any(model.for_gaps.values()):
             target = f"{self._settings.precision:.0%} precision for {namespace.name}"
             opening = f"The built-in learner cannot reach {target} with these examples."

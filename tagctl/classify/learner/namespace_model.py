@@ -50,7 +50,9 @@ class NamespaceModel:
         self._rows = [*labels, *descriptions]
         truth = truth_table(self._values, [*labels.values(), *((v,) for v in self._values)])
         self._is_unseen = truth[: len(labels), :-1].sum(axis=0) == 0
-        to_descriptions = smoother.between([*labels, *gaps], descriptions)
+        self.lacks_none = not (namespace.spec.required or truth[:, -1].any())
+        """Whether it may be left empty, and no example shows when."""
+        to_descriptions = smoother.between([*labels, *gaps] or descriptions, descriptions)
         self._usual = to_descriptions.mean(axis=0)
         self._spread = max(float(self._above_usual(to_descriptions).std()), 1e-6)
         self._familiarity = Familiarity(smoother, list(labels), gaps)
@@ -108,7 +110,9 @@ class NamespaceModel:
         chances = self._raw_chances(to_rows, tags) * ~self._is_unseen
         if self._precision:
             hunches = self._hunches(to_rows[:, -len(self._values) :])[:, :-1]
-            suspicion = np.minimum(1, UNSEEN_SUSPICION * hunches @ self._is_unseen)
+            suspicion = np.minimum(
+                1, UNSEEN_SUSPICION * hunches @ self._is_unseen + self.lacks_none
+            )
             trust = np.minimum(1, TOLERATED_THINNING * density) * (1 - suspicion * (1 - density))
             chances = chances * trust[:, None]
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
@@ -169,6 +173,6 @@ def _threshold(chances: Vector, precision: float, examples: int) -> float:
     # With few examples, the caution is that sure proposals carry no weak one. With many, it is a
     # margin on the average.
     plenty = float(np.clip(np.log10(max(1, examples) / 100), 0, 1))  # 0 to 100, 1 from 1,000.
-    worst, allowance = (2 + 3 * plenty) * (1 - precision), 0.95 - 0.18 * plenty
+    worst, allowance = (2 + 3 * plenty) * (1 - precision), 0.95 - 0.15 * plenty
     floor = max(min(0.5, precision), 1 - worst)
     return lowest_to_keep(chances[chances >= floor].tolist(), precision, allowance)

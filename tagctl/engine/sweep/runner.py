@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from tagctl.classify.interface import Classifier
-from tagctl.config import ClassifierSettings
+from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine import idle
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.planner import Planner
@@ -29,6 +29,7 @@ from tagctl.gate import Permit
 from tagctl.policy.change import Change, loses_a_tag
 from tagctl.policy.document import Document
 from tagctl.policy.recheck import plan_recheck
+from tagctl.policy.verdict import family, members
 from tagctl.state.plans import Changes
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
@@ -61,7 +62,10 @@ class Sweeper:
         candidates = options.focus.chosen or self._session.registry.classifiable
         askable = [each for each in candidates if self._classifier.can_answer(each)]
         self._earlier_models = {ns: planner.models[ns] for ns in candidates if ns in planner.models}
-        self._planner = planner.with_models(self._earlier_models | dict.fromkeys(askable, name))
+        # What a chat model said was paid for. An earlier learner's guesses had another target.
+        paid_for = {ns: members(each)[-1] for ns, each in self._earlier_models.items()}
+        paid_for = {ns: each for ns, each in paid_for.items() if family(each) != BUILTIN_MODEL}
+        self._planner = planner.with_models(paid_for | dict.fromkeys(askable, name))
         self._texts = TextSource(self._planner)
         self._queue = WorkQueue(self._planner, self._texts, options.focus, askable)
         self._result = SweepResult(str(self._session.target), name, len(listing))
