@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 import re
 import ssl
 import threading
@@ -14,7 +15,6 @@ from functools import partial
 from urllib.parse import urlsplit
 
 import httpx
-import stamina
 
 from tagctl import __version__
 from tagctl.errors import Incomplete, InputError
@@ -41,8 +41,6 @@ _WAIT_IN_WORDS = re.compile(
 
 # A server's words can quote a document, so no log line has them.
 _log = logging.getLogger(__name__)
-# tagctl reports failures in its own words, so stamina's log must not fall through to stderr.
-logging.getLogger("stamina").addHandler(logging.NullHandler())
 
 
 class Transient(Incomplete):
@@ -164,31 +162,39 @@ def _secret_headers(variables: Mapping[str, str]) -> dict[str, str]:
     return headers
 
 
-def attempts(retries: int) -> Iterator[stamina.Attempt]:
-    """Repeat a block that raises Transient, with jittered back-off or the wait that it names."""
-    failed_at = 0.0
-    for attempt in stamina.retry_context(
-        on=_backoff,
-        attempts=retries + 1,
-        timeout=None,
-        wait_initial=FIRST_WAIT_SECONDS,
-        wait_jitter=FIRST_WAIT_SECONDS,
-        wait_max=LONGEST_BACKOFF_SECONDS,
-    ):
-        if attempt.num > 1:
-            waited = time.monotonic() - failed_at
-            _log.info("retry %d of %d, after waiting %.1f s", attempt.num - 1, retries, waited)
-        yield attempt
-        failed_at = time.monotonic()
+class Attempt:
+    """One try of a block: `with attempt` swallows a failure that is to be tried again."""
 
+    def __init__(self, num: int, is_last: bool) -> None:
+        self.num = num
+        self.wait: float | None = None
+        """The seconds until the next try, if there is to be one."""
+        self._is_last = is_last
 
-def _backoff(error: BaseException) -> bool | float:
-    """Tell stamina whether to retry, or how many seconds to wait before it does."""
-    if not isinstance(error, Transient):
-        return False
-    if not error.wait:
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if self._is_last or not isinstance(error, Transient):
+            return False
+        if error.wait and error.wait > LONGEST_WAIT_SECONDS:
+            return False
+        backoff = FIRST_WAIT_SECONDS * (2 ** min(self.num - 1, 30) + random.random())
+        self.wait = error.wait or min(backoff, LONGEST_BACKOFF_SECONDS)
         return True
-    return error.wait if error.wait <= LONGEST_WAIT_SECONDS else False
+
+
+def attempts(retries: int) -> Iterator[Attempt]:
+    """Repeat a block that raises Transient, with jittered back-off or the wait that it names.
+
+    By hand, since a retry library's set-up for each request cost a twentieth of a sweep.
+    """
+    for num in range(1, retries + 2):
+        yield (attempt := Attempt(num, is_last=num > retries))
+        if attempt.wait is None:
+            return
+        time.sleep(attempt.wait)
+        _log.info("retry %d of %d, after waiting %.1f s", num, retries, attempt.wait)
 
 
 def requested_wait(response: httpx.Response) -> float | None:

@@ -23,7 +23,7 @@ class ValidationResult:
 SERVER = """
 import asyncio, json, pkgutil, sys
 from types import SimpleNamespace as Namespace
-absent = ["typer", "scipy", "numpy", "httpx", "rich", "stamina", "jsonschema"]
+absent = ["typer", "scipy", "numpy", "httpx", "rich", "jsonschema"]
 sys.modules.update(dict.fromkeys(absent))
 import tagctl.guard
 assert tagctl.__file__.startswith(sys.argv[1])

@@ -263,7 +263,8 @@ def _document(row: _Row, has_text: bool) -> Document:
 
 def _reachable(document_id: str) -> bool:
     """The server's routes match no newline, and HTTP stacks refuse very long URLs."""
-    return "\n" not in document_id and len(escape(document_id)) < 60_000
+    is_short = len(document_id) < 5_000 or len(escape(document_id)) < 60_000
+    return is_short and "\n" not in document_id
 
 
 def _can_get(document_id: str) -> bool:
