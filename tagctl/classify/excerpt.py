@@ -50,15 +50,27 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     limit -= len(head)
     turns = _json_turns(text) or _marked_turns(text)
     if any(role.lower() in _SPEAKERS for role, _ in turns):
-        spoken = (turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION)
-        readable = ((role, _readable(words, limit).strip()) for role, words in spoken)
-        text = _fit_turns([f"{role}: {words}" for role, words in readable if words], limit)
+        spoken = [turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION]
+        text = _fit_turns(_readable_turns(spoken, limit), limit)
     else:
         text = _readable(text, limit)
         if len(text) > limit:
             text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
     return (head + text).encode(errors="replace").decode() if text else ""
+
+
+def _readable_turns(turns: list[Turn], limit: int) -> list[str]:
+    """Clean evenly spaced turns, as many as it takes to fill the excerpt. Cleaning all is slow."""
+    count = 2 + 3 * limit // (2 * _PIECE_CHARS)
+    while True:
+        is_all = count >= len(turns)
+        some = turns if is_all else [turns[at] for at in _evenly_spaced(len(turns) - 1, count)]
+        readable = ((role, _readable(words, limit).strip()) for role, words in some)
+        lines = [f"{role}: {words}" for role, words in readable if words]
+        if is_all or sum(min(len(line), _PIECE_CHARS) for line in lines) > limit:
+            return lines
+        count *= 3
 
 
 def _readable(text: str, limit: int) -> str:
@@ -77,7 +89,7 @@ def _without_noise(text: str) -> str:
 def _without_wordless_stretches(text: str) -> str:
     """Put a gap for each long stretch with no words, such as a hex dump or columns of numbers."""
     kept, start, end = [], 0, 0
-    for phrase in _PHRASES.finditer(text):
+    while phrase := _next_phrase(text, end):
         if phrase.start() - end > _LONGEST_WORDLESS:
             kept.append(text[start : end + _MARGIN])
             start = phrase.start() - _MARGIN
@@ -89,6 +101,12 @@ def _without_wordless_stretches(text: str) -> str:
     else:
         kept.append(text[start:])
     return f" {GAP} ".join(kept)
+
+
+def _next_phrase(text: str, start: int) -> re.Match[str] | None:
+    """The next phrase, or a later one if that is still too near to leave a wordless stretch."""
+    near = _PHRASES.search(text, start + _LONGEST_WORDLESS - 100, start + _LONGEST_WORDLESS)
+    return _PHRASES.search(text, near.start() if near else start)
 
 
 def _gap_if_blob(run: re.Match[str]) -> str:

@@ -19,9 +19,17 @@ _AFTER_A_LABEL = re.compile(
     )[^\s"',;\\]+"""
 )
 _IN_A_URL = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
+# Each match of the two slow patterns has one of these in it, and most texts have none.
+_SIGNS_OF_WHOLE = ("-----BEGIN", "AKIA", "ASIA", "AIza", ":AA", "eyJ")
+_LONG_TAIL = re.compile(r"[-_][\w-]{16}")
+_SIGNS_OF_A_LABEL = ("bearer", "key", "secret", "token", "pass", "authorization")
 
 
 def mask_secrets(text: str) -> str:
     """Replace keys, tokens and passwords with `[secret]`."""
-    text = _WHOLE.sub(MASK, text)
-    return _IN_A_URL.sub(rf"\1{MASK}", _AFTER_A_LABEL.sub(rf"\1{MASK}", text))
+    if any(sign in text for sign in _SIGNS_OF_WHOLE) or _LONG_TAIL.search(text):
+        text = _WHOLE.sub(MASK, text)
+    folded = text.casefold()
+    if any(sign in folded for sign in _SIGNS_OF_A_LABEL):
+        text = _AFTER_A_LABEL.sub(rf"\1{MASK}", text)
+    return _IN_A_URL.sub(rf"\1{MASK}", text)
