@@ -21,6 +21,16 @@ from tests.support.folders import REGISTRY, VAULT, Notes, note
         ("[x #a][r]\n\n[r]: #b", ()),
         ("https://x.test/#a C#b \\#c &#35;d ## #", ()),
         ('<!-- #a -->\n\nx <b style="color: #fff">y</b> $a #b$ $$ #c $$', ()),
+        ("x[^1]\n\n[^1]: #a\n[^long-name]: #b 'c'\n\n> [^2]: #c", ("a", "b", "c")),
+        ("x[^1]\r\r[^1]: One.\r\r    Two #a\r\r        #code", ("a",)),
+        ("```\n[^1]: #a\n```\n[^2]: `#b`", ()),
+        ('<br>\n#a\n\n<img src="x.png" alt=" #no">\n#b\n\n<HR/>\n#c', ("a", "b", "c")),
+        ("- <br />\n  #a\n\n> <br>\n> <br>\n> #b", ("a", "b")),
+        ("<br>\n```\n#a\n\n#b\n```\n#c", ("c",)),
+        ("<div>\n<div>x</div>\n#a\n</div>\n#b", ("b",)),
+        ("<details>\n\nx\n\n</details>\n#a\n\n<iframe src='x'></iframe>\n#b", ("a", "b")),
+        ("<br>\n<!--\n#a\n\n#b\n-->\n<style>\np {\n\ncolor: #fff }\n</style>", ()),
+        ('<hr\n  style="color: #fff">\n#a', ("a",)),
     ],
 )
 def test_tags_are_found_outside_code_and_links(text, tags):
@@ -52,6 +62,13 @@ def test_they_count_towards_a_max(project):
     assert "#tags in its text" in refusal.err
     project.edit_plan({"id": "a.md", "add": ["scope:global"]})
     assert project.json("apply", project.plan, expect=4)["stale"] == 1
+
+
+@pytest.mark.parametrize("text", ["x[^1]\n\n[^1]: #scope/session", "<br>\n#scope/session"])
+def test_one_in_a_footnote_or_below_html_counts_towards_a_max(project, text):
+    notes = Notes(project, {**VAULT, "a.md": text, "b.md": "Text"}).rule("scope:global")
+    notes.mend()
+    assert list(project.planned()) == ["b.md"]
 
 
 def test_no_model_is_asked_for_what_the_text_says(project, model):
