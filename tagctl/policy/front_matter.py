@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tagctl.policy.program import ANY_PROGRAM, Program
+from tagctl.policy.program import ANY_PROGRAM, SAVED_LIST, Program
 from tagctl.util.invisible import INVISIBLE, invisible_advice, invisible_in_yaml
 from tagctl.util.yaml_nodes import compose
 
@@ -18,7 +18,10 @@ _CLOSING = re.compile(rf"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:{LINE_END}|\Z)")
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*(?:#.*\s+)*[\w \"'-]+:(?:\s|\Z)")
 _HASHTAG = re.compile(r"(?:^[^:\r\n]*:|^\s*-)[ \t]+#\w", re.MULTILINE)
 _PIECE_OF_A_LIST = re.compile(r"""^\[\s*["']|["']\s*\]$""")
+# Code that Templater, Liquid and the like, or an editor's snippet, will replace with text.
+_TEMPLATE = re.compile(r"(?s)[<{]%(?:.{0,500}?%[>}])?|(?:\{\{|\$\{)(?:.{0,500}?\}+)?")
 _PIECES = "a tag looks like a list, or a piece of one, that was saved as text"
+_TEMPLATED = "its tags hold a template's code, so what they will be is not known"
 _RULES_OR_FRONT_MATTER = "it opens with --- lines that may be front matter or horizontal rules"
 
 
@@ -86,6 +89,8 @@ def read_front_matter(text: str, program: Program = ANY_PROGRAM) -> FrontMatter:
     fields = {key: value for key, value in others if value is not None}
     tags = _read_tags(yaml, entry, program) if entry else ()
     doubt = _PIECES if any(map(_PIECE_OF_A_LIST.search, tags)) else None
+    if any(map(_TEMPLATE.search, tags)):
+        tags, doubt = _without_templates(tags), _TEMPLATED
     return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields, doubt)
 
 
@@ -139,6 +144,8 @@ def _read_tags(yaml: str, entry: tuple[Node, Node], program: Program) -> tuple[s
     key, value = entry
     items = value.value if isinstance(value, SequenceNode) else [value]
     if not all(isinstance(item, ScalarNode) for item in items):
+        if _TEMPLATE.search(yaml, value.start_mark.index, value.end_mark.index):
+            raise Unreadable(_TEMPLATED)  # To YAML, {{date}} is a mapping.
         raise Unreadable('a tag is not plain text: write "scope:global" with no space, or quote it')
     written = [item.value for item in items if not is_null(item) and item.value.strip()]
     if re.search("[\ud800-\udfff]", "".join(written)):
@@ -151,9 +158,18 @@ def _read_tags(yaml: str, entry: tuple[Node, Node], program: Program) -> tuple[s
         return tuple(written)
     if hidden := invisible_in_yaml(entry_text):
         raise Unreadable(f"among its tags {hidden[1]}")
-    if re.fullmatch(r"\[(?!\[).*\]", written[0].strip()):
+    if _TEMPLATE.search(written[0]):
+        # Spaces and commas inside the code do not part tags.
+        return tuple(program.split(key.value, _TEMPLATE.sub("{{}}", written[0])))
+    if SAVED_LIST.fullmatch(written[0]):
         return _list_in(written[0])
     return tuple(program.split(key.value, written[0]))
+
+
+def _without_templates(tags: tuple[str, ...]) -> tuple[str, ...]:
+    """Drop the tags that hold code, which a [list] may have cut into several at its commas."""
+    masked = _TEMPLATE.sub("{{}}", "\0".join(tags))
+    return tuple(tag for tag in masked.split("\0") if tag.strip() and "{{}}" not in tag)
 
 
 def _list_in(string: str) -> tuple[str, ...]:

@@ -7,6 +7,14 @@ from typing import ClassVar
 OBSIDIAN_TAG = r"[^\s!-,.:-@\[-^`{-~\u2000-\u206f\u2e00-\u2e7f]+"
 """Any script and emoji, with `_`, `-` and `/`, but no space and no other punctuation."""
 
+SAVED_LIST = re.compile(r"\s*\[(?!\[).*\]\s*")
+"""A list that was saved as text, which YAML splits and no program's rule."""
+
+_CLEARLY_A_TAG = re.compile(r"^#.|.:.")
+# With the commas and the semicolon of Chinese, Japanese and Arabic.
+_OTHER_SEPARATOR = re.compile(r'[;|"\uff0c\u3001\uff1b\u060c]|\[\[')
+_UNCLEAR_SPLIT = "it is not clear where one of its tags ends and the next starts. Write a [list]"
+
 
 @dataclass(frozen=True)
 class Program:
@@ -45,15 +53,23 @@ class Program:
         parts = [part.strip() for part in re.split(r"[,\n]", string) if part.strip()]
         words = [word for part in parts for word in part.split()]
         # "machine learning" may be one tag, but "a:1 b:2" is two.
-        return words if all(re.search(r"^#.|.:.", word) for word in words) else parts
+        return words if all(map(_CLEARLY_A_TAG.search, words)) else parts
 
     def why_unsure(self, key: str, string: str | None) -> str | None:
         """Say why the program may read tags in this form otherwise than tagctl, if it may."""
-        if string and "," not in string and len(self.split(key, string)) < len(string.split()):
+        if not string:
+            return None
+        tags = self.split(key, string)
+        if "," not in string and len(tags) < len(string.split()):
             return (
                 "words with no commas may be one tag or several. Write a [list], or set the "
                 "target's program in tagctl.toml"
             )
+        if SAVED_LIST.fullmatch(string):
+            return None
+        later_words = [word for tag in tags for word in tag.split()[1:]]
+        if _OTHER_SEPARATOR.search(string) or any(map(_CLEARLY_A_TAG.search, later_words)):
+            return _UNCLEAR_SPLIT
         return None
 
     def why_no_front_matter(self, path: str) -> str | None:
@@ -111,7 +127,14 @@ class Obsidian(Program):
         return string.replace(",", " ").split()  # As it did before 1.9.
 
     def why_unsure(self, key: str, string: str | None) -> str | None:
-        return f'Obsidian ignores the key "{key}". Call it "tags"' if key.lower() == "tag" else None
+        if key.lower() == "tag":
+            return f'Obsidian ignores the key "{key}". Call it "tags"'
+        if not string or SAVED_LIST.fullmatch(string):
+            return None
+        # Whoever puts commas between tags may mean "machine learning" as one.
+        later_words = [word for part in string.split(",") for word in part.split()[1:]]
+        is_mixed = "," in string and not all(word.startswith("#") for word in later_words)
+        return _UNCLEAR_SPLIT if is_mixed or _OTHER_SEPARATOR.search(string) else None
 
     def why_form_ignored(self, key: str, string: str | None) -> str | None:
         if string or key.lower() == "tag":

@@ -28,6 +28,8 @@ ENTRIES = [
     'tags: [a, "b:c", d] # kept\n',
     "tags: [\n  a,\n  d,\n]\n",
     "tags:\n- a\n- b:c\n",
+    "tags: a d, b:c\n",
+    "tags: [a, <% b %>, '{{d}}']\n",
     "tags: # kept\n  - a # kept\n\n  # kept\n  - 'b:c'\n  - d\n",
 ]
 FRAMES = [
@@ -39,6 +41,9 @@ FRAMES = [
     "title:: T\ntags:: a, [[b c]]\n---\n@---\n",
     "+++\ntags = ['a']\n[taxonomies]\ntags = ['d']\n+++\n@",
     "Text\n@",
+    "Date: 2020-01-01\n@\n<br>\n#a\n\n[^1]: #b\n",
+    "<!--\n@-->\n",
+    "----\n@----\n",
 ]
 SAMPLES = st.builds(
     lambda frame, entry, newline: frame.replace("@", entry).replace("\n", newline),

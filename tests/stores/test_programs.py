@@ -57,13 +57,121 @@ def test_target_can_name_its_program(project, program, tags):
 def test_note_that_its_program_might_read_otherwise_is_named_and_left(
     project, markers, text, cause
 ):
+    assert_named_and_left(project, markers, text, cause)
+
+
+def assert_named_and_left(project, markers, text, cause):
     notes = Notes(project, {**markers, "a.md": text, "ok.md": note("tags: [sea]")}).rule()
     assert cause in notes.messages()
     assert {id for id, _ in notes.mend()} == {"a.md"}
     assert (notes["a.md"], list(project.planned())) == (text, ["ok.md"])
 
 
-@pytest.mark.parametrize("text", ["User: when?\nAgent: now.", "# A\n\n---\n\nB\n\n---\n", "a::b"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Date: 2020-01-01\nTitle: x\nTags: a, b",
+        "Status: draft\r\nTags: a, b",
+        "Cover image: a.png\nBlurb: Long,\n    and longer.\nAuthors: Ann",
+        "System: Linux\nTags: a, b",
+        "Series:Ferns\nTitle:x",
+        "Date: 2020-01-01\nStatus: draft",
+        "date: 2020-01-01\nphotos:\n- a.png\n---",
+        ":date: 2020-01-01\n:tags: a, b",
+        "<!--\n.. title: x\n.. tags: a, b\n-->",
+        "<!-- \n.. link:\n\n.. slug: x\n-->",
+        "<!-- title: x -->",
+        "<!--\n+++\ntitle = 'x'\n+++\n-->",
+        "<!-- generated -->\n\nDate: 2020-01-01\nTitle: x",
+        ".. title: x\n.. tags: a, b",
+        "----\ntags: [a]\n----",
+        "-----\n\nweight: 3\n-----",
+        "--\ntags: [a]\n--",
+        "\u2014\ntags: [a]\n\u2014",
+        "***\ntags: [a]\n***",
+        '<% "---" %>\ntags: [a]\n<% "---" %>',
+    ],
+)
+def test_nothing_is_put_above_a_header(project, header):
+    assert_named_and_left(project, {}, f"{header}\n\nText", "may be a header")
+
+
+@pytest.mark.parametrize(
+    ("markers", "string"),
+    [
+        (VAULT, "machine learning, a"),
+        (VAULT, "a, '#b' c"),
+        (VAULT, "a; b"),
+        (VAULT, "\u5de5\u4f5c\uff0c\u751f\u6d3b"),
+        (VAULT, '"[[Machine learning]]"'),
+        ({}, "a;b"),
+        ({}, "a|b"),
+        ({}, "\u5de5\u4f5c\u3001\u751f\u6d3b"),
+        ({}, 'a, "b, c"'),
+        ({}, "topic:a topic:b, c"),
+        ({}, "'#a #b, c'"),
+    ],
+)
+def test_string_is_not_split_by_a_guess(project, markers, string):
+    assert_named_and_left(project, markers, note(f"tags: {string}"), "Write a [list]")
+
+
+def test_hashes_say_where_a_vaults_string_splits(project):
+    notes = Notes(project, {**VAULT, "a.md": note("tags: '#draft #sea, wip'")}).rule()
+    notes.mend()
+    assert notes["a.md"] == note('tags: ["#draft", "#sea", wip, stage/done]')
+
+
+@pytest.mark.parametrize("markers", [{}, VAULT, JEKYLL])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "<% tp.x %>",
+        "{{tags}}",
+        '"{{ page.tags }}"',
+        "'{% include tags %}'",
+        "${1:tag}",
+        "[a, <% tp.f(1, 2) %>]",
+        "[a, {{date}}]",
+        "'[\"<% tp.x %>\"]'",
+        "\n  - a\n  - day/{{date:YYYY}}",
+        "\n  - {{date}}",
+    ],
+)
+def test_template_among_the_tags_is_left_alone(project, markers, value):
+    assert_named_and_left(project, markers, note(f"tags: {value}"), "a template")
+
+
+@pytest.mark.parametrize(
+    "value", ["draft, <% tp.x + 1 %>", "[draft, <% tp.f(1, 2, 3) %>]", "[<% x, draft]"]
+)
+def test_tags_beside_a_template_count_and_its_pieces_do_not(project, value):
+    notes = Notes(project, {**VAULT, "a.md": note(f"tags: {value}")})
+    assert notes.audit()["tags"] == {"draft": 1}
+
+
+def test_template_outside_the_tags_is_no_obstacle(project):
+    notes = Notes(project, {"a.md": note("title: <% tp.x %>\ntags: [sea] # {{x}}")}).rule()
+    notes.mend()
+    assert notes["a.md"] == note('title: <% tp.x %>\ntags: [sea, "stage:done"] # {{x}}')
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "User: when?\nAgent: now.",
+        "# A\n\n---\n\nB\n\n---\n",
+        "a::b",
+        "Note: water daily.\n\nTitle: to be chosen.",
+        "Summary: we agreed.\nNext: ask Ann.",
+        "Date: 2020-01-01\nUser: when?\nAgent: now.",
+        "User: name it.\nAgent: here it is.\nTitle: Ferns",
+        "User: when?\nAgent: now.\n---\nUser: thanks.",
+        "<!-- TODO: shorten -->\nText",
+        "----\n\nText\n\n----\n",
+        "https://x.test/a\nhttps://x.test/b",
+    ],
+)
 def test_plain_text_is_not_taken_for_a_header(project, text):
     notes = Notes(project, {"a.md": text}).rule()
     notes.mend()

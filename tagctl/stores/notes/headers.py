@@ -14,11 +14,19 @@ from tagctl.util.invisible import INVISIBLE, invisible_advice, invisible_in_toml
 from tagctl.util.jsonlines import is_text
 
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
-# Logseq's and Dataview's, then Org's, Pandoc's, MDX's, and Pelican's and MultiMarkdown's.
-_HEADER_LINE = re.compile(
-    r"(?i)(?:- )?[\w-]+::(?:\s|$)|#\+\w+:|% \S|export const \w+ *="
-    r"|(?:title|tags?|author|category|keywords|layout|slug):\s"
+# Logseq's and Dataview's, then Org's, Pandoc's, MDX's, and Templater's code, which may write one.
+_HEADER_LINE = re.compile(r"(?i)(?:- )?[\w-]+::(?:\s|$)|#\+\w+:|% \S|export const \w+ *=|<%")
+# Pelican's and MultiMarkdown's `Key:`, Nikola's `.. key:`, reST's `:key:` and TOML's `key =`.
+_KEY = re.compile(r"[ \t]*(?:\.\. |:)?(\w[\w -]{0,40})[:=]")
+_HEADER_KEY = re.compile(r"title|tags?|authors?|category|categories|keywords|layout|slug")
+# Prose opens with these too, so one alone is no sign of a header.
+_COMMON_KEY = re.compile(
+    r"date|modified|updated|status|draft|summary|description|lang|template|url|permalink|save_as"
 )
+_SPEAKERS = {"user", "human", "assistant", "agent", "system"}
+_FENCE = re.compile(r"[-\u2013\u2014*_=+][-\u2013\u2014*_=+ \t]*\n\s*")
+_DASHED_BLOCK = re.compile(r"-{4,}[ \t]*\n\s*[\w-]+:\s(?:.*\n){1,40}?-{3,}")
+_COMMENT = re.compile(r"<!--(.*?)(?:-->\s*|\Z)", re.DOTALL)
 _TAGS_PROPERTY = re.compile(r"(?im)^(?:- | *)tags::(.*)")
 # Front matter that a comment, a template's code or a heading has pushed down.
 _LOWER_FRONT_MATTER = re.compile(
@@ -49,15 +57,48 @@ def _without_front_matter(text: str, program: Program) -> FrontMatter:
     top = plain_line_ends(text.lstrip(" \t\r\n")[:4_000])
     if _HIDDEN_OPENING.match(top):
         raise Unreadable(f"in its first line {invisible_advice(top)}")
-    if _HEADER_LINE.match(top):
+    if _LOWER_FRONT_MATTER.match(top) and not _HEADER_LINE.match(top):
+        return FrontMatter(text, doubt="it seems to have front matter below its first line")
+    if _opens_with_header(top):
         listed = _TAGS_PROPERTY.search(top.partition("\n\n")[0])
         # To Obsidian, such a line is text.
         tags = _property_tags(listed[1]) if listed and not program.has_body_tags else ()
         doubt = "its first line may be a header, and nothing is put above one"
         return FrontMatter(text, tags=tags, doubt=doubt)
-    if _LOWER_FRONT_MATTER.match(top):
-        return FrontMatter(text, doubt="it seems to have front matter below its first line")
     return FrontMatter(text)
+
+
+def _opens_with_header(top: str) -> bool:
+    """Whether a note opens with what some program may read as a header: bare, fenced or hidden."""
+    while comment := _COMMENT.match(top):
+        found = filter(None, map(_KEY.match, comment[1].split("\n")))
+        if _are_header_keys([each[1].strip().lower() for each in found]):
+            return True
+        top = top[comment.end() :]
+    if _HEADER_LINE.match(top) or _DASHED_BLOCK.match(top):
+        return True
+    if fence := _FENCE.match(top):
+        top = top[fence.end() :]
+    keys, is_closed = _opening_keys(top)
+    is_transcript = len(_SPEAKERS.intersection(keys[:2])) == 2
+    return not is_transcript and _are_header_keys(keys, is_closed)
+
+
+def _opening_keys(top: str) -> tuple[list[str], bool]:
+    """Return the keys of the first `key: value` lines, and whether a fence closes them."""
+    keys: list[str] = []
+    for line in top.split("\n"):
+        continues_a_value = keys and line.strip() and line.startswith((" ", "\t", "- "))
+        if found := _KEY.match(line):
+            keys.append(found[1].strip().lower())
+        elif not continues_a_value:
+            return keys, line.startswith("---")
+    return keys, False
+
+
+def _are_header_keys(keys: list[str], is_closed: bool = False) -> bool:
+    common = {key for key in keys if _COMMON_KEY.fullmatch(key)}
+    return any(map(_HEADER_KEY.fullmatch, keys)) or len(common) >= (1 if is_closed else 2)
 
 
 def _property_tags(value: str) -> tuple[str, ...]:
