@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -21,56 +22,108 @@ def demo(
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Run the whole job on a bundled corpus, with no key, server or download."""
+    """Run the whole job on a bundled corpus, with no key or server.
+
+    It downloads nothing, and writes only in its own folder.
+
+    Examples:
+        tagctl demo
+    """
     from tagctl.config import ClassifierSettings
-    from tagctl.ops import apply, audit, show, skip, sweep
-    from tagctl.ops.demo import SKIP_REASON, SKIPPED_ID, TARGET, create_demo
+    from tagctl.ops import apply, audit, check, inspect, skip, sweep, tag, verify
+    from tagctl.ops import demo as corpus
     from tagctl.report import apply as apply_view
     from tagctl.report import audit as audit_view
-    from tagctl.report import plan as plan_view
+    from tagctl.report import check as check_view
+    from tagctl.report import inspect as inspect_view
     from tagctl.report import skip as skip_view
     from tagctl.report import sweep as sweep_view
-    from tagctl.report.terminal import Terminal
-    from tagctl.util.files import display_path
+    from tagctl.report import verify as verify_view
 
     command = Command(context, format, None)
-    deployment = create_demo(command.deployment().root, directory)
-    out = Terminal(sys.stdout)
-    steps: list[dict[str, Any]] = []
+    deployment = corpus.create_demo(command.deployment().root, directory)
+    story = _Story(is_printed=format is Format.TEXT)
+    target = corpus.TARGET
 
-    def tell(title: str, words: list[str], view: ModuleType, result: object) -> None:
-        typed = shlex.join(["tagctl", *words])
-        steps.append({"command": typed, "result": view.as_json(result)})
-        if format is Format.TEXT:
-            out.line((f" {len(steps)}. {title} ", "bold reverse"))
-            out.line((f"$ {typed}", "cyan"))
-            view.print_text(out, result)
-            out.line()
+    first = audit.audit(deployment)
+    story.tell("See what is wrong", ["audit"], audit_view, first, without=["Vocabulary"])
 
-    tell("See what is wrong", ["audit"], audit_view, audit.audit(deployment))
-    skipped = skip.add_skip(deployment, TARGET, SKIPPED_ID, SKIP_REASON)
-    words = ["skip", "add", TARGET, SKIPPED_ID, "--reason", SKIP_REASON]
-    tell("Skip what cannot be tagged", words, skip_view, skipped)
-    with command.progress() as progress:
-        # Default settings, so that no variable can point the demo at a paid model.
-        settings = ClassifierSettings()
-        swept = sweep.sweep(deployment, settings=settings, out="plan.jsonl", progress=progress)
-    tell("Fill the gaps", ["sweep", "--out", "plan.jsonl"], sweep_view, swept)
-    tell("Read the plan", ["show", "plan.jsonl"], plan_view, show.show(deployment, "plan.jsonl"))
+    skipped = skip.add_skip(deployment, target, corpus.SKIPPED_ID, corpus.SKIP_REASON)
+    words = ["skip", "add", target, corpus.SKIPPED_ID, "--reason", corpus.SKIP_REASON]
+    story.tell("Skip what cannot be tagged", words, skip_view, skipped)
+
+    # Default settings, so that no variable can point the demo at a paid model.
+    swept = sweep.sweep(deployment, settings=ClassifierSettings(), out="plan.jsonl")
+    story.tell("Fill the gaps, in a plan", ["sweep", "--out", "plan.jsonl"], sweep_view, swept)
+
     applied = apply.apply(deployment, "plan.jsonl")
-    tell("Write through the gate, and read back", ["apply", "plan.jsonl"], apply_view, applied)
+    story.tell("Write through the gate", ["apply", "plan.jsonl"], apply_view, applied)
+
+    id, value, reason = corpus.CORRECTED_ID, corpus.CORRECTION, corpus.CORRECTION_REASON
+    tagged = tag.tag(deployment, target, [id], add=[value], reason=reason, apply=True)
+    words = ["tag", target, id, "--add", value, "--reason", reason, "--apply"]
+    story.tell("Correct one document", words, apply_view, tagged)
+
+    seen = inspect.inspect(deployment, target, id)
+    words = ["inspect", target, id]
+    story.tell("Ask who set each tag", words, inspect_view, seen, without=["History"])
+
+    checked = check.check(deployment, [corpus.MISSPELT])
+    story.tell("Try a tag before it is used", ["check", corpus.MISSPELT], check_view, checked)
+
+    story.tell("See that the repairs last", ["verify"], verify_view, verify.verify(deployment))
+
     second = audit.audit(deployment)
-    tell("Audit again", ["audit"], audit_view, second)
-    if format is Format.JSON:
-        print_json({"directory": str(deployment.root), "steps": steps})
-    else:
-        out.line(
-            "The demo is in ", out.path(deployment.root), ". Its README.md says what is where."
-        )
-        out.line(
-            "  ", (shlex.join(["tagctl", "-C", display_path(deployment.root), "status"]), "cyan")
-        )
+    sections = ["Coverage", "Vocabulary", "Skipped"]
+    story.tell("Audit again", ["audit"], audit_view, second, without=sections)
+
+    story.end(deployment.root)
     finish_run(swept, bool(swept.errors))
     finish_run(applied)
     if errors_in(second.findings):
         raise typer.Exit(Exit.FINDINGS)
+
+
+class _Story:
+    """The demo's steps. Text is printed as each is told, and JSON at the end."""
+
+    def __init__(self, is_printed: bool) -> None:
+        self._is_printed = is_printed
+        self._steps: list[dict[str, Any]] = []
+
+    def tell(
+        self,
+        title: str,
+        words: list[str],
+        view: ModuleType,
+        result: object,
+        without: Collection[str] = (),
+    ) -> None:
+        """Show a command and its report, without the sections that have these headings."""
+        from tagctl.cli.abridged import Abridged
+
+        typed = shlex.join(["tagctl", *words])
+        self._steps.append({"command": typed, "result": view.as_json(result)})
+        if self._is_printed:
+            out = Abridged(sys.stdout, without)
+            out.line((f" {len(self._steps)}. {title} ", "bold reverse"))
+            out.line((f"$ {typed}", "cyan"))
+            view.print_text(out, result)
+            out.line()
+
+    def end(self, folder: Path) -> None:
+        """Say where the demo is, and what to try there."""
+        from tagctl.report.terminal import Invocation, Terminal
+        from tagctl.util.files import display_path
+
+        if not self._is_printed:
+            print_json({"directory": str(folder), "steps": self._steps})
+            return
+        call = Invocation(folder, ("-C", display_path(folder)))
+        out = Terminal(sys.stdout, call)
+        out.line("The demo is in ", out.path(folder), ". Its README.md says what is where.")
+        out.suggest(
+            (call.command("audit"), "the whole report; those above were shortened"),
+            (call.command("label", "--namespace", "knowledge"), "teach the learner"),
+            (call.command("revert"), "plan the undoing of the last run"),
+        )

@@ -12,6 +12,10 @@ from tagctl.util.files import display_path
 TARGET = "jsonl:memories.jsonl"
 SKIPPED_ID = "file_7c41e09b"
 SKIP_REASON = "A scanned PDF that was stored as noise."
+CORRECTED_ID = "reflection:2026-03-08:1"
+CORRECTION = "knowledge:failure"
+CORRECTION_REASON = "It went wrong."
+MISSPELT = "scope:globl"
 
 
 def create_demo(root: Path, directory: Path | None) -> Deployment:

@@ -1,11 +1,14 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tagctl import __version__
+from tagctl.ops.demo import create_demo
 from tests.support.corpora import row
 
 HOSTILE = "[bold red]x[/] :smile: \x1b]0;title\x07\x9b31m\u202e\r"
@@ -139,13 +142,29 @@ def test_shell_completion():
 def test_demo_ends_clean_but_for_one_skip_whatever_the_environment(project, model, monkeypatch):
     monkeypatch.setenv("TAGCTL_MODEL", "scripted")
     monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
-    first, _, swept, _, applied, second = (step["result"] for step in project.json("demo")["steps"])
+    steps = [step["result"] for step in project.json("demo")["steps"]]
+    first, _, swept, applied, tagged, seen, checked, verified, second = steps
     assert first["findings"]
     assert applied["verified"] == swept["changes"] > 50
+    assert tagged["verified"] == 1
+    assert {each["origin"] for each in seen["tags"]} == {"model", "person"}
+    assert [each["code"] for each in checked["findings"]] == ["unknown-value"]
+    assert (verified["checked"], verified["erased"]) == (applied["verified"], 0)
     assert (second["findings"], second["skipped"], second["untagged"]) == ([], 1, 1)
     assert model.requests == []
     rows = map(json.loads, (project.root / "tagctl-demo/memories.jsonl").read_bytes().splitlines())
     assert sum(not each["tags"] for each in rows) == 1
+
+
+def test_demo_is_short_and_prints_commands_that_give_the_same_tags(project):
+    lines = project.run("demo", "told", expect=0).out.splitlines()
+    assert len(lines) <= 125
+    typed = create_demo(project.root, Path("typed")).root
+    for line in lines:
+        if line.startswith("$ tagctl "):
+            assert project.run("-C", typed, *shlex.split(line)[2:]).code in (0, 1), line
+    told = project.root / "told"
+    assert (typed / "memories.jsonl").read_bytes() == (told / "memories.jsonl").read_bytes()
 
 
 def test_demo_never_opens_the_gate_of_a_folder_in_use(project):
