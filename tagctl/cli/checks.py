@@ -46,7 +46,12 @@ def lint(
     registry: RegistryOption = None,
     format: Annotated[LintFormat, FORMAT] = LintFormat.text,
 ) -> None:
-    """Check the registry, the bank contract and the tags in agents' configs. Offline."""
+    """Check the registry, the contract and agents' configs, offline.
+
+    Examples:
+        tagctl lint openclaw.json
+        tagctl lint --strict --base origin/main
+    """
     from tagctl.ops.lint import lint
     from tagctl.report import lint as view
 
@@ -86,7 +91,15 @@ def audit(
     registry: RegistryOption = None,
     format: Annotated[AuditFormat, FORMAT] = AuditFormat.text,
 ) -> None:
-    """Report wrong tags, and drift from the bank contract. Never writes the store."""
+    """Report wrong and missing tags, and drift from the contract.
+
+    It never writes the store. Exit 1 means that it found errors.
+
+    Examples:
+        tagctl audit main
+        tagctl audit main --baseline taxonomy/baseline.json --min-coverage scope=95
+        tagctl audit --all --format html > audit.html
+    """
     from tagctl.ops.audit import audit
     from tagctl.report import audit as view
 
@@ -140,7 +153,11 @@ def find(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """List documents by tag, across stores."""
+    """List documents by tag, across stores.
+
+    Examples:
+        tagctl find main --tag 'project:*' --exclude lifecycle:superseded
+    """
     from tagctl.ops.find import find
     from tagctl.report import find as view
 
@@ -170,7 +187,13 @@ def verify(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Check that the tags that tagctl wrote are still there."""
+    """Check that the tags that tagctl wrote are still there.
+
+    Exit 1 means that some were erased. The next plan or sweep repairs them.
+
+    Examples:
+        tagctl verify main --idle 36h
+    """
     from tagctl.ops.verify import verify
     from tagctl.report import verify as view
 
@@ -188,7 +211,11 @@ def status(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Show progress, errors awaiting retry, skips and past runs."""
+    """Show progress, errors awaiting retry, skips and past runs.
+
+    Examples:
+        tagctl status main
+    """
     from tagctl.ops.status import status
     from tagctl.report import status as view
 

@@ -40,10 +40,14 @@ def sweep(
     changed: Annotated[
         bool, Option("--changed", help="Recheck only texts that changed since they were tagged.")
     ] = False,
-    batch_size: Annotated[int | None, Option(help="Documents in a request (default 10).")] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="Documents in a request (default 10).")
+    ] = None,
     concurrency: options.ConcurrencyOption = None,
     requests_per_minute: options.RateOption = None,
-    limit: Annotated[int | None, Option(min=0, help="Take at most this many documents.")] = None,
+    limit: Annotated[
+        int | None, Option(min=0, metavar="N", help="Take at most this many documents.")
+    ] = None,
     retries: options.RetriesOption = None,
     precision: options.PrecisionOption = None,
     embeddings: options.EmbeddingsOption = None,
@@ -70,7 +74,16 @@ def sweep(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Classify what is missing, then make a plan. Safe to kill and run again."""
+    """Classify what is missing, then make a plan.
+
+    It writes the store only with --apply. It is safe to kill and run again.
+
+    Examples:
+        tagctl sweep main
+        tagctl sweep main --model llama3.1 --base-url http://localhost:11434/v1
+        tagctl sweep main --apply --idle 24h --allow-deferred --limit 200
+        tagctl sweep main --recheck --namespace scope --tag scope:global
+    """
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
 
@@ -151,17 +164,20 @@ def evaluate(
         list[str] | None, Option(metavar="NAME", help='A chat model or "builtin". Repeatable.')
     ] = None,
     batch_size: Annotated[
-        list[int] | None, Option(help="Documents in a request. Repeatable.")
+        list[int] | None, Option(metavar="N", help="Documents in a request. Repeatable.")
     ] = None,
     min_precision: Annotated[
-        float | None, Option(min=0, max=1, help="Exit 1 if any namespace scores below this.")
+        float | None,
+        Option(min=0, max=1, metavar="SHARE", help="Exit 1 if any namespace scores below this."),
     ] = None,
     base_url: options.BaseUrlOption = None,
     dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
     ids: options.IdOption = None,
     tags: options.TagOption = None,
-    limit: Annotated[int | None, Option(min=1, help="Score at most this many documents.")] = None,
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Score at most this many documents.")
+    ] = None,
     concurrency: options.ConcurrencyOption = None,
     requests_per_minute: options.RateOption = None,
     retries: options.RetriesOption = None,
@@ -173,7 +189,13 @@ def evaluate(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Hide the existing tags, classify, and score. Writes nothing."""
+    """Score a classifier against the tags that are there.
+
+    It hides those tags, classifies, and writes nothing. It needs tagged documents.
+
+    Examples:
+        tagctl eval main --namespace scope --min-precision 0.85
+    """
     from tagctl.config import BUILTIN_MODEL
     from tagctl.ops.evaluate import evaluate
     from tagctl.report import evaluate as view

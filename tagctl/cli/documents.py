@@ -20,7 +20,11 @@ def check(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Say whether these tags would pass on one document. Offline."""
+    """Say whether these tags would pass on one document, offline.
+
+    Examples:
+        tagctl check scope:repository project:shop
+    """
     from tagctl.ops.check import check
     from tagctl.report import check as view
 
@@ -38,7 +42,11 @@ def inspect(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Show one document, and who set each of its tags, when and why."""
+    """Show one document, and who set each of its tags, when and why.
+
+    Examples:
+        tagctl inspect main zfs-notes
+    """
     from tagctl.ops.inspect import inspect
     from tagctl.report import inspect as view
 
@@ -68,7 +76,14 @@ def tag(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Set some documents' tags by hand. No model, rule or restore overrules that."""
+    """Set some documents' tags by hand.
+
+    No model, rule or restore overrules that. Without --apply it makes a plan.
+
+    Examples:
+        tagctl tag main zfs-notes --set scope:global --reason "Any host" --apply
+        tagctl tag main zfs-notes --release scope --apply
+    """
     from tagctl.engine.plan_summary import PlanResult
     from tagctl.ops.tag import tag
     from tagctl.report import apply as apply_view
@@ -118,7 +133,13 @@ def ingest(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Store a page in a bank with its tags, and read it back."""
+    """Store a page in a bank with its tags, and read it back.
+
+    Without --apply it shows what it would send.
+
+    Examples:
+        tagctl ingest main "ZFS Notes.md" --tag scope:global --apply
+    """
     from tagctl.ops.ingest import ingest
     from tagctl.report import ingest as view
 

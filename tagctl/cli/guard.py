@@ -6,12 +6,21 @@ from typing import Annotated
 import typer
 
 from tagctl.cli.context import Command, warn
+from tagctl.cli.help import HelpfulCommand, HelpfulGroup
 from tagctl.cli.options import Format, FormatOption
 
-app = typer.Typer(help="Make tags right as Hindsight writes them.", no_args_is_help=True)
+app = typer.Typer(
+    cls=HelpfulGroup,
+    no_args_is_help=True,
+    help="""Keep tags right inside Hindsight, as each memory is written.
+
+    Examples:
+        tagctl guard bundle /opt/tagctl-guard
+    """,
+)
 
 
-@app.command()
+@app.command(cls=HelpfulCommand)
 def bundle(
     context: typer.Context,
     directory: Annotated[
@@ -19,7 +28,11 @@ def bundle(
     ],
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Write the guard into a folder, and print the settings that make Hindsight load it."""
+    """Write the guard into a folder, and print Hindsight's settings.
+
+    Examples:
+        tagctl guard bundle /opt/tagctl-guard
+    """
     from tagctl.ops.bundle import bundle
     from tagctl.report import bundle as view
 

@@ -34,7 +34,14 @@ def label(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Tag random documents by hand, to teach the learner. JSON only lists the questions."""
+    """Tag random documents by hand, to teach the learner.
+
+    Each answer is saved at once, and the next plan writes it. With --format json it only lists the
+    questions.
+
+    Examples:
+        tagctl label main --namespace scope --count 50
+    """
     from tagctl.ops.label import label
     from tagctl.policy.selector import Selector
     from tagctl.report import label as view

@@ -1,10 +1,10 @@
 """The `tagctl` program, and the one place where an error becomes a message and an exit code."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from tagctl import __version__
 from tagctl.cli import (
@@ -22,12 +22,53 @@ from tagctl.cli import (
     taxonomy,
 )
 from tagctl.cli.context import Exit, Globals, complain, exit_code
+from tagctl.cli.help import HelpfulCommand, HelpfulGroup
 from tagctl.cli.options import RegistryOption
 from tagctl.errors import InputError, TagctlError, from_os
 
+# Every command, under the heading and in the order that `--help` gives it.
+JOBS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Start": {"demo": demo.demo, "init": taxonomy.init},
+    "See what is wrong": {
+        "audit": checks.audit,
+        "lint": checks.lint,
+        "find": checks.find,
+        "status": checks.status,
+    },
+    "Fill the gaps": {
+        "label": label.label,
+        "sweep": classify.sweep,
+        "review": review.review,
+        "eval": classify.evaluate,
+    },
+    "Plan, write and undo": {
+        "plan": repairs.plan,
+        "show": repairs.show,
+        "apply": repairs.apply,
+        "revert": repairs.revert,
+    },
+    "Work on one document": {
+        "inspect": documents.inspect,
+        "check": documents.check,
+        "tag": documents.tag,
+        "ingest": documents.ingest,
+        "skip": skip.app,
+    },
+    "Make repairs last": {"guard": guard.app, "verify": checks.verify, "move": move.move},
+    "Share the vocabulary": {
+        "mcp": mcp.mcp,
+        "describe": taxonomy.describe,
+        "export": taxonomy.export,
+        "schema": taxonomy.schema,
+    },
+}
 
-class _Program(TyperGroup):
+
+class _Program(HelpfulGroup):
     """The top-level command, which turns an expected error into a message and an exit code."""
+
+    def jobs(self) -> dict[str, list[str]]:
+        return {job: list(commands) for job, commands in JOBS.items()}
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if not all(word.encode(errors="replace").decode() == word for word in args):
@@ -84,7 +125,11 @@ def _program(
     """Govern and repair the tags on AI agents' memory.
 
     Nothing is written to a store until a person opens taxonomy/apply_gate.py.
-    Start with `tagctl demo`.
+
+    Examples:
+        tagctl demo
+        tagctl sweep --help
+        tagctl -C /srv/memory-tags audit main
     """
     context.obj = Globals(directory, registry)
     if verbose:
@@ -93,32 +138,9 @@ def _program(
         context.with_resource(showing_log())
 
 
-for command in (
-    taxonomy.init,
-    checks.lint,
-    checks.audit,
-    label.label,
-    classify.sweep,
-    repairs.plan,
-    repairs.show,
-    review.review,
-    repairs.apply,
-    checks.verify,
-    repairs.revert,
-    documents.check,
-    documents.inspect,
-    documents.tag,
-    documents.ingest,
-    checks.find,
-    checks.status,
-    move.move,
-    taxonomy.describe,
-    taxonomy.export,
-    taxonomy.schema,
-    mcp.mcp,
-    demo.demo,
-):
-    app.command()(command)
-app.command("eval")(classify.evaluate)
-app.add_typer(skip.app, name="skip")
-app.add_typer(guard.app, name="guard")
+for commands in JOBS.values():
+    for name, command in commands.items():
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, cls=HelpfulCommand)(command)

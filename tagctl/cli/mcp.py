@@ -12,7 +12,13 @@ from tagctl.errors import InputError
 def mcp(
     context: typer.Context, target: TargetArgument = None, registry: RegistryOption = None
 ) -> None:
-    """Serve an agent over MCP, on stdin and stdout. Needs the mcp extra."""
+    """Serve an agent over MCP, on stdin and stdout.
+
+    It needs the mcp extra.
+
+    Examples:
+        tagctl -C /srv/memory-tags mcp main
+    """
     try:
         from tagctl.mcp.server import Server
     except ImportError as error:

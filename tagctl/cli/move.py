@@ -21,7 +21,14 @@ def move(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Give a target's skips, decisions, sidecar and state to its new address."""
+    """Give a target's skips, decisions and state to its new address.
+
+    Its sidecar moves too. No store is written.
+
+    Examples:
+        tagctl move http://localhost:8888/v1/default/banks/default main
+        tagctl move jsonl:notes.jsonl jsonl:data/notes.jsonl
+    """
     from tagctl.ops import move as operation
     from tagctl.report import move as view
 

@@ -87,30 +87,36 @@ TagOption = Annotated[
     ),
 ]
 ConcurrencyOption = Annotated[
-    int | None, Option("--concurrency", help="Requests at once (default 8).")
+    int | None, Option("--concurrency", metavar="N", help="Requests at once (default 8).")
 ]
 RateOption = Annotated[
-    float | None, Option("--requests-per-minute", help="Start no more requests than this.")
+    float | None,
+    Option("--requests-per-minute", metavar="N", help="Start no more requests than this."),
 ]
 RetriesOption = Annotated[
-    int | None, Option("--retries", help="Further tries after a failure (default 2).")
+    int | None, Option("--retries", metavar="N", help="Further tries after a failure (default 2).")
 ]
 PrecisionOption = Annotated[
     float | None,
-    Option("--precision", help="The learner's aim (default 0.9). At 0 it always guesses."),
+    Option(
+        "--precision",
+        metavar="SHARE",
+        help="The learner's aim (default 0.9). At 0 it always guesses.",
+    ),
 ]
 EmbeddingsOption = Annotated[
     str | None,
     Option("--embeddings", metavar="NAME_OR_DIR", help="An ONNX sentence model for the learner."),
 ]
 MaxCallsOption = Annotated[
-    int | None, Option("--max-calls", help="Stop before more calls than this.")
+    int | None, Option("--max-calls", metavar="N", help="Stop before more calls than this.")
 ]
 MaxTokensOption = Annotated[
-    int | None, Option("--max-tokens", help="Stop before more tokens than this.")
+    int | None, Option("--max-tokens", metavar="N", help="Stop before more tokens than this.")
 ]
 MaxCostOption = Annotated[
-    float | None, Option("--max-cost", help="Stop before it costs more than this.")
+    float | None,
+    Option("--max-cost", metavar="AMOUNT", help="Stop before it costs more than this."),
 ]
 
 

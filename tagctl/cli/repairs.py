@@ -36,7 +36,12 @@ def plan(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Plan repairs, renames, restores and the bank contract. Asks no model."""
+    """Plan repairs, renames, restores and the contract, with no model.
+
+    Examples:
+        tagctl plan main
+        tagctl plan main --rename project:old=project:new --out rename.jsonl
+    """
     from tagctl.ops.plan import plan
     from tagctl.report import plan as view
 
@@ -70,7 +75,13 @@ def revert(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Plan the undoing of one run, keeping what people changed since."""
+    """Plan the undoing of one run, keeping what people changed since.
+
+    `tagctl status` lists the runs, and `tagctl apply` writes the plan.
+
+    Examples:
+        tagctl revert main --run 7 --out undo.jsonl
+    """
     from tagctl.ops.revert import revert
     from tagctl.report import plan as view
 
@@ -88,7 +99,12 @@ def show(
     registry: options.RegistryOption = None,
     format: Annotated[ShowFormat, options.FORMAT] = ShowFormat.text,
 ) -> None:
-    """Print a plan, grouped by change, with its impact and its digest."""
+    """Print a plan, grouped by change, with its impact and its digest.
+
+    Examples:
+        tagctl show main
+        tagctl show plan.jsonl --format html > plan.html
+    """
     from tagctl.ops.show import excerpts_for, show
     from tagctl.report import plan as view
 
@@ -106,7 +122,9 @@ def show(
 def apply(
     context: typer.Context,
     plan: options.PlanArgument,
-    limit: Annotated[int | None, Option(min=0, help="Write at most this many changes.")] = None,
+    limit: Annotated[
+        int | None, Option(min=0, metavar="N", help="Write at most this many changes.")
+    ] = None,
     idle: options.IdleOption = None,
     allow_deferred: options.AllowDeferredOption = False,
     max_removals: options.MaxRemovalsOption = None,
@@ -114,7 +132,14 @@ def apply(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Write a plan, reading every write back. Needs an open gate."""
+    """Write a plan through the gate, and read every write back.
+
+    The gate is taxonomy/apply_gate.py. After a kill, run the same command again.
+
+    Examples:
+        tagctl apply main --limit 10
+        tagctl apply plan.jsonl --idle 24h --max-backlog 500
+    """
     from tagctl.ops.apply import apply
     from tagctl.report import apply as view
 

@@ -27,9 +27,7 @@ _GROUP_MENU = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (u)ndo, (q)uit"
 def review(
     context: typer.Context,
     plan: options.PlanArgument,
-    by: Annotated[
-        Order, typer.Option(help="Take documents in turn, or each tag's group.")
-    ] = Order.document,
+    by: Annotated[Order, typer.Option(help="Take in turn each")] = Order.document,
     sample: Annotated[
         int | None,
         typer.Option(
@@ -37,12 +35,20 @@ def review(
         ),
     ] = None,
     precision: Annotated[
-        float | None, typer.Option(help="What --sample trims the plan to (default 0.9).")
+        float | None,
+        typer.Option(metavar="SHARE", help="What --sample trims the plan to (default 0.9)."),
     ] = None,
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Step through a classifier's proposals, least sure first. JSON only lists them."""
+    """Accept, change or reject a classifier's proposals.
+
+    The least sure come first. With --format json it only lists them.
+
+    Examples:
+        tagctl review main --sample 30
+        tagctl review plan.jsonl --by group
+    """
     from tagctl.ops.review import review
     from tagctl.report.terminal import plural
 

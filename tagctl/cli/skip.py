@@ -5,15 +5,24 @@ from typing import Annotated
 import typer
 
 from tagctl.cli.context import Command
+from tagctl.cli.help import HelpfulCommand, HelpfulGroup
 from tagctl.cli.options import Format, FormatOption, RegistryOption, TargetArgument
 
-app = typer.Typer(help="Leave a document as it is, for good, with a reason.", no_args_is_help=True)
+app = typer.Typer(
+    cls=HelpfulGroup,
+    no_args_is_help=True,
+    help="""Leave a document as it is, for good, with a reason.
+
+    Examples:
+        tagctl skip add main scan-0042 --reason "Stored as noise"
+    """,
+)
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="The store.")]
 DocumentId = Annotated[str, typer.Argument(metavar="ID", help="The document's id, or a glob.")]
 
 
-@app.command()
+@app.command(cls=HelpfulCommand)
 def add(
     context: typer.Context,
     target: Target,
@@ -22,7 +31,12 @@ def add(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Skip a document, or a glob of them: no findings, no model, no writes."""
+    """Skip a document, or a glob: no findings, no model, no writes.
+
+    Examples:
+        tagctl skip add main scan-0042 --reason "Stored as noise"
+        tagctl skip add notes 'Templates/*' --reason "Not memories"
+    """
     from tagctl.ops.skip import add_skip
     from tagctl.report import skip as view
 
@@ -31,7 +45,7 @@ def add(
     command.report(result, view.as_json, view.print_text)
 
 
-@app.command()
+@app.command(cls=HelpfulCommand)
 def remove(
     context: typer.Context,
     target: Target,
@@ -39,7 +53,11 @@ def remove(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Take a document off the skip list."""
+    """Take a document off the skip list.
+
+    Examples:
+        tagctl skip remove main scan-0042
+    """
     from tagctl.ops.skip import remove_skip
     from tagctl.report import skip as view
 
@@ -49,14 +67,18 @@ def remove(
     )
 
 
-@app.command("list")
+@app.command("list", cls=HelpfulCommand)
 def list_(
     context: typer.Context,
     target: TargetArgument = None,
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """List the skipped documents and the reasons."""
+    """List the skipped documents and the reasons.
+
+    Examples:
+        tagctl skip list main
+    """
     from tagctl.ops.skip import list_skips
     from tagctl.report import skip as view
 

@@ -36,7 +36,14 @@ def init(
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Make a deployment here: a registry, a bank contract and a closed gate."""
+    """Make a deployment here: a registry, a contract and a closed gate.
+
+    It never replaces a file.
+
+    Examples:
+        tagctl init --from hindsight:default --starter
+        tagctl init --openclaw ~/.openclaw/openclaw.json
+    """
     from tagctl.ops.init import init
     from tagctl.report import init as view
 
@@ -51,7 +58,12 @@ def describe(
     registry: RegistryOption = None,
     format: Annotated[DescribeFormat, FORMAT] = DescribeFormat.TEXT,
 ) -> None:
-    """Print the registry as Markdown, or as an OpenClaw skill."""
+    """Print the registry as Markdown, or as an OpenClaw skill.
+
+    Examples:
+        tagctl describe > TAGS.md
+        tagctl describe --format skill > SKILL.md
+    """
     from tagctl.report import describe as view
     from tagctl.report.skill import print_skill
 
@@ -71,7 +83,13 @@ def export(
     registry: RegistryOption = None,
     format: FormatOption = Format.JSON,
 ) -> None:
-    """Print the registry as Hindsight's entity_labels. It is JSON in either format."""
+    """Print the registry as Hindsight's entity_labels.
+
+    It is JSON in either format, and nothing is sent.
+
+    Examples:
+        tagctl export --namespace domain
+    """
     from tagctl.bank.contract.model import LABEL_WARNING
     from tagctl.ops.export import export
 
@@ -81,7 +99,13 @@ def export(
 
 
 def schema(format: FormatOption = Format.JSON) -> None:
-    """Print the registry's JSON Schema, for editors. It is JSON in either format."""
+    """Print the registry's JSON Schema, for editors.
+
+    It is JSON in either format.
+
+    Examples:
+        tagctl schema > taxonomy/registry.schema.json
+    """
     from tagctl.registry.schema import schema_text
 
     sys.stdout.write(schema_text())
