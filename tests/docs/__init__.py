@@ -1,0 +1,1 @@
+"""The manual's generated parts, and the tests that keep the manual true."""
