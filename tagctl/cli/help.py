@@ -36,7 +36,9 @@ class HelpfulCommand(_Layout, TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         arguments = _parameters(self, ctx, "argument")
-        _write_section(formatter, "Arguments", ((each.metavar, each.help) for each in arguments))
+        # An old Typer on a new Click loses an argument's help.
+        rows = ((each.metavar, each.help or "") for each in arguments)
+        _write_section(formatter, "Arguments", rows)
         _write_section(formatter, "Options", map(_option_row, _parameters(self, ctx, "option")))
 
 

@@ -2,6 +2,7 @@ import re
 from functools import cache
 from urllib.parse import urlsplit
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.docs import reference
@@ -49,5 +50,9 @@ def test_every_page_is_within_two_links_of_the_readme():
     assert set(PAGES) - near - {file for page in near for file, _ in links(page)} == set()
 
 
+@pytest.mark.skipif(
+    not reference.PROGRAM.commands["apply"].params[0].help,
+    reason="An old Typer on a new Click loses the arguments' help.",
+)
 def test_command_reference_is_not_stale():
     assert reference.PAGE.read_text("utf-8") == reference.page(), "Run `make format`."
