@@ -1,0 +1,86 @@
+"""The README's and the tutorial's commands, taken from the pages and run."""
+
+import re
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+
+from tests.docs.reader import Command, follow, steps, true_tags, untagged_rows
+from tests.support import real_hindsight as real
+from tests.support.corpora import Bank
+from tests.support.registries import CHECKOUT
+
+TUTORIAL = (CHECKOUT / "docs/tutorial.md").read_text("utf-8")
+
+
+@contextmanager
+def untagged_bank(server):
+    with closing(Bank(server, "default")) as bank:
+        bank.put(*untagged_rows())
+        yield bank
+
+
+def rightly_tagged(bank):
+    """How many documents have the scope that they should have."""
+    truth = true_tags()
+    return sum(
+        any(tag.startswith("scope:") for tag in tags & truth[id])
+        for id, tags in bank.tags().items()
+    )
+
+
+def is_bundling(step):
+    return isinstance(step, Command) and step.line.startswith("tagctl guard bundle")
+
+
+def test_readme_works_as_typed_on_a_bank_with_no_tags(fake, monkeypatch):
+    section = (CHECKOUT / "README.md").read_text("utf-8").partition("## Use it on a bank")[2]
+    with untagged_bank(fake) as bank:
+        for step in steps(section, fake.url):
+            follow(step, monkeypatch, patience=25)
+        assert rightly_tagged(bank) > 25
+
+
+def test_tutorial_works_as_typed_until_the_server_restarts(fake, monkeypatch):
+    with untagged_bank(fake) as bank:
+        for step in steps(TUTORIAL, fake.url):
+            printed = follow(step, monkeypatch)
+            if is_bundling(step):
+                break
+        assert "VALIDATOR_EXTENSION" in printed
+        assert rightly_tagged(bank) > 50  # More than were labelled.
+
+
+@pytest.fixture
+def restart(monkeypatch):
+    """Restarts the test's real server with more variables, on the same port and database."""
+    running, process, started = real.running, ExitStack(), []
+
+    @contextmanager
+    def restartable(*arguments):
+        started[:] = arguments
+        with process:
+            process.enter_context(running(*arguments))
+            yield
+
+    def again(more_env):
+        command, health_url, env, log = started
+        process.close()
+        process.enter_context(running(command, health_url, env | more_env, log))
+
+    monkeypatch.setattr(real, "running", restartable)
+    return again
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("version", real.VERSIONS)
+def test_tutorial_ends_with_a_guarded_bank(version, restart, monkeypatch):
+    with real.real_hindsight(version) as server, untagged_bank(server) as bank:
+        for step in steps(TUTORIAL, server.url):
+            printed = follow(step, monkeypatch)
+            if is_bundling(step):
+                restart(dict(re.findall(r"(?m)^(\w+)=(.*)", printed)))
+        repaired = bank.tags()
+        assert rightly_tagged(bank) > 50  # More than were labelled.
+        bank.append(next(id for id, tags in repaired.items() if tags), "One more turn.")
+        assert bank.tags() == repaired
