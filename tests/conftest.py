@@ -1,6 +1,7 @@
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -12,6 +13,8 @@ from tests.support.real_hindsight import TOKEN, VERSIONS, real_hindsight
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
 from tests.support.workspaces import FILE_STORES
 
+# Tests run side by side, and on small matrices more threads only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -28,7 +31,16 @@ def _isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
     monkeypatch.setattr("tagctl.util.http.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("psutil.process_iter", _our_processes)
     monkeypatch.chdir(tmp_path)
+
+
+def _our_processes(attrs):
+    """In place of all the machine's, whose open files take long to list."""
+    for process in (psutil.Process(), *psutil.Process().children()):
+        with suppress(psutil.NoSuchProcess):
+            process.info = process.as_dict(attrs)
+            yield process
 
 
 @pytest.fixture(scope="session")

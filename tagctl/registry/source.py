@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml.error import MarkedYAMLError
@@ -94,11 +95,16 @@ class Source:
         self.report("invalid-value", path, located(path, problem))
 
 
+@lru_cache(maxsize=8)  # Parsing is slow, and a long-lived process reads the registry for each call.
+def _composed(text: str) -> Node | None:
+    return compose(text)
+
+
 def parse_yaml(text: str, source: Source) -> Any:
     """Parse YAML into dicts, lists and scalars, and note each part's line in `source`."""
     _refuse_if_plainly_too_large(text)
     try:
-        root = compose(text)
+        root = _composed(text)
     except MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except ReaderError as error:

@@ -171,6 +171,13 @@ def _suggest(out: Terminal, result: AuditResult) -> None:
     elif result.sweepable or result.repairable or result.drifted:
         sweep, plan = call.command("sweep", call.target), call.command("plan", call.target)
         steps = []
+        is_new = not any(
+            result.coverage[each.name].documents for each in result.registry.classifiable
+        )
+        if result.sweepable and is_new and not result.is_glob:
+            steps.append(
+                (call.command("label", call.target), "give the learner its first examples")
+            )
         if result.sweepable:
             steps.append((sweep, "classify what is missing, and plan the repairs"))
         if result.drifted:

@@ -33,7 +33,7 @@ def print_estimate(out: Terminal, result: PreviewResult) -> None:
     """Print what a sweep would cost."""
     out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
     if result.usage.calls:
-        out.line(f"About {usage_in_words(result.usage)}, before any retry.")
+        out.line(f"Before any retry, about {usage_in_words(result.usage)}.")
     banks.print_table(out, result, ["to_classify", "calls"])
     findings.print_grouped(out, result.warnings)
 

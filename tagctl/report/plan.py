@@ -63,7 +63,7 @@ def print_summary(out: Terminal, summary: PlanResult, most: int | None = _GROUPS
     """Print at most so many groups of changes, then the impact and the warnings."""
     header = summary.plan.header
     if summary.changes:
-        purpose = f" that revert run {header.reverts}" if header.is_revert else ""
+        purpose = f" to revert run {header.reverts}" if header.is_revert else ""
         out.line(
             f"A plan of {plural(summary.changes, 'change')}{purpose}: ", out.path(summary.path)
         )

@@ -33,7 +33,9 @@ def print_text(out: Terminal, result: VerifyResult) -> None:
     deleted = f" {result.deleted:,} more no longer exist." if result.deleted else ""
     if result.recent and not result.erased:
         verdict = ("none erased that is idle", "green")
-    out.line(f"tagctl has written {plural(result.checked)}: ", verdict, f".{deleted}")
+    out.line(
+        f"Checked {plural(result.checked)} that tagctl or a person tagged: ", verdict, f".{deleted}"
+    )
     if result.recent:
         out.line(f"Erased, but still in use: {plural(result.recent)}.")
     banks.print_table(out, result, ["checked", "deleted", "erased"])

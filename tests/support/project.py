@@ -5,10 +5,15 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 
+import typer.testing
 from typer.testing import CliRunner
 
 from tagctl.cli.main import app
+
+# Typer would build every command anew for each run, which takes longer than most runs.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 
 @dataclass

@@ -190,8 +190,8 @@ class BankApi:
 
     def _failure(self, response: httpx.Response, reply: object) -> Exception:
         status, server = response.status_code, self.target.server
-        detail = self._client.quote(str(reply.get("detail", ""))) if isinstance(reply, dict) else ""
-        said = f"{server} answered {status}" + (f" ({detail})" if detail else "")
+        detail = str(reply.get("detail", "")).strip() if isinstance(reply, dict) else ""
+        said = f"{server} answered {status}" + (f" ({self.quote(detail)})" if detail else "")
         if status == 401 and response.headers.get("www-authenticate", "").startswith("Basic"):
             return InputError(
                 f"{said}: a proxy there asks for a user and a password. Give the target "
