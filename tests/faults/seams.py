@@ -9,7 +9,7 @@ import os
 import re
 import sqlite3
 
-import httpx
+import httpcore
 
 _ENDS_TRANSACTION = re.compile(r"\s*(commit|end)\b", re.IGNORECASE)
 
@@ -43,7 +43,8 @@ def install(step):
         executescript = around(sqlite3.Connection.executescript, lambda *_: "commit")
 
     sqlite3.connect = functools.partial(sqlite3.connect, factory=Connection)
-    httpx.Client.send = around(httpx.Client.send, lambda _, request: request.method)
+    pool = httpcore.ConnectionPool
+    pool.handle_request = around(pool.handle_request, lambda _, request: request.method.decode())
     os.fsync = around(os.fsync, lambda *_: "fsync")
     os.rename = around(os.rename, lambda *_: "rename")
     os.replace = around(os.replace, lambda *_: "rename")
