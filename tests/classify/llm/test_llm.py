@@ -177,7 +177,9 @@ def test_closing_the_gate_withdraws_the_calls_that_wait_for_their_turn(project, 
     assert len(model.requests) == 1
 
 
-def test_a_limit_below_one_batch_is_found_when_the_calls_come_one_by_one(project, corpus, model):
+def test_a_limit_below_one_batch_is_found_when_the_calls_come_one_by_one(
+    project, corpus, model, clock
+):
     corpus.put(*(row(f"n{n}", text=f"{n} [scope:global]") for n in range(16)))
     too_many = Reply({"error": "Too many tokens"}, 429, {"Retry-After": "0.02"})
     model.bend = lambda request, good: too_many if len(good["results"]) > 1 else None
