@@ -6,6 +6,7 @@ try to tell the two apart: where they can, the examples are thin, and confidence
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +27,13 @@ SUPPORTED_SHARE = 0.5  # The same, by support.
 LEAST_SUPPORT = 0.85
 
 
+class Density(NamedTuple):
+    """How dense the examples are around some texts, from 0 to 1."""
+
+    overall: Vector
+    by_strangeness: Vector
+
+
 class Familiarity:
     """How dense the examples are around any text: 1 as around the familiar gaps, or less.
 
@@ -40,7 +48,7 @@ class Familiarity:
         self._support = np.zeros(len(self._examples), np.float32)
         self._least_support = 0.0
         self._by_strangeness = self._by_support = _Thinning()
-        self.of_gaps: Vector = np.ones(len(gaps))
+        self.of_gaps = Density(np.ones(len(gaps)), np.ones(len(gaps)))
         self.relevance: Vector = np.ones(len(examples))
         """Each example's say in the calibration. Those unlike the gaps cannot outvote the rest."""
         if len(examples) < FEWEST_EXAMPLES:
@@ -56,27 +64,28 @@ class Familiarity:
             return
         self._least_support = LEAST_SUPPORT * float(own.min())
         # Support differs among the examples too, so it counts only below what most of them have.
-        slope = _fit_thinning(-own[:, 0], -support, SUPPORTED_SHARE, errors=2).slope
+        slope = _fit_thinning(-own[:, 0], -support, SUPPORTED_SHARE).slope
         self._by_support = _Thinning(-float(np.quantile(own, 0.15)), slope)
         is_gap = (np.arange(len(self._rows)) >= count).astype(np.float32)
         weights, held_out = ridge(kernel, (is_gap - is_gap.mean())[:, None], PENALTY)
         self._strangeness = weights[:, 0]
         of_examples, of_gaps = held_out[:count, 0], held_out[count:, 0]
-        self._by_strangeness = _fit_thinning(of_examples, of_gaps, FAMILIAR_SHARE, errors=1)
+        self._by_strangeness = _fit_thinning(of_examples, of_gaps, FAMILIAR_SHARE)
         self.of_gaps = self._density(of_gaps, support)
         others = smoother.between(examples[count:], self._rows) @ self._strangeness
         is_below = np.concatenate([of_examples, others]) < self._by_strangeness.start
         room = FAMILIAR_SHARE / (1 - FAMILIAR_SHARE) * np.sum(~is_below)
         self.relevance[is_below] = min(1, room / max(1, is_below.sum()))
 
-    def of(self, similarities: Matrix) -> Vector:
+    def of(self, similarities: Matrix) -> Density:
         """The density around new texts, given their similarities to all of the known ones."""
         strangeness = similarities[:, self._rows] @ self._strangeness
         return self._density(strangeness, similarities[:, self._examples] @ self._support)
 
-    def _density(self, strangeness: Matrix, support: Matrix) -> Vector:
-        density = self._by_strangeness.density(strangeness) * self._by_support.density(-support)
-        return np.where(support >= self._least_support, density, 0.0)
+    def _density(self, strangeness: Matrix, support: Matrix) -> Density:
+        by_strangeness = self._by_strangeness.density(strangeness)
+        by_support = self._by_support.density(-support) * (support >= self._least_support)
+        return Density(by_strangeness * by_support, by_strangeness)
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ class _Thinning:
         return np.asarray(np.exp(-self.slope * np.maximum(0, scores - self.start)))
 
 
-def _fit_thinning(examples: Matrix, gaps: Matrix, familiar_share: float, errors: int) -> _Thinning:
+def _fit_thinning(examples: Matrix, gaps: Matrix, familiar_share: float) -> _Thinning:
     """Fit the odds of being a gap to a score.
 
     Examples of a kind that hardly any gap is of are left out: however many there are, they make
@@ -107,6 +116,5 @@ def _fit_thinning(examples: Matrix, gaps: Matrix, familiar_share: float, errors:
     fitted = logistic(features.dot, features.T.dot, is_gap, (np.zeros(2), precisions))
     chances = expit(features @ fitted)
     information = (features.T * chances * (1 - chances)) @ features + np.diag(precisions)
-    # Less so many standard `errors`, so that chance differences from random examples cost little.
-    slope = fitted[0] - errors * np.linalg.inv(information)[0, 0] ** 0.5
-    return _Thinning(start, max(0, slope) / scale)
+    # Less its standard error, so that chance differences from random examples cost little.
+    return _Thinning(start, max(0, fitted[0] - np.linalg.inv(information)[0, 0] ** 0.5) / scale)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tagctl.classify.learner.examples import FEWEST_EXAMPLES, Labels
-from tagctl.classify.learner.familiarity import Familiarity
+from tagctl.classify.learner.familiarity import Density, Familiarity
 from tagctl.classify.learner.regression import Vector
 from tagctl.classify.learner.scorer import Scorer
 from tagctl.classify.learner.similarity import ROWS_AT_ONCE, Matrix
@@ -70,7 +70,7 @@ class NamespaceModel:
             kernel = self._with_tags(smoother.between(self._rows, self._rows), self._tags)
             self._by_tags = Scorer(kernel, truth, hunches, relevance * has_tags)
 
-        self.density = dict(zip(gaps, self._familiarity.of_gaps.tolist(), strict=True))
+        self.density = dict(zip(gaps, self._familiarity.of_gaps.overall.tolist(), strict=True))
         """How dense the examples are around each gap, from 0 to 1."""
         to_rows, gap_tags = smoother.between(gaps, self._rows), [tags[at] for at in gaps]
         chances = self._chances(to_rows, gap_tags, self._familiarity.of_gaps)
@@ -105,7 +105,7 @@ class NamespaceModel:
             picks = [ranked[0]]
         return {self._values[at]: round(float(chances[at]), 3) for at in picks}
 
-    def _chances(self, to_rows: Matrix, tags: Sequence[Tags], density: Vector) -> Vector:
+    def _chances(self, to_rows: Matrix, tags: Sequence[Tags], density: Density) -> Vector:
         """The chance that each value is right, and zero for those past the namespace's max."""
         chances = self._raw_chances(to_rows, tags) * ~self._is_unseen
         if self._precision:
@@ -113,7 +113,8 @@ class NamespaceModel:
             suspicion = np.minimum(
                 1, UNSEEN_SUSPICION * hunches @ self._is_unseen + self.lacks_none
             )
-            trust = np.minimum(1, TOLERATED_THINNING * density) * (1 - suspicion * (1 - density))
+            trust = np.minimum(1, TOLERATED_THINNING * density.overall)
+            trust = trust * (1 - suspicion * (1 - density.by_strangeness))
             chances = chances * trust[:, None]
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
         return np.where(places < self._max_values, chances, 0.0)

@@ -55,7 +55,8 @@ class Training:
     def density(self, namespace: Namespace) -> dict[int, float]:
         """How dense a namespace's examples are around each document that lacks it."""
         labels, gaps = self._labels_and_gaps(namespace)
-        return dict(zip(gaps, Familiarity(self._smoother, list(labels), gaps).of_gaps, strict=True))
+        density = Familiarity(self._smoother, list(labels), gaps).of_gaps
+        return dict(zip(gaps, density.overall, strict=True))
 
     def second_opinions(self, namespace: Namespace) -> dict[int, Chances]:
         """Judge each example as if it were not one."""
