@@ -1,29 +1,26 @@
 """One namespace's model: the values that it would give a text, and when it declines."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import softmax
 
 from tagctl.classify.learner.examples import FEWEST_EXAMPLES, Labels
 from tagctl.classify.learner.familiarity import Density, Familiarity
+from tagctl.classify.learner.other_tags import OtherTags, Tags
 from tagctl.classify.learner.regression import Vector
-from tagctl.classify.learner.scorer import Scorer
-from tagctl.classify.learner.similarity import ROWS_AT_ONCE, Matrix
+from tagctl.classify.learner.scorer import Scorer, truth_table
+from tagctl.classify.learner.similarity import Matrix
 from tagctl.classify.learner.smoothing import Smoother
 from tagctl.classify.threshold import lowest_to_keep
 from tagctl.registry.model import Namespace
 
-TAGS_WEIGHT = 0.2
-MOST_TAGS = 200
 HUNCH_SHARPNESS = 1.5
 # Examples may be this many times thinner around a text before it counts against it at all.
 TOLERATED_THINNING = 5
 # Unless it reads like a value that has no example, which is then the likely cause.
 UNSEEN_SUSPICION = 6
 
-Tags = Collection[str]
 Chances = dict[str, float]
 """Values and the chance that each is right, surest first."""
 
@@ -38,14 +35,13 @@ class NamespaceModel:
         labels: Labels,
         descriptions: Sequence[int],
         gaps: Sequence[int],
-        tags: Mapping[int, Tags],
+        tags: Sequence[Tags],
         precision: float,
     ) -> None:
         """Fit the model, and set its threshold on the `gaps`, which lack the namespace."""
         self._values = list(namespace.offered)
         self._max_values = namespace.spec.max or len(self._values)
         self._precision = precision
-        self._descriptions = list(descriptions)
         # Each value's description is one more example of it, which helps the rare ones most.
         self._rows = [*labels, *descriptions]
         truth = truth_table(self._values, [*labels.values(), *((v,) for v in self._values)])
@@ -59,20 +55,18 @@ class NamespaceModel:
         relevance = np.concatenate([self._familiarity.relevance, np.zeros(len(descriptions))])
         hunches = self._hunches(smoother.between(self._rows, descriptions))
 
-        self._evidence = _shared_tags(
-            namespace, [tags[at] for at in labels], [tags[at] for at in gaps]
-        )
-        self._tags = self._tag_vectors([tags.get(at, ()) for at in self._rows])
-        has_tags = self._tags.any(axis=1)
+        gap_tags = [tags[at] for at in gaps]
+        self._other_tags = others = OtherTags(namespace, [tags[at] for at in labels], gap_tags)
+        has_tags = others.of_rows.any(axis=1)
         self._by_text = Scorer(smoother.between(self._rows, self._rows), truth, hunches, relevance)
         self._by_tags = None
         if has_tags.sum() >= FEWEST_EXAMPLES:
-            kernel = self._with_tags(smoother.between(self._rows, self._rows), self._tags)
+            kernel = others.mixed_into(smoother.between(self._rows, self._rows), others.of_rows)
             self._by_tags = Scorer(kernel, truth, hunches, relevance * has_tags)
 
         self.density = dict(zip(gaps, self._familiarity.of_gaps.overall.tolist(), strict=True))
         """How dense the examples are around each gap, from 0 to 1."""
-        to_rows, gap_tags = smoother.between(gaps, self._rows), [tags[at] for at in gaps]
+        to_rows = smoother.between(gaps, self._rows)
         chances = self._chances(to_rows, gap_tags, self._familiarity.of_gaps)
         self._threshold = _threshold(chances, precision, len(labels))
         self.for_gaps = dict(zip(gaps, map(self._chosen, chances), strict=True))
@@ -124,9 +118,9 @@ class NamespaceModel:
         hunches = self._hunches(to_rows[:, -len(self._values) :])
         chances = self._by_text.chances(to_rows, hunches)
         if self._by_tags:
-            vectors = self._tag_vectors(tags)
+            vectors = self._other_tags.vectors(tags)
             has_tags = vectors.any(axis=1)
-            both = self._with_tags(to_rows[has_tags], vectors[has_tags])
+            both = self._other_tags.mixed_into(to_rows[has_tags], vectors[has_tags])
             chances[has_tags] = self._by_tags.chances(both, hunches[has_tags])
         return chances
 
@@ -140,31 +134,6 @@ class NamespaceModel:
     def _above_usual(self, to_descriptions: Matrix) -> Matrix:
         above: Matrix = to_descriptions - self._usual
         return np.asarray(above - above.mean(axis=1, keepdims=True))
-
-    def _tag_vectors(self, tags: Sequence[Tags]) -> Matrix:
-        marks = truth_table(self._evidence, tags)[:, :-1]
-        return np.asarray(marks / np.sqrt(np.maximum(1, marks.sum(axis=1, keepdims=True))))
-
-    def _with_tags(self, to_rows: Matrix, vectors: Matrix) -> Matrix:
-        """Mix the likeness of tags into that of texts, in place."""
-        to_rows *= 1 - TAGS_WEIGHT
-        for start in range(0, len(to_rows), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            to_rows[rows] += TAGS_WEIGHT * vectors[rows] @ self._tags.T
-        return to_rows
-
-
-def truth_table(values: Sequence[str], rows: Sequence[Collection[str]]) -> Matrix:
-    """A 1 where a row has a value. The last column marks the rows that have none."""
-    table = [[*(value in row for value in values), not row] for row in rows]
-    return np.array(table, np.float32).reshape(len(rows), len(values) + 1)
-
-
-def _shared_tags(namespace: Namespace, examples: list[Tags], gaps: list[Tags]) -> list[str]:
-    """Other namespaces' tags that are evidence. One that no gap has would flatter the scores."""
-    in_gaps = {tag for tags in gaps for tag in tags if not tag.startswith(namespace.tag(""))}
-    counts = Counter(tag for tags in examples for tag in sorted(tags) if tag in in_gaps)
-    return [tag for tag, count in counts.most_common(MOST_TAGS) if 1 < count < len(examples)]
 
 
 def _threshold(chances: Vector, precision: float, examples: int) -> float:

@@ -1,5 +1,7 @@
 """From a text's similarities to the chance that each of a namespace's values is right."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 from scipy.special import expit
 
@@ -49,6 +51,12 @@ class Scorer:
         """A row for each text, and a column for each value."""
         scores = similarities @ self.weights + DESCRIPTION_WEIGHT * hunches
         return np.asarray(expit(_log_odds(self._coefficients, *_scores_and_leads(scores))))
+
+
+def truth_table(values: Sequence[str], rows: Sequence[Collection[str]]) -> Matrix:
+    """A 1 where a row has a value. The last column marks the rows that have none."""
+    table = [[*(value in row for value in values), not row] for row in rows]
+    return np.array(table, np.float32).reshape(len(rows), len(values) + 1)
 
 
 def boosted(truth: Matrix, power: float) -> Matrix:

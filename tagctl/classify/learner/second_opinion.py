@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from tagctl.classify.learner.examples import Labels
-from tagctl.classify.learner.namespace_model import Chances, truth_table
+from tagctl.classify.learner.namespace_model import Chances
 from tagctl.classify.learner.regression import ridge
-from tagctl.classify.learner.scorer import boosted
+from tagctl.classify.learner.scorer import boosted, truth_table
 from tagctl.classify.learner.similarity import Matrix
 
 PENALTY, RARITY_BOOST = 0.3, 0.25

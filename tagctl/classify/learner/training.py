@@ -48,7 +48,7 @@ class Training:
             labels,
             self._descriptions[namespace],
             gaps,
-            {at: each.tags for at, each in enumerate(self.documents)},
+            [each.tags for each in self.documents],
             self.precision,
         )
 
