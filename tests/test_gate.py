@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -196,3 +197,15 @@ def test_no_output_option_overwrites_the_gate_or_another_file(project, corpus, o
     for command in ("plan", "sweep"):
         project.run(command, corpus.target, "--out", out, expect=2)
     assert [path.read_bytes() for path in files] == before
+
+
+def test_a_permit_lasts_only_while_the_gate_allows_what_it_was_given_for(project):
+    allowed, other = (parse_target(f"jsonl:{name}.jsonl", project.root) for name in "ab")
+    project.open_gate('APPLY_TARGETS = ["jsonl:a.jsonl"]')
+    permit = request_permit(project.root, allowed, None)
+    permit.renew()
+    with pytest.raises(Refused):
+        replace(permit, target=other).renew()
+    project.close_gate()
+    with pytest.raises(Refused):
+        permit.renew()

@@ -1,6 +1,7 @@
 """The learner where its examples do not stand for the documents that it is asked about."""
 
 import random
+import shutil
 
 import pytest
 
@@ -76,11 +77,18 @@ def test_other_tags_are_evidence_where_the_text_says_nothing(sweep, corpus, monk
     assert all(tags == [f"scope:{id.split()[-2]}"] for id, tags in planned.items())
 
 
-def test_a_tag_that_only_examples_have_is_no_evidence(sweep, corpus):
-    for scope, hint in {"global": "domain:storage", "session": "domain:security"}.items():
-        corpus.put(*(note(f"{scope}{n}", "global", hint, f"scope:{scope}") for n in range(60)))
-    corpus.put(*(note(f"new{n}", "global", "source:chat") for n in range(20)))
-    assert not sweep()[0]
+def test_a_tag_that_only_examples_have_is_no_evidence(project, sweep, corpus):
+    def confidences(hints):
+        for scope, hint in zip(WORDS, hints, strict=True):
+            tags = [(f"scope:{scope}", *hint, *["source:chat"][: n % 2]) for n in range(30)]
+            corpus.put(*(note(f"{scope}{n}", scope, *each) for n, each in enumerate(tags)))
+        corpus.put(*(note(f"new{n}", "global", "source:chat") for n in range(5)))
+        shutil.rmtree(project.root / "state")
+        sweep("--namespace", "scope")
+        return [change["confidence"] for change in project.planned().values()]
+
+    plain = confidences([(), ()])
+    assert (len(plain), confidences([["topic:a"], ["topic:b"]])) == (5, plain)
 
 
 def test_a_notes_inline_tags_are_examples(project):

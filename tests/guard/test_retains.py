@@ -206,6 +206,18 @@ def test_a_stored_tag_that_a_replacement_loses_is_logged(caplog):
     assert "loses ['scope:global']" in caplog.text
 
 
+def test_a_tag_carried_at_submit_does_not_undo_a_patch_before_the_worker_runs():
+    turn = {"document_id": "d", "content": "A", "tags": [], "update_mode": "append"}
+    (queued,) = through([turn], {"tags": ["domain:storage"]})
+    (stored,) = through([as_sent(queued)], {"tags": ["domain:security"]}, may_be_queued=False)
+    assert (queued["tags"], stored["tags"]) == (["domain:storage"], ["domain:security"])
+
+
+def test_a_repair_that_the_caller_may_not_write_is_not_made():
+    items = [{"content": "A", "tags": ["Scope:Global"]}]
+    assert through(items, writable=["Scope:*"]) == items != through(items, writable=["scope:*"])
+
+
 def test_a_conflict_is_logged(caplog):
     stored_after(["scope:session"], ["scope:global"], update_mode="append")
     assert "['scope:session'] is left out" in caplog.text
