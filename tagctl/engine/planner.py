@@ -10,9 +10,10 @@ from tagctl.engine.session import Session, require_some
 from tagctl.errors import DocumentError
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
+from tagctl.policy.check import new_violations
 from tagctl.policy.document import UNREAD_DATE, Document
 from tagctl.policy.editor import NO_REQUESTS, TagEditor
-from tagctl.policy.explain import obstacles
+from tagctl.policy.explain import explain, obstacles
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.history import replay
 from tagctl.policy.losses import found_in_place
@@ -157,7 +158,7 @@ class Planner:
                 self._warn(Finding("withheld", "warning", WITHHELD, document.id))
         after = change.applied_to(document.tags) if change else document.tags
         if prior.word:
-            self._warn(*_about_the_word(prior.word, document, change, after))
+            self._warn(*_about_the_word(registry, prior.word, document, change, after))
         if document.front_matter:
             # A tag that a person had taken off has its own warning.
             accounted = {*document.tags, *after, *prior.history.taken_off, *prior.word.lacks}
@@ -237,12 +238,18 @@ def _unwritten(word: Word, entries: Iterable[Entry]) -> frozenset[str]:
 
 
 def _about_the_word(
-    word: Word, document: Document, change: Change | None, after: Collection[str]
+    registry: Registry,
+    word: Word,
+    document: Document,
+    change: Change | None,
+    after: Collection[str],
 ) -> Iterator[Finding]:
     """A warning for each of a person's tags that the document will not have."""
     for tag in word.missing_from(after):
         if change is None or tag not in change.remove:
-            message = f"a person gave it {tag}, which would now break the registry"
+            message = f"a person gave it {tag}, which would break the registry"
+            if broken := new_violations(registry, after, [*after, tag]):
+                message += f": {explain(registry, broken[0])}"
             yield Finding("word-unmet", "warning", message, document.id, tag)
         elif tag not in change.renames:
             message = f"a person gave it {tag}. Delete its line from the plan to keep that"

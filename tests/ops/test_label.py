@@ -126,7 +126,9 @@ def test_private_skipped_tagged_and_unselected_documents_are_not_asked_about(pro
 
 def test_an_answer_that_a_constraint_keeps_out_is_saved_with_a_warning(project, corpus):
     corpus.put(note("a", "global"))
-    assert "word-unmet" in label(project, corpus, ["repository"], *SCOPE).out
+    out = label(project, corpus, ["repository"], *SCOPE).out
+    assert "word-unmet" in out
+    assert "scope:repository requires project:*" in " ".join(out.split())
 
 
 def test_a_documents_text_cannot_drive_the_terminal(project, corpus):
