@@ -16,7 +16,7 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.change import Change, loses_a_tag, namespace_name
-from tagctl.policy.document import Document
+from tagctl.policy.document import IGNORED_TAG, Document
 from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.policy.explain import left_in_text, obstacles
 from tagctl.policy.selector import spellings_on
@@ -73,6 +73,7 @@ def tag(
         changes = Changes(change_for_edit(registry, each, edit) for each in documents)
         warnings = [*planner.warnings, *(w for c in changes for w in _warnings(session, c))]
         warnings += [w for each in documents for w in _left_in_text(session, each, edit)]
+        warnings += [w for each in documents for w in _unseen(session, each, edit)]
         if path or permit is None:
             listing = Listing(session.reader.documents())
             proposal = propose(planner, listing, changes, deployment.recall_filters(None))
@@ -128,6 +129,13 @@ def _left_in_text(session: Session, document: Document, edit: PersonsEdit) -> It
         is_replaced = namespace_name(registry, tag) in edit.sets and meaning not in edit.add
         if meaning in unwanted or is_replaced:
             yield left_in_text(document, tag)
+
+
+def _unseen(session: Session, document: Document, edit: PersonsEdit) -> Iterator[Finding]:
+    """The warnings of a note that needs no write, though its program ignores some of its tags."""
+    if change_for_edit(session.registry, document, edit).is_done(document):
+        for notice in (each for each in document.notices if each.code == IGNORED_TAG):
+            yield Finding(notice.code, "warning", notice.message, document.id)
 
 
 def _warnings(session: Session, change: Change) -> Iterator[Finding]:

@@ -23,6 +23,9 @@ NO_PAGE = ""
 UNREAD_DATE = "unread-date"
 """The code of the notice that a document's date is not understood."""
 
+IGNORED_TAG = "not-an-obsidian-tag"
+"""The code of the notice that a note's program does not see one of its tags."""
+
 Key = tuple[Kind, str]
 Scopes = tuple[tuple[str, ...], ...]
 

@@ -1,6 +1,7 @@
 """YAML front matter as people write it, with the place of each part so that tags can be spliced."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ruamel.yaml.error import YAMLError
@@ -17,11 +18,14 @@ _OTHER_FORMAT = re.compile(r'\s*(?:\+\+\+|;;;|---[ \t]*[A-Za-z]+[\r\n]|\{\s*"[^"
 _CLOSING = re.compile(rf"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:{LINE_END}|\Z)")
 _LOOKS_LIKE_A_KEY = re.compile(r"\s*(?:#.*\s+)*[\w \"'-]+:(?:\s|\Z)")
 _HASHTAG = re.compile(r"(?:^[^:\r\n]*:|^\s*-)[ \t]+#\w", re.MULTILINE)
+# A comment of nothing but #words. One that ends in a colon is a key that was commented out.
+_COMMENTED_TAGS = re.compile(r"(?<![^\r\n])[^#\r\n]*(?:#\w[^\s#,]*(?<!:)[ \t,]*)+(?![^\r\n])")
 _PIECE_OF_A_LIST = re.compile(r"""^\[\s*["']|["']\s*\]$""")
 # Code that Templater, Liquid and the like, or an editor's snippet, will replace with text.
 _TEMPLATE = re.compile(r"(?s)[<{]%(?:.{0,500}?%[>}])?|(?:\{\{|\$\{)(?:.{0,500}?\}+)?")
 _PIECES = "a tag looks like a list, or a piece of one, that was saved as text"
 _TEMPLATED = "its tags hold a template's code, so what they will be is not known"
+_COMMENTED = "a tag starts with #, which makes it a YAML comment: remove the #"
 _RULES_OR_FRONT_MATTER = "it opens with --- lines that may be front matter or horizontal rules"
 
 
@@ -89,6 +93,8 @@ def read_front_matter(text: str, program: Program = ANY_PROGRAM) -> FrontMatter:
     fields = {key: value for key, value in others if value is not None}
     tags = _read_tags(yaml, entry, program) if entry else ()
     doubt = _PIECES if any(map(_PIECE_OF_A_LIST.search, tags)) else None
+    if entry and _has_commented_tags(yaml, entry, pairs):
+        doubt = _COMMENTED
     if any(map(_TEMPLATE.search, tags)):
         tags, doubt = _without_templates(tags), _TEMPLATED
     return FrontMatter(text[closing.end() :], yaml, start, root, entry, tags, fields, doubt)
@@ -153,7 +159,7 @@ def _read_tags(yaml: str, entry: tuple[Node, Node], program: Program) -> tuple[s
     end = max(value.end_mark.index, key.end_mark.index)
     entry_text = yaml[key.start_mark.index : end] + re.split(LINE_END, yaml[end:], maxsplit=1)[0]
     if len(written) < len(items) and _HASHTAG.search(entry_text):
-        raise Unreadable("a tag starts with #, which makes it a YAML comment: remove the #")
+        raise Unreadable(_COMMENTED)
     if isinstance(value, SequenceNode) or not written:
         return tuple(written)
     if hidden := invisible_in_yaml(entry_text):
@@ -164,6 +170,19 @@ def _read_tags(yaml: str, entry: tuple[Node, Node], program: Program) -> tuple[s
     if SAVED_LIST.fullmatch(written[0]):
         return _list_in(written[0])
     return tuple(program.split(key.value, written[0]))
+
+
+def _has_commented_tags(
+    yaml: str, entry: tuple[Node, Node], pairs: Sequence[tuple[Node, Node]]
+) -> bool:
+    """Whether a comment between the tags' key and the next was probably meant as tags."""
+    key, value = entry
+    items = value.value if isinstance(value, SequenceNode) else [value]
+    later_keys = (each.start_mark.index for each, _ in pairs[pairs.index(entry) + 1 :])
+    starts = [key.end_mark.index, *(item.end_mark.index for item in items)]
+    ends = [*(item.start_mark.index for item in items), next(later_keys, len(yaml))]
+    gaps = (yaml[start:end] for start, end in zip(starts, ends, strict=True))
+    return any(map(_COMMENTED_TAGS.search, gaps))
 
 
 def _without_templates(tags: tuple[str, ...]) -> tuple[str, ...]:

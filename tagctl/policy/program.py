@@ -13,6 +13,7 @@ SAVED_LIST = re.compile(r"\s*\[(?!\[).*\]\s*")
 _CLEARLY_A_TAG = re.compile(r"^#.|.:.")
 # With the commas and the semicolon of Chinese, Japanese and Arabic.
 _OTHER_SEPARATOR = re.compile(r'[;|"\uff0c\u3001\uff1b\u060c]|\[\[')
+_POST = re.compile(r"(^|/)_(posts|drafts)/")
 _UNCLEAR_SPLIT = "it is not clear where one of its tags ends and the next starts. Write a [list]"
 
 
@@ -27,6 +28,8 @@ class Program:
     """Whether a `#tag` in a note's text is one of its tags."""
     needs_first_line: ClassVar[bool] = False
     """Whether it takes front matter below a blank line for text."""
+    needs_strict_yaml: ClassVar[bool] = False
+    """Whether it ignores front matter that gives a key twice, or that `...` closes."""
 
     def tag_for(self, written: str) -> str:
         """Return the tag that a note means by this spelling."""
@@ -76,6 +79,10 @@ class Program:
         """Say why a note that has no front matter must not be given any, if it must not."""
         return None
 
+    def why_harmful(self, path: str, key: str | None) -> str | None:
+        """Say what else a write to this note would change. `key` is None if it has no tags key."""
+        return None
+
     def why_form_ignored(self, key: str, string: str | None) -> str | None:
         """Say why the program sees none of the tags in this form, if it sees none."""
         return None
@@ -95,8 +102,8 @@ class Program:
 class Plain(Program):
     """One that is known to split a string at commas, as Basic Memory does."""
 
-    def why_unsure(self, key: str, string: str | None) -> None:
-        """Have no doubt."""
+    def why_unsure(self, key: str, string: str | None) -> str | None:
+        return None if key == "tags" else f'its program may ignore the key "{key}". Call it "tags"'
 
 
 class Obsidian(Program):
@@ -104,6 +111,7 @@ class Obsidian(Program):
 
     has_body_tags = True
     needs_first_line = True
+    needs_strict_yaml = True
 
     def tag_for(self, written: str) -> str:
         tag = written.removeprefix("#")
@@ -152,9 +160,12 @@ class Obsidian(Program):
         return None
 
 
+@dataclass(frozen=True)
 class Jekyll(Program):
     """Jekyll, which splits `tags` at spaces alone, and takes `tag` whole."""
 
+    has_default_tags: bool = False
+    """Whether the site's config gives tags to some notes that have no key of their own."""
     needs_first_line = True
 
     def split(self, key: str, string: str) -> list[str]:
@@ -168,9 +179,16 @@ class Jekyll(Program):
         return None
 
     def why_no_front_matter(self, path: str) -> str | None:
-        if re.search(r"(^|/)_(posts|drafts)/", path):
-            return None
-        return "front matter would make Jekyll publish it as a page"
+        return None if _POST.search(path) else "front matter would make Jekyll publish it as a page"
+
+    def why_harmful(self, path: str, key: str | None) -> str | None:
+        if "/_site/" in path:
+            return "Jekyll makes _site/ anew at each build"
+        if key is None and self.has_default_tags:
+            return 'a "tags" key would replace any that the defaults in _config.yml give it'
+        if key == "tag" and not _POST.search(path):
+            return 'the "tag" of a page may name the one that it lists, and must stay one value'
+        return None
 
 
 class Logseq(Program):

@@ -98,3 +98,19 @@ def test_rename_names_the_notes_and_bases_that_still_use_the_tag(project):
     assert {name: notes[name] for name in files} == files
     warnings = project.json("tag", notes.target, "both.md", "--remove", "draft")["warnings"]
     assert "tag-in-text" in [each["code"] for each in warnings]
+
+
+def test_rename_names_the_notes_whose_queries_use_the_tag(project):
+    queries = {
+        "base.md": '```base\nfilters: file.hasTag("stage/draft")\n```',
+        "search.md": "Text\r\n\r\n~~~query\r\ntag:stage/draft\r\n~~~",
+        "dataview.md": "> ```dataview\n> LIST FROM -#stage/draft\n> ```",
+    }
+    others = {
+        "a.md": note("tags: [stage/draft]"),
+        "code.md": "```query\ntag:#stage/drafts\n```\n```sh\n#stage/draft\n```",
+    }
+    notes = Notes(project, VAULT | queries | others)
+    assert notes.mend("--rename", "stage/draft=stage/old") == {
+        (id, "tag-in-base") for id in queries
+    }

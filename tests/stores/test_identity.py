@@ -85,7 +85,7 @@ def test_rows_keep_their_tags_places_and_are_reverted_to_the_byte(project):
     text = "".join(json.dumps({"id": n, **row, "text": "x"}) + "\n" for n, row in enumerate(rows))
     notes = Notes(project, {"a.jsonl": text}, "jsonl:notes/a.jsonl").rule()
     notes.mend("--rename", "draft=wip")
-    assert '["wip", "topic:\u00e9", "stage:done"]' in notes["a.jsonl"]
+    assert r'["wip", "topic:\u00e9", "stage:done"]' in notes["a.jsonl"]
     notes.revert()
     assert notes["a.jsonl"] == text
 

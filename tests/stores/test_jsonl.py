@@ -145,6 +145,14 @@ def test_row_with_tags_elsewhere_gets_no_second_list_unless_the_target_says(proj
     assert notes.find("stage:done") == {"a"}
 
 
+@pytest.mark.parametrize(
+    "rest", ['"payload":{"metadata":{"tags":["b"]}}', r'"metadata":"{\"tags\": [\"b\"]}"']
+)
+def test_tags_that_lie_deeper_or_in_saved_json_get_no_rival(project, rest):
+    notes = rows(project, f'{{"id":"a","text":"x",{rest}}}').rule()
+    assert (notes.mend(), project.planned()) == ({("a", "unsafe-to-edit")}, {})
+
+
 def test_named_keys_are_read_written_and_reverted(project):
     ends = [',"Meta":{"tags":["Draft"],"n":1}', ',"meta":{ }', ',"meta":null', "", ',"meta":3']
     notes = rows(project, *(f'{{"uuid":{n},"memory":"Oil."{end}}}' for n, end in enumerate(ends)))

@@ -5,6 +5,7 @@ import pytest
 from tests.support.folders import REGISTRY, VAULT, Notes, note
 
 JEKYLL = {"_config.yml": "title: Shed\n"}
+DEFAULT_TAGS = {"_config.yml": "defaults:\n- scope: {path: ''}\n  values: {tags: [glue]}\n"}
 POST = "_posts/2024-01-05-glue.md"
 
 
@@ -52,6 +53,15 @@ def test_target_can_name_its_program(project, program, tags):
         ({}, note("tags:\n- '[\"draft\"'\n- '\"sea\"]'"), "a piece of one"),
         ({}, note('tags: \'["draft", "sea]\''), "saved as text"),
         ({}, '+++\ntags = ["draft"]\n+++\nText', "TOML"),
+        ({}, note("tags: glue #draft"), "makes it a YAML comment"),
+        (VAULT, note("tags: glue, #stage/draft, #sea\ntitle: x"), "makes it a YAML comment"),
+        ({}, note("tags:\r\n- glue #draft\r\n- sea"), "makes it a YAML comment"),
+        (VAULT, note("tags:\n  #draft\ntitle: x"), "makes it a YAML comment"),
+        (JEKYLL, note("tag: glue"), "the one that it lists"),
+        (DEFAULT_TAGS, note("title: x"), "the defaults in _config.yml"),
+        ({"_config.yml": "a: ["}, note("title: x"), "the defaults in _config.yml"),
+        (VAULT, note("title: a\ntitle: b\ntags: [glue]"), "a key twice"),
+        (VAULT, "---\ntags: [glue]\n...\nText", "close it with ---"),
     ],
 )
 def test_note_that_its_program_might_read_otherwise_is_named_and_left(
@@ -329,3 +339,68 @@ def test_hash_outside_a_vault_is_a_spelling(project):
 def test_setting_that_cannot_hold_is_refused(project, entry, cause):
     (project.root / "tagctl.toml").write_text(f"[targets]\n{entry}\n")
     assert cause in project.run("audit", "a", expect=2).err
+
+
+@pytest.mark.parametrize(
+    "front",
+    ["tags: [glue] # why", "tags:\n- glue\n#- sea", "tags: [glue]\n#title:", "tags: ['glue #a']"],
+)
+def test_comment_that_is_no_tag_is_no_obstacle(project, front):
+    notes = Notes(project, {"a.md": note(f"#first\n{front}\nx: 1 #last")}).rule()
+    assert (notes.mend(), notes.find("stage:done")) == (set(), {"a.md"})
+
+
+def test_tag_that_yaml_takes_for_a_comment_is_private_all_the_same(project, model):
+    files = {"a.md": note("tags: glue #private, and more", "Mine."), "b.md": "Anyone's."}
+    notes = Notes(project, files)
+    project.registry.write_text(
+        REGISTRY.replace("scope: {", "scope: {set_by: model, required: true, ")
+    )
+    (project.root / "tagctl.toml").write_text('[privacy]\ntags = ["private"]\n')
+    prompt = project.run("sweep", notes.target, "--show-prompt", *model.flags, expect=0).out
+    assert ("Anyone's." in prompt, "Mine." in prompt) == (True, False)
+
+
+@pytest.mark.parametrize("settings", ["", 'program = "jekyll"'])
+def test_jekyll_post_is_edited_unless_it_relies_on_default_tags(project, settings):
+    files = {POST: note("tag: glue"), "_posts/b.md": "Text", "_site/c.md": note("tags: [glue]")}
+    notes = Notes(project, DEFAULT_TAGS | files).rule()
+    if settings:
+        notes.settings(settings)
+    assert {id for id, _ in notes.mend()} == {"_posts/b.md", "_site/c.md"}
+    assert list(project.planned()) == [POST]
+
+
+def test_other_defaults_of_jekylls_are_no_obstacle(project):
+    config = "defaults: [{values: {layout: post}}]\narchives: {tag: /tags/}\narchives: {}\n"
+    notes = Notes(project, {"_config.yml": config, POST: "Text"}).rule()
+    assert (notes.mend(), notes.find("stage:done")) == (set(), {POST})
+
+
+@pytest.mark.parametrize("front", ["Tags: [glue]", "tag: glue"])
+def test_basic_memory_gets_tags_under_no_other_key(project, front):
+    notes = Notes(project, {"a.md": note(front)}).rule().settings('program = "plain"')
+    assert (notes.mend(), notes["a.md"]) == ({("a.md", "unsafe-to-edit")}, note(front))
+
+
+@pytest.mark.parametrize("markers", [{}, VAULT])
+def test_workspaces_prompts_and_omgs_nodes_are_not_for_a_markdown_target(project, markers):
+    left = {
+        "SOUL.md": "Be kind.",
+        "HEARTBEAT.md": "# Checks",
+        "MEMORY.md": "Facts.",
+        "memory/omg/nodes/fact/a.md": note("tags: [glue]"),
+        "graph/reflections/b.md": note("tags: [glue]"),
+    }
+    edited = {"USER.md": note("tags: [glue]"), "memory/tools.md": "Saws.", "plans.md": "Soon."}
+    others = {"graph/.registry.json": "{}", "graph/nodes/x.txt": ""}
+    notes = Notes(project, markers | left | edited | others).rule()
+    assert notes.mend() == {(id, "unsafe-to-edit") for id in left}
+    assert notes.find("stage:done") == set(edited)
+
+
+@pytest.mark.parametrize("front", ['tags: ["stage:draft"]', "tags: stage/draft"])
+def test_tag_that_is_there_in_a_form_that_obsidian_ignores_is_not_passed_as_done(project, front):
+    notes = Notes(project, VAULT | {"a.md": note(front)})
+    result = project.json("tag", notes.target, "a.md", "--add", "stage/draft", "--apply")
+    assert [each["code"] for each in result["warnings"]] == ["not-an-obsidian-tag"]

@@ -1,6 +1,7 @@
 """Turn a row into a document, under the usual keys or those that its target names."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,7 @@ Row = dict[str, Any]
 _OTHER_TEXT_KEYS = ("text", "content", "memory", "body", "page_content", "document", "message")
 _OTHER_TAGS_KEYS = ("tags", "tag", "labels")
 _OTHER_ID_KEYS = ("id", "_id", "uuid", "key", "doc_id", "document_id", "memory_id")
+_TAGS_IN_JSON = re.compile(r'(?i)"tags"\s*:\s*(?:\[\s*)?"[^"]')
 
 
 def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Document, str | None]:
@@ -113,6 +115,9 @@ def _why_unsafe(row: Row, keys: RowKeys) -> str | None:
     for other, tags in _under(row, ("tags",) if keys.tags else _OTHER_TAGS_KEYS):
         if tags and isinstance(tags, list | str):
             return f'they may be under "{other}". {_how_to_name("tags", other)}'
+    for other, saved in _under(row, ("metadata", "meta", "payload")):
+        if isinstance(saved, str) and _TAGS_IN_JSON.search(saved):
+            return f'they may be in "{other}", which is JSON that was saved as text'
     return None
 
 
@@ -122,15 +127,13 @@ def _other_text_key(row: Row) -> str | None:
     return next(usual, None) or next(prose, None)
 
 
-def _under(row: Row, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    """Yield the dotted key and the value of whatever has one of these names, two levels deep."""
+def _under(row: Row, names: tuple[str, ...], levels: int = 4) -> Iterator[tuple[str, Any]]:
+    """Yield the dotted key and the value of whatever has one of these names, at any usual depth."""
     for key, value in row.items():
         if field_name(key) in names:
             yield key, value
-        if isinstance(value, dict):
-            yield from (
-                (f"{key}.{k}", inner) for k, inner in value.items() if field_name(k) in names
-            )
+        if isinstance(value, dict) and levels > 1:
+            yield from ((f"{key}.{k}", inner) for k, inner in _under(value, names, levels - 1))
 
 
 def _how_to_name(part: str, key: str) -> str:

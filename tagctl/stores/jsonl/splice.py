@@ -23,9 +23,9 @@ def with_tags(line: str, path: Sequence[str], tags: Sequence[str]) -> str:
     key, separators = path[len(levels) - 1], (f",{space}", f":{space}")
     if key in spans:
         start, end = spans[key]
-        return (
-            line[:start] + json.dumps(value, ensure_ascii=False, separators=separators) + line[end:]
-        )
+        is_escaped = "\\u" in line[start:end] and line[start:end].isascii()
+        written = json.dumps(value, ensure_ascii=is_escaped, separators=separators)
+        return line[:start] + written + line[end:]
     member = json.dumps({key: value}, ensure_ascii=False, separators=separators)[1:-1]
     end = max((end for _, end in spans.values()), default=opening + 1)
     comma = separators[0] if spans else ""

@@ -48,7 +48,12 @@ def read_header(text: str, program: Program) -> FrontMatter:
         return _without_front_matter(text, program)
     if program.needs_first_line and not text.startswith("---"):
         return replace(front, doubt="its front matter is ignored, since a blank line is above it")
-    if front.root and any(key.value == "taxonomies" for key, _ in front.root.value):
+    keys = [str(key.value) for key, _ in front.root.value] if front.root else []
+    if program.needs_strict_yaml and len(set(keys)) < len(keys):
+        return replace(front, doubt="its front matter is ignored, since it gives a key twice")
+    if program.needs_strict_yaml and text.startswith("...", front.start + len(front.yaml)):
+        return replace(front, doubt="its front matter may be ignored: close it with ---")
+    if "taxonomies" in keys:
         return replace(front, doubt="Zola reads its tags under taxonomies, and not at the top")
     return replace(front, doubt=program.why_unsure(front.key, front.string))
 

@@ -1,12 +1,12 @@
 """A folder of Markdown notes with their tags in front matter, such as an Obsidian vault."""
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from tagctl.policy.document import Document, Notice
+from tagctl.policy.document import IGNORED_TAG, Document, Notice
 from tagctl.policy.front_matter import FrontMatter, Unreadable
 from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.program import OBSIDIAN, Program
@@ -15,12 +15,12 @@ from tagctl.stores.interface import Content, HasSavedSearches, LeftOut
 from tagctl.stores.notes.body_tags import body_tags
 from tagctl.stores.notes.folder import FolderReader, Note, text_and_hash
 from tagctl.stores.notes.headers import read_header
-from tagctl.stores.notes.markers import program_of
+from tagctl.stores.notes.markers import is_in_prompts, is_omgs, program_of
+from tagctl.stores.notes.searches import queries_in, search_in
 from tagctl.stores.notes.splice import as_written, why_unsafe
 from tagctl.util.files import why_not_replaceable
 
 _OTHER_NOTES = (".adoc", ".canvas", ".html", ".org", ".rst", ".textile", ".txt")
-_QUOTED_WORD = re.compile(r"""(?=["']([^\s"'\\()]+)\\?["'])""")
 
 
 class MarkdownReader(FolderReader, HasSavedSearches):
@@ -32,17 +32,30 @@ class MarkdownReader(FolderReader, HasSavedSearches):
         super().__init__(folder)
         self._program = program
         self._program_of = cache(program_of)
+        self._is_omgs = cache(is_omgs)
 
     def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
         return True
 
     def program_for(self, document_id: str) -> Program:
         """Return the program that reads a note."""
-        return self._program or self._program_of((self.folder / document_id).parent)
+        found = self._program_of((self.folder / document_id).parent)
+        # Where a setting agrees with the marker, the marker knows more.
+        return (
+            found if self._program is None or type(found) is type(self._program) else self._program
+        )
 
     def governs(self, written: str) -> bool:
         """Whether an entry of a note's `tags` is tagctl's to check and to change."""
         return True
+
+    def why_anothers(self, path: Path, front: FrontMatter) -> str | None:
+        """Say why a note is for another kind of target to write, if it is."""
+        if self._is_omgs(path.parent):
+            return "it is OMG's, which keeps a registry of its tags too. Use an omg: target"
+        if front.yaml is None and is_in_prompts(path):
+            return "OpenClaw puts it into prompts whole, as it would any front matter"
+        return None
 
     def heading_for(self, note: Note, front: FrontMatter) -> str | None:
         """Return the file's name as a heading, for a note that has no title of its own."""
@@ -75,7 +88,7 @@ class MarkdownReader(FolderReader, HasSavedSearches):
             notices.append(Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}"))
         ignored = [program.why_form_ignored(front.key, front.string)]
         ignored += map(program.why_ignored, front.tags)
-        notices += [Notice("not-an-obsidian-tag", why) for why in filter(None, ignored)]
+        notices += [Notice(IGNORED_TAG, why) for why in filter(None, ignored)]
         date, unread_date = date_in(fields, NOTE_KEYS)
         date = date or note.date_in_name
         if unread_date:
@@ -94,7 +107,7 @@ class MarkdownReader(FolderReader, HasSavedSearches):
             front_matter={**fields, "tags": list(tags)},
             notices=tuple(notices),
             heading=self.heading_for(note, front),
-            other_tags=(*ungoverned, *inline_tags(text or "")),
+            other_tags=(*ungoverned, *inline_tags(text or ""), *inline_tags(front.yaml or "")),
             program=program,
             body_tags=tuple(map(program.tag_for, in_body)),
             as_written=None if unsafe else as_written(front),
@@ -106,20 +119,21 @@ class MarkdownReader(FolderReader, HasSavedSearches):
             yield replace(each, may_have_tags=each.path.lower().endswith(_OTHER_NOTES))
 
     def saved_searches(self) -> Iterator[Document]:
-        """Obsidian's bases, each with the quoted words on its lines that speak of tags."""
-        for path in (str(path) for path in self.files() if path.suffix.lower() == ".base"):
-            try:
-                lines = self.load(path).text.splitlines()
-            except (OSError, Unreadable):
-                yield Document(path, (), "", readable=False)
-                continue
-            words = _QUOTED_WORD.findall("\n".join(each for each in lines if "tag" in each.lower()))
-            tags = tuple(dict.fromkeys(map(OBSIDIAN.tag_for, words)))
-            yield Document(path, tags, "", program=OBSIDIAN)
+        """Obsidian's bases, and its notes that hold a query, each with the tags that it names."""
+        for path in self.files():
+            id, suffix = str(path), path.suffix.lower()
+            if suffix == ".base":
+                try:
+                    yield search_in(id, self.load(id).text)
+                except (OSError, Unreadable):
+                    yield Document(id, (), "", readable=False)
+            elif suffix == ".md" and self.program_for(id) == OBSIDIAN:
+                with suppress(OSError, Unreadable):  # The listing has warned of it.
+                    yield search_in(id, queries_in(self.load(id).text))
 
     def _why_unsafe(self, note: Note, front: FrontMatter) -> str | None:
-        path = self.folder / note.id
-        unsafe = why_not_replaceable(path) or why_unsafe(front)
+        path, program = self.folder / note.id, self.program_for(note.id)
+        unsafe = why_not_replaceable(path) or why_unsafe(front) or self.why_anothers(path, front)
         if unsafe is None and front.yaml is None:
-            return self.program_for(note.id).why_no_front_matter(path.as_posix())
-        return unsafe
+            unsafe = program.why_no_front_matter(path.as_posix())
+        return unsafe or program.why_harmful(path.as_posix(), front.key if front.entry else None)

@@ -76,6 +76,9 @@ class OmgReader(MarkdownReader):
     def saved_searches(self) -> Iterator[Document]:
         return iter(())
 
+    def why_anothers(self, path: Path, front: FrontMatter) -> None:
+        """Name none, since these notes are this store's."""
+
     def heading_for(self, note: Note, front: FrontMatter) -> None:
         """Give no heading, since a node's description is its title."""
 
