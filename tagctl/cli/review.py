@@ -80,9 +80,9 @@ def review(
         _converse(out, session, steps)
         if sample:
             _print_spot_check(out, session.trim(proposals, target), target)
-        out.heading(
-            f"{plural(len(session.proposals()), 'proposal')} left to review. Decisions are saved."
-        )
+        left = plural(len(session.proposals()), "proposal")
+        out.heading(f"{left} left in the plan unchecked. Decisions are saved.")
+        out.line(("The plan's digest is now", "dim"))
         out.line((session.plan.digest, "dim"))
         out.suggest(
             (out.invocation.command("apply", session.plan.path), "write what is in the plan")

@@ -88,8 +88,9 @@ def _next_steps(out: Terminal, result: InitResult) -> list[tuple[str, str]]:
     steps += [(f"$EDITOR {registry}", "make the draft your own"), audit]
     # The built-in learner needs examples, and no document has the starter's tags yet.
     if any(not draft.namespaces[name].documents for name in draft.for_model):
+        steps.append((call.command("label", target), "give the built-in learner its examples"))
         sweep = call.command("sweep", target, "--model", "NAME", "--base-url", "URL")
-        steps.append((sweep, "have a chat model fill the gaps, in a plan"))
+        steps.append((sweep, "or have a chat model fill the gaps, in a plan"))
     else:
         steps.append((call.command("sweep", target), "fill the gaps, in a plan"))
     review = call.command("review", result.default_target or call.target)

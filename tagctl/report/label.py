@@ -163,7 +163,7 @@ def _reach_in_words(name: str, reach: Reach, precision: float) -> str:
     if not reach.gaps:
         return f"{have} No other text is left to ask about."
     if reach.share is not None:
-        return f"{have} A sweep would tag about {reach.share:.0%}, aiming at {precision:.0%}."
+        return f"{have} A sweep would tag about {reach.share:.0%}, aiming at {precision:.0%} right."
     if reach.examples < reach.examples_needed:
         return f"{have} The learner starts at {reach.examples_needed}."
     return f"{have} The learner needs some with another value."

@@ -55,6 +55,7 @@ def test_with_too_few_examples_it_says_how_to_set_a_model(sweep, corpus, rows):
     corpus.put(*rows, note("a", "global"))
     result = sweep()
     assert "--model NAME --base-url URL" in result["notes"][0]
+    assert ("scope (50, too alike)" in result["notes"][0]) == (len(rows) == 50)
     assert (result["undecided"], corpus.tags()["a"]) == (1, set())
 
 

@@ -37,7 +37,7 @@ def config(project):
 def test_suggested_commands_lead_from_no_tags_to_a_written_plan(empty, store, model):
     store.put(row("a", text="[scope:global] [domain:storage]"))
     steps = suggested(empty.run("init", "--from", store.target, "--starter", expect=0))
-    assert steps["audit"] == ["audit"]
+    assert (steps["audit"], steps["label"]) == (["audit"], ["label"])
     assert steps["sweep"] == ["sweep", "--model", "NAME", "--base-url", "URL"]
     empty.run(*steps["audit"], expect=1)
     swept = suggested(empty.run("sweep", *model.flags, expect=0))

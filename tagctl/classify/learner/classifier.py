@@ -110,10 +110,14 @@ class Learner(Classifier):
         if precision and not self._holds_out:
             notes += filter(None, map(self._why_it_declines, self._models))
         if too_few := [namespace for namespace in wanted if not self.can_answer(namespace)]:
-            counts = ", ".join(f"{each.name} ({self._tagged_count(each)})" for each in too_few)
+            needed = examples_needed(precision)
+            counts = ", ".join(
+                f"{each.name} ({count}{', too alike' if count >= needed else ''})"
+                for each, count in zip(too_few, map(self._tagged_count, too_few), strict=True)
+            )
             notes.append(
                 f"The built-in learner has too few examples for {counts}. It needs "
-                f"{examples_needed(precision)} tagged documents in a namespace, not all alike."
+                f"{needed} tagged documents in a namespace, not all alike."
             )
         if self._holds_out and precision > 0.5 and wanted and not notes:
             return [

@@ -84,16 +84,16 @@ def _lot(document_id: str) -> bytes:
 def choose_namespaces(registry: Registry, names: Iterable[str]) -> list[Namespace]:
     """Look up the names given with `--namespace`. Raises for one that a model may not set."""
     classifiable = [namespace.name for namespace in registry.classifiable]
+    settable = ", ".join(classifiable) or "nothing in this registry"
     chosen = []
     for name in names:
         namespace = registry.find_namespace(name)
         if namespace is None:
-            hint = did_you_mean(name, classifiable)
+            hint = did_you_mean(name, classifiable) or f" A model may set {settable}."
             raise InputError(f'--namespace: the registry has no namespace "{name}".{hint}')
         if not namespace.offered:
             raise InputError(
-                f"--namespace: a model may not set {namespace.name}. "
-                f"It may set {', '.join(classifiable) or 'nothing in this registry'}."
+                f"--namespace: a model may not set {namespace.name}. It may set {settable}."
             )
         chosen.append(namespace)
     return list(dict.fromkeys(chosen))
