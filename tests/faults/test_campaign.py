@@ -1,6 +1,9 @@
 """The short campaign. `python -m tests.faults` runs the long one, and replays any trial here."""
 
+import json
 import random
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -8,7 +11,9 @@ from tests.faults.campaign import run_campaign
 from tests.faults.faults import KINDS, draw
 from tests.faults.rig import open_rig
 from tests.faults.trial import FLOWS, Trial
+from tests.faults.wire import Wire
 from tests.faults.worlds import SWEEPS, WORLDS
+from tests.support.corpora import Bank, row
 from tests.support.real_hindsight import VERSIONS
 
 # It strikes only a write that adds a tag, so its tests choose the write.
@@ -108,3 +113,16 @@ def test_real_server_ends_in_the_undisturbed_tags_and_reverts_exactly(live_serve
             survives(rig, Trial.parse(f"bank/{aim}"))
         queued = "by-hand=kill:after-POST:2:1/apply-revert=dropped-reply:before-POST:1:1"
         survives(rig, Trial.parse(f"pages/by-hand/0/{queued}"))
+
+
+def test_write_that_a_killed_run_left_unread_is_counted(fake, model):
+    Bank(fake, "late").put(row("a"))
+    patch = json.dumps({"tags": ["scope:global"]})
+    head = (
+        "PATCH /v1/default/banks/late/documents/a HTTP/1.1\r\n"
+        f"Authorization: Bearer {fake.token}\r\nContent-Length: {len(patch)}\r\n\r\n"
+    )
+    address = ("127.0.0.1", urlsplit(fake.url).port)
+    with Wire(None).between(fake, model) as wire, socket.create_connection(address) as client:
+        client.sendall(f"{head}{patch}".encode())
+    assert wire.committed == 1

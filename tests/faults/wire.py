@@ -37,8 +37,7 @@ class Wire:
         self._counts = Counter()
         self._doomed = {}
         self._operations = set()
-        self._busy = 0
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
         self._over = threading.Event()
 
     @contextmanager
@@ -46,12 +45,13 @@ class Wire:
         self._server, untouched = server, server.intercept
         server.intercept, model.bend = self._to_bank, self._to_model
         try:
-            yield self
+            # A killed run can leave a write on its way, which must be counted before anyone looks.
+            with server.served_out():
+                try:
+                    yield self
+                finally:
+                    self._over.set()
         finally:
-            # A killed run can leave a write on its way, which must land before anyone looks.
-            self._over.set()
-            with self._changed:
-                self._changed.wait_for(lambda: not self._busy)
             server.intercept = untouched
             server.requests.clear()
             model.requests.clear()
@@ -59,7 +59,7 @@ class Wire:
     def _strikes(self, request):
         """The kind of fault that this request meets, if any."""
         fault, seam = self._fault, f"before-{request.method}"
-        with self._changed:
+        with self._lock:
             self._counts[seam] += 1
             if fault and fault.seam == seam and 0 <= self._counts[seam] - fault.count < fault.size:
                 self.fired |= fault.kind in _REFUSALS | _LOST_REPLIES
@@ -77,14 +77,7 @@ class Wire:
             return proceed()
         if request.method in ("PATCH", "POST") and request.body is None:
             return DROP  # The run was killed between the head and the body.
-        with self._changed:
-            self._busy += 1
-        try:
-            return self._exchange(request, proceed, self._strikes(request))
-        finally:
-            with self._changed:
-                self._busy -= 1
-                self._changed.notify_all()
+        return self._exchange(request, proceed, self._strikes(request))
 
     def _exchange(self, request, proceed, kind):
         if kind in _REFUSALS:
@@ -95,7 +88,7 @@ class Wire:
         if request.method != "GET" and reply.status < 300:
             # The server takes a retain that is sent again under its id only once.
             operation = (request.body or {}).get("operation_id") or object()
-            with self._changed:
+            with self._lock:
                 self.committed += operation not in self._operations
                 self._operations.add(operation)
         if request.method == "GET" and request.path in self._doomed:

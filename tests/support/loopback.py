@@ -1,8 +1,10 @@
 """A small JSON server on a real socket, so that subprocesses and dropped connections work too."""
 
 import json
+import socket
 import sys
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote
@@ -57,6 +59,19 @@ class _Handler(BaseHTTPRequestHandler):
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.open = {}
+        """Each connection that is being served, with what is set when it has been."""
+
+    def process_request(self, request, client_address):
+        self.open[request] = threading.Event()
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request):
+        super().shutdown_request(request)
+        self.open.pop(request).set()
+
     def handle_error(self, request, client_address):
         # Tests kill their clients.
         if not isinstance(sys.exception(), ConnectionError):
@@ -77,6 +92,20 @@ class Loopback:
 
     def answer(self, request):
         raise NotImplementedError
+
+    @contextmanager
+    def served_out(self):
+        """Leaving the block waits for the end of each connection that was made within it."""
+        earlier = self._server.open.copy()
+        try:
+            yield
+        finally:
+            # Connections are accepted in order, so none is waiting once this one has been closed.
+            with socket.create_connection(self._server.server_address) as last:
+                last.shutdown(socket.SHUT_WR)
+                last.recv(1)
+            for connection, is_served in self._server.open.copy().items():
+                assert connection in earlier or is_served.wait(300)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
