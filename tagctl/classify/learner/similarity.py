@@ -17,7 +17,7 @@ Counts = tuple[NDArray[np.int32], NDArray[np.uint8]]
 
 # Of words, word pairs, character n-grams, and the first line's character n-grams.
 VIEW_WEIGHTS = np.array([0.28, 0.2, 0.36, 0.16])
-MEANING_WEIGHT = 0.4
+MEANING_WEIGHT = 0.5
 ROWS_AT_ONCE = 250
 
 _BITS = 20
