@@ -118,6 +118,11 @@ class Client:
         return text if len(text) <= 240 else f"{text[:240]}…"
 
     @property
+    def has_secret(self) -> bool:
+        """Whether its requests carry a token or another secret header."""
+        return bool(self._token or self._secret_headers)
+
+    @property
     def token_remedy(self) -> str:
         """The sentence that says what to do when the server refuses the credentials."""
         if self._token_variable is None:

@@ -221,11 +221,15 @@ def test_there_is_one_writer_for_all_banks(project, fake, banks, model):
     assert gauge.most == 1
 
 
-def test_refused_key_is_met_once_and_replaces_no_plan(project, banks, model):
+@pytest.mark.parametrize(("key", "cause"), [("sk-1", "key was refused"), ("", "no key was sent")])
+def test_refused_key_is_met_once_and_replaces_no_plan(
+    project, banks, model, monkeypatch, key, cause
+):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
     digest = project.json("plan", banks.glob)["digest"]
     model.bend = lambda request, good: refusal("bad key", 401)
     error = project.run("sweep", banks.glob, "--concurrency", 1, *model.flags, expect=2).err
-    assert (error.count("key was refused"), len(model.requests)) == (1, 1)
+    assert (error.count(cause), len(model.requests)) == (1, 1)
     assert project.json("show", banks.glob)["digest"] == digest
 
 

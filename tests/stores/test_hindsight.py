@@ -93,10 +93,13 @@ def test_id_with_a_newline_is_a_warning_and_is_never_written(project, bank, mode
     assert bank.tags() == {"a\n": {"Scope:Global"}, "a": {"scope:session"}, "b\nc": set()}
 
 
-@pytest.mark.parametrize("token", ["wrong-secret", ""])
-def test_wrong_token_names_the_variable_and_not_the_token(project, bank, monkeypatch, token):
+@pytest.mark.parametrize(
+    ("token", "cause"), [("wrong-secret", "the token was refused"), ("", "no token was sent")]
+)
+def test_wrong_token_names_the_variable_and_not_the_token(project, bank, monkeypatch, token, cause):
     monkeypatch.setenv("HINDSIGHT_API_TOKEN", token)
     result = project.run("audit", bank.target, expect=2)
+    assert cause in result.err
     assert "HINDSIGHT_API_TOKEN" in result.err
     assert "wrong-secret" not in result.err
 
