@@ -117,13 +117,13 @@ class Client:
         text = " ".join(text.encode(errors="replace").decode().split())
         return text if len(text) <= 240 else f"{text[:240]}…"
 
-    @property
-    def has_secret(self) -> bool:
-        """Whether its requests carry a token or another secret header."""
-        return bool(self._token or self._secret_headers)
+    def explain_refusal(self, said: str, secret_name: str) -> str:
+        """Add the cause and the remedy to a server's refusal of its "token" or its "key"."""
+        if self._token or self._secret_headers:
+            return f"{said}, so the {secret_name} was refused. {self._remedy()}"
+        return f"{said}, and no {secret_name} was sent. {self._remedy()}"
 
-    @property
-    def token_remedy(self) -> str:
+    def _remedy(self) -> str:
         """The sentence that says what to do when the server refuses the credentials."""
         if self._token_variable is None:
             return (

@@ -74,8 +74,7 @@ def _diagnosis(status: int, complaint: str, message: str, client: Client) -> Tag
     """Return the error that stops the whole run, if the status or the words call for one."""
     is_limit = _RATE_LIMIT.search(complaint)
     if status == 401 or (status == 403 and not is_limit) or _BAD_KEY.search(complaint):
-        cause = "so the key was refused" if client.has_secret else "and no key was sent"
-        return InputError(f"{message}, {cause}. {client.token_remedy}")
+        return InputError(client.explain_refusal(message, "key"))
     if status == 402 or _NO_CREDIT.search(complaint):
         return Halted(f"{message}. Add credit, then run again.")
     if status == 407:

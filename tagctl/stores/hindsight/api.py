@@ -60,8 +60,8 @@ class NotFound(Incomplete):
 class Forbidden(InputError):
     """The token is known and may not do this. A tag-scoped one may still do other things."""
 
-    def __init__(self, said: str, advice: str) -> None:
-        super().__init__(f"{said}, {advice}")
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
         self.said = said
 
 
@@ -198,11 +198,11 @@ class BankApi:
                 "an Authorization header with headers_env in tagctl.toml, or check that one."
             )
         if status == 401:
-            return InputError(f"{said}, {self._token_advice()}")
+            return InputError(self._client.explain_refusal(said, "token"))
         if status == 402:
             return OutOfCredit(f"{said}, so the account is out of credit. Add some")
         if status == 403:
-            return Forbidden(said, self._token_advice())
+            return Forbidden(self._client.explain_refusal(said, "token"), said)
         if status == 404 and detail.lower().endswith(" not found"):
             return NotFound(said)
         if status == 400 and "bank does not exist" in detail:
@@ -212,10 +212,6 @@ class BankApi:
         return Incomplete(
             f"{said} with something other than Hindsight's JSON" if not detail else said
         )
-
-    def _token_advice(self) -> str:
-        cause = "so the token was refused" if self._client.has_secret else "and no token was sent"
-        return f"{cause}. {self._client.token_remedy}"
 
     def _unknown_bank(self) -> InputError:
         banks: list[str] = []
