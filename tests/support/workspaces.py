@@ -150,7 +150,9 @@ class RagZoom(WithSidecar, Corpus):
             self._sql("REPLACE INTO documents VALUES (?, NULL, '2026-03-01 09:00:00.123456')", name)
             self._sql("DELETE FROM tree_nodes WHERE document_id = ?", name)
             if text:
-                leaf = (str(uuid.uuid4()), name, len(text), text)
+                # Not random: it is in the content hash, which orders the learner's sample.
+                leaf_id = uuid.uuid5(uuid.NAMESPACE_OID, repr((name, text)))
+                leaf = (str(leaf_id), name, len(text), text)
                 self._sql("INSERT INTO tree_nodes VALUES (?, ?, NULL, 0, 0, ?, ?, NULL)", *leaf)
 
     def put_without_text(self, name):
