@@ -20,7 +20,7 @@ LintCode = Literal[
     "required-tightened", "alias-removed", "pattern-changed", "constraint-added",
     "unreadable-base",
     # An agent's config, which can also have an audit's codes
-    "bad-config", "bad-include", "no-stamps", "unset-variable", "template-in-closed-list",
+    "bad-config", "bad-include", "unset-variable", "template-in-closed-list",
     "per-conversation-tag", "misspelt-key", "contradicts-contract",
     # The bank contract, which can also have the codes for a file's shape and an audit's
     "misnamed-contract", "unknown-setting", "credential-setting", "no-reflect-budget",

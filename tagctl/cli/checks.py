@@ -43,6 +43,9 @@ def lint(
         Option(metavar="REF_OR_FILE", help="Also check what changed since this commit or file."),
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Accept a config with no tags.")
+    ] = False,
     registry: RegistryOption = None,
     format: Annotated[LintFormat, FORMAT] = LintFormat.text,
 ) -> None:
@@ -56,7 +59,7 @@ def lint(
     from tagctl.report import lint as view
 
     command = Command(context, format, registry)
-    result = lint(command.deployment(), files or (), base=base)
+    result = lint(command.deployment(), files or (), base=base, allow_empty=allow_empty)
     if not _print_for_ci(format, result.findings, result.registry, {}):
         command.report(result, view.as_json, view.print_text)
     if result.findings if strict else errors_in(result.findings):
@@ -181,7 +184,7 @@ def verify(
     context: typer.Context,
     target: TargetArgument = None,
     allow_empty: Annotated[
-        bool, Option("--allow-empty", help="Accept a store with no documents, or no state here.")
+        bool, Option("--allow-empty", help="Accept a store with no write to check.")
     ] = False,
     idle: RecentOption = None,
     registry: RegistryOption = None,
@@ -189,7 +192,7 @@ def verify(
 ) -> None:
     """Check that the tags that tagctl wrote are still there.
 
-    Exit 1 means that some were erased. The next plan or sweep repairs them.
+    Exit 1 means that some were erased or cannot be read. A plan restores them.
 
     Examples:
         tagctl verify main --idle 36h
@@ -201,7 +204,7 @@ def verify(
     result = verify(command.deployment(), target, allow_empty=allow_empty, idle=_parse_idle(idle))
     command.report(result, view.as_json, view.print_text)
     fail_for(result.failures)
-    if result.erased:
+    if result.finding_log.severities["error"]:
         raise typer.Exit(Exit.FINDINGS)
 
 

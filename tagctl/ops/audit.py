@@ -307,7 +307,7 @@ def audit(
         write_baseline: Save every finding there as known.
         min_coverage: For some namespaces, the percentage of documents that each target must have.
         facts: Check the tags of a bank's facts, directives and mental models too.
-        allow_empty: Accept a target with no documents.
+        allow_empty: Accept a target with no documents, or with only skipped ones.
         idle: Report errors as warnings on the documents that were touched within this time.
         record: A file to which a dated line of counts is added, unless a target fails.
     """
@@ -368,6 +368,12 @@ def _audit_target(deployment: Deployment, target: str | None, options: _Options)
         _blank(deployment, str(selection.target)),
     )
     selection.require_documents(whole, options.allow_empty)
+    if whole.checked == whole.unreadable and not (whole.failures or options.allow_empty):
+        state = "skipped or unreadable" if whole.unreadable else "skipped"
+        raise InputError(
+            f"every document in {selection.target} is {state}, so nothing was checked. "
+            "If that is expected, pass --allow-empty."
+        )
     whole.is_glob = selection.is_glob
     whole.parts = dict(sorted(whole.parts.items()))
     return whole

@@ -42,7 +42,11 @@ class LintResult:
 
 
 def lint(
-    deployment: Deployment, files: Sequence[Path | str] = (), base: str | None = None
+    deployment: Deployment,
+    files: Sequence[Path | str] = (),
+    base: str | None = None,
+    *,
+    allow_empty: bool = False,
 ) -> LintResult:
     """Check the registry and the bank contract. One that does not load gives findings here.
 
@@ -50,6 +54,7 @@ def lint(
         deployment: The folder with the registry.
         files: Agents' JSON configs, whose tags and bank settings are checked too.
         base: A git ref or a file with an earlier registry, to check the changes since.
+        allow_empty: Accept a config with no tags.
     """
     _check_targets(deployment.config)
     contract = deployment.root / CONTRACT_PATH
@@ -69,7 +74,7 @@ def lint(
         result.findings += findings
     result.findings += [misnamed_finding(path, contract) for path in misnamed]
     for path in configs:
-        found = dict.fromkeys(_check_config(registry, terms, path, deployment.root))
+        found = dict.fromkeys(_check_config(registry, terms, path, deployment.root, allow_empty))
         result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
     return result
 
@@ -121,19 +126,23 @@ def _compare(deployment: Deployment, inspection: Inspection, base: str) -> list[
 
 
 def _check_config(
-    registry: Registry | None, contract: Contract, path: Path, cwd: Path
+    registry: Registry | None, contract: Contract, path: Path, cwd: Path, allow_empty: bool
 ) -> Iterator[Finding]:
     config, file = ConfigLoader(path), display_path(path)
     variables = Variables(config.data, cwd, path)
     tags = read_tags(config.data, variables, file)
-    yield from (*config.findings, *tags.findings)
-    if not (tags.stamped or tags.recalled or config.findings or tags.findings):
-        message = "there is no retainTags here, so no tag was checked."
-        yield Finding("no-stamps", "warning", message, file=file, line=1)
+    findings = [*config.findings, *tags.findings]
+    findings += contradictions(config.data, variables, contract, file)
+    if not (any(tags.stamped) or any(tags.recalled) or errors_in(findings) or allow_empty):
+        hints = "".join(f" {each.place}: {each.message}" for each in findings)
+        raise InputError(
+            f"{file} has no tag in a retainTags or a recallTags, so no tag was checked.{hints} "
+            "If that is expected, pass --allow-empty."
+        )
+    yield from findings
     if registry:
         yield from (each for stamps in tags.stamped for each in check_stamps(registry, stamps))
         yield from (each for stamps in tags.recalled for each in check_filter(registry, stamps))
-    yield from contradictions(config.data, variables, contract, file)
 
 
 def inspect_base(deployment: Deployment, base: str) -> Inspection | None:

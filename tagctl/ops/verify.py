@@ -16,7 +16,7 @@ from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.change import Origin
 from tagctl.policy.document import Document
-from tagctl.policy.explain import obstacles
+from tagctl.policy.explain import unreadable
 from tagctl.policy.losses import Losses, losses
 from tagctl.policy.prior import Prior
 from tagctl.state.folder import StateFolder
@@ -55,8 +55,8 @@ class VerifyResult(Summed):
         self.finding_log.extend(of_bank(bank, part.finding_log))
         self.decision_files += part.decision_files
         self.has_state |= part.has_state
-        if not part.has_state:
-            message = "there is no state for it here, so nothing in it was checked"
+        if not (part.has_state and part.checked):
+            message = "no write to it is on record here that could be checked"
             self.finding_log.extend([Finding("no-state", "warning", message, target=bank)])
         return figures
 
@@ -73,7 +73,7 @@ def verify(
     Args:
         deployment: The folder with the registry and the state that did the writing.
         target: A store, a glob of banks or a name in tagctl.toml. By default, `default_target`.
-        allow_empty: Accept a target with no documents, or with no run on record.
+        allow_empty: Accept a target with no documents, or with no write that can be checked.
         idle: Only warn of a document that another writer touched within this time.
     """
     resolved = deployment.target_or_glob(target)
@@ -84,13 +84,25 @@ def verify(
         VerifyResult(str(resolved)),
     )
     selection.require_documents(whole, allow_empty)
-    if not (whole.has_state or whole.failures or allow_empty):
-        raise InputError(
-            f"{display_path(deployment.root / 'state')} has no sweep or apply of {resolved}, so "
-            "nothing was checked. Run verify with the state that did the writing, which git does "
-            "not keep. If nothing has been written yet, pass --allow-empty."
-        )
+    if not (whole.failures or allow_empty):
+        _require_a_check(deployment, whole)
     return whole
+
+
+def _require_a_check(deployment: Deployment, result: VerifyResult) -> None:
+    """Raise, with the cause, if no write was compared with the store."""
+    if not result.has_state:
+        raise InputError(
+            f"{display_path(deployment.root / 'state')} has no sweep or apply of {result.target}, "
+            "so nothing was checked. Run verify with the state that did the writing, which git "
+            "does not keep. If nothing has been written yet, pass --allow-empty."
+        )
+    if result.checked or result.finding_log.severities["error"]:
+        return
+    cause = f"tagctl has written to no document in {result.target} that is not skipped"
+    if result.deleted:
+        cause = f"the documents that tagctl wrote to are no longer in {result.target}"
+    raise InputError(f"{cause}, so nothing was checked. If that is expected, pass --allow-empty.")
 
 
 def _verify(
@@ -116,7 +128,7 @@ def _verify(
             if document.readable:
                 _check(planner, document, idle, result)
             else:
-                result.finding_log.extend(obstacles(document))
+                result.finding_log.extend([unreadable(document)])
         others = (warning for warning in planner.warnings if warning.code != REPLACED)
         result.finding_log.extend([*others, *planner.unread_warnings()])
         if session.decisions.was_saved:

@@ -22,20 +22,27 @@ UNREACHABLE_ID = "unreachable-id"
 
 def findings_for(registry: Registry, document: Document, file: str | None = None) -> list[Finding]:
     """Return the errors in a document's tags, and then the warnings about the document."""
+    if not document.readable:
+        return [unreadable(document, file)]
     findings = []
-    if document.readable:
-        for code, message, tag, namespace in _explained_violations(registry, document.all_tags):
-            if tag in document.body_tags:
-                message = f"in its text, {message}"
-            findings.append(
-                Finding(code, "error", message, document.id, tag, namespace, file, document.line)
-            )
+    for code, message, tag, namespace in _explained_violations(registry, document.all_tags):
+        if tag in document.body_tags:
+            message = f"in its text, {message}"
+        findings.append(
+            Finding(code, "error", message, document.id, tag, namespace, file, document.line)
+        )
     if document.notices or not document.reachable or not document.has_text:
         warnings = list(obstacles(document))
         if document.reachable:  # Otherwise its notices are among the obstacles.
             warnings += [each for each in _notices(document) if each.code != NO_TEXT]
         findings += [replace(warning, file=file, line=document.line) for warning in warnings]
     return findings
+
+
+def unreadable(document: Document, file: str | None = None) -> Finding:
+    """Return the error for a document whose tags are unknown, and so may be wrong."""
+    cause = document.notices[0]
+    return Finding(cause.code, "error", cause.message, document.id, file=file, line=document.line)
 
 
 @lru_cache(maxsize=16_384)

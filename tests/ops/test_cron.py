@@ -40,7 +40,9 @@ def test_a_week_on_live_sessions_wastes_no_call_and_exits_with_0_each_night(
         for id in live:
             bank.append(id, f"{id} on day {day} [scope:session]", "source:chat")
         model.requests.clear()
-        for command in (sweep, ["verify"], ["audit"]):
+        # The first session goes quiet on day 2, so until then verify has no write to check.
+        verify = ["verify", "--allow-empty"] if day < 2 else ["verify"]
+        for command in (sweep, verify, ["audit"]):
             project.run(*command, bank.target, "--idle", "24h", expect=0)
         asked.append(sorted(text.split()[0] for text in model.texts()))
     assert asked == [[], [], ["day-0"], ["day-1"], ["day-2"], ["day-0", "day-3"], ["day-4"]]

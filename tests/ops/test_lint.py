@@ -75,7 +75,6 @@ def test_openclaw_config_with_includes_and_variables(project, lint, monkeypatch,
 @pytest.mark.parametrize(
     ("stamps", "codes"),
     [
-        ([], []),
         (["project:{gitProject}", "scope:repository"], []),
         ("source:chat, domain:storage,", []),
         (["source:chat,domain:storage"], ["unknown-value"]),
@@ -236,9 +235,8 @@ def test_setting_that_the_plugin_would_write_over_the_contracts_is_found(project
         "banks: [team-*]\n"
         "config: {retain_mission: Keep decisions., reflect_mission: null, disposition_empathy: 2}"
     )
-    config = {
-        "plugins": {"entries": {"hindsight-openclaw": {"config": {"retainTags": [], **settings}}}}
-    }
+    plugin = {"retainTags": ["source:chat"], **settings}
+    config = {"plugins": {"entries": {"hindsight-openclaw": {"config": plugin}}}}
     assert findings_in(project, config) == [("contradicts-contract", None)] * count
 
 

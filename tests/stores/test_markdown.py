@@ -125,7 +125,7 @@ def test_no_link_and_no_edited_id_leads_out_of_the_folder(project, notes):
     (notes / "folder").symlink_to(outside)
     (notes / "again.md").symlink_to(notes / "in.md")
     os.mkfifo(notes / "pipe.md")
-    assert findings(project, 0) == {
+    assert findings(project, 1) == {
         (id, "unreadable-file") for id in ("file.md", "folder", "pipe.md")
     }
     project.mend("plan", "markdown:notes")

@@ -1,3 +1,0 @@
-namespaces:
-  scope:
-    values: [global, session]
