@@ -18,7 +18,13 @@ from tagctl.util.files import MEGABYTE, display_path, read_text
 from tagctl.util.patterns import glob_matches
 
 GATE_PATH = Path("taxonomy/apply_gate.py")
-_SETTINGS = ("APPLY_ENABLED", "APPLY_TARGETS", "APPROVED_PLANS", "GUARD_BANKS")
+_SETTINGS = (
+    "APPLY_ENABLED",
+    "APPLY_TARGETS",
+    "APPROVED_PLANS",
+    "GUARD_BANKS",
+    "ALLOW_IRREVERSIBLE",
+)
 _SEAL = object()
 # Neither the warning filters nor, before Python 3.12, the parser is safe between threads.
 _PARSING = threading.Lock()
@@ -90,6 +96,14 @@ def guarded_banks(root: Path) -> list[str]:
     return gate.strings("GUARD_BANKS") or []
 
 
+def allows_irreversible(root: Path) -> bool:
+    """Return whether the gate has ALLOW_IRREVERSIBLE = True. An unreadable gate has not."""
+    try:
+        return _GateFile(root).flag("ALLOW_IRREVERSIBLE")
+    except Refused:
+        return False
+
+
 class _GateFile:
     """The settings in the gate file as it is now. Each check raises Refused, naming the line."""
 
@@ -104,25 +118,31 @@ class _GateFile:
         for statement in statements:
             self._read_assignment(statement)
         self.strings("GUARD_BANKS")
+        self.flag("ALLOW_IRREVERSIBLE")
 
     def require_literals(self) -> None:
         """Refuse unless each setting that is there has a value of its kind."""
-        match self._values.get("APPLY_ENABLED"):
-            case None | ast.Constant(value=True | False):
-                self.strings("APPLY_TARGETS")
-                self.strings("APPROVED_PLANS")
-            case _:
-                self.require_enabled()
+        self.flag("APPLY_ENABLED")
+        self.strings("APPLY_TARGETS")
+        self.strings("APPROVED_PLANS")
 
     def require_enabled(self) -> None:
         """Refuse unless APPLY_ENABLED is the literal True."""
-        match self._values.get("APPLY_ENABLED"):
+        node = self._values.get("APPLY_ENABLED")
+        if node is None:
+            raise self._refusal(None, "APPLY_ENABLED must be the literal True or False.")
+        if not self.flag("APPLY_ENABLED"):
+            raise self._refusal(node, "the gate is closed. To write, set APPLY_ENABLED = True.")
+
+    def flag(self, name: str) -> bool:
+        """Return a setting that is True or False. One that the gate does not set is False."""
+        match self._values.get(name):
             case ast.Constant(value=True):
-                return
-            case ast.Constant(value=False) as node:
-                raise self._refusal(node, "the gate is closed. To write, set APPLY_ENABLED = True.")
+                return True
+            case None | ast.Constant(value=False):
+                return False
             case other:
-                raise self._refusal(other, "APPLY_ENABLED must be the literal True or False.")
+                raise self._refusal(other, f"{name} must be the literal True or False.")
 
     def require_target(self, target: Target) -> None:
         """Refuse if APPLY_TARGETS is set and no entry of it allows this target."""

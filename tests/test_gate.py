@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from tagctl.errors import Refused
-from tagctl.gate import GATE_PATH, Permit, guarded_banks, request_permit
+from tagctl.gate import GATE_PATH, Permit, allows_irreversible, guarded_banks, request_permit
 from tagctl.targets import parse_target
 from tests.support.corpora import row
 from tests.support.registries import CHECKOUT
@@ -45,6 +45,14 @@ GUARDED = {  # The banks, or None if the gate cannot be read.
     "GUARD_BANKS = [main]": None,
     'GUARD_BANKS = ["a"]\nGUARD_BANKS = ["main"]': None,
 }
+IRREVERSIBLE = {  # Whether it is allowed, or None if the gate cannot be read.
+    "": False,
+    "ALLOW_IRREVERSIBLE = False": False,
+    "ALLOW_IRREVERSIBLE = True": True,
+    "ALLOW_IRREVERSIBLE = 1": None,
+    'ALLOW_IRREVERSIBLE = "True"': None,
+    "ALLOW_IRREVERSIBLE = False\nALLOW_IRREVERSIBLE = True": None,
+}
 MALFORMED = {
     "APPLY_ENABLED = 1",
     'APPLY_ENABLED = "True"',
@@ -69,6 +77,14 @@ def test_truth_table(tmp_path):
         source = f"{enabled}\n{targets}\n{plans}\n"
         expected = ENABLED[enabled] and TARGETS[targets] and PLANS[plans][one_pass]
         assert allows(tmp_path, source, digest=None if one_pass else DIGEST) == expected, source
+
+
+def test_allow_irreversible_opens_nothing_by_itself(tmp_path):
+    for enabled, targets, irreversible in product(ENABLED, TARGETS, IRREVERSIBLE):
+        source = f"{enabled}\n{targets}\n{irreversible}\n"
+        expected = ENABLED[enabled] and TARGETS[targets] and IRREVERSIBLE[irreversible] is not None
+        assert allows(tmp_path, source) == expected, source
+        assert allows_irreversible(tmp_path) == bool(IRREVERSIBLE[irreversible]), source
 
 
 def test_guard_banks_neither_opens_the_gate_nor_needs_it_open(tmp_path):

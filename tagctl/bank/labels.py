@@ -1,6 +1,6 @@
 """A bank's `entity_labels`: read from its config, or exported from the registry."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,25 @@ def parse_label_groups(setting: Any) -> list[LabelGroup]:
     return [
         _parse_group(each) for each in entries or () if isinstance(each, dict) and each.get("key")
     ]
+
+
+def labelled_namespaces(config: Mapping[str, Any]) -> frozenset[str]:
+    """Return the namespaces in which a bank's labels, or a retain strategy's, tag facts."""
+    strategies = (config.get("retain_strategies") or {}).values()
+    settings = [config, *(each for each in strategies if isinstance(each, dict))]
+    return frozenset[str]().union(*map(own_labelled_namespaces, settings))
+
+
+def own_labelled_namespaces(settings: Mapping[str, Any]) -> frozenset[str]:
+    """Return the namespaces in which one `entity_labels` setting tags facts."""
+    groups = parse_label_groups(settings.get("entity_labels"))
+    return frozenset(group.key.lower() for group in groups if group.tags_facts)
+
+
+def is_in(namespaces: Container[str], tag: str) -> bool:
+    """Whether Hindsight takes a tag for a label of one of these namespaces."""
+    name, colon, _ = tag.partition(":")
+    return bool(colon) and name.lower() in namespaces
 
 
 def _parse_group(entry: dict[str, Any]) -> LabelGroup:

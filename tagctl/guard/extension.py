@@ -15,10 +15,10 @@ from hindsight_api.extensions import OperationValidatorExtension, ValidationResu
 from tagctl.guard import log
 
 if TYPE_CHECKING:
-    from tagctl.guard.settings import Settings, Watcher
+    from tagctl.guard.bank import Bank
+    from tagctl.guard.settings import Watcher
 
 _INNER_VARIABLE = "HINDSIGHT_API_OPERATION_VALIDATOR_INNER"
-SECONDS_FOR_A_LOOK = 1.0
 
 
 class Guard(OperationValidatorExtension):  # type: ignore[misc]
@@ -38,7 +38,7 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
 
             if config.get("deployment"):
                 self._watcher = settings.Watcher(Path(config["deployment"]).expanduser())
-                self._watcher.look()
+                self._watcher.start()
             else:
                 log.warn("off, since HINDSIGHT_API_OPERATION_VALIDATOR_DEPLOYMENT is not set")
         except Exception as error:
@@ -108,40 +108,36 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
             log.failed(error, "a retain's items are taken as they are")
             return items
 
-    async def _settings(self) -> "Settings | None":
-        if self._watcher is None:
-            return None
-        if self._watcher.is_due:
-            try:
-                await asyncio.wait_for(asyncio.to_thread(self._watcher.look), SECONDS_FOR_A_LOOK)
-            except TimeoutError:
-                log.warn("its files are slow to read, so it goes by what they last said")
-        return self._watcher.settings
-
     async def _guarded(self, ctx: Any) -> list[Any]:
+        from tagctl.guard.records import skips_of
         from tagctl.guard.retains import Retain, guard_retain
 
-        settings = await self._settings()
-        if settings is None or settings.registry is None:
+        if self._watcher is None:
             return list(ctx.contents)
-        # As the server itself, for this tenant: a key that may retain need not be allowed to read.
-        reader = _with(ctx.request_context, internal=True)
-
-        async def read(id: str) -> Any:
-            engine = self.context.get_memory_engine()
-            return await engine.get_document(id, ctx.bank_id, request_context=reader)
-
+        settings = self._watcher.settings
+        if settings.registry is None:
+            return list(ctx.contents)
+        bank = self._bank(ctx)
+        skips = await asyncio.to_thread(skips_of, self._watcher.root, ctx.bank_id)
         retain = Retain(
             ctx.bank_id,
             ctx.contents,
-            read,
+            bank.document,
             ctx.document_id,
             may_be_queued=not ctx.request_context.internal,
             writable=await self._writable(ctx),
-            shows_scopes=not hindsight_api.__version__.startswith(("0.", "1.0.")),
+            skipped=skips,
+            labelled=frozenset() if settings.allows_irreversible else await bank.labelled(),
         )
-        is_guarded = settings.guards(ctx.bank_id)
+        is_guarded = await bank.is_guarded(settings)
         return await guard_retain(settings.registry, retain, is_guarded=is_guarded)
+
+    def _bank(self, ctx: Any) -> "Bank":
+        from tagctl.guard.bank import Bank
+
+        # As the server itself, for this tenant: a key that may retain need not be allowed to read.
+        reader = _with(ctx.request_context, internal=True)
+        return Bank(self.context.get_memory_engine(), ctx.bank_id, reader)
 
     async def _writable(self, ctx: Any) -> Sequence[str] | None:
         """The tags to which the inner validator limits this caller, on a server that has that."""
@@ -157,13 +153,13 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
 
         from tagctl.guard.recall import Filter, in_every_spelling
 
-        settings = await self._settings()
+        settings = self._watcher.settings if self._watcher else None
         if settings is None or settings.registry is None:
             return None
         groups = [group.model_dump(by_alias=True) for group in ctx.tag_groups or ()]
         asked = Filter(list(ctx.tags or ()), ctx.tags_match, groups)
         wider = in_every_spelling(settings.registry, asked)
-        if wider == asked or not settings.guards(ctx.bank_id):
+        if wider == asked or not await self._bank(ctx).is_guarded(settings):
             return None
         parsed = TagGroupAnd.model_validate({"and": wider.groups}).filters
         return ValidationResult.accept_with(

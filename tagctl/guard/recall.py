@@ -5,6 +5,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from tagctl.policy.retain import respelt
 from tagctl.registry.model import Registry
 
 Group = dict[str, Any]
@@ -40,7 +41,7 @@ def _rewritten(registry: Registry, group: Group) -> Group:
         return {"not": _rewritten(registry, group["not"])}
     if "tags" not in group:
         return {key: [_rewritten(registry, each) for each in parts] for key, parts in group.items()}
-    choices = [registry.spellings(tag) for tag in group["tags"]]
+    choices = [_spellings(registry, tag) for tag in group["tags"]]
     if group.get("resolve", "exact") != "exact" or all(len(each) == 1 for each in choices):
         return group
     match = group.get("match", "any_strict")
@@ -52,7 +53,13 @@ def _rewritten(registry: Registry, group: Group) -> Group:
     if match != "exact":
         return group
     combinations: list[tuple[str, ...]] = [tuple(group["tags"])]
-    combinations.append(tuple(registry.read(tag).canonical for tag in group["tags"]))
+    combinations.append(tuple(respelt(registry, tag) for tag in group["tags"]))
     if prod(map(len, choices)) <= MOST_COMBINATIONS:
         combinations += product(*choices)
     return {"or": [{"tags": list(each), "match": match} for each in dict.fromkeys(combinations)]}
+
+
+def _spellings(registry: Registry, tag: str) -> list[str]:
+    """Return the tag, and the others that the guard would store as the same one."""
+    meaning = respelt(registry, tag)
+    return [each for each in registry.spellings(tag) if respelt(registry, each) == meaning]

@@ -18,9 +18,11 @@ from tagctl.util.files import display_path, resolve
 _MARKER = "tagctl-guard.txt"
 _PARTS = (
     *("guard/*.py", "policy/*.py", "registry/*.py"),
+    *("bank/__init__.py", "bank/labels.py", "state/__init__.py", "state/skips.py"),
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),
     *(f"util/{name}.py" for name in ("__init__", "files", "patterns", "times", "validation")),
-    *(f"util/{name}.py" for name in ("invisible", "value_class", "yaml_nodes", "yaml_scalars")),
+    *(f"util/{name}.py" for name in ("invisible", "jsonlines", "value_class")),
+    *(f"util/{name}.py" for name in ("yaml_nodes", "yaml_scalars")),
 )
 _NO_COMMANDS = """\
 import sys

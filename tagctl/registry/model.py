@@ -98,11 +98,6 @@ class Namespace:
         return fitting[0] if len(fitting) == 1 else None
 
     @property
-    def is_kept(self) -> bool:
-        """Whether the guard carries its tags through a retain. External ones may name owners."""
-        return self.spec.set_by != "external" if self.spec.keep is None else self.spec.keep
-
-    @property
     def unclassified_tag(self) -> str | None:
         """The tag that means "evaluated, and no value fits", if the namespace has one."""
         return None if self.spec.unclassified is None else self.tag(self.spec.unclassified)
@@ -195,6 +190,21 @@ class Registry:
         return any_glob(
             g for each in constraints for g in (each.if_, *each.requires, *each.excludes)
         )
+
+    def keeps(self, namespace: Namespace | None) -> bool:
+        """Whether the guard carries a namespace's stored tags through a retain.
+
+        By default it does where tagctl itself gives tags. Any other namespace may name owners.
+        """
+        if namespace is None:
+            return False
+        if namespace.spec.keep is not None:
+            return namespace.spec.keep
+        return namespace.spec.set_by == "model" or namespace in self._filled_by_rules
+
+    @cached_property
+    def _filled_by_rules(self) -> set[Namespace | None]:
+        return {self.read(tag).namespace for rule in self.spec.rules for tag in rule.add}
 
     def find_namespace(self, spelling: str) -> Namespace | None:
         """Return the namespace that a name, an alias or a loose spelling stands for, or None."""

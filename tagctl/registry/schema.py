@@ -84,7 +84,7 @@ class NamespaceSpec(Named):
     )
     keep: bool | None = Field(
         None,
-        description="The guard keeps its tags through a retain. True unless external.",
+        description="The guard carries its stored tags. True if a model or a rule gives them.",
     )
     required: bool = Field(False, description="Every document must have a value.")
     max: int | None = Field(None, ge=1, description="The most values that a document may have.")

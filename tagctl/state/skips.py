@@ -58,8 +58,8 @@ class Skips:
     def __delitem__(self, id: str) -> None:
         self.pop(id)
 
-    def __contains__(self, document_id: str) -> bool:
-        return self.get(document_id) is not None
+    def __contains__(self, document_id: object) -> bool:
+        return isinstance(document_id, str) and self.get(document_id) is not None
 
     def __len__(self) -> int:
         return len(self._by_id)

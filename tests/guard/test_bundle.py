@@ -10,12 +10,16 @@ import pytest
 
 from tagctl.guard import settings
 from tagctl.guard.settings import Watcher
+from tagctl.registry.load import load_registry
 from tests.support.registries import CHECKOUT
 
 STAND_IN = """
 class OperationValidatorExtension:
     def __init__(self, config):
         self.config = config
+
+class OperationValidationError(Exception):
+    pass
 
 class ValidationResult:
     accept_with = staticmethod(lambda contents: contents)
@@ -28,6 +32,11 @@ sys.modules.update(dict.fromkeys(absent))
 import tagctl.guard
 assert tagctl.__file__.startswith(sys.argv[1])
 guard = tagctl.guard.Guard(json.loads(sys.argv[2]))
+
+async def get_bank_config(bank, request_context):
+    return Namespace(config={})
+
+guard.context = Namespace(get_memory_engine=lambda: Namespace(get_bank_config=get_bank_config))
 item = {"content": "A note.", "tags": ["Scope:Global"]}
 worker = Namespace(internal=True)
 ctx = Namespace(bank_id="b", contents=[item], document_id=None, request_context=worker)
@@ -112,8 +121,7 @@ def test_it_replaces_only_an_earlier_bundle(project, bundle):
     project.run("guard", "bundle", "taxonomy", expect=2)
 
 
-def test_an_edit_that_keeps_a_files_size_and_time_is_noticed(project, monkeypatch):
-    monkeypatch.setattr(settings, "SECONDS_BETWEEN_LOOKS", 0)
+def test_an_edit_that_keeps_a_files_size_and_time_is_noticed(project):
     watcher = Watcher(project.root)
     for bank in "ab":
         project.gate.write_text(f'GUARD_BANKS = ["{bank}"]')
@@ -123,3 +131,20 @@ def test_an_edit_that_keeps_a_files_size_and_time_is_noticed(project, monkeypatc
     project.gate.unlink()
     watcher.look()
     assert watcher.settings.banks == ()
+
+
+def test_the_last_registry_serves_while_a_new_one_is_read(project, monkeypatch):
+    def load_slowly(path):
+        served.append(watcher.settings.registry)
+        return load_registry(path)
+
+    watcher, served = Watcher(project.root), []
+    watcher.look()
+    last = watcher.settings.registry
+    monkeypatch.setattr(settings, "load_registry", load_slowly)
+    project.registry.write_text("namespaces: {a: {values: [b]}}")
+
+    watcher.look()
+
+    assert served == [last]
+    assert [*watcher.settings.registry.namespaces] == ["a"]

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
@@ -19,7 +20,11 @@ from tests.support.registries import CHECKOUT, SAMPLE_TEXT
 
 pytestmark = pytest.mark.live
 
-REGISTRY = SAMPLE_TEXT + '  - {when: {id: "page*"}, copy_tags: "*"}\n'
+OWNERS = """\
+  user: {values: [alice, bob]}
+  visibility: {set_by: model, max: 1, values: {public: For all., private: For one.}}
+bare:"""
+REGISTRY = SAMPLE_TEXT.replace("bare:", OWNERS) + '  - {when: {id: "page*"}, copy_tags: "*"}\n'
 PAGE = "---\ntags: [Scope:Global, domain:storage]\n---\nMirror the pools."
 PLUGIN = ("source:chat", "folder:Work")
 
@@ -100,7 +105,7 @@ def test_new_documents_appends_and_replacements(bank, queued):
     }
     assert bank.text("page") == PAGE
     retain(bank, turn("More.", "scope:session", "folder:Work", id="openclaw:n"), queued=queued)
-    right = {"scope:repository", "project:x", "source:chat", "folder:Work"}
+    right = {"scope:session", "project:x", "source:chat", "folder:Work"}
     assert bank.tags()["openclaw:n"] == right
     assert all(set(f["tags"]) == right for f in bank.memories() if f["document_id"] != "page")
     bank.retag("page", "scope:global", "domain:storage", "authority:cis")
@@ -131,11 +136,97 @@ def test_folded_appends_keep_the_stored_tags_and_every_turns(rig, bank):
         bank.put(turn("Two."), queued=True)
         # The turns that queue behind a running one are folded.
         eventually(lambda: bank.call("GET", "/operations", status="processing")["total"])
-        for words, tags in (("Three.", ()), ("Four.", ["junk"]), ("Five.", ())):
+        for words, tags in (("Three.", ()), ("Four.", ["domain:storage"]), ("Five.", ())):
             bank.put(turn(words, *PLUGIN, *tags), queued=True)
-    # Only a fold can leave the fourth turn's unregistered tag, which the fifth does not send.
-    assert bank.tags()["s"] == {"scope:global", "junk", *PLUGIN}
+    assert bank.tags()["s"] == {"scope:global", "domain:storage", *PLUGIN}
     assert len(json.loads(bank.text("s"))) == 5
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_nobody_recalls_more_than_with_no_guard(new_bank, queued):
+    def readers(bank):
+        retain(bank, turn("A note.", "user:alice", "visibility:public"), queued=queued)
+        retain(bank, turn("A secret note.", "user:bob", "visibility:private"), queued=queued)
+        retain(bank, row("page", "user:alice"), queued=queued)
+        retain(bank, row("page", "customer:bob", text="Another note."), queued=queued)
+        tags = ("user:alice", "user:bob", "user:Bob", "visibility:public", "visibility:private")
+        return {tag: found(bank, tags=[tag], tags_match="any_strict") for tag in tags}
+
+    guarded = readers(new_bank())
+
+    assert guarded == readers(new_bank("plain"))
+    assert guarded["visibility:private"] == {"s"}
+    assert guarded["user:alice"] == set()
+
+
+def test_two_users_queued_turns_give_a_document_one_owner(rig, bank):
+    retain(bank, turn("One.", "user:alice"))
+
+    with held(rig, bank):
+        bank.put(turn("Two.", "user:alice"), queued=True)
+        eventually(lambda: bank.call("GET", "/operations", status="processing")["total"])
+        bank.put(turn("Three.", "user:alice"), queued=True)
+        bank.put(turn("Four.", "user:bob"), queued=True)
+
+    # The server stores folded turns under the first one's tags.
+    assert bank.tags()["s"] == {"user:alice"}
+
+
+def test_a_skipped_document_is_stored_as_sent(rig, bank):
+    retain(bank, row("a"), row("b"))
+    rig.project.run("skip", "add", bank.target, "a", "--reason", "Not ours.", expect=0)
+
+    retain(bank, row("a", "scope:repo", text="New."), row("b", "scope:repo", text="New."))
+
+    assert bank.tags() == {"a": {"scope:repo"}, "b": {"scope:repository"}}
+
+
+def test_a_bank_is_guarded_if_the_gate_names_its_alias(new_bank):
+    bank = new_bank("plain")
+    bank.call("POST", "/aliases", {"alias": f"guarded-{bank.name}"})
+
+    retain(bank, row("a", "scope:repo"))
+
+    assert bank.tags() == {"a": {"scope:repository"}}
+
+
+def test_a_new_bank_is_guarded_from_its_first_retain(rig):
+    url = f"{rig.server.url}/v1/default/banks/guarded-{uuid.uuid4().hex[:8]}"
+    item = {"document_id": "a", "content": "A note.", "tags": ["scope:repo"]}
+    headers = {"Authorization": f"Bearer {rig.server.token}"}
+    with httpx.Client(headers=headers, trust_env=False, timeout=60) as client:
+        client.post(f"{url}/memories", json={"items": [item]}).raise_for_status()
+        assert client.get(f"{url}/documents/a").json()["tags"] == ["scope:repository"]
+
+
+def test_a_stored_tag_is_not_spread_to_facts_that_have_their_own_labels(new_bank):
+    bank = new_bank(entity_labels=[{"key": "project", "type": "text", "tag": True}])
+    retain(bank, turn("One.", "project:x", "scope:global"))
+
+    retain(bank, turn("Two."))
+
+    assert bank.tags()["s"] == {"scope:global", *PLUGIN}
+
+
+def test_no_repair_is_erased_while_a_large_registry_is_reloaded(rig, bank):
+    ids = [f"s{number}" for number in range(8)]
+    retain(bank, *(turn("One.", "scope:global", id=id) for id in ids))
+    values = "".join(f"      value-{n}: The value numbered {n}.\n" for n in range(19_000))
+    large = REGISTRY.replace("bare:", f"  large:\n    values:\n{values}bare:")
+    announced = rig.server.log.read_text().count("tagctl guard: on for")
+
+    def append_until_reloaded(id):
+        while rig.server.log.read_text().count("tagctl guard: on for") == announced:
+            bank.put(turn("More.", id=id))
+
+    try:
+        rig.project.registry.write_text(large)
+        with ThreadPoolExecutor(len(ids)) as agents:
+            list(agents.map(append_until_reloaded, ids))
+    finally:
+        rig.project.registry.write_text(REGISTRY)
+
+    assert bank.tags() == {id: {"scope:global", *PLUGIN} for id in ids}
 
 
 def test_an_upload_and_a_reprocess(rig, bank):
@@ -235,7 +326,7 @@ def test_a_repair_that_the_caller_may_not_write_is_left_out(rig, bank):
 
 @pytest.mark.parametrize("scopes", ["shared", [["scope:global"]]])
 def test_an_append_keeps_the_observation_scopes(bank, scopes):
-    retain(bank, turn("One.", "scope:global") | {"observation_scopes": scopes})
+    retain(bank, turn("One.", "scope:global", *PLUGIN) | {"observation_scopes": scopes})
     for queued in (False, True):
         retain(bank, turn("More."), queued=queued)
         assert bank.call("GET", "/documents/s")["observation_scopes"] == scopes

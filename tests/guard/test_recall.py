@@ -1,12 +1,12 @@
 """A rewritten filter finds just what it would find if every tag had been repaired."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagctl.bank.impact import recalls
-from tagctl.config import RecallFilter
 from tagctl.guard.recall import Filter, in_every_spelling
-from tests.support.registries import SAMPLE
+from tests.support.filters import passes, whole
+from tests.support.registries import SAMPLE, registry_from
 
 POOL = [
     *("scope:repository", "scope:repo", "scope:repo-local", "scope:global", "scope:team"),
@@ -31,21 +31,6 @@ GROUP = st.recursive(
 )
 
 
-def passes(group, tags, spell=lambda tag: tag):
-    if "not" in group:
-        return not passes(group["not"], tags, spell)
-    if "tags" in group:
-        asked = RecallFilter(tags=list(map(spell, group["tags"])), match=group["match"])
-        return recalls(asked, list(map(spell, tags)))
-    ((joint, parts),) = group.items()
-    return (all if joint == "and" else any)(passes(each, tags, spell) for each in parts)
-
-
-def whole(filter):
-    own = [{"tags": filter.tags, "match": filter.match}] if filter.tags else []
-    return {"and": own + filter.groups}
-
-
 @settings(max_examples=500)
 @given(asked=st.builds(Filter, TAGS, MATCH, st.lists(GROUP, max_size=1)), tags=TAGS)
 def test_it_is_widened_by_spellings_and_in_no_other_way(asked, tags):
@@ -57,3 +42,20 @@ def test_a_filter_with_no_other_spelling_or_a_fuzzy_one_is_left_alone():
     fuzzy = {"tags": ["scope:repo"], "match": "any", "resolve": "fuzzy"}
     for asked in (Filter(["scope:global", "junk"], "all", [fuzzy]), Filter([], "exact", [])):
         assert in_every_spelling(SAMPLE, asked) == asked
+
+
+@pytest.mark.parametrize("set_by", ["external", "rule"])
+@pytest.mark.parametrize("tag", ["user:Alice", "user:ann_lee", "User:alice", "user:alice"])
+def test_an_owner_is_looked_for_in_no_other_spelling(set_by, tag):
+    registry = registry_from(
+        f"namespaces: {{user: {{set_by: {set_by}, values: [alice, ann-lee]}}}}"
+    )
+    asked = Filter([tag], "any_strict", [{"tags": [tag], "match": "exact"}])
+    assert in_every_spelling(registry, asked) == asked
+
+
+def test_not_even_an_alias_widens_an_external_tag():
+    user = "{set_by: external, aliases: [who], values: {alice: {aliases: [al]}}}"
+    registry = registry_from(f"namespaces: {{user: {user}}}")
+    asked = Filter(["user:alice", "user:al"], "all", [])
+    assert in_every_spelling(registry, asked) == asked

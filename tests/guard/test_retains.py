@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 
 from tagctl.guard import retains
 from tagctl.guard.items import SENT, as_sent
+from tagctl.guard.recall import Filter, in_every_spelling
 from tagctl.guard.retains import Retain, guard_retain
 from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.plan import plan_document
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import with_front_matter
+from tests.support.filters import passes, whole
 from tests.support.registries import SAMPLE_TEXT, registry_from
 
 TEXT = SAMPLE_TEXT.replace(
@@ -23,6 +25,8 @@ TEXT = SAMPLE_TEXT.replace(
     """\
   owner: {set_by: external, keep: true, max: 1, pattern: ".+"}
   mood: {keep: false, values: [calm]}
+  user: {values: {alice: {aliases: [al]}, bob: {}}}
+  team: {set_by: external, values: [ops]}
 bare:""",
 ).replace(
     "rules:",
@@ -40,6 +44,9 @@ POOL = [
     *("owner:b", "mood:calm", "junk", "deadbeef", "project:{name}", ""),
 ]  # fmt: skip
 TAGS = st.lists(st.sampled_from(POOL), max_size=6)
+OWNERS = ["user:alice", "user:Alice", "User:bob", "user:bob", "team:ops", "team:Ops", "who:ann"]
+WITH_OWNERS = st.lists(st.sampled_from([*POOL, *OWNERS]), max_size=6)
+MATCH = st.sampled_from(["any_strict", "all_strict"])
 
 
 def page(*tags):
@@ -67,17 +74,27 @@ def stored_after(sent, stored=None, text="Text", old_text="Old", **more):
     [
         (["source:chat"], ["scope:global"], {"scope:global", "source:chat"}),
         (["Topic:Security"], ["domain:storage"], {"domain:storage", "domain:security"}),
-        (["scope:session"], ["scope:global"], {"scope:global"}),
-        (["project:x"], ["project_scope:none"], {"project_scope:none"}),
+        (["scope:session"], ["scope:global"], {"scope:session"}),
+        (["scope:junk"], ["scope:global"], {"scope:junk"}),
+        (["project_scope:none"], ["project:x"], {"project_scope:none"}),
         (["other"], ["junk", "deadbeef", "folder:Work", "mood:calm"], {"other"}),
         (["scope:global"], ["scope:junk"], {"scope:global"}),
-        (["owner:b"], ["owner:a"], {"owner:a"}),
+        ([], ["owner:a", "authority:cis"], {"owner:a", "authority:cis"}),
+        (["owner:b"], ["owner:a"], {"owner:b"}),
+        (["authority:cis"], ["authority:cisa"], {"authority:cis"}),
         (["folder:Home"], ["authority:cis", "scope:global"], {"folder:Home", "scope:global"}),
         ([], ["authority:cisa", "folder:Work", "scope:global"], {"scope:global"}),
+        (["user:bob"], ["user:alice"], {"user:bob"}),
+        ([], ["user:alice"], set()),
+        (["user:Alice", "user:al", "team:Ops"], [], {"user:Alice", "user:alice", "team:Ops"}),
     ],
 )
 def test_an_append(sent, stored, expected):
     assert stored_after(sent, stored, update_mode="append") == expected
+
+
+def test_a_replacement_by_another_user_keeps_no_owner():
+    assert stored_after(["customer:bob"], ["user:alice"]) == {"customer:bob"}
 
 
 def test_an_append_runs_no_rule_unless_it_is_the_first():
@@ -119,12 +136,37 @@ def test_it_makes_no_new_violation_and_gives_the_same_when_run_twice(
     item = {"document_id": "cis/d", "content": page(*stated), "tags": sent, "update_mode": mode}
     row = None if stored is None else {"tags": stored, "original_text": page(*old_stated)}
     (once,) = through([item], row)
-    beyond_sent = new_violations(REGISTRY, sent, once["tags"])
-    assert not set(beyond_sent) & set(new_violations(REGISTRY, stored or sent, once["tags"]))
-    assert {tag for tag in sent if tag.startswith("folder:")} <= set(once["tags"])
+    assert not new_violations(REGISTRY, sent, once["tags"])
     (in_the_worker,) = through([as_sent(once)], row, may_be_queued=False)
     assert in_the_worker == {key: value for key, value in once.items() if key != SENT}
     assert set(through([in_the_worker], row)[0]["tags"]) == set(once["tags"])
+
+
+@settings(max_examples=400)
+@given(
+    parts=st.lists(WITH_OWNERS, min_size=1, max_size=3),
+    stored=st.none() | WITH_OWNERS,
+    stated=TAGS,
+    mode=st.sampled_from(["append", "replace"]),
+    is_queued=st.booleans(),
+    asked=st.lists(st.sampled_from([*OWNERS, "folder:Home", "mood:calm"]), min_size=1, max_size=2),
+    match=MATCH,
+)
+def test_against_no_guard_nothing_sent_is_lost_and_no_owner_finds_more_or_less(
+    parts, stored, stated, mode, is_queued, asked, match
+):
+    common = {"document_id": "cis/d", "content": page(*stated), "update_mode": mode}
+    items = [common | {"tags": tags} for tags in parts]
+    row = None if stored is None else {"tags": stored, "original_text": "Old"}
+
+    guarded = through(items, row, may_be_queued=not is_queued)
+
+    widened = in_every_spelling(REGISTRY, Filter(asked, match, []))
+    for sent, item in zip(parts, guarded, strict=True):
+        for tag in sent:
+            assert {tag, REGISTRY.read(tag).canonical} & set(item["tags"])
+        without_guard = passes({"tags": asked, "match": match}, sent)
+        assert passes(whole(widened), item["tags"]) == without_guard
 
 
 ODD = st.recursive(
@@ -218,13 +260,45 @@ def test_a_repair_that_the_caller_may_not_write_is_not_made():
     assert through(items, writable=["Scope:*"]) == items != through(items, writable=["scope:*"])
 
 
-def test_a_conflict_is_logged(caplog):
+def test_a_stored_tag_that_an_append_replaces_is_logged(caplog):
     stored_after(["scope:session"], ["scope:global"], update_mode="append")
-    assert "['scope:session'] is left out" in caplog.text
+    assert "loses ['scope:global']" in caplog.text
 
 
-@pytest.mark.parametrize(("shows_scopes", "is_kept"), [(True, True), (False, False)])
-def test_scopes_that_may_be_from_before_a_rename_are_not_carried(shows_scopes, is_kept):
-    row = {"tags": ["project:new"], "observation_scopes": [["project:old"]]}
-    item = {"document_id": "d", "content": "A", "update_mode": "append"}
-    assert ("observation_scopes" in through([item], row, shows_scopes=shows_scopes)[0]) == is_kept
+def turn(*tags, **more):
+    return {"document_id": "d", "content": "A", "update_mode": "append", "tags": [*tags], **more}
+
+
+def test_queued_turns_give_the_first_their_kept_tags_and_no_owner():
+    turns = [turn("user:alice"), turn("user:bob", "owner:b", "junk", "domain:storage")]
+
+    first, second = through(turns, {"tags": ["scope:global"]}, may_be_queued=False)
+
+    assert set(first["tags"]) == {"user:alice", "domain:storage", "scope:global"}
+    assert set(second["tags"]) == {*turns[1]["tags"], "scope:global"}
+
+
+@pytest.mark.parametrize(
+    ("scopes", "sent", "carried"),
+    [
+        ("shared", "user:alice", "shared"),
+        ([["user:alice"], ["repo:*"]], "user:alice", [["user:alice"], ["project:*"]]),
+        ("shared", "user:bob", None),
+        ([["user:alice"]], "user:bob", None),
+        ([["project:from-before-a-rename"]], "user:alice", None),
+    ],
+)
+def test_scopes_are_carried_only_to_a_turn_that_changes_no_tag(scopes, sent, carried):
+    row = {"tags": ["user:alice", "project:x"], "observation_scopes": scopes}
+    assert through([turn(sent)], row)[0].get("observation_scopes") == carried
+
+
+def test_a_skipped_document_goes_through_as_sent():
+    items = [turn("scope:repo")]
+    assert through(items, {"tags": ["domain:storage"]}, skipped={"d"}) == items
+
+
+def test_nothing_is_added_where_facts_have_their_own_labels():
+    row = {"tags": ["project:x", "scope:global"]}
+    (item,) = through([turn()], row, labelled=frozenset(["project"]))
+    assert item["tags"] == ["scope:global"]

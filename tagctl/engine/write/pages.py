@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tagctl.engine.session import Session
 from tagctl.errors import DocumentError
-from tagctl.guard.items import decide
+from tagctl.guard.items import Rewriter, tags_of
 from tagctl.policy.document import NO_PAGE, Document
 from tagctl.registry.model import Registry
 from tagctl.state.pages import PageArchive, SavedPage
@@ -35,5 +35,5 @@ def unwanted_tags(
 ) -> frozenset[str]:
     """What the guard would add to a page's tags, since it knows nothing of a person's word."""
     item = {**page.fields, "content": page.text, "tags": list(tags)}
-    guarded = decide(registry, old.id, [item], None, is_queued=True, shows_scopes=True)
-    return frozenset({*old.tags, *guarded.merged.tags} - set(tags))
+    guarded = Rewriter(registry).rewrite(old.id, [item], None)
+    return frozenset({*old.tags, *tags_of(guarded)} - set(tags))
