@@ -13,6 +13,14 @@ class InputError(TagctlError):
     """Bad usage, config, registry or input. Running again unchanged will not help."""
 
 
+class Forbidden(InputError):
+    """The token is known and may not do this. A tag-scoped one may still do other things."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
+        self.said = said
+
+
 class Refused(TagctlError):
     """The gate or a safety limit said no."""
 

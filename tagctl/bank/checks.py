@@ -8,6 +8,7 @@ from tagctl.bank.memory import Fact, Memory
 from tagctl.config import RecallFilter
 from tagctl.findings import Finding
 from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
+from tagctl.policy.dependants import describe
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
@@ -35,9 +36,6 @@ def fact_findings(
         yield Finding(code, "error", message, document.id, subject)
 
 
-_NOUNS = {"directive": "directive", "mental_model": "mental model", "tag_group": "mental model"}
-
-
 def dependant_findings(
     registry: Registry,
     memory: Memory,
@@ -47,11 +45,12 @@ def dependant_findings(
     """`tag_sets` are those of the bank's documents and facts."""
     in_use = frozenset[str]().union(*tag_sets)
     for each in dependants:
-        name = f'the {_NOUNS[each.kind]} "{each.name or each.id}"'
-        faulty = False
+        name, faulty = describe(each), each.kind == "config_tags"
         for tag in dict.fromkeys(each.tags):
             defect = registry.read(tag).defect
-            if defect and not (memory.is_label(tag) and tag in in_use):
+            if "*" in tag or registry.read(tag).repairable:
+                faulty = True
+            elif defect and not (memory.is_label(tag) and tag in in_use):
                 faulty = True
                 message = f"in {name}, {explain(registry, Violation(defect, tag))}"
                 yield Finding("dependant-unknown-tag", "warning", message, tag=tag)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from itertools import chain
 from operator import add
 
+from tagctl.bank.irreversible import Hazards
 from tagctl.bank.memory import Memory, Rebuild, rebuild
 from tagctl.config import RecallFilter
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Key
+from tagctl.util.patterns import glob_matches
 
 Planned = Iterable[tuple[Document, Change | None]]
 
@@ -19,6 +22,9 @@ class Snapshot:
     dependants: Sequence[Document] = ()
     memory: Memory | None = None
     caution: str | None = None
+    hazards: Hazards = field(default_factory=Hazards)
+    failure: str | None = None
+    """Why the impact cannot be known, if it cannot."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Impact:
     dependants: list[Dependant]
     recall: list[RecallShift]
     irreversible: dict[str, list[str]] = field(default_factory=dict)
-    """Documents by namespace, where facts will keep a tag for good."""
+    """The documents whose change no revert can undo, by namespace or under "observations"."""
 
 
 def assess(
@@ -77,13 +83,8 @@ def assess(
         tag_sets_before=len(tally.sets_before),
         tag_sets_after=len(tally.sets_after),
         rebuild=rebuild(memory, tally.documents, tally.due) if memory else None,
-        dependants=[
-            *_dependants(planned, removed),
-            *_scopes(tally.scoped, removed),
-            *_settings(memory, removed),
-        ],
+        dependants=[*_dependants(planned, tally), *_scopes(tally.scoped, tally)],
         recall=[_in_order(shift) for shift in tally.recall],
-        irreversible=tally.irreversible,
     )
 
 
@@ -128,7 +129,7 @@ class _Tally:
         self.sets_before: set[int] = set()
         self.sets_after: set[int] = set()
         self.removed: set[str] = set()
-        self.irreversible: dict[str, list[str]] = {}
+        self.renames: dict[str, str] = {}
         self.scoped: list[tuple[Document, Change | None]] = []
         # Kept only beside a bank's facts, which outnumber them.
         self.documents: dict[str, Document] = {}
@@ -140,11 +141,9 @@ class _Tally:
             after = frozenset(change.applied_to(before))
             self.first_tagged += not before
             self.removed |= before - after
+            self.renames.update(change.renames)
             if self._memory:
                 self.due[document.id] = change
-                labels = filter(self._memory.is_label, before ^ after)
-                for name in {tag.partition(":")[0] for tag in labels}:
-                    self.irreversible.setdefault(name, []).append(document.id)
         if self._memory:
             self.documents[document.id] = document
         if document.explicit_scopes:
@@ -157,26 +156,33 @@ class _Tally:
             if was != will:
                 (shift.gained if will else shift.lost).append(document.id)
 
+    def left_behind(self, entries: Iterable[str]) -> list[str]:
+        """Return the entries that name a removed tag, and the globs that a renamed one leaves."""
+        found = set()
+        for entry in entries:
+            if entry in self.removed or ("*" in entry and self._leaves(entry)):
+                found.add(entry)
+        return sorted(found)
+
+    def _leaves(self, glob: str) -> bool:
+        renames = self.renames.items()
+        return any(glob_matches(glob, old) and not glob_matches(glob, new) for old, new in renames)
+
 
 def _in_order(shift: RecallShift) -> RecallShift:
     return replace(shift, gained=sorted(shift.gained), lost=sorted(shift.lost))
 
 
-def _dependants(planned: Planned, removed: set[str]) -> Iterator[Dependant]:
+def _dependants(planned: Planned, tally: _Tally) -> Iterator[Dependant]:
     for each, change in planned:
         left = change.applied_to(each.tags) if change else each.tags
-        for tag in sorted(removed.intersection(each.tags)):
-            yield Dependant(each.kind, each.name or each.id, tag, tag not in left)
+        kind = "config" if each.kind == "config_tags" else each.kind
+        for entry in tally.left_behind(each.tags):
+            yield Dependant(kind, each.name or each.id, entry, entry not in left)
 
 
-def _scopes(planned: Planned, removed: set[str]) -> Iterator[Dependant]:
+def _scopes(planned: Planned, tally: _Tally) -> Iterator[Dependant]:
     for document, change in planned:
-        for tag in sorted(removed & {tag for scope in document.explicit_scopes for tag in scope}):
-            carried = change is not None and tag in change.renames
-            yield Dependant("observation_scope", document.id, tag, carried)
-
-
-def _settings(memory: Memory | None, removed: set[str]) -> Iterator[Dependant]:
-    for key, tags in memory.config_tags.items() if memory else ():
-        for tag in sorted(removed & tags):
-            yield Dependant("config", key, tag, carried=False)
+        for entry in tally.left_behind(chain(*document.explicit_scopes)):
+            carried = change is not None and entry in change.renames
+            yield Dependant("observation_scope", document.id, entry, carried)

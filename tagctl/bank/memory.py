@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from tagctl.bank.labels import is_in
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Scopes, renamed_scopes
 from tagctl.util.patterns import glob_matches
@@ -18,6 +19,8 @@ class Fact:
     document: str | None
     tags: frozenset[str]
     consolidated: bool
+    labels: frozenset[str] = frozenset()
+    """Those of its tags that the server's model chose for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +44,10 @@ class Memory:
     default_scopes: Scopes | str | None = None
     facts_per_call: int | None = 8
     """None when the bank makes no observations."""
-    config_tags: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """What each of the bank's settings may name as tags, as `default_observation_scopes` does."""
 
     def is_label(self, tag: str) -> bool:
         """Whether `entity_labels` puts tags of this namespace on facts."""
-        return ":" in tag and tag.partition(":")[0].lower() in self.label_keys
+        return is_in(self.label_keys, tag)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,13 @@ def rebuild(
     per_call = memory.facts_per_call
     calls = sum(math.ceil(size / per_call) for size in sizes) if per_call else 0
     return Rebuild(len(deleted), len(requeued), calls)
+
+
+def keeps_scopes(change: Change, document: Document) -> bool:
+    """Whether a document's facts are consolidated under the same tag sets after a change."""
+    before = _resolved(document.scopes, frozenset(document.tags))
+    tags = frozenset(change.applied_to(document.tags))
+    return before == _resolved(_spec_after(document.scopes, change, document), tags)
 
 
 def _spec_after(spec: Scopes | str | None, change: Change, live: Document) -> Scopes | str | None:

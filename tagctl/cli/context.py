@@ -152,6 +152,8 @@ def finish_run(
         raise typer.Exit(mismatch or exit_code(result.stopped))
     if mismatch:
         raise typer.Exit(mismatch)
+    if receipt and receipt.irreversible:
+        raise typer.Exit(Exit.REFUSED)
     if receipt and (receipt.stale or receipt.failed or (receipt.deferred and not allow_deferred)):
         incomplete = True
     if incomplete:

@@ -1,16 +1,17 @@
 """A plan before it is a file: one target's changes and their impact, or several banks' summed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.bank.impact import Impact, Snapshot, assess, sum_impacts
+from tagctl.bank.irreversible import WAY_ON, Hazards, irreversible
 from tagctl.config import RecallFilter
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Summed, of_bank
 from tagctl.engine.planner import Planner
 from tagctl.engine.session import Listing
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.change import Origin
 from tagctl.state.plans import BankHeader, Changes, Header, is_plan
@@ -56,7 +57,7 @@ def propose(
     listing: Listing,
     changes: Changes,
     filters: Filters,
-    snapshot: Snapshot | TagctlError | None = None,
+    snapshot: Snapshot | None = None,
     reverts: int | None = None,
 ) -> Proposal:
     """Put a header on the changes, and assess their impact, by default on the store as it is."""
@@ -75,34 +76,43 @@ def plan_path(deployment: Deployment, out: Path | str | None) -> Path | None:
     return None if out is None else output_path(deployment, out, "plan", is_plan)
 
 
-def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot | TagctlError:
-    """Read what the store has derived. A failure is returned: a plan is of use without it."""
+def take_snapshot(reader: Reader, has_changes: bool) -> Snapshot:
+    """Read what the store has derived. A failure is kept in it: a plan is of use without."""
+    snapshot = Snapshot()
     try:
+        if has_changes:
+            snapshot = Snapshot(hazards=reader.hazards())
         if isinstance(reader, HasFacts) and not reader.predicts_impact():
-            return InputError(reader.caution())
+            return replace(snapshot, failure=reader.caution())
         if not has_changes:
-            return Snapshot()
-        filters = read_tag_filters(reader)
+            return snapshot
         memory = reader.memory() if isinstance(reader, HasFacts) else None
-        return Snapshot(filters, memory, reader.caution())
+        return Snapshot(read_tag_filters(reader), memory, reader.caution(), snapshot.hazards)
     except TagctlError as error:
-        return error
+        return replace(snapshot, failure=str(error))
 
 
 def impact_of(
-    snapshot: Snapshot | TagctlError, listing: Listing, changes: Changes, filters: Filters
+    snapshot: Snapshot, listing: Listing, changes: Changes, filters: Filters
 ) -> tuple[Impact | None, list[Finding]]:
-    """What the changes would do to the store, if that is known, and the warnings that follow."""
-    if isinstance(snapshot, TagctlError):
-        return None, [Finding("impact-unknown", "warning", f"the impact is unknown: {snapshot}")]
+    """Return what the changes would do to the store, if that is known, and the warnings."""
+    warnings = list(_irreversible(snapshot.hazards, listing, changes))
+    if snapshot.failure:
+        message = f"the impact is unknown: {snapshot.failure}"
+        return None, [Finding("impact-unknown", "warning", message), *warnings]
     impact = assess(snapshot, listing, changes.to, filters)
-    warnings = [Finding("caution", "warning", snapshot.caution)] if snapshot.caution else []
-    for name, documents in impact.irreversible.items():
-        message = (
-            f"the bank's entity_labels tag facts in {name}, where a write can add a tag to facts "
-            "but nothing takes one off, a revert included"
-        )
-        warnings += [
-            Finding("irreversible", "warning", message, id, namespace=name) for id in documents
-        ]
+    for each in warnings:
+        impact.irreversible.setdefault(each.namespace or "", []).append(each.document or "")
+    if snapshot.caution:
+        warnings.insert(0, Finding("caution", "warning", snapshot.caution))
     return impact, warnings
+
+
+def _irreversible(hazards: Hazards, listing: Listing, changes: Changes) -> Iterator[Finding]:
+    if hazards == Hazards(follows_scopes=hazards.follows_scopes):
+        return
+    for change in changes.of_kind("document"):
+        document = listing.get(change.id)
+        for loss in irreversible(hazards, change, document) if document else ():
+            message = f"this cannot be reverted, since {loss.cause}. {WAY_ON}"
+            yield Finding("irreversible", "warning", message, change.id, namespace=loss.subject)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
+from shlex import quote
 
 from tagctl.config import Privacy
 from tagctl.engine.deployment import Deployment
@@ -53,11 +54,22 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
     with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.
         reader.confirm()
+        require_one_name(deployment, target, reader)
         with folder.locked() if lock else folder.unlocked() as state:
             if lock:
                 deployment.remember(target)
                 settle_interrupted_writes(reader, state.journal)
             yield Session(target, registry, privacy, reader, folder, state, skips, decisions, lock)
+
+
+def require_one_name(deployment: Deployment, target: Target, reader: Reader) -> None:
+    """Raise if the target is a bank's alias, or if skips or decisions are kept under one."""
+    for alias in reader.aliases():
+        if deployment.skips_path(alias).exists() or deployment.decisions_path(alias).exists():
+            raise InputError(
+                f"this bank has skips or decisions under its alias, which would be ignored. "
+                f"Bring them over with: tagctl move {quote(str(alias))} {quote(str(target))}"
+            )
 
 
 def require_known(deployment: Deployment, target: Target) -> None:

@@ -4,23 +4,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from tagctl.bank.checks import dependant_findings, fact_findings
 from tagctl.bank.contract.drift import drift, governed
 from tagctl.bank.memory import Fact
+from tagctl.engine.dependants import Dependants
 from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_recent, require_times
 from tagctl.engine.recorder import Recorder
-from tagctl.engine.session import open_store, require_some
+from tagctl.engine.session import open_store, require_one_name, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
-from tagctl.policy.editor import TagEditor
+from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.explain import findings_for
 from tagctl.policy.plan import open_namespaces
 from tagctl.policy.prior import Prior
@@ -29,9 +30,10 @@ from tagctl.registry.model import Registry
 from tagctl.state.audit_record import AuditCounts
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline
 from tagctl.state.skips import Skip, load_skips
-from tagctl.stores.interface import HasFacts, LeftOut, read_subjects, read_tag_filters
+from tagctl.stores.interface import HasFacts, LeftOut, read_subjects
 from tagctl.targets import BANKS_PATH, PathTarget, Target
 from tagctl.util.files import display_path
+from tagctl.util.threads import in_background
 
 # Documents with the same tags are counted together, up to this many sets at a time.
 _MOST_SETS = 20_000
@@ -195,6 +197,9 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
             result.without_times.append(str(target))
         if options.facts:
             reader.confirm()
+        # Read beside the listing, so that they add no time.
+        reading = in_background(partial(Dependants.read, reader, result.registry, NO_REQUESTS))
+        named_rightly = in_background(partial(require_one_name, deployment, target, reader))
         memory = reader.memory() if options.facts and isinstance(reader, HasFacts) else None
         result.has_facts = memory is not None
         facts_of: dict[str | None, list[Fact]] = {}
@@ -220,10 +225,14 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
             result.finding_log.extend(findings)
         scanner.count_sets()
         result.left_out_paths = _by_reason(reader.left_out())
+        named_rightly.result()
+        dependants = reading.result()
+        outdated = list(dependants.outdated(result.registry))
+        result.finding_log.extend([*outdated, *dependants.warnings])
+        result.repairable |= bool(outdated)
         if memory:
-            dependants = read_tag_filters(reader)
             result.finding_log.extend(
-                dependant_findings(result.registry, memory, dependants, tag_sets)
+                dependant_findings(result.registry, memory, dependants.found, tag_sets)
             )
         drifted = list(drift(contract, read_subjects(reader, governed(contract))))
     result.finding_log.extend(drifted)

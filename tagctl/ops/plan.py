@@ -1,11 +1,12 @@
 """`tagctl plan`: restores, requests, repairs, rules, cached verdicts and the bank contract."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 from tagctl.bank.contract.drift import governed, mend, unmendable
 from tagctl.bank.contract.model import Contract
+from tagctl.engine.dependants import Dependants
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, save_and_summarise
@@ -17,12 +18,12 @@ from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.explain import left_in_text
-from tagctl.policy.requests import Requests, carry_renames, parse_requests
+from tagctl.policy.requests import Requests, parse_requests
 from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
-from tagctl.stores.interface import HasSavedSearches, read_subjects, read_tag_filters
+from tagctl.stores.interface import HasSavedSearches, read_subjects
 from tagctl.targets import Target
 
 
@@ -71,10 +72,17 @@ def plan(
                 selector.require_matches(registry, listing)
             chosen = [d for d in listing if selector.takes(registry, d)] if selector else listing
             changes = Changes(planner.changes_for(chosen, requests))
-            is_whole_rename = requests.renames and not selector
-            dependants = read_tag_filters(session.reader) if is_whole_rename else []
-            changes.extend(filter(None, (carry_renames(registry, d, requests) for d in dependants)))
-            notes = list(usage.unmet(chain(chosen, dependants), changes)) if requests else []
+            dependants = Dependants()
+            if not selector:
+                dependants = Dependants.read(session.reader, registry, requests)
+            changes.extend(dependants.changes(session, contract, requests, redo))
+            renamed = dependants.found if requests.renames else []
+            notes = (
+                list(usage.unmet(chain(chosen, renamed), changes, dependants.labels))
+                if requests
+                else []
+            )
+            notes += dependants.warnings
             notes += usage.beyond_reach(session, chosen, changes)
             notes += [*planner.warnings, *planner.unread_warnings()]
             notes += _add_settings(session, contract, changes, redo)
@@ -116,8 +124,10 @@ class _RequestUsage:
         self._unused = dict.fromkeys([*requests.renames, *requests.removals])
         self._tags_in_use: set[str] = set()
 
-    def unmet(self, subjects: Iterable[Document], changes: Changes) -> Iterator[Finding]:
-        """The subjects that will keep a tag that a request names."""
+    def unmet(
+        self, subjects: Iterable[Document], changes: Changes, labels: Container[str]
+    ) -> Iterator[Finding]:
+        """Yield a warning for each subject that will keep a tag that a request names."""
         registry = self._registry
         for subject in subjects:
             requests = self._requests.in_terms_of(subject.program)
@@ -126,12 +136,14 @@ class _RequestUsage:
                 if (request := requests.naming(registry, tag)) is None:
                     continue
                 self._unused.pop(request, None)
+                if tag in labels and subject.kind != "document":
+                    continue
                 change = changes.to(subject.key)
                 after = change.applied_to(subject.tags) if change else subject.tags
                 if tag in after and requests.new_name(registry, tag) != tag:
                     message = (
-                        f'"{tag}" stays: the document is skipped or unreachable, or the result '
-                        "would break the registry"
+                        f'"{tag}" stays: it is skipped, unreachable or governed by the bank '
+                        "contract, or the result would break the registry"
                     )
                     name = subject.name or subject.id
                     yield Finding("request-unmet", "warning", message, name, tag)

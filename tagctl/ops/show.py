@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from tagctl.bank.impact import Snapshot
 from tagctl.classify.excerpt import excerpt
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
@@ -96,7 +97,7 @@ def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
             listing = Listing(reader.documents())
             snapshot = take_snapshot(reader, bool(changes))
         except TagctlError as error:
-            listing, snapshot = Listing(()), error
+            listing, snapshot = Listing(()), Snapshot(failure=str(error))
     return Proposal(
         plan.header, changes, len(listing), *impact_of(snapshot, listing, changes, filters)
     )

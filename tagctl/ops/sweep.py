@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagctl.config import ClassifierSettings, Limits
+from tagctl.engine.dependants import Dependants
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Allowance, Selection, for_each_target
 from tagctl.engine.plan_summary import save_and_summarise
@@ -22,6 +23,7 @@ from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
 from tagctl.gate import request_permit, require_open
+from tagctl.policy.editor import NO_REQUESTS
 from tagctl.policy.selector import Selector
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
@@ -109,7 +111,13 @@ def sweep(
                 globs = set() if selection.is_glob else globs_of(session.privacy)
                 unmatched = TextSource(planner).unmatched_globs(globs, listing)
                 warnings = warn_of_unmatched(unmatched, own_progress)
-                sweeper = Sweeper(planner, listing, options, own_progress)
+                carried = []
+                if not (recheck or focus.selector or sample):
+                    contract = deployment.contract_for(one)
+                    dependants = Dependants.read(session.reader, session.registry, NO_REQUESTS)
+                    carried = dependants.changes(session, contract, NO_REQUESTS, redo)
+                    warnings += dependants.warnings
+                sweeper = Sweeper(planner, listing, carried, options, own_progress)
                 part = sweeper.write(permit, bounds) if permit else sweeper.plan(selection.set_id)
             part.warnings[:0] = warnings
             return part

@@ -194,7 +194,9 @@ class TagSetChange(Change):
     def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
         if self.was is None:
             return None
-        touched = {namespace_name(registry, tag) for tag in (*self.add, *self.remove)}
+        # A namespace that is already as planned needs no write, so it cannot be stale.
+        due = {*self.add}.difference(tags) | {*self.remove}.intersection(tags)
+        touched = {namespace_name(registry, tag) for tag in due}
         # An erasure is no reason to drop a person's edit, which is meant to outlast one.
         is_a_persons = self.content_hash is None and Origin.PERSON in self.why.values()
         different = set(tags) - set(self.was) if is_a_persons else set(self.was) ^ set(tags)
@@ -251,7 +253,7 @@ class ExactChange(Change):
 
 
 class TagGroupChange(ExactChange):
-    """To the leaves of a mental model's tag groups, where a tag's position is its meaning."""
+    """A change to the tags in tag groups or a config key, where a position has a meaning."""
 
     __slots__ = ()
 
@@ -294,6 +296,7 @@ _TYPES: dict[Kind, type[Change]] = {
     "directive": FilterChange,
     "mental_model": FilterChange,
     "tag_group": TagGroupChange,
+    "config_tags": TagGroupChange,
     "config": SettingChange,
     "contract_directive": SettingChange,
 }
@@ -369,16 +372,9 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
         if registry.read(tag).external and change.page is None:
             return f"{tag} is in an external namespace, which tagctl never changes."
     reverted = change.only(Origin.REVERT)
-    for tag in (tag for tag in change.add if tag not in reverted.add):
-        reading = registry.read(tag)
-        if reading.defect:
-            hint = did_you_mean(reading.canonical, registry.listed_tags())
-            return f'"{tag}" is not a current tag of the registry.{hint}'
-        if reading.is_template:
-            return f'"{tag}" is a template that nothing filled in.'
-        is_for_a_model = reading.namespace in registry.classifiable and not reading.is_reserved
-        if change.why.get(tag) == Origin.MODEL and not is_for_a_model:
-            return f"{tag} is not a tag that a model may set."
+    for tag in change.add:
+        if tag not in reverted.add and (reason := _objection_to_adding(registry, change, tag)):
+            return reason
     if unknown := set(change.sets) - registry.namespaces.keys():
         return f'the registry has no namespace "{min(unknown)}".'
     if tags is None or not change.is_to_document:
@@ -389,6 +385,21 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
     for violation in new_violations(registry, reverted.applied_to(tags), change.applied_to(tags)):
         if (violation.code, violation.subject) not in allowed:
             return f"the result would break the registry: {explain(registry, violation)}."
+    return None
+
+
+def _objection_to_adding(registry: Registry, change: Change, tag: str) -> str | None:
+    if "*" in tag and not change.is_to_document:
+        return None
+    reading = registry.read(tag)
+    if reading.defect:
+        hint = did_you_mean(reading.canonical, registry.listed_tags())
+        return f'"{tag}" is not a current tag of the registry.{hint}'
+    if reading.is_template:
+        return f'"{tag}" is a template that nothing filled in.'
+    is_for_a_model = reading.namespace in registry.classifiable and not reading.is_reserved
+    if change.why.get(tag) == Origin.MODEL and not is_for_a_model:
+        return f"{tag} is not a tag that a model may set."
     return None
 
 

@@ -4,10 +4,24 @@ A dependant is a directive, a mental model or page, a setting of the bank, or a 
 observation scopes. Each names tags by entries, which are tags or globs of them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
+from tagctl.policy.change import Change, Origin, change_to
+from tagctl.policy.document import Document
 from tagctl.policy.requests import Requests
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Defect, Registry
+
+_NOUNS = {
+    "directive": "directive",
+    "mental_model": "mental model",
+    "tag_group": "mental model",
+    "config_tags": "setting",
+}
+
+
+def describe(dependant: Document) -> str:
+    """Return a dependant's kind and name, for a message."""
+    return f'the {_NOUNS[dependant.kind]} "{dependant.name or dependant.id}"'
 
 
 def new_names(registry: Registry, requests: Requests, entries: Iterable[str]) -> dict[str, str]:
@@ -23,6 +37,18 @@ def new_names(registry: Registry, requests: Requests, entries: Iterable[str]) ->
     return moved
 
 
+def carry(
+    registry: Registry, requests: Requests, dependant: Document, staying: Container[str]
+) -> Change | None:
+    """Return the change that gives a dependant's entries their new names, but for `staying`."""
+    movable = (entry for entry in dependant.tags if entry not in staying)
+    moved = new_names(registry, requests, movable)
+    why = {}
+    for old, new in moved.items():
+        why[old] = why[new] = _origin(registry, old, new)
+    return change_to(dependant, [moved.get(each, each) for each in dependant.tags], why, moved)
+
+
 def glob_under_new_name(registry: Registry, glob: str) -> str:
     """Return a glob with its namespace's present name, if it has an alias or a retired one."""
     name, colon, rest = glob.partition(":")
@@ -32,6 +58,16 @@ def glob_under_new_name(registry: Registry, glob: str) -> str:
             return namespace.tag(rest)
         namespace = registry.namespaces.get(namespace.spec.replaced_by)
     return glob
+
+
+def _origin(registry: Registry, old: str, new: str) -> Origin:
+    if new != _new_name(registry, Requests(), old):
+        return Origin.RENAME
+    if "*" in old:
+        is_retired = old.partition(":")[0] in registry.namespaces
+    else:
+        is_retired = registry.read(old).defect is not Defect.ALIASED
+    return Origin.DEPRECATED if is_retired else Origin.ALIAS
 
 
 def _new_name(registry: Registry, requests: Requests, entry: str) -> str:

@@ -8,13 +8,23 @@ from typing import Literal
 from tagctl.policy.program import ANY_PROGRAM, Program
 from tagctl.util.value_class import value
 
-Kind = Literal["document", "directive", "mental_model", "tag_group", "config", "contract_directive"]
+Kind = Literal[
+    "document",
+    "directive",
+    "mental_model",
+    "tag_group",
+    "config_tags",
+    "config",
+    "contract_directive",
+]
 """The kinds of subject, as plans and the journal store them.
 
-Directives, mental models and their tag groups choose documents by tag; a tag group's tags are those
-of its leaves, in order. The last two are what a bank contract governs. Such a setting's one tag is
-its value as JSON, and it has none while it is unset, so it takes a document's path through the
-journal, the read-back and a revert.
+Directives, mental models, their tag groups and some config keys choose documents by tag. The tags
+of `tag_group` and `config_tags` are those in a nested value, in order.
+
+The last two kinds are what a bank contract governs. Such a setting's one tag is its value as JSON,
+and it has none while it is unset, so it takes a document's path through the journal, the read-back
+and a revert.
 """
 
 NO_PAGE = ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tagctl.policy.change import MAY_EMPTY, Change, Origin, change_to, namespace_name
 from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
+from tagctl.policy.dependants import new_names
 from tagctl.policy.document import Document, renamed_scopes
 from tagctl.policy.losses import losses
 from tagctl.policy.prior import Prior
@@ -13,6 +14,7 @@ from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled, family
 from tagctl.registry.model import Defect, Namespace, Registry
 from tagctl.registry.schema import RuleSpec
+from tagctl.util.patterns import glob_matches
 
 NO_PRIOR = Prior()
 NO_REQUESTS = Requests()
@@ -99,10 +101,17 @@ class TagEditor:
         if copied := self._copied.intersection(change.add):
             change = replace(change, copied=tuple(sorted(copied)))
         change = self._with_evidence(change)
-        if scopes := document.explicit_scopes:
-            renamed = renamed_scopes(scopes, change.renames)
-            return replace(change, scopes=renamed if renamed != scopes else None)
-        return change
+        return self._with_scopes(change) if document.explicit_scopes else change
+
+    def _with_scopes(self, change: Change) -> Change:
+        """Return the change with the document's observation scopes following its tags."""
+        scopes, renames = self._document.explicit_scopes, dict(change.renames)
+        globs = {entry for scope in scopes for entry in scope if "*" in entry}
+        for glob, new in new_names(self._registry, self._requests, sorted(globs)).items():
+            if any(glob_matches(glob, old) for old in change.renames):
+                renames[glob] = new
+        renamed = renamed_scopes(scopes, renames)
+        return replace(change, renames=renames, scopes=renamed if renamed != scopes else None)
 
     def _with_evidence(self, change: Change) -> Change:
         confidence: dict[str, float] = {}

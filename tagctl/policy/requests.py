@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import product
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.policy.change import Change, Origin, change_to
-from tagctl.policy.document import Document
 from tagctl.policy.program import ANY_PROGRAM, OBSIDIAN, Program
 from tagctl.policy.typed_tags import from_vault_spelling
 from tagctl.registry.model import Registry
@@ -139,17 +137,3 @@ def _check_rename(registry: Registry, old: str, new: str) -> None:
     elif registry.read(new).defect:
         hint = did_you_mean(registry.read(new).canonical, registry.listed_tags())
         raise InputError(f'--rename: "{new}" is not a current tag. Add it to the registry.{hint}')
-
-
-def carry_renames(registry: Registry, dependant: Document, requests: Requests) -> Change | None:
-    """Return the change that renames the tags in something that chooses documents by tag.
-
-    A removal is not carried: a filter with one tag fewer would match other documents.
-    """
-    renames = {}
-    for old in dependant.tags:
-        new = requests.new_name(registry, old)
-        if new and new != old and not registry.read(new).defect:
-            renames[old] = new
-    why = dict.fromkeys([*renames, *renames.values()], Origin.RENAME)
-    return change_to(dependant, [renames.get(tag, tag) for tag in dependant.tags], why, renames)

@@ -12,11 +12,12 @@ from tagctl.report.terminal import Terminal, plural
 _TROUBLES = {
     Result.MISMATCH: ("Did not read back as written", "bold red"),
     Result.FAILED: ("Not written", "bold red"),
+    Result.IRREVERSIBLE: ("Not written, since no revert could undo it", "bold red"),
     Result.STALE: ("Stale, so left alone", "bold yellow"),
     Result.DEFERRED: ("Deferred", "bold yellow"),
     Result.SKIPPED: ("Skipped", "bold"),
 }
-TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch")
+TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch", "irreversible")
 
 
 def as_json(result: ApplyResult) -> dict[str, Any]:
@@ -62,6 +63,8 @@ def print_text(out: Terminal, result: ApplyResult) -> None:
         )
     elif not result.is_named:  # Pasted, a command with its URL would send it the token.
         out.paragraph("Only the plan names this server, so it was sent no token.")
+    elif receipt.irreversible and not receipt.verified:
+        return
     elif result.plan is None:
         out.suggest((call.command("revert", call.target, "--run", str(receipt.run)), "to undo it"))
     elif receipt.counts[Result.STALE]:

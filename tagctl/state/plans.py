@@ -41,7 +41,7 @@ class Header(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["plan"] = "plan"
-    version: Literal[1, 2, 3] = 1
+    version: Literal[1, 2, 3, 4] = 1
     """The lowest that can hold the plan, so that the same decisions keep their digest."""
     target: str
     registry: str
@@ -168,7 +168,9 @@ def _shape_problem(line: _Line) -> str | None:
         return 'only a setting has "old" and "new".'
     if _becomes_agrees(line) if shape is TagGroupChange else line.becomes is None:
         return None
-    return 'only a tag_group has "becomes", and it must agree with "was", "add" and "remove".'
+    return (
+        '"becomes" is for tag_group and config_tags, and must agree with "was", "add" and "remove".'
+    )
 
 
 def _becomes_agrees(line: _Line) -> bool:
@@ -176,6 +178,14 @@ def _becomes_agrees(line: _Line) -> bool:
         return False
     was, becomes = set(line.was), set(line.becomes)
     return (becomes - was, was - becomes) == (set(line.add), set(line.remove))
+
+
+def _lowest_version(change: Change) -> int:
+    if change.kind == "config_tags":
+        return 4
+    if change.sets or change.releases or change.reason or change.copied or change.page is not None:
+        return 3
+    return 2 if change.is_to_setting else 1
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -190,10 +200,7 @@ class Changes(Spool[Change]):
         super().__init__(Change, lambda change: _place(change.bank, change.key), changes)
 
     def add(self, item: Change) -> None:
-        if item.sets or item.releases or item.reason or item.copied or item.page is not None:
-            self.version = 3
-        elif item.is_to_setting:
-            self.version = max(self.version, 2)
+        self.version = max(self.version, _lowest_version(item))
         super().add(item)
 
     def to(self, key: Key) -> Change | None:

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, final
 
+from tagctl.bank.irreversible import Hazards
 from tagctl.bank.labels import LabelGroup
 from tagctl.bank.memory import Memory
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
 from tagctl.policy.change import change_type
 from tagctl.policy.document import NO_PAGE, Document, Key, Scopes
+from tagctl.targets import Target
 from tagctl.util.files import display_path
 from tagctl.util.value_class import value
 
@@ -135,6 +137,14 @@ class Reader(ABC):
         """What to know before writing to the store, if anything."""
         return None
 
+    def hazards(self) -> Hazards:
+        """Return what would make a write irreversible, as of now."""
+        return Hazards()
+
+    def aliases(self) -> list[Target]:
+        """Return the store's other addresses. Raises InputError if it was opened by one."""
+        return []
+
     def left_out(self) -> Iterable[LeftOut]:
         """What the store holds besides its documents. Ask after listing those."""
         return ()
@@ -242,8 +252,15 @@ class Writer(ABC):
         """Whether an edit's `scopes` can be written."""
         return False
 
-    def require_harmless(self, subject: Document) -> None:
-        """Raise if writing to this subject would destroy something else for good."""
+    def require_store(self) -> None:
+        """Raise if the store has gone, and a write would make it again."""
+        return
+
+    def ask_for_rebuild(self, is_owed: bool) -> None:
+        """Have the store derive again what the writes deleted, unless it does so by itself.
+
+        `is_owed` says that an earlier run wrote, and ended before it could ask.
+        """
         return
 
     @final

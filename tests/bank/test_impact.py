@@ -179,7 +179,7 @@ def test_audit_finds_a_label_that_a_real_server_left_on_facts(project, live_bank
     live_bank.configure(
         entity_labels=[{"key": "domain", "tag": True, "values": [{"value": "wild"}]}]
     )
-    project.mend("plan", live_bank.target, "--remove", "domain:wild")
+    live_bank.retag("a", "scope:global")
     project.run("audit", live_bank.target, expect=0)
     findings = project.json("audit", live_bank.target, "--facts", expect=1)["findings"]
     assert [(f["document"], f["tag"]) for f in findings] == [("a", "domain:wild")]

@@ -65,7 +65,11 @@ def test_audit_and_an_idle_sweep_ask_nothing_of_any_one_document(project, fake, 
     project.run("audit", fake_bank.target, expect=0)
     project.run(*sweep, expect=0)
     assert {request.path.rpartition("/")[2] for request in fake.requests} == {
+        "aliases",
+        "config",
+        "directives",
         "documents",
+        "mental-models",
         "version",
     }
 

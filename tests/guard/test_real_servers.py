@@ -428,3 +428,54 @@ def test_a_front_matter_tag_that_ingest_leaves_out_stays_out(rig, bank):
     flags = ("--ignore-front-matter", "--tag", "scope:session", "--apply")
     project.run("ingest", bank.target, page, *flags, expect=0)
     assert bank.tags() == {"page": {"scope:session"}}
+
+
+def test_a_sweep_of_a_bank_in_use_shows_nobody_more_and_loses_nothing(rig, new_bank, model):
+    bank = new_bank(
+        retain_extraction_mode="concise",
+        entity_labels=[{"key": "project", "type": "text", "tag": True}],
+        enable_observations=True,
+        enable_auto_consolidation=False,
+    )
+    drifting = "A note on port 81 <project=shop>. A note on port 82 <project=blog>. [scope:global]"
+    retain(
+        bank,
+        row("alice", "user:alice", text=drifting),
+        row("bob", "user:bob", text="A note on disks <project=nas>. [scope:session]"),
+        row("diary", "user:bob", "visibility:private", text="A note on a secret. [scope:global]"),
+    )
+    bank.retag("bob", "user:bob", "Domain:Storage")
+    bank.call(
+        "POST", "/mental-models", {"name": "m", "source_query": "?", "tags": ["Domain:Storage"]}
+    )
+    bank.consolidate()
+
+    def seen():
+        labels = {text: {t for t in tags if "project:" in t} for text, tags in bank.facts().items()}
+        recalls = {
+            (user, kind): bank.recalled("note", tags=[user], tags_match="any_strict", types=[kind])
+            for user in ("user:alice", "user:bob")
+            for kind in ("world", "observation")
+        }
+        return labels, recalls
+
+    before = seen()
+    assert all(before[1].values())
+    settings = rig.project.root / "tagctl.toml"
+    original = settings.read_text()
+    settings.write_text('[privacy]\ntags = ["visibility:private"]\n')
+    try:
+        result = rig.project.json("sweep", bank.target, "--apply", *model.flags)
+    finally:
+        settings.write_text(original)
+    bank.settle()
+
+    assert seen() == before
+    assert result["private"] == 1
+    assert "secret" not in str([each.body for each in model.requests])
+    assert bank.tags() == {
+        "alice": {"user:alice", "scope:global"},
+        "bob": {"user:bob", "scope:session", "domain:storage"},
+        "diary": {"user:bob", "visibility:private"},
+    }
+    assert bank.call("GET", "/mental-models")["items"][0]["tags"] == ["domain:storage"]

@@ -122,7 +122,7 @@ class TestInitFromOpenClaw:
     ):
         monkeypatch.setenv("MY_TOKEN", TOKEN)
         fake_bank.put(row("a", "scope:global"))
-        fake.banks["home-main::direct%3A42::42"] = fake.banks[fake_bank.name]
+        fake.banks["home-main::direct%3A42::42"] = fake.banks.pop(fake_bank.name)
         Omg(tmp_path).put(row("a", "scope:global"))
         (tmp_path / "workspace-ops").mkdir()
         (tmp_path / "workspace-ops/MEMORY.md").write_text("Text")

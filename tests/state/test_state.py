@@ -54,7 +54,7 @@ def test_skips_outlive_state_and_can_be_removed(project, corpus):
     project.run("skip", "add", corpus.target, "a", "--reason", "A test row.", expect=0)
     shutil.rmtree(project.root / "state")
     assert project.json("skip", "list", corpus.target)["skips"][0]["reason"] == "A test row."
-    assert project.json("audit", corpus.target)["findings"] == []
+    assert project.json("audit", corpus.target, "--allow-empty")["findings"] == []
     project.run("skip", "remove", corpus.target, "a", expect=0)
     project.run("audit", corpus.target, expect=1)
 

@@ -75,11 +75,11 @@ def test_listing_that_stays_short_is_an_error_not_a_smaller_bank():
         list_all(lambda offset: ([{"id": "a"}, {"id": "b"}], 9), "rows")
 
 
-def test_audit_makes_one_request(project, fake, fake_bank):
+def test_audit_reads_every_document_in_one_request(project, fake, fake_bank):
     fake_bank.put(*(row(f"n{n}") for n in range(150)))
     fake.requests.clear()
     assert project.json("audit", fake_bank.target, expect=1)["documents"] == 150
-    assert len(fake.requests) == 1
+    assert len([each for each in fake.requests if "/documents" in each.path]) == 1
 
 
 def test_id_with_a_newline_is_a_warning_and_is_never_written(project, bank, model):

@@ -43,7 +43,7 @@ def test_old_server_is_not_written_where_facts_would_lose_their_labels(
     fake_bank.configure(**config)
     fake_bank.put(row("a", "Scope:Global"))
     project.open_gate()
-    assert "mood" in project.run("sweep", fake_bank.target, "--apply", expect=3).err
+    assert "mood" in project.run("sweep", fake_bank.target, "--apply", expect=3).out
     assert (fake.patches(), project.json("status", fake_bank.target)["unconfirmed"]) == ([], 0)
 
 
@@ -81,19 +81,6 @@ def test_version_that_a_proxy_hides_is_a_caution(project, fake, fake_bank, statu
     fake.intercept = lambda request, proceed: hidden if request.path == "/version" else proceed()
     (warning,) = project.mend("plan", fake_bank.target)["warnings"]
     assert "does not give a version" in warning["message"]
-
-
-def test_tag_in_the_banks_default_scopes_is_a_dependant(project, fake_bank):
-    fake_bank.configure(default_observation_scopes=[["project:old"], ["host:dev"]])
-    fake_bank.put(row("a", "project:old"))
-    assert project.json("plan", fake_bank.target, *RENAME)["impact"]["dependants"] == [
-        {
-            "kind": "config",
-            "name": "default_observation_scopes",
-            "tag": "project:old",
-            "carried": False,
-        }
-    ]
 
 
 def test_bank_that_is_deleted_under_a_run_on_an_old_server_is_not_made_again(

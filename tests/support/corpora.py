@@ -110,6 +110,19 @@ class Bank(Corpus):
     def memories(self):
         return self.call("GET", "/memories/list", limit=10**6)["items"]
 
+    def facts(self):
+        """Each fact's tags, by its text."""
+        rows = [each for each in self.memories() if each["fact_type"] != "observation"]
+        return {each["text"]: set(each["tags"]) for each in rows}
+
+    def observations(self):
+        return [each for each in self.memories() if each["fact_type"] == "observation"]
+
+    def recalled(self, query, **filter):
+        """The texts that a recall finds."""
+        reply = self.call("POST", "/memories/recall", {"query": query, **filter})
+        return {each["text"] for each in reply["results"]}
+
     def settle(self):
         """Wait until the server has nothing queued or running."""
         deadline = time.monotonic() + 180

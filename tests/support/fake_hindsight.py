@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
@@ -45,6 +46,7 @@ class FakeBank:
     # Tests fill these in. Only the real server can say what they would hold.
     memories: list = field(default_factory=list)
     operations: list = field(default_factory=list)
+    aliases: list = field(default_factory=list)
 
 
 class FakeHindsight(Loopback):
@@ -80,6 +82,7 @@ class FakeHindsight(Loopback):
         if not request.path.startswith(f"{BANKS}/") or "\n" in request.path:
             return NO_ROUTE
         name, _, rest = request.path.removeprefix(f"{BANKS}/").partition("/")
+        name = next((id for id, bank in self.banks.items() if name in bank.aliases), name)
         if request.method == "PUT" or (request.method, rest) == ("PATCH", "config"):
             self.banks.setdefault(name, FakeBank())
         if request.method == "PUT":
@@ -154,7 +157,23 @@ class FakeHindsight(Loopback):
 
     def _get_memories(self, bank, request, _):
         pending = request.query.get("consolidation_state") == "pending"
-        return _page([row for row in bank.memories if not (pending and row.get("consolidated_at"))])
+        rows = [row for row in bank.memories if not (pending and row.get("consolidated_at"))]
+        return _page([r for r in rows if request.query.get("type") in (None, r.get("fact_type"))])
+
+    def _get_tags(self, bank, request, _):
+        counts = Counter(tag for row in bank.memories for tag in row.get("tags", ()))
+        return _page([{"tag": tag, "count": count} for tag, count in counts.items()])
+
+    def _post_consolidate(self, bank, request, _):
+        return Reply({"operation_id": "consolidation", "deduplicated": False})
+
+    def _get_aliases(self, bank, request, _):
+        name = next(id for id, each in self.banks.items() if each is bank)
+        return Reply({"bank_id": name, "aliases": [{"alias": each} for each in bank.aliases]})
+
+    def _post_aliases(self, bank, request, _):
+        bank.aliases.append(request.body["alias"])
+        return self._get_aliases(bank, request, None)
 
     def _get_operations(self, bank, request, item):
         if item:

@@ -1,7 +1,7 @@
 """A real Hindsight server on loopback, with its own PostgreSQL, and no key or model download.
 
-Facts come from Hindsight's mock provider and embeddings from word hashing, so storage, tags and
-routes are real and semantic ranking is not.
+Facts come from a script, observations from Hindsight's mock provider and embeddings from word
+hashing, so storage, tags and routes are real and semantic ranking is not.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
+from tests.support.extraction import ScriptedExtraction
 from tests.support.loopback import Loopback, Reply
 
 VERSIONS = ("0.10.2", "1.2.0")
@@ -151,6 +152,7 @@ def real_hindsight(version, more_env=()):
             "LOG_LEVEL": "warning",
             "TENANT_EXTENSION": "hindsight_api.extensions.builtin.tenant:ApiKeyTenantExtension",
             "TENANT_API_KEY": TOKEN,
+            **stack.enter_context(ScriptedExtraction()).settings,
         }
         env = {f"HINDSIGHT_API_{name}": value for name, value in settings.items()}
         env |= {"PATH": os.environ["PATH"], "HOME": home, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}

@@ -48,13 +48,22 @@ class SweepOptions:
 
 
 class Sweeper:
-    """Sweeps one target, once: call either `plan` or `write`."""
+    """Sweeps one target, once: call either `plan` or `write`.
+
+    `carried` has the changes to the bank's dependants, which follow those to its documents.
+    """
 
     def __init__(
-        self, planner: Planner, listing: Listing, options: SweepOptions, progress: Progress
+        self,
+        planner: Planner,
+        listing: Listing,
+        carried: list[Change],
+        options: SweepOptions,
+        progress: Progress,
     ) -> None:
         self._session = planner.session
         self._listing = listing
+        self._carried = carried
         self._options = options
         self._progress = progress
         self._selected = options.focus.select(planner, listing)
@@ -131,6 +140,9 @@ class Sweeper:
             writes.stopped, writes.has_other_errors = dispatcher.stopped, bool(result.errors)
             for batch in ready:  # Even if the classifier has failed.
                 self._write_decided(writes, batch)
+            if self._carried and (to_ask, to_write) == (len(self._queue), len(decided)):
+                writes.take_snapshot()
+                writes.write(self._carried)
         result.stopped = writes.stopped
         self._end()
         if result.stopped or to_write < len(decided):
@@ -168,6 +180,7 @@ class Sweeper:
         focus, registry = self._options.focus, self._session.registry
         if not focus.recheck:
             yield from planner.changes_for(self._documents())
+            yield from self._carried
             return
         for document in filter(self._texts.may_classify, self._documents()):
             prior = planner.prior(document)

@@ -7,6 +7,7 @@ from time import monotonic
 
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
+from tagctl.engine.write.holdback import Holdback
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.pages import save_page, unwanted_tags
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
@@ -64,6 +65,7 @@ class Applier:
         self._limit = limit
         self._one_at_a_time = one_at_a_time
         self._words = WordKeeper(session, run)
+        self._holdback = Holdback(session.reader, writer.permit)
         self._pages = pages
         self._reverts = reverts
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
@@ -144,13 +146,22 @@ class Applier:
                 self.receipt.note(planned.key, Result.STALE, "it is no longer in the store")
                 continue
             change = self._words.with_edits_noticed(planned, subject, self._models)
-            if reason := self._reason_to_leave(change, subject):
+            reason = self._reason_to_leave(change, subject)
+            if reason is None or reason[0] is Result.DEFERRED:
+                rest, loss = self._holdback.judge(change, subject)
+                if loss:
+                    self.receipt.note(change.key, Result.IRREVERSIBLE, loss)
+                    if rest is None or self._reason_to_leave(rest, subject):
+                        continue
+                    self.receipt.split += 1
+                    change, reason = rest, None
+            if reason:
                 self.receipt.note(change.key, *reason)
                 is_deferred = reason[0] is Result.DEFERRED and change.page is None
                 if is_deferred or reason[0] is Result.ALREADY:
                     unwritten.append((change, subject))
             elif self._limit.take(1):
-                self._writer.require_harmless(subject)
+                self._writer.require_store()
                 due.append((change, subject))
         self._words.keep_unwritten(unwritten)
         return due

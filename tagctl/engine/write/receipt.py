@@ -22,6 +22,7 @@ class Result(StrEnum):
     STALE = "stale"
     FAILED = "failed"
     MISMATCH = "mismatch"
+    IRREVERSIBLE = "irreversible"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,7 @@ class Counts(ABC):
     stale = _count_of(Result.STALE)
     failed = _count_of(Result.FAILED)
     mismatch = _count_of(Result.MISMATCH)
+    irreversible = _count_of(Result.IRREVERSIBLE)
 
     @abstractmethod
     def count(self, result: Result) -> int:
@@ -80,6 +82,8 @@ class Receipt(Counts):
     streak: int = 0
     """How many writes have failed since the last that read back."""
     last_failure: str | None = None
+    split: int = 0
+    """How many changes are counted twice, since only a part of them was irreversible."""
     reached: Spool[_Reached] = field(default_factory=_nothing_reached)
     decision_files: list[Path] = field(default_factory=list)
     """Those in which the run kept or released a person's word."""
@@ -117,6 +121,7 @@ class Receipt(Counts):
     def merge(self, bank: str, part: "Receipt") -> dict[str, int]:
         """Add one bank's receipt to this sum, and return its counts by name."""
         self.counts += part.counts
+        self.split += part.split
         self.caution = self.caution or part.caution
         self.decision_files += part.decision_files
         self.problems.extend(replace(problem, target=bank) for problem in part.problems)
@@ -130,7 +135,8 @@ class Receipt(Counts):
     @property
     def incomplete(self) -> bool:
         """Whether some change is left for a later run or plan."""
-        return any(self.counts[each] for each in (Result.DEFERRED, Result.STALE, Result.FAILED))
+        left = (Result.DEFERRED, Result.STALE, Result.FAILED)
+        return any(self.counts[each] for each in left)
 
     @property
     def mismatched(self) -> bool:
@@ -144,4 +150,6 @@ def run_outcome(receipt: Receipt | None, incomplete: bool, stopped: TagctlError 
         return "mismatch"
     if stopped:
         return "stopped"
-    return "incomplete" if incomplete or (receipt and receipt.incomplete) else "done"
+    if incomplete or (receipt and (receipt.incomplete or receipt.irreversible)):
+        return "incomplete"
+    return "done"

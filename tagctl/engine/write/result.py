@@ -48,7 +48,7 @@ class ApplyResult(Summed, Counts):
     @property
     def remaining(self) -> int:
         """Changes not reached, because of `limit` or because the run stopped."""
-        return self.changes - self.receipt.counts.total()
+        return self.changes + self.receipt.split - self.receipt.counts.total()
 
     def merge(self, bank: str, part: "ApplyResult") -> Figures:
         """Add one bank's result to this sum, and return the figures to list for it."""

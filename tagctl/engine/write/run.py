@@ -18,6 +18,7 @@ from tagctl.engine.write.receipt import run_outcome
 from tagctl.errors import Refused, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change
+from tagctl.state.journal import Run
 from tagctl.state.plans import Changes
 from tagctl.stores.connect import open_writer
 from tagctl.stores.interface import Page
@@ -66,7 +67,7 @@ class WriteRun:
         """What ended the work early. The caller may give a cause that lies outside the writes."""
         self.has_other_errors = False
         """For the caller to set, if the run is incomplete for a cause outside the writes."""
-        self.snapshot: Snapshot | TagctlError | None = None
+        self.snapshot: Snapshot | None = None
         self._session = session
         self._applier = applier
         self._group = max(SMALLEST_GROUP, documents // GROUPS_IN_A_FILE)
@@ -168,6 +169,20 @@ def open_write_run(
                 if not lost:
                     break
                 applier.apply_again(lost)
+        with writes.recording_a_stop():
+            writer.ask_for_rebuild(is_owed=_was_cut_short(journal.runs(), run))
         if session.decisions.was_saved:
             writes.receipt.decision_files.append(session.decisions.path)
         run.outcome = run_outcome(writes.receipt, writes.has_other_errors, writes.stopped)
+
+
+def _was_cut_short(runs: list[Run], this: Run) -> bool:
+    """Whether some run wrote and was stopped or killed, with no whole run since."""
+    for run in reversed(runs):
+        if run.id == this.id or run.command == "sweep":
+            continue
+        if run.outcome not in (None, "stopped"):
+            return False
+        if run.written:
+            return True
+    return False

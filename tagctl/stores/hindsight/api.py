@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tagctl.errors import Incomplete, InputError, did_you_mean
+from tagctl.errors import Forbidden, Incomplete, InputError, did_you_mean
 from tagctl.stores.hindsight.listing import Rows, list_all, total_of
 from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
 from tagctl.util.files import MEGABYTE
@@ -53,16 +53,17 @@ class _Banks(Reply):
     banks: list[_Bank]
 
 
+class _Alias(Reply):
+    alias: str
+
+
+class _Aliases(Reply):
+    bank_id: str
+    aliases: list[_Alias]
+
+
 class NotFound(Incomplete):
     """Hindsight itself says so. A proxy's 404 page is never taken for this."""
-
-
-class Forbidden(InputError):
-    """The token is known and may not do this. A tag-scoped one may still do other things."""
-
-    def __init__(self, message: str, said: str) -> None:
-        super().__init__(message)
-        self.said = said
 
 
 class OutOfCredit(Incomplete):
@@ -95,6 +96,22 @@ class BankApi:
             return None
         found = re.search(r"(\d{1,6})\.(\d{1,6})(?:\.(\d{1,6}))?", str(given))
         return tuple(map(int, found.groups("0"))) if found else None
+
+    @cached_property
+    def aliases(self) -> list[str]:
+        """The bank's other names. Raises InputError if the target uses one of them."""
+        try:
+            found = self.parse(_Aliases, self.get("/aliases"), "a bank's aliases")
+        except (Transient, OutOfCredit):
+            raise
+        except (Incomplete, Forbidden):  # An older server has no aliases.
+            return []
+        if found.bank_id != self.target.bank:
+            raise InputError(
+                f'"{self.target.bank}" is an alias of the bank "{found.bank_id}". Skips, decisions '
+                f"and the gate go by a bank's id, so name {self.target.member(found.bank_id)}."
+            )
+        return [each.alias for each in found.aliases]
 
     def require_listed(self) -> None:
         """Raise unless the server lists this bank."""
@@ -273,12 +290,11 @@ def version_caution(api: BankApi) -> str | None:
     if api.version is None:
         return (
             f"{api.target.server}/version does not give a version, so this is taken for Hindsight "
-            f"{oldest}. On an older one, a write erases the tags that entity_labels put on facts."
+            f"{oldest} or older."
         )
     if not is_too_old(api):
         return None
     return (
-        f"Hindsight {'.'.join(map(str, api.version))} is older than {oldest}. A write there erases "
-        "the tags that entity_labels put on facts, and a rename leaves observation scopes behind. "
-        "Upgrade the server."
+        f"Hindsight {'.'.join(map(str, api.version))} is older than {oldest}, so a rename leaves "
+        "observation scopes behind. Upgrade the server."
     )

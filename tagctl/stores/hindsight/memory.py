@@ -1,13 +1,14 @@
 """A bank's facts and observations, and the settings that decide what a write does to them."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from tagctl.bank.labels import parse_label_groups
+from tagctl.bank.labels import labelled_namespaces
 from tagctl.bank.memory import Fact, Memory, Observation
 from tagctl.policy.document import Scopes
 from tagctl.stores.hindsight.api import BankApi, Json, Reply, follows_scopes
-from tagctl.stores.hindsight.listing import PAGE_ROWS
+from tagctl.stores.hindsight.listing import PAGE_ROWS, total_of
+
+_MOST_TAGS = 10_000_000
 
 
 class _Unit(Reply):
@@ -19,6 +20,15 @@ class _Unit(Reply):
     tags: frozenset[str] | None = None
     source_memory_ids: frozenset[str] | None = None
     consolidated_at: Any = None
+    entities: Any = None
+
+
+class _Tag(Reply):
+    tag: str
+
+
+class _Tags(Reply):
+    items: list[_Tag]
 
 
 def read_memory(api: BankApi, config: Json) -> Memory:
@@ -30,36 +40,28 @@ def read_memory(api: BankApi, config: Json) -> Memory:
         if unit.fact_type == "observation":
             observations.append(Observation(tags, unit.source_memory_ids or frozenset()))
         else:
-            facts.append(Fact(unit.id, unit.document_id, tags, bool(unit.consolidated_at)))
+            labels = tags.intersection(str(unit.entities).split(", "))
+            facts.append(Fact(unit.id, unit.document_id, tags, bool(unit.consolidated_at), labels))
     consolidates = config.get("enable_observations", True)
     return Memory(
         facts,
         observations,
-        label_keys=label_keys(config),
+        label_keys=labelled_namespaces(config),
         follows_scopes=follows_scopes(api),
         default_scopes=parse_scopes(config.get("default_observation_scopes")),
         facts_per_call=(config.get("consolidation_llm_batch_size") or 8) if consolidates else None,
-        config_tags={key: frozenset(_listed_texts(value)) for key, value in config.items()},
     )
 
 
-def label_keys(config: Json) -> frozenset[str]:
-    """The namespaces in which a config's `entity_labels` put tags on facts."""
-    groups = parse_label_groups(config.get("entity_labels"))
-    return frozenset(group.key.lower() for group in groups if group.tags_facts)
+def fact_tags(api: BankApi) -> frozenset[str]:
+    """Return every tag that is on a fact or an observation, without listing those."""
+    page = api.parse(_Tags, api.get("/tags", limit=_MOST_TAGS), "a list of tags")
+    return frozenset(each.tag for each in page.items)
 
 
-def _listed_texts(value: Any) -> Iterator[str]:
-    """The strings in a setting's lists, at any depth. That is where a setting names tags."""
-    if isinstance(value, dict):
-        for part in value.values():
-            yield from _listed_texts(part)
-    elif isinstance(value, list):
-        for item in value:
-            if isinstance(item, str):
-                yield item
-            else:
-                yield from _listed_texts(item)
+def count_observations(api: BankApi) -> int:
+    """Return how many observations a bank has."""
+    return total_of(api.get("/memories/list", type="observation", limit=1)) or 0
 
 
 def parse_scopes(given: Any) -> Scopes | str | None:

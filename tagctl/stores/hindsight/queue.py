@@ -2,8 +2,8 @@
 
 from time import monotonic, sleep
 
-from tagctl.errors import DocumentError, Incomplete
-from tagctl.stores.hindsight.api import BankApi, Forbidden, NotFound, Reply, escape
+from tagctl.errors import DocumentError, Forbidden, Incomplete
+from tagctl.stores.hindsight.api import BankApi, NotFound, Reply, escape
 from tagctl.stores.interface import Queue
 
 RETAIN_WAIT_SECONDS = 600

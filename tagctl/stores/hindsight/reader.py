@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from tagctl.bank.irreversible import Hazards
 from tagctl.bank.labels import LabelGroup, parse_label_groups
 from tagctl.bank.memory import Memory
-from tagctl.errors import DocumentError, Incomplete, InputError
+from tagctl.errors import DocumentError, Forbidden, Incomplete, InputError
 from tagctl.policy.document import Document, Key
 from tagctl.stores.hindsight.api import (
     BankApi,
-    Forbidden,
     Json,
     NotFound,
     Reply,
@@ -18,10 +18,11 @@ from tagctl.stores.hindsight.api import (
     is_too_old,
     version_caution,
 )
+from tagctl.stores.hindsight.hazards import read_hazards
 from tagctl.stores.hindsight.listing import PAGE_ROWS, Rows, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
 from tagctl.stores.hindsight.queue import RetainQueue
-from tagctl.stores.hindsight.settings import list_tag_filters, read_settings
+from tagctl.stores.hindsight.settings import list_config_tags, list_tag_filters, read_settings
 from tagctl.stores.interface import (
     Content,
     HasFacts,
@@ -33,6 +34,7 @@ from tagctl.stores.interface import (
     Queue,
     Reader,
 )
+from tagctl.targets import Target
 from tagctl.util.times import parse_time
 
 MAX_CHUNKS = 1_000
@@ -96,6 +98,7 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
     def __init__(self, api: BankApi) -> None:
         self.api = api
         self._queue = RetainQueue(self.api)
+        self._hazards: tuple[Json, Hazards] | None = None
 
     def caution(self) -> str | None:
         return version_caution(self.api)
@@ -105,9 +108,11 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
 
     def confirm(self) -> None:
         self._list(0, limit=1)
+        self.aliases()
 
     def documents(self) -> Iterator[Document]:
         rows = list_all(self._list, f"the documents in {self.api.target}")
+        self.aliases()
         return (_document(row, bool(row.text_length)) for row in map(_Row.model_validate, rows))
 
     def read(self, ids: Collection[str]) -> dict[str, Document]:
@@ -157,13 +162,25 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
         return parse_label_groups(self.config().get("entity_labels"))
 
     def tag_filters(self) -> list[Document]:
-        return list(list_tag_filters(self.api))
+        return [*list_tag_filters(self.api), *list_config_tags(self.config())]
 
     def settings(self, keys: Collection[Key]) -> list[Document]:
         return list(read_settings(self.api, keys))
 
     def memory(self) -> Memory:
         return read_memory(self.api, self.config())
+
+    def hazards(self) -> Hazards:
+        try:
+            config = self.config()
+            if self._hazards is None or self._hazards[0] != config:
+                self._hazards = config, read_hazards(self.api, config, self.documents)
+        except Forbidden as error:
+            return Hazards(unknown=f"the token may not read what decides that. {error.said}")
+        return self._hazards[1]
+
+    def aliases(self) -> list[Target]:
+        return [self.api.target.member(name) for name in self.api.aliases]
 
     def queue(self) -> Queue:
         return self._queue.read()

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, cast
 
 from tagctl.bank.contract.settings import NEVER_NULL
 from tagctl.policy.change import as_tags, value_in
-from tagctl.policy.document import Document, Key, Notice
+from tagctl.policy.document import Document, Key, Kind, Notice
 from tagctl.stores.hindsight.api import BankApi, Json, Reply, Request, escape
 from tagctl.stores.interface import Edit
 
 _PAGE = 1_000
+# In a trigger or a bank's config, the strings in the lists below these keys are tags or globs.
+_KEYS_OF_TAGS = ("tags", "scope", "scopes", "observation_scopes", "default_observation_scopes")
 
 
 class _Config(Reply):
@@ -90,13 +92,28 @@ def list_tag_filters(api: BankApi) -> Iterator[Document]:
         trigger = each.trigger or {}
         match = "groups" if trigger.get("tag_groups") else trigger.get("tags_match")
         yield replace(model, metadata={"match": match})
-        if leaves := tuple(_leaves(trigger.get("tag_groups"))):
-            shape = _refilled(trigger["tag_groups"], iter([""] * len(leaves)))
-            digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
-            metadata = {"trigger": trigger}
-            yield replace(
-                model, kind="tag_group", tags=leaves, content_hash=digest, metadata=metadata
-            )
+        if groups := _with_leaves(model, "tag_group", "tag_groups", trigger.get("tag_groups")):
+            yield replace(groups, metadata={"trigger": trigger})
+
+
+def list_config_tags(config: Json) -> Iterator[Document]:
+    """Yield each key of a bank's config that names tags, such as `consolidation_strategies`."""
+    for key, value in config.items():
+        if setting := _with_leaves(Document(key, (), ""), "config_tags", key, value):
+            yield replace(setting, metadata={"value": value})
+
+
+def _with_leaves(subject: Document, kind: Kind, key: str, value: Any) -> Document | None:
+    """Return a subject with the tags in a value, and a hash of the rest, if it has any tags."""
+    leaves: list[str] = []
+
+    def take(tag: str) -> str:
+        leaves.append(tag)
+        return ""
+
+    shape = _with_tags(key, value, take)
+    digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
+    return replace(subject, kind=kind, tags=tuple(leaves), content_hash=digest) if leaves else None
 
 
 def directive_tags_request(edit: Edit) -> Request:
@@ -113,26 +130,31 @@ def tag_group_request(edit: Edit) -> Request:
     """The request that replaces the leaves of a mental model's tag groups."""
     # The whole trigger, so that the rest of it is kept whether the server merges or replaces.
     trigger = cast(Json, edit.seen.metadata["trigger"])
-    groups = _refilled(trigger["tag_groups"], iter(edit.tags))
+    groups = _refilled("tag_groups", trigger["tag_groups"], edit.tags)
     path = f"/mental-models/{escape(edit.seen.id)}"
     return "PATCH", path, {"trigger": trigger | {"tag_groups": groups}}
 
 
-def _leaves(node: Any) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _leaves(item)
-    elif isinstance(node, dict):
-        for key in sorted(node):
-            yield from node[key] if key == "tags" else _leaves(node[key])
+def config_tags_request(edit: Edit) -> Request:
+    """The request that replaces the tags in a config key, and keeps the rest of its value."""
+    key = edit.seen.id
+    value = _refilled(key, edit.seen.metadata["value"], edit.tags)
+    return "PATCH", "/config", {"updates": {key: value}}
 
 
-def _refilled(node: Any, tags: Iterator[str]) -> Any:
-    if isinstance(node, list):
-        return [_refilled(item, tags) for item in node]
-    if not isinstance(node, dict):
-        return node
-    return {
-        key: [next(tags) for _ in node[key]] if key == "tags" else _refilled(node[key], tags)
-        for key in sorted(node)
-    }
+def _refilled(key: str, value: Any, tags: Iterable[str]) -> Any:
+    left = iter(tags)
+    return _with_tags(key, value, lambda _: next(left))
+
+
+def _with_tags(key: str, value: Any, new: Callable[[str], str]) -> Any:
+    """Return a key's value with each tag in it replaced, always in the same order."""
+    if isinstance(value, dict):
+        return {name: _with_tags(name, value[name], new) for name in sorted(value)}
+    if not isinstance(value, list):
+        return value
+    items = []
+    for item in value:
+        is_tag = isinstance(item, str) and key in _KEYS_OF_TAGS
+        items.append(new(item) if is_tag else _with_tags(key, item, new))
+    return items

@@ -3,15 +3,14 @@
 import uuid
 from collections.abc import Callable, Iterable
 
-from tagctl.errors import DocumentError, Incomplete, Refused
+from tagctl.errors import DocumentError, Forbidden, Incomplete
 from tagctl.gate import Permit
 from tagctl.policy.change import change_type
-from tagctl.policy.document import Document, Kind
+from tagctl.policy.document import Kind
 from tagctl.stores.hindsight import settings
 from tagctl.stores.hindsight.api import (
     RETRIES,
     BankApi,
-    Forbidden,
     Json,
     NotFound,
     Request,
@@ -19,7 +18,8 @@ from tagctl.stores.hindsight.api import (
     follows_scopes,
     is_too_old,
 )
-from tagctl.stores.hindsight.memory import label_keys
+from tagctl.stores.hindsight.hazards import waits_to_be_asked
+from tagctl.stores.hindsight.memory import count_observations
 from tagctl.stores.hindsight.queue import wait_for_retain
 from tagctl.stores.hindsight.reader import HindsightReader
 from tagctl.stores.interface import Edit, Page, Writer, read_subjects
@@ -46,29 +46,29 @@ class HindsightWriter(Writer):
         super().__init__(permit)
         self._api = _WritingApi(target)
         self._reader = HindsightReader(self._api)
+        self._had_observations: bool | None = None
 
     def sets_scopes(self) -> bool:
         return follows_scopes(self._api)
 
-    def require_harmless(self, subject: Document) -> None:
-        api = self._api
-        if not is_too_old(api):
-            return
-        api.require_listed()  # There, a write to a bank that has gone would make it again.
-        if not change_type(subject.kind).is_to_document:
-            return
-        config = self._reader.config()
-        strategies = (config.get("retain_strategies") or {}).values()
-        if keys := {key for each in (config, *strategies) for key in label_keys(each)}:
-            raise Refused(
-                f"no document is written to this bank, whose entity_labels tag facts in "
-                f"{', '.join(sorted(keys))}. {self._reader.caution()}"
-            )
+    def require_store(self) -> None:
+        if is_too_old(self._api):
+            self._api.require_listed()
+
+    def ask_for_rebuild(self, is_owed: bool) -> None:
+        # In a bank that had no observations, it would start work that its owner has put off.
+        if (is_owed or self._had_observations) and waits_to_be_asked(self._reader.config()):
+            self.permit.renew()
+            for attempt in attempts(RETRIES):
+                with attempt:
+                    self._api.send_once("POST", "/consolidate", None)
 
     def _write(self, edits: Iterable[Edit]) -> set[str]:
         # Hindsight deadlocks on parallel PATCHes when an observation cites several documents.
         moved = set()
         for edit in edits:
+            if self._had_observations is None and edit.seen.kind == "document":
+                self._had_observations = count_observations(self._api) > 0
             if edit.page and edit.page.text is not None:
                 self._retain(edit, edit.page)
             elif not self._patch(edit):
@@ -142,6 +142,7 @@ _REQUESTS: dict[Kind, Callable[[Edit], Request]] = {
     "directive": settings.directive_tags_request,
     "mental_model": settings.model_tags_request,
     "tag_group": settings.tag_group_request,
+    "config_tags": settings.config_tags_request,
     "config": settings.config_request,
     "contract_directive": settings.directive_request,
 }
