@@ -194,9 +194,7 @@ class TagSetChange(Change):
     def drift(self, registry: Registry, tags: tuple[str, ...]) -> str | None:
         if self.was is None:
             return None
-        # A namespace that is already as planned needs no write, so it cannot be stale.
-        due = {*self.add}.difference(tags) | {*self.remove}.intersection(tags)
-        touched = {namespace_name(registry, tag) for tag in due}
+        touched = {namespace_name(registry, tag) for tag in (*self.add, *self.remove)}
         # An erasure is no reason to drop a person's edit, which is meant to outlast one.
         is_a_persons = self.content_hash is None and Origin.PERSON in self.why.values()
         different = set(tags) - set(self.was) if is_a_persons else set(self.was) ^ set(tags)

@@ -143,3 +143,11 @@ def test_a_saved_page_is_still_put_back(v3, fake):
 def test_a_gate_that_names_guarded_banks_still_does(project):
     shutil.copy(SAMPLES / "gate-2.txt", project.gate)
     assert project.json("guard", "bundle", "bundle")["banks"] == ["default", "openclaw-*"]
+
+
+def test_a_plan_for_the_tags_in_a_setting_still_applies(v3, fake):
+    config = fake.banks["main"].config
+    config["default_observation_scopes"] = [["Scope:Global"]]
+    v3.open_gate()
+    v3.run("apply", SAMPLES / "plan-4.jsonl", expect=0)
+    assert fake.banks["main"].config["default_observation_scopes"] == [["scope:global"]]

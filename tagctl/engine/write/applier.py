@@ -184,8 +184,10 @@ class Applier:
         return (Result.STALE, stale) if stale else None
 
     def _resumed(self, change: Change, live: Document) -> Change:
-        """The change, rebased if a run of this plan died between the steps of its rename."""
-        for entry in self._journal.of_subject(live.key)[-2:] if live.explicit_scopes else ():
+        """Return the change, rebased if a run of this plan has written a part of it."""
+        if change.was == live.tags or not change.is_to_document:
+            return change
+        for entry in self._journal.of_subject(live.key)[-2:]:
             left = entry.change.applied_to(entry.change.was or ())
             if entry.run in self._same_plan and set(left) == set(live.tags):
                 return replace(change, was=live.tags)
