@@ -6,7 +6,8 @@ cookies, redirects and URLs, and tagctl wants none of them.
 
 import json
 import threading
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
@@ -27,9 +28,15 @@ FAILURES = (
     httpcore.UnsupportedProtocol,
     httpx.HTTPError,
     socksio.SOCKSError,
+    zlib.error,
 )
 """What an exchange raises when no whole reply came."""
+NO_CONNECTION = (httpcore.ConnectError, httpcore.ConnectTimeout)
+"""Those of them that come before anything is sent."""
 _KEEP_SECONDS = 5
+_PACKINGS = ("gzip", "x-gzip", "deflate")
+# zlib then takes either a gzip header or its own.
+_ANY_HEADER = zlib.MAX_WBITS | 32
 
 
 class ReplyTooLarge(Incomplete):
@@ -65,11 +72,11 @@ class Connections:
                 content = self._read(reply.iter_stream(), url, given_up)
         finally:
             self._idle.append(pool)
-        headers = [each for each in reply.headers if each[0].lower() != b"content-encoding"]
-        if len(headers) < len(reply.headers):
-            pieces = (content[at : at + 16_384] for at in range(0, len(content), 16_384))
-            encoded = httpx.Response(reply.status, headers=reply.headers, content=pieces)
-            content = self._read(encoded.iter_bytes(), url, given_up)
+        headers = httpx.Headers(reply.headers)
+        # Not left to httpx, which would unpack a whole inner layer before it could be measured.
+        for encoding in headers.pop("content-encoding", "").lower().split(","):
+            if encoding.strip() in _PACKINGS:
+                content = self._read(self._unpacked(content), url, given_up)
         return httpx.Response(reply.status, headers=headers, content=content)
 
     def close(self) -> None:
@@ -107,6 +114,13 @@ class Connections:
         pool = httpcore.ConnectionPool(self._certificates, proxy, keepalive_expiry=_KEEP_SECONDS)
         self._all.append(pool)
         return pool
+
+    def _unpacked(self, content: bytes) -> Iterator[bytes]:
+        """Undo one layer of compression, and stop just past the limit."""
+        unpacker = zlib.decompressobj(_ANY_HEADER)
+        yield unpacker.decompress(content, self._max_reply_bytes + 1)
+        if content and not unpacker.eof:
+            raise zlib.error("the compressed reply is cut short")
 
     def _read(self, pieces: Iterable[bytes], url: str, given_up: threading.Event) -> bytes:
         content = bytearray()
