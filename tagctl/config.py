@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,8 +19,9 @@ from pydantic import (
     model_validator,
 )
 
+from tagctl.credentials import GATEWAY_PORT_VARIABLE, MODEL_URL_VARIABLE, left_behind
 from tagctl.errors import InputError
-from tagctl.targets import TOKEN_VARIABLE, ProgramName
+from tagctl.targets import ProgramName, clean_url
 from tagctl.util.files import MEGABYTE, UnreadableFile, read_text
 from tagctl.util.invisible import invisible_in_toml
 from tagctl.util.patterns import field_name, fold
@@ -88,13 +89,16 @@ HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_check_heade
 Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
 
 
+def _given(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
 class _Table(BaseModel):
-    """A table of tagctl.toml. `variables` names the environment variables that override keys."""
+    """A table of tagctl.toml."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True
     )
-    variables: ClassVar[Mapping[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -107,13 +111,12 @@ class _Table(BaseModel):
         return folded
 
     def overridden(self, flags: Mapping[str, object]) -> Self:
-        """Return a copy in which the environment beats the file, and a given flag beats both."""
-        variables = {key: os.environ.get(name) or None for key, name in self.variables.items()}
-        merged = self.model_dump()
-        for layer in (variables, flags):
-            merged |= {key: value for key, value in layer.items() if value is not None}
+        """Return a copy in which each flag that was given beats the file."""
+        return self._with_values(_given(flags))
+
+    def _with_values(self, values: Mapping[str, object]) -> Self:
         try:
-            return self.model_validate(merged)
+            return self.model_validate({**self.model_dump(), **values})
         except ValidationError as error:
             first = error.errors()[0]
             flag = str(first["loc"][0]).replace("_", "-")
@@ -137,20 +140,15 @@ class Privacy(_Table):
 class ClassifierSettings(_Table):
     """The `[classifier]` table: which model to ask, how to reach it, and within what budget."""
 
-    variables: ClassVar[Mapping[str, str]] = {
-        "model": "TAGCTL_MODEL",
-        "base_url": "OPENAI_BASE_URL",
-    }
-
     model: str = Field(default=BUILTIN_MODEL, min_length=1)
     base_url: str | None = None
-    api_key_env: VariableName = "OPENAI_API_KEY"
+    api_key_env: VariableName | None = None
     headers: Annotated[dict[str, str], AfterValidator(_check_plain_headers)] = {}
     headers_env: HeaderVariables = {}
     extra_body: Annotated[dict[str, JsonValue], AfterValidator(_check_extra_body)] = {}
     requests_per_minute: float | None = Field(default=None, gt=0)
     gateway_url: str | None = None
-    gateway_token_env: VariableName = "OPENCLAW_GATEWAY_TOKEN"
+    gateway_token_env: VariableName | None = "OPENCLAW_GATEWAY_TOKEN"
     dedicated_agent: bool = False
     embeddings: str | None = None
     local_first: bool = False
@@ -171,7 +169,45 @@ class ClassifierSettings(_Table):
     @property
     def uses_gateway(self) -> bool:
         """Whether the model is asked through an OpenClaw gateway's llm-task tool."""
-        return self.model.partition("/")[0] == "llm-task"
+        return is_gateway_model(self.model)
+
+    @property
+    def gateway(self) -> str:
+        """The URL of OpenClaw's gateway, as it was given or by default."""
+        port = os.environ.get(GATEWAY_PORT_VARIABLE) or 18789
+        return self.gateway_url or f"http://127.0.0.1:{port}"
+
+    @property
+    def server(self) -> str | None:
+        """The base URL that texts are sent to. None for the learner, or if no server is named."""
+        if self.uses_gateway:
+            return clean_url(self.gateway, "the gateway's URL").removesuffix("/v1")
+        if self.model == BUILTIN_MODEL or not self.base_url:
+            return None
+        url = self.base_url.strip().removesuffix(self.query)
+        return clean_url(url, "the model's base URL").removesuffix("/chat/completions")
+
+    @property
+    def query(self) -> str:
+        """Azure's `?api-version=…` in `base_url`, or nothing. Any other query may hold a secret."""
+        version = re.search(r"\?api-version=[\w.-]+$", (self.base_url or "").strip())
+        return version[0] if version else ""
+
+    def overridden(self, flags: Mapping[str, object]) -> Self:
+        """Return a copy with the flags that were given, and the shell's model and server.
+
+        Other programs share OPENAI_BASE_URL, so it counts only where the file names no server.
+        A secret that belongs to the usual server does not follow a flag to another.
+        """
+        model = os.environ.get("TAGCTL_MODEL") or self.model
+        base_url = self.base_url or os.environ.get(MODEL_URL_VARIABLE) or None
+        usual = self._with_values({"model": model, "base_url": base_url})
+        return usual._with_values(left_behind(usual, flags) | _given(flags))
+
+
+def is_gateway_model(model: str) -> bool:
+    """Return whether a model's name stands for an OpenClaw gateway's llm-task tool."""
+    return model.partition("/")[0] == "llm-task"
 
 
 class Limits(_Table):
@@ -202,7 +238,7 @@ class NamedTarget(_Table):
     """An entry of `[targets]`: a store, how to read it, and the variables that hold its secrets."""
 
     target: str
-    token_env: VariableName = TOKEN_VARIABLE
+    token_env: VariableName | None = None
     headers_env: HeaderVariables = {}
     program: Annotated[ProgramName | None, BeforeValidator(_fold_text)] = None
     keys: Keys | None = None

@@ -10,12 +10,11 @@ from urllib.parse import quote, unquote, urlsplit
 
 from tagctl.errors import InputError
 from tagctl.util.files import resolve
+from tagctl.util.origins import Credentials, with_one_loopback
 from tagctl.util.patterns import glob_matches
 
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
-TOKEN_VARIABLE = "HINDSIGHT_API_TOKEN"
-KEY_VARIABLE = "HINDSIGHT_API_KEY"
 FORMS = (
     f"http(s)://HOST{BANKS_PATH}/BANK, hindsight:BANK, jsonl:FILE, markdown:DIR, omg:WORKSPACE, "
     "hippocampus:WORKSPACE or ragzoom:FILE"
@@ -40,11 +39,10 @@ class BankTarget:
 
     server: str
     bank: str
-    token_variable: str | None = TOKEN_VARIABLE
     is_glob: bool = False
     """It stands for every bank whose name matches. `%2A` in a URL is a plain asterisk."""
-    header_variables: tuple[tuple[str, str], ...] = ()
-    """Further headers, each with the variable that holds its value."""
+    credentials: Credentials | None = field(default=None, compare=False)
+    """It has none until a deployment, which knows what the operator named, gives it some."""
 
     def __str__(self) -> str:
         unescaped = "*" if self.is_glob else ""
@@ -144,11 +142,6 @@ def clean_url(url: str, what: str) -> str:
     if port not in (None, default_port):
         authority += f":{port}"
     return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
-
-
-def with_one_loopback(url: str) -> str:
-    """Return the URL with `localhost` in place of 127.0.0.1 or [::1]."""
-    return re.sub(r"^(https?)://(127\.0\.0\.1|\[::1\])(?=[:/]|$)", r"\1://localhost", url)
 
 
 def storage_name(target: Target, root: Path) -> str:

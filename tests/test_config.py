@@ -5,13 +5,25 @@ from tests.support.corpora import row
 from tests.support.real_hindsight import TOKEN
 
 
-def test_flag_beats_variable_beats_file(monkeypatch):
-    from_file = ClassifierSettings(model="file", base_url="http://file", retries=5)
-    assert from_file.overridden({"model": None}).model == "file"
+@pytest.mark.parametrize(
+    ("key", "in_file", "flag", "chosen"),
+    [
+        ("model", "file", "flag", "flag"),
+        ("model", "file", None, "variable"),
+        ("base_url", "file", "flag", "flag"),
+        ("base_url", "file", None, "file"),
+        ("base_url", None, None, "variable"),
+    ],
+)
+def test_which_of_flag_file_and_variable_wins(monkeypatch, key, in_file, flag, chosen):
     monkeypatch.setenv("TAGCTL_MODEL", "variable")
-    monkeypatch.setenv("OPENAI_BASE_URL", "http://variable")
-    merged = from_file.overridden({"base_url": "http://flag", "retries": 0})
-    assert (merged.model, merged.base_url, merged.retries) == ("variable", "http://flag", 0)
+    monkeypatch.setenv("OPENAI_BASE_URL", "variable")
+    settings = ClassifierSettings(**{key: in_file})
+    assert getattr(settings.overridden({key: flag}), key) == chosen
+
+
+def test_flag_of_zero_beats_the_file():
+    assert ClassifierSettings(retries=5).overridden({"retries": 0}).retries == 0
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -14,12 +14,13 @@ MAX_QUOTE_CHARS = 160
 
 @dataclass
 class Usage:
-    """The calls and tokens that a classifier has spent."""
+    """The calls and tokens that a classifier has spent, and at which server."""
 
     calls: int = 0
     prompt_tokens: int = 0
     reply_tokens: int = 0
     price: Price | None = None
+    server: str | None = None
 
     @property
     def cost(self) -> float | None:

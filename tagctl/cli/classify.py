@@ -1,5 +1,7 @@
 """The commands that ask a classifier: sweep and eval."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -27,6 +29,7 @@ def sweep(
         Option(metavar="NAME", help='A chat model, "llm-task" (OpenClaw) or "builtin" (default).'),
     ] = None,
     base_url: options.BaseUrlOption = None,
+    api_key_env: options.ApiKeyEnvOption = None,
     dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
     ids: options.IdOption = None,
@@ -89,14 +92,14 @@ def sweep(
 
     command = Command(context, format, registry, target)
     deployment = command.deployment()
-    flags = {"model": model, "base_url": base_url, "batch_size": batch_size}
+    flags = {"model": model, "batch_size": batch_size, "dedicated_agent": dedicated_agent or None}
     tuning = {
         "concurrency": concurrency,
         "retries": retries,
         "precision": precision,
         "requests_per_minute": requests_per_minute,
     }
-    openclaw = {"gateway_url": base_url, "dedicated_agent": dedicated_agent or None}
+    address = _server_flags(base_url, api_key_env)
     ways = {
         "embeddings": embeddings,
         "local_first": local_first or None,
@@ -104,12 +107,13 @@ def sweep(
     }
     budget = {"max_calls": max_calls, "max_tokens": max_tokens, "max_cost": max_cost}
     settings = deployment.config.classifier.overridden(
-        {**flags, **tuning, **openclaw, **ways, **budget}
+        {**flags, **tuning, **address, **ways, **budget}
     )
     if estimate or show_prompt:
         from tagctl.ops.preview import preview
         from tagctl.report import cost
 
+        server = settings.server
         planned = preview(
             deployment,
             target,
@@ -124,10 +128,10 @@ def sweep(
             limit=limit,
             allow_empty=allow_empty,
         )
+        as_json, print_text = cost.prompts_as_json, cost.print_prompts
         if estimate:
-            command.report(planned, cost.estimate_as_json, cost.print_estimate)
-        else:
-            command.report(planned, cost.prompts_as_json, cost.print_prompts)
+            as_json, print_text = cost.estimate_as_json, cost.print_estimate
+        command.report(planned, partial(as_json, server=server), partial(print_text, server=server))
         fail_for(planned.failures)
         return
     if base_url and not model:
@@ -171,6 +175,7 @@ def evaluate(
         Option(min=0, max=1, metavar="SHARE", help="Exit 1 if any namespace scores below this."),
     ] = None,
     base_url: options.BaseUrlOption = None,
+    api_key_env: options.ApiKeyEnvOption = None,
     dedicated_agent: DedicatedAgentOption = False,
     namespace: options.NamespaceOption = None,
     ids: options.IdOption = None,
@@ -203,8 +208,7 @@ def evaluate(
     command = Command(context, format, registry, target)
     deployment = command.deployment()
     flags = {
-        "base_url": base_url,
-        "gateway_url": base_url,
+        **_server_flags(base_url, api_key_env, model or ()),
         "dedicated_agent": dedicated_agent or None,
         "embeddings": embeddings,
     }
@@ -242,6 +246,21 @@ def evaluate(
         complain(f"{view.label(trial)} does not reach --min-precision {min_precision} in {name}.")
     if short:
         raise typer.Exit(Exit.FINDINGS)
+
+
+def _server_flags(
+    base_url: str | None, api_key_env: str | None, models: Sequence[str] = ()
+) -> dict[str, object]:
+    """The settings that --base-url and --api-key-env stand for.
+
+    They name one server, so where a chat model is among the `models`, that is not the gateway.
+    """
+    from tagctl.config import BUILTIN_MODEL, is_gateway_model
+
+    chat: dict[str, object] = {"base_url": base_url, "api_key_env": api_key_env}
+    if any(name != BUILTIN_MODEL and not is_gateway_model(name) for name in models):
+        return chat
+    return chat | {"gateway_url": base_url, "gateway_token_env": api_key_env}
 
 
 def _require_chat_model(configured: str) -> None:

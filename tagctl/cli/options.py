@@ -73,6 +73,10 @@ BaseUrlOption = Annotated[
     str | None,
     Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint (OPENAI_BASE_URL)."),
 ]
+ApiKeyEnvOption = Annotated[
+    str | None,
+    Option("--api-key-env", metavar="NAME", help="The variable that holds that server's key."),
+]
 NamespaceOption = Annotated[
     list[str] | None, Option("--namespace", metavar="NS", help="Only this namespace. Repeatable.")
 ]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
 from tagctl.bank.contract.model import Contract
 from tagctl.config import Config, NamedTarget, RecallFilter, load_config
+from tagctl.credentials import NamedBank, for_bank
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import GATE_PATH
 from tagctl.registry.load import REGISTRY_PATH, load_registry
@@ -105,13 +106,14 @@ class Deployment:
         if spelling is None:
             raise InputError(f"name a target ({FORMS}), or set default_target in tagctl.toml.")
         if spelling in named:
-            target = self._named(named[spelling])
-            return target if isinstance(target, BankTarget) else self._with_settings(target)
-        if ":" not in spelling and (hint := did_you_mean(spelling, named)):
+            entry = named[spelling]
+        elif ":" not in spelling and (hint := did_you_mean(spelling, named)):
             raise InputError(f'tagctl.toml has no target named "{spelling}".{hint}')
-        target = parse_target(spelling, self.root)
+        else:
+            entry = None
+        target = parse_target(entry.target if entry else spelling, self.root)
         if isinstance(target, BankTarget):
-            return self._with_token(target)
+            return self.with_credentials(target, entry)
         return self._with_settings(target)
 
     def banks(self, glob: BankTarget) -> list[BankTarget]:
@@ -124,7 +126,7 @@ class Deployment:
         """Like `banks`, with no look at the records."""
         from tagctl.stores.hindsight.api import banks_matching
 
-        return [self._with_token(bank) for bank in banks_matching(glob)]
+        return [self.with_credentials(bank) for bank in banks_matching(glob)]
 
     def banks_of_plan(self, plan: "Plan", glob: Target) -> list[BankTarget]:
         """The banks that a plan for a glob lists. One made since then was not reviewed."""
@@ -135,7 +137,9 @@ class Deployment:
             problem = f'the bank "{stray.bank}" does not match the plan\'s target. Plan again.'
             raise UnreadableFile(plan.path, problem, 1)
         self._check_address(glob, banks)
-        return [self._with_token(bank) for bank in banks]
+        if glob.credentials is None:  # Only the plan names their server.
+            return banks
+        return [self.with_credentials(bank) for bank in banks]
 
     def address_book(self) -> "AddressBook":
         """Which records belong to which address, as the files stand now."""
@@ -187,19 +191,19 @@ class Deployment:
         """Where a target's plan is saved without --out."""
         return self.state_path(target) / "plan.jsonl"
 
-    def _with_token(self, target: BankTarget) -> BankTarget:
-        """Give a bank that is named by its URL the token of its entry in tagctl.toml."""
-        for named in sorted(self._named_banks(), key=lambda each: each.bank != target.bank):
-            if named.covers(target):
-                return replace(named, bank=target.bank, is_glob=target.is_glob)
-        return target
+    def with_credentials(self, bank: BankTarget, entry: NamedTarget | None = None) -> BankTarget:
+        """Give its credentials to a bank that the operator named, perhaps by this entry."""
+        named = list(self._named_banks())
+        if entry:
+            named.insert(0, (bank, entry))
+        return replace(bank, credentials=for_bank(bank, named))
 
     def _with_settings(self, target: PathTarget) -> PathTarget:
         """Give a store the settings of its entry in tagctl.toml, however it was named."""
         entries = {
             (entry.program, entry.keys): name
             for name, entry in self.config.targets.items()
-            if (entry.program or entry.keys) and self._named(entry) == target
+            if (entry.program or entry.keys) and parse_target(entry.target, self.root) == target
         }
         if len(entries) > 1:
             names = " and ".join(entries.values())
@@ -209,11 +213,11 @@ class Deployment:
         program, keys = next(iter(entries), (None, None))
         return replace(target, program=program, keys=RowKeys(**dict(keys or ())))
 
-    def _named_banks(self) -> Iterator[BankTarget]:
+    def _named_banks(self) -> Iterator[NamedBank]:
         for entry in self.config.targets.values():
             with suppress(InputError):
-                if isinstance(named := self._named(entry), BankTarget):
-                    yield named
+                if isinstance(bank := parse_target(entry.target, self.root), BankTarget):
+                    yield bank, entry
 
     @property
     def servers_path(self) -> Path:
@@ -231,13 +235,6 @@ class Deployment:
     def decisions_path(self, target: Target) -> Path:
         """The file of what reviewers decided about the target's documents."""
         return self.root / "taxonomy" / "decisions" / f"{storage_name(target, self.root)}.jsonl"
-
-    def _named(self, entry: NamedTarget) -> Target:
-        target = parse_target(entry.target, self.root)
-        if isinstance(target, BankTarget):
-            headers = tuple(entry.headers_env.items())
-            return replace(target, token_variable=entry.token_env, header_variables=headers)
-        return target
 
 
 def _only_one(target: Target) -> Target:

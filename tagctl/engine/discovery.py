@@ -10,10 +10,11 @@ from pathlib import Path
 
 from tagctl.agents.openclaw import HindsightPlugin, OpenClaw, read_openclaw
 from tagctl.config import NamedTarget
+from tagctl.credentials import TOKEN_VARIABLE
 from tagctl.engine.deployment import CONFIG_PATH, Deployment
 from tagctl.errors import InputError, TagctlError
 from tagctl.stores.notes.hippocampus import HippocampusReader
-from tagctl.targets import OMG_FOLDER, TOKEN_VARIABLE, BankTarget, clean_url
+from tagctl.targets import OMG_FOLDER, BankTarget, clean_url
 from tagctl.util.files import display_path, read_text, resolve, write_atomically
 
 
@@ -30,7 +31,7 @@ def discover(deployment: Deployment, config: Path | str) -> Discovery:
     """Read OpenClaw's config, and name each of its stores that tagctl.toml lacks."""
     path = resolve(deployment.root, config)
     claw, found = read_openclaw(path, deployment.root), Discovery()
-    candidates = [*_banks(claw.hindsight, found.notes), *_workspace_stores(claw)]
+    candidates = [*_banks(deployment, claw.hindsight, found.notes), *_workspace_stores(claw)]
     if not candidates:
         raise InputError(
             " ".join([f"{display_path(path)} leads to no memory store.", *found.notes])
@@ -79,14 +80,23 @@ def target_table(name: str, entry: NamedTarget) -> str:
     return f"\n[targets.{name}]\n{''.join(lines)}"
 
 
-def _banks(plugin: HindsightPlugin | None, notes: list[str]) -> Iterator[tuple[str, NamedTarget]]:
+def _banks(
+    deployment: Deployment, plugin: HindsightPlugin | None, notes: list[str]
+) -> Iterator[tuple[str, NamedTarget]]:
     if plugin is None:
         return
     server = clean_url(plugin.url, "hindsightApiUrl").removesuffix("/v1")
-    variable = plugin.token_variable or TOKEN_VARIABLE
-    if plugin.has_token and not plugin.token_variable:
-        notes.append(f"Hindsight's token is not in a variable, and is not copied. Set {variable}.")
-    banks = [plugin.bank] if plugin.bank else _list_banks(BankTarget(server, "", variable), notes)
+    variable = plugin.token_variable
+    if plugin.has_token and not variable:
+        notes.append(
+            f"Hindsight's token is not in a variable, and is not copied. Set {TOKEN_VARIABLE}."
+        )
+    if plugin.bank:
+        banks = [plugin.bank]
+    else:
+        every = BankTarget(server, "*", is_glob=True)
+        entry = NamedTarget(target=str(every), token_env=variable)
+        banks = _list_banks(deployment.with_credentials(every, entry if variable else None), notes)
     for bank in (bank for bank in banks if bank.startswith(plugin.prefix)):
         target = str(BankTarget(server, bank))
         yield (

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tagctl.engine.addresses import AddressBook, Stray
 from tagctl.errors import InputError
-from tagctl.targets import BankTarget, Target, is_glob, with_one_loopback
+from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.files import display_path
+from tagctl.util.origins import with_one_loopback
 
 MOST_LISTED = 3
 

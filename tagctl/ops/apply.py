@@ -8,7 +8,7 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
-from tagctl.engine.trust import open_plan, remember_server
+from tagctl.engine.trust import open_plan
 from tagctl.engine.write.pages import replaced_page
 from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.result import ApplyResult
@@ -66,7 +66,7 @@ def apply(
     total = ApplyResult(str(target), loaded.path, loaded.header, len(loaded.changes), receipt)
     at_once = READ_THREADS if limit is None else 1
     result = for_each_target(selection, apply_to, total, at_once=at_once, progress=progress)
-    result.is_named = not isinstance(target, BankTarget) or target.token_variable is not None
+    result.is_named = not isinstance(target, BankTarget) or target.credentials is not None
     return result
 
 
@@ -96,8 +96,6 @@ def _write(
     permit = request_permit(deployment.root, target, plan.digest)
     reverts = plan.header.reverts
     with open_session(deployment, target) as session:
-        # Before the run, which would otherwise pass for the operator's use of the server.
-        remember_server(deployment, target)
         if reverts is not None or bounds.selection.is_glob:
             _vet_reverts(session, plan, " to this bank" if bounds.selection.is_glob else "")
         with open_write_run(

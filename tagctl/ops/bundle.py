@@ -20,6 +20,7 @@ _PARTS = (
     *("guard/*.py", "policy/*.py", "registry/*.py"),
     *("bank/__init__.py", "bank/labels.py", "state/__init__.py", "state/skips.py"),
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),
+    *("credentials.py", "util/origins.py"),
     *(f"util/{name}.py" for name in ("__init__", "files", "patterns", "times", "validation")),
     *(f"util/{name}.py" for name in ("invisible", "jsonlines", "value_class")),
     *(f"util/{name}.py" for name in ("yaml_nodes", "yaml_scalars")),

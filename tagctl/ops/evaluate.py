@@ -59,6 +59,11 @@ class Trial:
     stopped: TagctlError | None = None
 
     @property
+    def server(self) -> str | None:
+        """The base URL that texts were sent to. None for the learner, which sends nothing."""
+        return self.usage.server if self.usage else None
+
+    @property
     def namespaces(self) -> dict[str, Score]:
         """The score in each namespace."""
         return self.scores

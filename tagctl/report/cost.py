@@ -23,27 +23,33 @@ def usage_in_words(usage: Usage) -> str:
     return f"{plural(usage.calls, 'call')}, {tokens}, {cost}"
 
 
-def estimate_as_json(result: PreviewResult) -> dict[str, Any]:
+def model_in_words(model: str, server: str | None) -> str:
+    """A classifier's name, with the server that is sent its texts."""
+    return f"{model} at {server}" if server else model
+
+
+def estimate_as_json(result: PreviewResult, server: str | None) -> dict[str, Any]:
     """What `--estimate --format json` prints."""
     counts = {"documents": result.documents, **usage_as_json(result.usage)}
-    return {"model": result.model, **counts, **_shared_keys(result)}
+    return {"model": result.model, "server": server, **counts, **_shared_keys(result)}
 
 
-def print_estimate(out: Terminal, result: PreviewResult) -> None:
+def print_estimate(out: Terminal, result: PreviewResult, server: str | None) -> None:
     """Print what a sweep would cost."""
-    out.line(f"{plural(result.documents)} to classify with {result.model}. Nothing was sent.")
+    model = model_in_words(result.model, server)
+    out.line(f"{plural(result.documents)} to classify with {model}. Nothing was sent.")
     if result.usage.calls:
         out.line(f"Before any retry, about {usage_in_words(result.usage)}.")
     banks.print_table(out, result, ["to_classify", "calls"])
     findings.print_grouped(out, result.warnings)
 
 
-def prompts_as_json(result: PreviewResult) -> dict[str, Any]:
+def prompts_as_json(result: PreviewResult, server: str | None) -> dict[str, Any]:
     """What `--show-prompt --format json` prints."""
-    return {"requests": result.requests, **_shared_keys(result)}
+    return {"server": server, "requests": result.requests, **_shared_keys(result)}
 
 
-def print_prompts(out: Terminal, result: PreviewResult) -> None:
+def print_prompts(out: Terminal, result: PreviewResult, server: str | None) -> None:
     """Print the requests that a sweep would send, with the shared system message once."""
     requests = result.requests
     for number, request in enumerate(requests, start=1):
@@ -57,7 +63,8 @@ def print_prompts(out: Terminal, result: PreviewResult) -> None:
             out.line(json.dumps(fields, ensure_ascii=False))
         out.heading(f"User message {number} of {len(requests)}")
         out.line(user["content"])
-    out.heading(f"{plural(len(requests), 'request')} to make. Nothing was sent.")
+    where = f" to {server}" if server else ""
+    out.heading(f"{plural(len(requests), 'request')} to make{where}. Nothing was sent.")
     findings.print_grouped(out, result.warnings)
 
 

@@ -17,6 +17,7 @@ def as_json(result: EvalResult) -> dict[str, Any]:
     trials = [
         {
             "model": trial.model,
+            "server": trial.server,
             "batch_size": trial.batch_size,
             "overall": _score_as_json(trial.overall),
             "namespaces": {name: _score_as_json(score) for name, score in trial.scores.items()},
@@ -76,7 +77,8 @@ def print_text(out: Terminal, result: EvalResult) -> None:
                 banks.print_rest(out, len(confusions), _MOST_CONFUSIONS)
     for trial in result.trials:
         if trial.usage:
-            out.line(f"  {label(trial)}: {cost.usage_in_words(trial.usage)}")
+            model = cost.model_in_words(label(trial), trial.server)
+            out.line(f"  {model}: {cost.usage_in_words(trial.usage)}")
     best = max(result.trials, key=lambda t: t.overall.precision.low if t.overall.precision else 0)
     if best.doubts:
         out.heading(f"Existing tags most likely to be wrong, by {label(best)}")

@@ -35,6 +35,7 @@ def as_json(result: SweepResult) -> dict[str, Any]:
         **planned,
         "target": result.target,
         "model": result.model,
+        "server": result.server,
         "documents": result.documents,
         "skipped": result.skipped,
         "classified": result.classified,
@@ -56,7 +57,8 @@ def as_json(result: SweepResult) -> dict[str, Any]:
 def print_text(out: Terminal, result: SweepResult) -> None:
     """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
-    out.line(f"{result.classified:,} of {plural(result.documents)} classified by {result.model}.")
+    model = cost.model_in_words(result.model, result.server)
+    out.line(f"{result.classified:,} of {plural(result.documents)} classified by {model}.")
     counts = ((result.outcomes[each], words) for each, words in _OUTCOMES.items())
     if outcomes := ", ".join(f"{count:,} {words}" for count, words in counts if count):
         out.paragraph(f"In all: {outcomes}.")

@@ -1,4 +1,4 @@
-"""state/servers.jsonl: the servers that this deployment has met, and who named each."""
+"""state/servers.jsonl: the servers that the operator has named, and how."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,13 +17,14 @@ LOCK_WAIT_SECONDS = 5
 
 
 class Meeting(BaseModel):
-    """A record that a server was used, and whether the operator or only a plan named it."""
+    """A record that a server was used, and what named it."""
 
     model_config = ConfigDict(frozen=True)
 
     server: str
-    named_by: Literal["operator", "plan"]
-    version: Literal[1] = 1
+    named_by: Literal["operator", "variable", "plan"]
+    """The variable is HINDSIGHT_API_URL. A plan's line, which version 1 may have, earns nothing."""
+    version: Literal[1, 2] = 1
 
 
 def load_meetings(path: Path) -> list[Meeting]:

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import partial
 from urllib.parse import urlsplit
@@ -18,8 +17,9 @@ import httpx
 
 from tagctl import __version__
 from tagctl.errors import Incomplete, InputError
-from tagctl.util.connections import FAILURES, Connections
+from tagctl.util.connections import FAILURES, NO_CONNECTION, Connections
 from tagctl.util.network import LOOPBACK_HOSTS
+from tagctl.util.origins import Credentials, origin_of
 from tagctl.util.threads import in_background
 
 FIRST_WAIT_SECONDS = 0.3
@@ -51,17 +51,15 @@ class Transient(Incomplete):
         self.wait = wait
 
 
-@dataclass(frozen=True)
-class Credentials:
-    """The names of the variables that hold a server's secrets."""
-
-    token_variable: str | None
-    """None for a server that may be sent no token."""
-    header_variables: Mapping[str, str] = field(default_factory=dict)
+class Unreachable(Transient):
+    """No connection was made, so the server never saw the request."""
 
 
 class Client:
-    """A JSON-over-HTTP client for one server, with a deadline and a size limit on each reply."""
+    """A JSON-over-HTTP client for one origin, with a deadline and a size limit on each reply.
+
+    It follows no redirect, so its credentials cannot be led to another.
+    """
 
     def __init__(
         self,
@@ -71,14 +69,16 @@ class Client:
         max_reply_bytes: int,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        self._token_variable = variable = credentials.token_variable
+        self._credentials = credentials
+        self._require_own_origin(url)
+        variable = credentials.token_variable
         self._token = _secret(variable) if variable else ""
         self._timeout = timeout
-        self._secret_headers = _secret_headers(credentials.header_variables)
+        self._secret_headers = _secret_headers(dict(credentials.header_variables))
         sent = httpx.Headers({"User-Agent": f"tagctl/{__version__}", "Accept": "*/*"})
         # Compressing a listing can take Hindsight longer than making it.
         is_near = urlsplit(url).hostname in LOOPBACK_HOSTS
-        sent["Accept-Encoding"] = "identity" if is_near else "gzip, deflate"
+        sent["Accept-Encoding"] = "identity" if is_near else "gzip"
         if self._token:
             sent["Authorization"] = f"Bearer {self._token}"
         sent.update({**(headers or {}), **self._secret_headers})
@@ -88,6 +88,7 @@ class Client:
 
     def send(self, method: str, url: str, body: object = None) -> httpx.Response:
         """Send one request and return its whole reply, whatever the status."""
+        self._require_own_origin(url)
         started, outcome = time.monotonic(), "no answer"
         given_up = threading.Event()
         try:
@@ -125,15 +126,20 @@ class Client:
 
     def _remedy(self) -> str:
         """The sentence that says what to do when the server refuses the credentials."""
-        if self._token_variable is None:
-            return (
-                "No token is sent to a server that only a plan names. If the server is yours, "
-                "name it in tagctl.toml, HINDSIGHT_API_URL or APPLY_TARGETS."
-            )
+        variable = self._credentials.token_variable
+        if variable is None and self._secret_headers:
+            return "Check the variables in headers_env."
+        if variable is None:
+            return self._credentials.remedy
         verb = "Check" if self._token else "Set"
         if self._secret_headers:
-            return f"{verb} {self._token_variable}, and the variables in headers_env."
-        return f"{verb} {self._token_variable}."
+            return f"{verb} {variable}, and the variables in headers_env."
+        return f"{verb} {variable}."
+
+    def _require_own_origin(self, url: str) -> None:
+        own, other = self._credentials.origin, origin_of(url)
+        if other != own:
+            raise ValueError(f"the credentials of {own} cannot be used at {other}")
 
     def close(self) -> None:
         """Close the connections that were kept open for reuse."""
@@ -149,7 +155,8 @@ class Client:
                 "For a private CA, set SSL_CERT_FILE to a PEM file that holds its certificate."
             )
         detail = self.quote(str(error)) or type(error).__name__
-        return Transient(f"no answer from {host}{self._route} ({detail})")
+        kind = Unreachable if isinstance(error, NO_CONNECTION) else Transient
+        return kind(f"no answer from {host}{self._route} ({detail})")
 
 
 def _secret(variable: str) -> str:

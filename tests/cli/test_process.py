@@ -97,6 +97,7 @@ def test_verbose_logs_requests_retries_and_waits_and_no_secret_or_text(
     project, fake_bank, model, monkeypatch
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     fake_bank.put(row("a", text="My diagnosis. [scope:global]"))
 
     def echo_then_answer(request, good):

@@ -226,6 +226,7 @@ def test_refused_key_is_met_once_and_replaces_no_plan(
     project, banks, model, monkeypatch, key, cause
 ):
     monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     digest = project.json("plan", banks.glob)["digest"]
     model.bend = lambda request, good: refusal("bad key", 401)
     error = project.run("sweep", banks.glob, "--concurrency", 1, *model.flags, expect=2).err

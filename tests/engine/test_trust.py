@@ -3,7 +3,7 @@
 import pytest
 from filelock import FileLock
 
-from tests.support.corpora import Bank, row
+from tests.support.corpora import row
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN
 
@@ -68,25 +68,38 @@ def test_each_way_of_naming_a_server_lets_a_plan_use_it(
     assert tokens_sent(fake) == {f"Bearer {TOKEN}"}
 
 
-@pytest.mark.parametrize("use", ["applied", "latest plan"])
-def test_deployment_that_used_a_server_before_it_kept_records_still_can(project, target, use):
-    project.open_gate()
+def test_token_does_not_follow_a_plan_back_to_where_the_variable_pointed(
+    project, fake, target, model, monkeypatch
+):
+    monkeypatch.setenv("HINDSIGHT_API_URL", fake.url)
     project.run("plan", target, "--out", project.plan, expect=0)
-    if use == "applied":
-        project.run("apply", project.plan, "--limit", "1", expect=0)
-    else:
-        project.run("plan", target, expect=0)
-    (project.root / "state/servers.jsonl").unlink()
-    assert project.json("apply", project.plan)["verified"] >= 1
+    monkeypatch.setenv("HINDSIGHT_API_URL", model.url)
+    fake.requests.clear()
+    project.run("show", project.plan)
+    assert tokens_sent(fake) == set()
 
 
-def test_earlier_use_of_one_bank_vouches_for_its_server(project, fake, strangers_plan):
-    other = Bank(fake, "other")
-    other.put(row("a", "Scope:Global"))
+def test_plan_that_was_made_by_the_variable_is_applied_without_it(
+    project, fake, target, monkeypatch
+):
+    monkeypatch.setenv("HINDSIGHT_API_URL", fake.url)
+    project.run("plan", target, "--out", project.plan, expect=0)
+    monkeypatch.delenv("HINDSIGHT_API_URL")
     project.open_gate()
-    project.run("sweep", other.target, "--apply", expect=0)
-    assert not (project.root / "state/servers.jsonl").exists()
-    assert project.json("apply", strangers_plan)["verified"] == 2
+    assert project.json("apply", project.plan)["verified"] == 2
+
+
+def test_server_whose_own_token_was_deleted_from_the_file_gets_no_other(
+    project, fake, target, monkeypatch
+):
+    monkeypatch.setenv("OWN", TOKEN)
+    config = project.root / "tagctl.toml"
+    config.write_text(f'[targets.main]\ntarget = "{target}"\ntoken_env = "OWN"')
+    project.run("plan", "main", "--out", project.plan, expect=0)
+    config.unlink()
+    fake.requests.clear()
+    project.run("show", project.plan)
+    assert tokens_sent(fake) == set()
 
 
 def test_suspended_run_does_not_hang_one_that_meets_a_new_server(project, fake_bank, monkeypatch):

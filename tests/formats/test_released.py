@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tagctl.util.http import Client
+from tagctl.util.connections import Connections
 from tests.support.corpora import JsonlCorpus
 from tests.support.fake_hindsight import FakeBank
 from tests.support.project import Project
@@ -23,12 +23,13 @@ def on_the_fake(name, tmp_path, fake, monkeypatch):
     """Its folders are named after the server's address, so the fake answers for that address."""
     banks = json.loads((SAMPLES / name / "banks.json").read_text())
     fake.banks = {bank: FakeBank(**fields) for bank, fields in banks.items()}
-    send = Client.send
+    exchange = Connections.exchange
 
-    def send_to_fake(client, method, url, body=None):
-        return send(client, method, fake.url + url.removeprefix("http://hindsight.test"), body)
+    def exchange_with_fake(connections, method, url, *rest):
+        return exchange(connections, method, url.replace("http://hindsight.test", fake.url), *rest)
 
-    monkeypatch.setattr(Client, "send", send_to_fake)
+    monkeypatch.setattr(Connections, "exchange", exchange_with_fake)
+    monkeypatch.setenv("NO_PROXY", "hindsight.test")
     return Project(shutil.copytree(SAMPLES / name, tmp_path / name))
 
 
@@ -110,20 +111,23 @@ def test_run_over_several_banks_still_reverts_as_one(v2, fake):
     assert a.directives == b.directives == {}
 
 
-def test_server_that_the_operator_named_still_gets_the_token(v2):
+@pytest.mark.parametrize("sample", ["servers-1.jsonl", "servers-2.jsonl"])
+def test_server_that_the_operator_named_still_gets_the_token(v2, sample):
     (v2.root / "tagctl.toml").unlink()
     shutil.rmtree(v2.root / "state")
     v2.open_gate()
     v2.run("apply", v2.plan, expect=2)
     (v2.root / "state").mkdir(exist_ok=True)
-    shutil.copy(SAMPLES / "servers-1.jsonl", v2.root / "state/servers.jsonl")
+    shutil.copy(SAMPLES / sample, v2.root / "state/servers.jsonl")
     assert v2.json("apply", v2.plan)["verified"] == 2
 
 
-def test_server_that_an_earlier_release_wrote_to_still_gets_the_token(v2):
+def test_server_that_only_a_plan_named_still_gets_no_token(v2):
     (v2.root / "tagctl.toml").unlink()
     v2.open_gate()
-    assert v2.json("apply", v2.plan)["verified"] == 2
+    line = (SAMPLES / "servers-1.jsonl").read_text().replace("operator", "plan")
+    (v2.root / "state/servers.jsonl").write_text(line)
+    assert "no token was sent" in v2.run("apply", v2.plan, expect=2).err
 
 
 def test_a_persons_word_and_a_plan_that_releases_it_still_count(v3, fake):

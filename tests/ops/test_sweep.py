@@ -163,6 +163,7 @@ def test_text_that_changes_during_its_model_call_is_not_given_the_old_answer(pro
 
 def test_no_secret_reaches_output_state_or_plan(project, fake_bank, model, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-model-key")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     fake_bank.put(*notes(3))
     project.open_gate()
     result = project.run(

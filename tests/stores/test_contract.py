@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from tagctl.engine.deployment import Deployment
 from tagctl.errors import InputError, Refused
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Edit
-from tagctl.targets import parse_target
 from tests.support.corpora import row
 
 
@@ -33,7 +33,7 @@ def test_empty_store_lists_nothing(reader):
 
 
 def test_missing_store_is_an_error_and_is_not_created(store, project):
-    with closing(open_reader(parse_target(store.missing_target, project.root))) as reader:
+    with closing(open_reader(Deployment(project.root).resolve(store.missing_target))) as reader:
         for attempt in (reader.confirm, lambda: list(reader.documents())):
             with pytest.raises(InputError, match=r"nothing was checked\. Did you mean"):
                 attempt()

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from tagctl.engine.deployment import Deployment
 from tagctl.errors import Incomplete
 from tagctl.stores.connect import open_reader
 from tagctl.stores.hindsight.listing import list_all
-from tagctl.targets import parse_target
 from tests.support.corpora import row
 from tests.support.fake_hindsight import NO_DOCUMENT
 from tests.support.loopback import DROP, Reply
@@ -14,7 +14,7 @@ from tests.support.real_hindsight import TOKEN, free_port
 
 
 def listed(bank, root):
-    with closing(open_reader(parse_target(bank.target, root))) as reader:
+    with closing(open_reader(Deployment(root).resolve(bank.target))) as reader:
         return [document.id for document in reader.documents()]
 
 
@@ -332,7 +332,7 @@ def test_shadowed_id_is_not_written_where_a_proxy_would_send_it_to_another(
 def test_reader_cannot_write(fake, fake_bank, tmp_path):
     fake_bank.put(row("a"))
     url = f"{fake_bank.target}/documents/a"
-    with closing(open_reader(parse_target(fake_bank.target, tmp_path))) as reader:
+    with closing(open_reader(Deployment(tmp_path).resolve(fake_bank.target))) as reader:
         with pytest.raises(TypeError, match="may not send a PATCH"):
             reader.api._send("PATCH", url, {"tags": ["x"]})
         assert reader.read(["a"])["a"].tags == ()

@@ -1,10 +1,13 @@
 """Deadlines, size limits, proxies and certificates, on real sockets."""
 
 import gzip
+import re
 import socket
 import ssl
 import threading
 import time
+import tracemalloc
+import zlib
 from contextlib import closing, contextmanager, suppress
 from itertools import chain, repeat
 
@@ -12,8 +15,9 @@ import pytest
 import trustme
 
 from tagctl.util.connections import ReplyTooLarge
-from tagctl.util.http import Client, Credentials, Transient
+from tagctl.util.http import Client, Transient
 from tagctl.util.network import proxy_for
+from tagctl.util.origins import Credentials, origin_of
 from tests.support.corpora import row
 from tests.support.fake_hindsight import FakeBank, FakeHindsight
 from tests.support.loopback import Reply
@@ -56,7 +60,7 @@ def sending(pieces, pause=0.0):
 
 
 def get(url, timeout=30):
-    with closing(Client(url, Credentials(None), timeout, max_reply_bytes=1_000_000)) as client:
+    with closing(Client(url, Credentials(origin_of(url)), timeout, 1_000_000)) as client:
         return client.send("GET", url)
 
 
@@ -82,7 +86,7 @@ def test_request_that_was_given_up_on_is_not_sent_once_it_connects(fake, monkeyp
             connected.set()
 
     monkeypatch.setattr(socket, "create_connection", slowly)
-    with closing(Client(fake.url, Credentials(None), 0.2, 1_000)) as client:
+    with closing(Client(fake.url, Credentials(origin_of(fake.url)), 0.2, 1_000)) as client:
         with pytest.raises(Transient):
             client.send("PATCH", f"{fake.url}/late", {})
         given_up.set()
@@ -105,6 +109,66 @@ def test_limit_is_on_the_reply_once_it_is_unpacked():
         assert get(url).text == " " * 999
     with sending(packed(2_000_000)) as url, pytest.raises(ReplyTooLarge):
         get(url)
+
+
+STACKS = [
+    "gzip, gzip",
+    "deflate, GZIP",
+    "gzip, identity, deflate, x-gzip",
+    "gzip\r\nContent-Encoding: gzip",
+]
+
+
+def packed_in(stack, content):
+    for name in re.findall("gzip|deflate", stack.lower()):
+        content = gzip.compress(content) if name == "gzip" else zlib.compress(content)
+    reply = OK + f"Content-Encoding: {stack}\r\n\r\n".encode() + content
+    return lambda: [reply]
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_reply_that_is_packed_more_than_once_is_read(stack):
+    with sending(packed_in(stack, b"x" * 1_000_000)) as url:
+        assert get(url).content == b"x" * 1_000_000
+
+
+@pytest.mark.parametrize("stack", ["gzip", *STACKS])
+def test_packed_reply_is_refused_without_being_inflated(stack):
+    with sending(packed_in(stack, bytes(40_000_000))) as url:
+        tracemalloc.start()
+        try:
+            with pytest.raises(ReplyTooLarge):
+                get(url)
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert peak < 8_000_000
+
+
+@pytest.mark.parametrize("content", [gzip.compress(b"{}")[:-4], b"{}"], ids=["cut", "not packed"])
+def test_broken_packing_is_no_answer(content):
+    reply = OK + b"Content-Encoding: gzip\r\n\r\n" + content
+    with sending(lambda: [reply]) as url, pytest.raises(Transient, match="no answer"):
+        get(url)
+
+
+def test_client_cannot_be_built_with_another_origins_credentials(fake, model):
+    with pytest.raises(ValueError, match="cannot be used"):
+        Client(model.url, Credentials(origin_of(fake.url), "HINDSIGHT_API_TOKEN"), 30, 1_000)
+
+
+def test_client_sends_nothing_to_another_origin(fake, model):
+    client = Client(fake.url, Credentials(origin_of(fake.url), "HINDSIGHT_API_TOKEN"), 30, 1_000)
+    with closing(client), pytest.raises(ValueError, match="cannot be used"):
+        client.send("GET", model.url)
+    assert model.requests == []
+
+
+def test_model_server_that_is_down_is_charged_no_tokens(project, corpus):
+    corpus.put(row("a"))
+    with FakeHindsight(TOKEN) as gone:
+        flags = ("--model", "m", "--base-url", gone.url)
+    assert project.json("sweep", corpus.target, *flags, expect=4)["usage"]["prompt_tokens"] == 0
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """An OpenAI-compatible chat endpoint."""
 
-import re
 from functools import partial
 from typing import Any
 
@@ -13,24 +12,23 @@ from tagctl.classify.llm.prompt import Question
 from tagctl.classify.llm.refusals import Rejected, failure_in
 from tagctl.classify.llm.window import Window
 from tagctl.config import ClassifierSettings
+from tagctl.credentials import for_model
 from tagctl.errors import InputError
-from tagctl.targets import clean_url
-from tagctl.util.http import Client, Credentials
+from tagctl.util.http import Client
 
 
 class ChatEndpoint(Endpoint):
     """A server with an OpenAI-style `/chat/completions` route, such as Ollama or OpenRouter."""
 
     def __init__(self, settings: ClassifierSettings) -> None:
-        if not settings.base_url:
+        if not settings.server:
             raise InputError(
                 f'model "{settings.model}" needs a server. Give --base-url or set OPENAI_BASE_URL, '
                 "such as http://localhost:11434/v1 for Ollama."
             )
-        url = _completions_url(settings.base_url)
-        credentials = Credentials(settings.api_key_env, settings.headers_env)
+        url = f"{settings.server}/chat/completions{settings.query}"
         client = Client(
-            url, credentials, settings.timeout_seconds, MAX_REPLY_BYTES, settings.headers
+            url, for_model(settings), settings.timeout_seconds, MAX_REPLY_BYTES, settings.headers
         )
         super().__init__(settings, url, client)
         self._window = Window()
@@ -63,14 +61,3 @@ class ChatEndpoint(Endpoint):
             return failure
         # A web page, or an error in some form of its own.
         return failure_in(response, response.text, self._url, self._client)
-
-
-def _completions_url(base_url: str) -> str:
-    """Return the URL of the chat route under a base URL.
-
-    Azure's `api-version` is the one query that is kept: any other may hold a secret.
-    """
-    version = re.search(r"\?api-version=[\w.-]+$", base_url.strip())
-    query = version[0] if version else ""
-    base = clean_url(base_url.strip().removesuffix(query), "the model's base URL")
-    return f"{base.removesuffix('/chat/completions')}/chat/completions{query}"

@@ -30,7 +30,7 @@ from tagctl.config import ClassifierSettings
 from tagctl.errors import Halted, Incomplete, InputError, TagctlError
 from tagctl.util.connections import ReplyTooLarge
 from tagctl.util.files import MEGABYTE
-from tagctl.util.http import Client, Transient, attempts
+from tagctl.util.http import Client, Transient, Unreachable, attempts
 
 MAX_REPLY_BYTES = 8 * MEGABYTE
 # Enough to halve a batch of ten down to single documents when several of them break the server.
@@ -237,11 +237,9 @@ class Endpoint(ABC):
             response = self._client.send("POST", self._url, request)
         except ReplyTooLarge as error:
             raise Rejected(str(error), str(error)) from None
-        except Transient as error:
-            if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
-                reservation.spent = Tokens()
-                raise Busy(str(error)) from None
-            raise
+        except Unreachable as error:
+            reservation.spent = Tokens()
+            raise Busy(str(error)) from None
         try:
             body = response.json()
         except (ValueError, RecursionError):

@@ -1,7 +1,6 @@
 """OpenClaw's gateway as the model, through its `llm-task` tool: no tools, no memory, no retain."""
 
 import json
-import os
 import re
 from typing import Any
 
@@ -14,9 +13,9 @@ from tagctl.classify.llm.prompt import MARKER_START, Question
 from tagctl.classify.llm.refusals import Rejected
 from tagctl.classify.llm.reply import BadBatch
 from tagctl.config import ClassifierSettings
+from tagctl.credentials import for_gateway
 from tagctl.errors import InputError
-from tagctl.targets import clean_url
-from tagctl.util.http import Client, Credentials
+from tagctl.util.http import Client
 
 
 def refuse_agent_turns(settings: ClassifierSettings) -> None:
@@ -37,12 +36,9 @@ class GatewayEndpoint(Endpoint):
     """The `llm-task` tool of an OpenClaw gateway, which passes a prompt to the owner's model."""
 
     def __init__(self, settings: ClassifierSettings) -> None:
-        # Its own URL and variable, so that the owner's secret never follows OPENAI_BASE_URL.
-        local = f"http://127.0.0.1:{os.environ.get('OPENCLAW_GATEWAY_PORT') or 18789}"
-        base = clean_url(settings.gateway_url or local, "the gateway's URL").removesuffix("/v1")
-        credentials = Credentials(settings.gateway_token_env)
-        client = Client(base, credentials, settings.timeout_seconds, MAX_REPLY_BYTES)
-        super().__init__(settings, f"{base}/tools/invoke", client)
+        url = f"{settings.server}/tools/invoke"
+        client = Client(url, for_gateway(settings), settings.timeout_seconds, MAX_REPLY_BYTES)
+        super().__init__(settings, url, client)
 
     def _exchange(self, question: Question, dialect: Dialect) -> str:
         system, user = (message["content"] for message in question.messages)

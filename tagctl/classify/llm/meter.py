@@ -61,7 +61,7 @@ class Meter:
 
     def __init__(self, settings: ClassifierSettings) -> None:
         self._settings = settings
-        self.usage = Usage(price=settings.prices.get(settings.model))
+        self.usage = Usage(price=settings.prices.get(settings.model), server=settings.server)
         self._in_flight: list[Reservation] = []
         self._call_ended = threading.Condition()
         self._headroom = HEADROOM

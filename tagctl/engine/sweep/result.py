@@ -94,6 +94,11 @@ class SweepResult(Summed):
     """If it had none: for each of a model's namespaces, how many documents lack it all the same."""
 
     @property
+    def server(self) -> str | None:
+        """The base URL that texts were sent to. None for the learner, which sends nothing."""
+        return self.usage.server if self.usage else None
+
+    @property
     def applied(self) -> Receipt | None:
         """The counts of `apply`, if the sweep wrote."""
         return self.receipt

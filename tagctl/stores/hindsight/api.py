@@ -1,6 +1,5 @@
 """Requests to one bank, with each failure turned into the right error, and its server's version."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,11 +10,12 @@ from urllib.parse import quote, urlencode
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tagctl.credentials import for_stranger
 from tagctl.errors import Forbidden, Incomplete, InputError, did_you_mean
 from tagctl.stores.hindsight.listing import Rows, list_all, total_of
-from tagctl.targets import BANKS_PATH, KEY_VARIABLE, TOKEN_VARIABLE, BankTarget
+from tagctl.targets import BANKS_PATH, BankTarget
 from tagctl.util.files import MEGABYTE
-from tagctl.util.http import Client, Credentials, Transient, attempts, requested_wait
+from tagctl.util.http import Client, Transient, attempts, requested_wait
 from tagctl.util.validation import explain
 
 # Some 500s are permanent, such as a tag too long for the index.
@@ -82,7 +82,8 @@ class BankApi:
 
     def __init__(self, target: BankTarget) -> None:
         self.target = target
-        self._client = Client(target.server, _credentials(target), TIMEOUT_SECONDS, MAX_REPLY_BYTES)
+        credentials = target.credentials or for_stranger(target)
+        self._client = Client(target.server, credentials, TIMEOUT_SECONDS, MAX_REPLY_BYTES)
         self._url = f"{target.server}{BANKS_PATH}/{escape(target.bank)}"
 
     @cached_property
@@ -235,14 +236,6 @@ class BankApi:
         with suppress(Incomplete, InputError):
             banks = self.banks()
         return no_such_bank(self.target, banks)
-
-
-def _credentials(target: BankTarget) -> Credentials:
-    variable = target.token_variable
-    # Hindsight's own command line takes the token from its other name.
-    if variable == TOKEN_VARIABLE and not os.environ.get(variable) and os.environ.get(KEY_VARIABLE):
-        variable = KEY_VARIABLE
-    return Credentials(variable, dict(target.header_variables))
 
 
 def banks_matching(glob: BankTarget) -> list[BankTarget]:

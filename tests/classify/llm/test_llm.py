@@ -25,7 +25,7 @@ def sweep(project, corpus, model):
 
 def test_wire_format(sweep, model, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
-    sweep(25, "--concurrency", "1")
+    sweep(25, "--concurrency", "1", "--api-key-env", "OPENAI_API_KEY")
     assert [len(documents_in(request)) for request in model.requests] == [10, 10, 5]
     first = model.requests[0]
     assert first.headers["Authorization"] == "Bearer sk-test"

@@ -172,6 +172,7 @@ class Provider:
 @pytest.fixture
 def provider(corpus, monkeypatch, clock):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", BASE_URL)
     monkeypatch.setenv("NO_PROXY", "models.test")
     corpus.put(*(row(f"n{n:03}", text=f"Note {n}. [scope:global]") for n in range(DOCUMENTS)))
     with respx.mock(assert_all_called=False) as router:
