@@ -30,6 +30,7 @@ from tagctl.targets import (
     storage_name,
 )
 from tagctl.util.files import UnreadableFile, display_path, resolve
+from tagctl.util.private import make_private_folder
 
 if TYPE_CHECKING:
     from tagctl.engine.addresses import AddressBook
@@ -224,6 +225,12 @@ class Deployment:
         """The record of which servers the operator has named."""
         return self.root / "state" / "servers.jsonl"
 
+    def make_state_for(self, path: Path) -> None:
+        """Make state/ if a path that the user chose lies in it, before a write makes it openly."""
+        state = self.root / "state"
+        if path.is_relative_to(state.resolve()):
+            make_private_folder(state)
+
     def state_path(self, target: Target) -> Path:
         """The target's state folder."""
         return self.root / "state" / storage_name(target, self.root)
@@ -277,4 +284,5 @@ def output_path(
         raise InputError(
             f"{display_path(path)} lies below a file, not a folder. Choose another path."
         )
+    deployment.make_state_for(path)
     return path

@@ -16,6 +16,7 @@ from tagctl.engine.trust import remember_server
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, change_type, loses_a_tag, value_in
 from tagctl.policy.document import Kind
+from tagctl.state.folder import StateFolder
 from tagctl.state.plans import Plan, save_plan
 from tagctl.targets import Target
 
@@ -96,7 +97,9 @@ def save_and_summarise(
 ) -> PlanResult:
     """Write the plan, by default into the target's state folder."""
     remember_server(deployment, target)
-    path = path or deployment.latest_plan_path(target)
+    if path is None:
+        StateFolder(deployment.state_path(target)).make()
+        path = deployment.latest_plan_path(target)
     return summarise(deployment, save_plan(path, proposal.header, proposal.changes), proposal)
 
 

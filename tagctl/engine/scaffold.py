@@ -9,6 +9,7 @@ from tagctl.engine.deployment import CONFIG_PATH, Deployment
 from tagctl.gate import GATE_PATH
 from tagctl.registry.schema import schema_text
 from tagctl.util.files import write_atomically
+from tagctl.util.private import make_private_folder
 
 
 def bundled(name: str) -> bytes:
@@ -32,6 +33,7 @@ def create_missing(
     }
     kept = [path for path in contents if path.exists() or path.is_symlink()]
     created = [path for path in contents if path not in kept]
+    make_private_folder(deployment.root / "state")
     for path in created:
         write_atomically(path, contents[path])
     return created, kept

@@ -59,6 +59,7 @@ def bundle(deployment: Deployment, directory: Path | str) -> BundleResult:
         raise InputError(
             f"{display_path(folder)} is neither empty nor an earlier bundle. Choose another folder."
         )
+    deployment.make_state_for(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).write_text(f"tagctl {tagctl.__version__}, by `tagctl guard bundle`\n")
     for package in ("tagctl", "ruamel"):

@@ -14,6 +14,7 @@ from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
 from tagctl.state.verdicts import FailureLog, VerdictCache
 from tagctl.util.files import display_path, remove_drafts
+from tagctl.util.private import make_private_file, make_private_folder
 
 # What is made again when it is needed, so is no loss.
 _PASSING_FILES = ("lock", "plan.jsonl", "cursor.json", "state.new", "state.db-wal", "state.db-shm")
@@ -70,13 +71,18 @@ class StateFolder:
         except sqlite3.Error:
             return False
 
+    def make(self) -> None:
+        """Make the folder, and state/ above it, for their owner alone."""
+        make_private_folder(self.path.parent)
+        self.path.mkdir(mode=0o700, exist_ok=True)
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Hold the target's lock, or raise Incomplete if another run has it.
 
         The operating system drops the lock with the process, so a kill leaves none behind.
         """
-        self.path.mkdir(parents=True, exist_ok=True)
+        self.make()
         lock = FileLock(self.path / "lock")
         try:
             # Long enough to outlast another process's `is_busy`.
@@ -98,6 +104,7 @@ class StateFolder:
             remove_drafts(self.cursor_path)
             if not self.has_database():
                 Database.create(self.database_path)
+            make_private_file(self.database_path)
             with self.unlocked() as state:
                 yield state
 

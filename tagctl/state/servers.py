@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from tagctl.errors import Incomplete
 from tagctl.util.files import display_path
 from tagctl.util.jsonlines import load_records, save_records
+from tagctl.util.private import make_private_folder
 
 # A run holds the lock for one small write, unless it is suspended.
 LOCK_WAIT_SECONDS = 5
@@ -43,7 +44,7 @@ def record_meeting(path: Path, meeting: Meeting) -> None:
 @contextmanager
 def shared_file_lock(lock: Path) -> Iterator[None]:
     """Hold the lock of a file that all targets share, since each run holds only its target's."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
+    make_private_folder(lock.parent)
     try:
         with FileLock(lock, timeout=LOCK_WAIT_SECONDS):
             yield

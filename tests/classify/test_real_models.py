@@ -72,4 +72,4 @@ def test_embeddings_know_words_that_no_example_has(project, corpus):
     assert {word: corpus.tags()[word] for word in unseen} == {
         w: {f"kind:{k}"} for w, k in unseen.items()
     }
-    assert (project.root / "state/vectors.db").exists()
+    assert (project.root / "state/vectors.db").stat().st_mode & 0o777 == 0o600

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagctl.errors import InputError
+from tagctl.util.private import make_private_file, make_private_folder
 
 MAX_TOKENS = 256
 _MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -39,7 +40,8 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one row for each text."""
-        self._cache_path.parent.mkdir(exist_ok=True)
+        make_private_folder(self._cache_path.parent)
+        make_private_file(self._cache_path)
         try:
             with (
                 self._lock,
