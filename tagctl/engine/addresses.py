@@ -13,7 +13,7 @@ from pathlib import Path
 from tagctl.errors import InputError
 from tagctl.state.addresses import Entry, load_entries, save_entries
 from tagctl.state.cursor import load_cursor
-from tagctl.state.records import Records, label_of, record_names
+from tagctl.state.records import Records, has_lines, label_of, record_names
 from tagctl.state.servers import load_meetings, shared_file_lock
 from tagctl.targets import (
     BankTarget,
@@ -90,6 +90,12 @@ class AddressBook:
             for store in stores
             for stray in self._strays_of(store, by_label[label_of(self.place(store))])
         ]
+
+    def would_be_overruled(self, stray: Stray) -> bool:
+        """Whether an unnamed store would start afresh, without a stray's skips or decisions."""
+        if self._names_for(stray.store) or self.has_records(self.place(stray.store)):
+            return False
+        return any(map(has_lines, Records(self.root, stray.records).files))
 
     def address_of(self, records: str, like: Target) -> Target | None:
         """The store that these records were made for, if anything tells. The digest proves it."""

@@ -30,15 +30,18 @@ class Remedy:
 
 
 def check_address(book: AddressBook, target: Target, stores: Sequence[Target]) -> list[str]:
-    """Return warnings of the stores' strays. Raises InputError if a named target left some."""
+    """Return warnings of the stores' strays. Raises InputError if one seems to have moved."""
     strays = book.strays(stores)
     if left := [stray for stray in strays if stray.left_by]:
-        advice = " ".join(_advice(book, target, stores, left))
+        advice = _advice(book, target, stores, left)
         raise InputError(
             f'the address of "{left[0].left_by}" in tagctl.toml seems to have changed, '
-            f"so nothing was done: {advice}"
+            f"so nothing was done: {' '.join(advice)}"
         )
-    return _advice(book, target, stores, strays)
+    advice = _advice(book, target, stores, strays)
+    if any(map(book.would_be_overruled, strays)):
+        raise InputError(f"nothing was done, since {' '.join(advice)}")
+    return advice
 
 
 def remedies(

@@ -19,6 +19,7 @@ from tests.support.moving import (
     skipped,
     snapshot,
     suggested,
+    unaware,
 )
 from tests.support.project import Project
 
@@ -53,9 +54,9 @@ def test_every_command_names_the_records_once_with_a_command_that_works(project,
     skip(project, old)
     as_fresh_clone(project)
     for command in [*COMMANDS, "find --tag scope:*"]:
-        warning = project.run(*command.split(), new).err
-        assert warning.startswith("warning: records under hindsight-default-"), command
-        words = suggested(warning)
+        error = project.run(*command.split(), new, expect=2).err
+        assert "nothing was done, since records under hindsight-default-" in error, command
+        words = suggested(error)
     project.run(*words, expect=0)
     assert project.run("plan", new, expect=0).err == ""
     assert skipped(project, new) == ["skipped"]
@@ -67,8 +68,16 @@ def test_suggested_command_works_from_another_folder(project, old, new, monkeypa
     assert suggested(project.run("status", new).err)[:2] == ["-C", project.root.name]
 
 
-def test_python_functions_log_the_warning(project, old, new, caplog):
+def test_skipped_document_is_not_sent_from_a_new_address(project, old, new, model):
     skip(project, old)
+    error = project.run("sweep", new, *model.flags, expect=2).err
+    assert model.requests == []
+    project.run(*suggested(error), "--separate", expect=0)
+    project.run("sweep", new, *model.flags, expect=0)
+
+
+def test_python_functions_log_the_warning(project, old, new, caplog):
+    project.mend("plan", old)
     plan(Deployment(project.root), new)
     assert "tagctl move" in caplog.text
 
@@ -183,7 +192,8 @@ def test_name_that_did_not_move_is_only_warned(project, old, new):
 
 def test_released_deployment_with_records_at_both_addresses_is_only_warned(project, old, new):
     skip(project, old)
-    skip(project, new)
+    with unaware():
+        skip(project, new)
     name_targets(project, main=new)
     assert "warning: records" in project.run("plan", "main", expect=0).err
 
@@ -236,7 +246,7 @@ def test_glob_gets_one_line_and_one_command(project, before, fake, known, named)
         project.run("plan", glob_on(before), expect=0)
     if named:
         name_targets(project, team=glob_on(fake))
-    result = project.run("audit", glob_on(fake), expect=2 if named else 1)
+    result = project.run("audit", glob_on(fake), expect=2)
     (line,) = result.err.splitlines()
     assert "team-0, team-1, team-2 and 3 more" in line
     assert suggested(line)[1].startswith("http") == known
@@ -249,7 +259,8 @@ def test_named_glob_stops_until_its_last_bank_is_moved(project, before, fake):
     for name in ("team-a", "team-b"):
         skip(project, bank_on(before, name))
         bank_on(fake, name)
-    project.run("plan", glob_on(fake), "--out", project.plan, expect=0)
+    with unaware():
+        project.run("plan", glob_on(fake), "--out", project.plan, expect=0)
     name_targets(project, team=glob_on(fake))
     project.run("move", glob_on(before, "team-a"), glob_on(fake, "team-a"), expect=0)
     project.open_gate()

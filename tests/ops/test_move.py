@@ -25,6 +25,7 @@ from tests.support.moving import (
     skipped,
     snapshot,
     suggested,
+    unaware,
 )
 from tests.support.project import Project
 from tests.support.workspaces import FILE_STORES
@@ -106,7 +107,8 @@ def test_new_address_must_exist(project, old, new):
 
 def test_what_a_mere_plan_left_is_no_obstacle_and_both_plans_go(project, old, new, model):
     project.run("sweep", old, *model.flags, expect=0)
-    project.run("plan", new, expect=0)
+    with unaware():
+        project.run("plan", new, expect=0)
     assert len(project.json("move", old, new)["removed_plans"]) == 2
     assert "no plan was made" in project.run("show", new, expect=2).err
     status = project.json("status", new)
@@ -115,7 +117,8 @@ def test_what_a_mere_plan_left_is_no_obstacle_and_both_plans_go(project, old, ne
 
 def test_journal_at_the_new_address_stays_when_the_old_has_none(project, old, new):
     project.run("plan", old, expect=0)
-    project.mend("plan", new)
+    with unaware():
+        project.mend("plan", new)
     project.run("move", old, new, expect=0)
     status = project.json("status", new)
     assert (len(status["runs"]), len(status["skips"])) == (1, 1)
@@ -123,7 +126,8 @@ def test_journal_at_the_new_address_stays_when_the_old_has_none(project, old, ne
 
 def test_two_journals_are_refused_before_anything_moves(project, old, new):
     project.mend("plan", old)
-    project.mend("plan", new)
+    with unaware():
+        project.mend("plan", new)
     was = snapshot(project)
     assert "two histories" in project.run("move", old, new, expect=2).err
     assert snapshot(project) == was
@@ -132,7 +136,8 @@ def test_two_journals_are_refused_before_anything_moves(project, old, new):
 
 
 def test_lines_of_both_sides_are_kept_in_their_order(project, old, new):
-    skip(project, new, "other")
+    with unaware():
+        skip(project, new, "other")
     theirs = [{"id": "z", "n": 2}, {"id": "a"}, {"id": "z", "n": 1}, {"id": "z", "n": 2}]
     ours, shared = [{"id": "m", "kind": "new"}], [{"id": "s"}]
     write(path_of(project, "decisions", old), *theirs, *shared)
@@ -158,7 +163,8 @@ def test_link_to_the_old_records_is_not_taken_for_a_copy(project, old, new):
 
 
 def test_modes_are_kept(project, old, new):
-    skip(project, new, "other")
+    with unaware():
+        skip(project, new, "other")
     folder = path_of(project, "state", old)
     (folder / "pages").mkdir(0o700)
     (folder / "pages/1.md").touch(0o600)
@@ -229,7 +235,8 @@ def test_move_killed_at_any_step_blocks_the_target_until_it_is_run_again(
     project, old, new, model, tmp_path_factory, monkeypatch, is_noted
 ):
     if is_noted:
-        skip(project, new, "other")
+        with unaware():
+            skip(project, new, "other")
     name_targets(project, main=old)
     project.run("sweep", "main", *model.flags, expect=0)
     write(path_of(project, "decisions", old), {"id": "a"})
@@ -276,7 +283,8 @@ def test_clash_in_one_bank_moves_no_bank(project, before, fake):
     for name in ("team-a", "team-b"):
         skip(project, bank_on(before, name))
         new = bank_on(fake, name)
-    skip(project, new, reason="Another reason.")
+    with unaware():
+        skip(project, new, reason="Another reason.")
     was = snapshot(project)
     project.run("move", glob_on(before), glob_on(fake), expect=2)
     assert snapshot(project) == was

@@ -3,7 +3,9 @@
 import re
 import shlex
 from contextlib import closing
+from unittest.mock import patch
 
+from tagctl.engine.addresses import AddressBook
 from tagctl.ops.deployment import Deployment
 from tests.support.corpora import Bank, row
 
@@ -21,6 +23,11 @@ def glob_on(server, pattern="team-*"):
 
 def skip(project, target, id="skipped", reason="Noise."):
     project.run("skip", "add", target, id, "--reason", reason, expect=0)
+
+
+def unaware():
+    """Make records at a second address, as a clone would that has not pulled the first's."""
+    return patch.object(AddressBook, "strays", return_value=[])
 
 
 def skipped(project, target):
