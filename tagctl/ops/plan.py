@@ -161,9 +161,13 @@ class _RequestUsage:
             for search in reader.saved_searches() if self._requests or renamed else ():
                 yield from self._in_search(search, renamed)
         left_out = reader.left_out() if self._requests else ()
-        if missed := [each.path for each in left_out if each.may_have_tags]:
-            message = f"a tag in it stays, since it is not Markdown ({len(missed):,} such in all)"
-            yield Finding("left-out", "warning", message, missed[0])
+        missed: dict[str, list[str]] = {}
+        for each in left_out:
+            if each.may_have_tags:
+                missed.setdefault(each.reason, []).append(each.path)
+        for reason, paths in missed.items():
+            message = f"a tag in it stays, since it is {reason} ({len(paths):,} such in all)"
+            yield Finding("left-out", "warning", message, paths[0])
 
     def _in_search(self, search: Document, renamed: set[str]) -> Iterator[Finding]:
         if not search.readable:

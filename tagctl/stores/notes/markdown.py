@@ -13,12 +13,14 @@ from tagctl.policy.program import OBSIDIAN, Program
 from tagctl.stores.dates import NOTE_KEYS, date_in
 from tagctl.stores.interface import Content, HasSavedSearches, LeftOut
 from tagctl.stores.notes.body_tags import body_tags
+from tagctl.stores.notes.cascade import cascade_over
 from tagctl.stores.notes.folder import FolderReader, Note, text_and_hash
 from tagctl.stores.notes.headers import read_header
 from tagctl.stores.notes.markers import is_in_prompts, is_omgs, program_of
+from tagctl.stores.notes.non_notes import TEMPLATE, non_notes_near, path_key
 from tagctl.stores.notes.searches import queries_in, search_in
 from tagctl.stores.notes.splice import as_written, why_unsafe
-from tagctl.util.files import why_not_replaceable
+from tagctl.util.files import display_path, why_not_replaceable
 
 _OTHER_NOTES = (".adoc", ".canvas", ".html", ".org", ".rst", ".textile", ".txt")
 
@@ -33,9 +35,11 @@ class MarkdownReader(FolderReader, HasSavedSearches):
         self._program = program
         self._program_of = cache(program_of)
         self._is_omgs = cache(is_omgs)
+        self._non_notes_near = cache(non_notes_near)
+        self._cascade_over = cache(cascade_over)
 
     def holds(self, path: PurePosixPath, is_folder: bool) -> bool:
-        return True
+        return self._what_else(self.folder / path) is None
 
     def program_for(self, document_id: str) -> Program:
         """Return the program that reads a note."""
@@ -116,7 +120,11 @@ class MarkdownReader(FolderReader, HasSavedSearches):
 
     def left_out(self) -> Iterator[LeftOut]:
         for each in super().left_out():
-            yield replace(each, may_have_tags=each.path.lower().endswith(_OTHER_NOTES))
+            what = self._what_else(self.folder / each.path)
+            if what and each.reason == self.elsewhere:
+                yield LeftOut(each.path, what, may_have_tags=what == TEMPLATE)
+            else:
+                yield replace(each, may_have_tags=each.path.lower().endswith(_OTHER_NOTES))
 
     def saved_searches(self) -> Iterator[Document]:
         """Obsidian's bases, and its notes that hold a query, each with the tags that it names."""
@@ -136,4 +144,14 @@ class MarkdownReader(FolderReader, HasSavedSearches):
         unsafe = why_not_replaceable(path) or why_unsafe(front) or self.why_anothers(path, front)
         if unsafe is None and front.yaml is None:
             unsafe = program.why_no_front_matter(path.as_posix())
+        if unsafe is None and front.entry is None and (source := self._cascade_over(path.parent)):
+            where = display_path(source)
+            unsafe = f'a "tags" key would replace any that the cascade in {where} gives it'
         return unsafe or program.why_harmful(path.as_posix(), front.key if front.entry else None)
+
+    def _what_else(self, path: Path) -> str | None:
+        """Say what a file or a folder is, if its program keeps it apart from the notes."""
+        for start, what in self._non_notes_near(path.parent).items():
+            if path_key(path).startswith(start):
+                return what
+        return None

@@ -22,31 +22,31 @@ def program_of(folder: Path) -> Program:
     if vault_of(folder):
         return OBSIDIAN
     for each in (folder, *folder.parents):
-        if _has(each, "logseq/config.edn"):
+        if has(each, "logseq/config.edn"):
             return Logseq()
-        if _has(each, "_config.yml", "_config.yaml", "_config.toml"):
+        if has(each, "_config.yml", "_config.yaml", "_config.toml"):
             # Hexo and Jupyter Book have a config of that name too.
-            is_another = _has(each, "scaffolds", "source/_posts", "_toc.yml")
+            is_another = has(each, "scaffolds", "source/_posts", "_toc.yml")
             return ANY_PROGRAM if is_another else Jekyll(_has_default_tags(each))
     return ANY_PROGRAM
 
 
 def vault_of(folder: Path) -> Path | None:
     """Return the Obsidian vault that a folder is or lies in, or None."""
-    return next((each for each in (folder, *folder.parents) if _has(each, ".obsidian/")), None)
+    return next((each for each in (folder, *folder.parents) if has(each, ".obsidian/")), None)
 
 
 def is_omgs(folder: Path) -> bool:
     """Whether a folder is OMG's, or lies in it."""
     return any(
-        _has(each, "nodes/") and (each.name == "omg" or _has(each, ".registry.json"))
+        has(each, "nodes/") and (each.name == "omg" or has(each, ".registry.json"))
         for each in (folder, *folder.parents)
     )
 
 
 def is_in_prompts(note: Path) -> bool:
     """Whether a note is one of those that OpenClaw puts into its agent's prompts whole."""
-    return bool(_PROMPT_FILES.fullmatch(note.name)) and _has(note.parent, "SOUL.md", "HEARTBEAT.md")
+    return bool(_PROMPT_FILES.fullmatch(note.name)) and has(note.parent, "SOUL.md", "HEARTBEAT.md")
 
 
 def _has_default_tags(site: Path) -> bool:
@@ -62,6 +62,7 @@ def _has_default_tags(site: Path) -> bool:
     return False
 
 
-def _has(folder: Path, *names: str) -> bool:
+def has(folder: Path, *names: str) -> bool:
+    """Whether a folder holds any of these paths."""
     # Path.exists raises below a folder that may not be entered.
     return any(os.path.exists(f"{folder}/{name}") for name in names)  # noqa: PTH110
