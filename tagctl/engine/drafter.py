@@ -12,18 +12,21 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.privacy import PrivacyFilter, TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
+from tagctl.engine.write.pages import has_landed
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
+from tagctl.engine.write.unfinished import unfinished_runs, unfinished_writes
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.gate import Permit
-from tagctl.policy.author import Author
+from tagctl.policy.author import AGENT_RUN, Author
 from tagctl.policy.change import Change
 from tagctl.policy.document import NO_PAGE, Document, absent
 from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.page import plan_page, superseded
+from tagctl.policy.page import INGEST, plan_page, superseded
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags, with_front_matter, with_text_tested
 from tagctl.policy.word import Statement, Word
+from tagctl.state.journal import WROTE
 from tagctl.stores.interface import HasPages, Page
 from tagctl.util.files import MEGABYTE
 
@@ -91,25 +94,40 @@ class Drafter:
         self._is_named = is_named
         self._reads_front_matter = reads_front_matter
         self._privacy = PrivacyFilter(session.privacy, session.registry, session.target)
+        command = INGEST if author.is_person else AGENT_RUN
+        self._unfinished = unfinished_runs(session.state.journal, command)
 
     def draft(self, id: str, text: str) -> Draft:
         """Work out the page and the tags that are sent for a text."""
         registry, now = self._session.registry, datetime.now(UTC)
         text, old = self._cleaned(id, text), self._old(id)
+        content_hash = self._hash_once_stored(old, Page(text))
         # The same text may be this very command, run again after a kill.
-        if not self._may_replace and old.content_hash not in (NO_PAGE, Page(text).content_hash):
+        if not self._may_replace and old.content_hash not in (NO_PAGE, content_hash):
             raise self._exists(id)
         page = Page(text, self._fields(old))
-        document = Document(id, (), page.content_hash, metadata=page.fields.get("metadata", {}))
+        document = Document(id, (), content_hash, metadata=page.fields.get("metadata", {}))
         document = self._with_text_read(replace(document, date=old.date or now), text)
         word, releases = self._standing_word(id)
         prior, kept = Prior(now=now, word=word), list(filter(self._must_stay, old.tags))
         change = plan_page(registry, document, old, self._given, prior, kept, self._author)
         draft = Draft(replace(change, releases=releases), page)
-        if draft.action == "replace" and not self._may_replace:
+        if draft.action == "replace" and not (self._may_replace or self._is_half_stored(id, page)):
             raise self._exists(id)
         self._warn_of_overruled(document, draft)
         return draft
+
+    def _hash_once_stored(self, old: Document, page: Page) -> str:
+        """The page's hash, or the old one's if that is what the bank's redaction made of it."""
+        for entry in self._session.state.journal.of_subject(old.key):
+            if entry.intent.unredacted and has_landed(self._session, entry, page):
+                return old.content_hash
+        return page.content_hash
+
+    def _is_half_stored(self, id: str, page: Page) -> bool:
+        """Whether a run that was cut short stored this text, so that only its tags are left."""
+        entries = unfinished_writes(self._session, self._unfinished, id, page)
+        return any(each.state in WROTE for each in entries)
 
     def _cleaned(self, id: str, text: str) -> str:
         if "\0" in text:

@@ -16,6 +16,7 @@ from tagctl.gate import request_permit
 from tagctl.policy.author import PERSON
 from tagctl.policy.page import INGEST, id_for
 from tagctl.policy.typed_tags import current_tag
+from tagctl.state.journal import WROTE
 from tagctl.state.pages import PageArchive
 from tagctl.util.files import UnreadableFile, display_path, read_text, resolve
 
@@ -38,6 +39,8 @@ class IngestResult(Summed):
     warnings: list[Finding] = field(default_factory=list)
     receipt: Receipt | None = None
     stopped: TagctlError | None = None
+    is_revertible: bool = False
+    """Whether the run stored a page, or took one over from a run that was cut short."""
 
     @property
     def applied(self) -> Receipt | None:
@@ -92,6 +95,8 @@ def ingest(
         if permit is None:
             return result
         writes = store_drafts(session, permit, deployment.config.limits, pages, INGEST, progress)
+        entries = session.state.journal.of_run(writes.receipt.run)
+        result.is_revertible = any(each.state in WROTE for each in entries)
     result.receipt, result.stopped = writes.receipt, writes.stopped
     return result
 

@@ -66,7 +66,7 @@ def print_text(out: Terminal, result: IngestResult) -> None:
         out.suggest((call.command(*call.again, "--apply"), "send it, once the gate is open"))
     elif result.stopped or receipt.incomplete:
         out.suggest((call.command(*call.again), "go on; what is there is not sent again"))
-    elif receipt.verified:
+    elif result.is_revertible:
         out.suggest((call.command("revert", call.target, "--run", str(receipt.run)), "to undo it"))
 
 

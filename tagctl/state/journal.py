@@ -47,6 +47,13 @@ class Intent:
     """The dates of the person's statements that it carries out, which a revert withdraws."""
     as_written: str | None = None
     """How a file had the tags before, so that a revert can give back its very bytes."""
+    unredacted: str | None = None
+    """The hash of the text that was sent, if the store blanked parts. `change.page` is its own."""
+
+    @property
+    def sent_hash(self) -> str | None:
+        """The hash of the page as it was sent, if one was."""
+        return self.unredacted or self.change.page
 
 
 @value
@@ -148,6 +155,19 @@ class Journal:
         rows = [(state, time and time.isoformat(), id) for id, (state, time) in outcomes.items()]
         with self._database.transaction() as sql:
             sql.executemany("UPDATE writes SET state = ?, store_time = ? WHERE id = ?", rows)
+
+    def note_redaction(self, entry: int, sent_hash: str, stored_hash: str) -> None:
+        """Record the text that the store made of an entry's page."""
+        details = "json_set(details, '$.unredacted', ?, '$.page', ?)"
+        with self._database.transaction() as sql:
+            query = f"UPDATE writes SET details = {details} WHERE id = ?"
+            sql.execute(query, (sent_hash, stored_hash, entry))
+
+    def move(self, entries: Sequence[Entry], run: int) -> None:
+        """Make entries part of another run."""
+        with self._database.transaction(synced=True) as sql:
+            rows = [(run, entry.id) for entry in entries]
+            sql.executemany("UPDATE writes SET run = ? WHERE id = ?", rows)
 
     def unsettled(self) -> Iterator[Entry]:
         """The entries whose write has not been read back."""
@@ -251,4 +271,4 @@ def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent
     )
     statements = tuple(details.get("statements", ()))
     models, as_written = details.get("models", {}), details.get("as_written")
-    return Intent(change, models, scopes_before, statements, as_written)
+    return Intent(change, models, scopes_before, statements, as_written, details.get("unredacted"))

@@ -33,6 +33,11 @@ class PageArchive:
         path.touch(mode=0o600)  # The draft takes its mode before it has any text.
         write_atomically(path, json.dumps(page.model_dump()).encode())
 
+    def copy(self, document_id: str, run: int, to_run: int) -> None:
+        """Give another run the page that one saved, unless its owner has deleted it."""
+        if self._path(run, document_id).exists():
+            self.save(to_run, self.load(run, document_id))
+
     def load(self, run: int, document_id: str) -> SavedPage:
         """The page that a run replaced. Raises InputError if its file is gone or damaged."""
         path = self._path(run, document_id)

@@ -60,11 +60,15 @@ class Edit:
     """Removed tags, each with the added one that should take its place in a file."""
     as_written: str | None = None
     """For a revert: how the file had its tags. It is put back if it reads as just these."""
+    redacted: str | None = None
+    """The hash that the store gave the page, once it is known to have blanked parts of it."""
 
     @property
     def hash_after(self) -> str:
         """The content hash that the subject should have afterwards."""
-        return self.page.content_hash if self.page else self.seen.content_hash
+        if self.page:
+            return self.redacted or self.page.content_hash
+        return self.seen.content_hash
 
     def shows_in(self, after: Document) -> bool:
         """Whether the subject, as it was read afterwards, has had this edit."""
@@ -190,6 +194,10 @@ class HasPages(ABC):
         """All that is needed to store a document again. Raises InputError if that cannot be had."""
 
     @abstractmethod
+    def is_redacted(self, live: Document, sent: str | None) -> bool:
+        """Whether a document is the sent text, or with None any, less what the store blanked."""
+
+    @abstractmethod
     def why_not_storable(self, document_id: str) -> str | None:
         """Why a page under this id could not be read back, if it could not."""
 
@@ -230,6 +238,11 @@ def read_subjects(reader: Reader, keys: Collection[Key]) -> dict[Key, Document]:
 def read_tag_filters(reader: Reader) -> list[Document]:
     """Whatever else in the store chooses documents by tag. In most stores nothing does."""
     return reader.tag_filters() if isinstance(reader, HasTagFilters) else []
+
+
+def is_redacted(reader: Reader, live: Document, sent: str | None) -> bool:
+    """Whether the store has blanked parts of a text that it was sent. Most never do."""
+    return isinstance(reader, HasPages) and reader.is_redacted(live, sent)
 
 
 def read_queue(reader: Reader) -> Queue:

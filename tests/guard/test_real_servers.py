@@ -422,6 +422,35 @@ def test_a_page_is_replaced_and_reverted_exactly_behind_the_guard(rig, bank):
     )
 
 
+def interrupt_after_the_retain(project, monkeypatch, *command):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(HindsightWriter, "_overrule_the_guard", interrupt)
+        project.run(*command, expect=130)
+
+
+@pytest.mark.parametrize("secret", ["", " Ann is 123-45-6789."])
+def test_an_ingest_and_its_revert_that_are_cut_short_give_back_the_old_page(
+    rig, bank, monkeypatch, secret
+):
+    project, page = rig.project, rig.project.root / "notes.md"
+    retain(bank, row("notes", "scope:session", "domain:security", text="Old."))
+    bank.redact()
+    page.write_text(f"New.{secret}")
+    ingest = ("ingest", bank.target, page, "--tag", "scope:global", "--replace", "--apply")
+    interrupt_after_the_retain(project, monkeypatch, *ingest)
+    assert "domain:security" in bank.tags()["notes"]
+    run = project.json(*ingest)["applied"]["run"]
+    assert bank.tags() == {"notes": {"scope:global"}}
+    project.run("revert", bank.target, "--run", run, expect=0)
+    interrupt_after_the_retain(project, monkeypatch, "apply", bank.target)
+    project.run("apply", bank.target, expect=0)
+    assert bank.text("notes") == "Old."
+    assert bank.tags() == {"notes": {"scope:session", "domain:security"}}
+
+
 def test_a_front_matter_tag_that_ingest_leaves_out_stays_out(rig, bank):
     project, page = rig.project, rig.project.root / "page.md"
     page.write_text(PAGE)

@@ -1,5 +1,7 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import cycle
 
 import pytest
 
@@ -353,3 +355,50 @@ def test_reply_of_another_shape_is_named(project, fake, fake_bank, route, body, 
     said = project.run("audit", fake_bank.target, "--facts", expect=4).err
     assert "did not answer with" in said
     assert f"({place}: " in said
+
+
+def answer_one_patch_with_404(fake, meanwhile):
+    def intercept(request, proceed):
+        if request.method != "PATCH" or len(fake.patches()) > 1:
+            return proceed()
+        meanwhile()
+        return NO_DOCUMENT
+
+    fake.intercept = intercept
+
+
+@pytest.mark.parametrize("has_appended", [False, True])
+def test_patch_that_gets_a_passing_404_is_tried_again(project, fake, fake_bank, has_appended):
+    fake_bank.put(row("a", "source:chat"))
+    project.open_gate()
+    answer_one_patch_with_404(
+        fake, lambda: has_appended and fake_bank.append("a", "More.", "source:chat", "theirs")
+    )
+    project.run("tag", fake_bank.target, "a", "--set", "scope:global", "--apply", expect=0)
+    assert "scope:global" in fake_bank.tags()["a"]
+    assert ("theirs" in fake_bank.tags()["a"]) is has_appended
+
+
+def test_document_that_is_deleted_under_its_patch_is_stale(project, fake, fake_bank):
+    fake_bank.put(row("a"))
+    project.open_gate()
+    answer_one_patch_with_404(fake, lambda: fake_bank.delete("a"))
+    outcome = project.run(
+        "tag", fake_bank.target, "a", "--set", "scope:global", "--apply", expect=4
+    )
+    assert "went away" in outcome.out
+
+
+def test_no_proxy_is_blamed_for_the_404s_of_synchronous_appends(project, live_bank):
+    def append():
+        for turn in range(20):
+            live_bank.append("a", f"Turn {turn}.")
+
+    live_bank.put(row("a"))
+    project.open_gate()
+    with ThreadPoolExecutor() as pool:
+        appending, values = pool.submit(append), cycle(["scope:global", "scope:session"])
+        while not appending.done():
+            outcome = project.run("tag", live_bank.target, "a", "--set", next(values), "--apply")
+            assert "proxy" not in outcome.out + outcome.err
+        appending.result()

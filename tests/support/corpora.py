@@ -77,6 +77,11 @@ class Bank(Corpus):
     def configure(self, **updates):
         self.call("PATCH", "/config", {"updates": updates})
 
+    def redact(self):
+        """Have the server blank secrets, such as 123-45-6789, in what it is sent."""
+        rules = [{"on": "sensitive_data", "action": "redact"}]
+        self.configure(memory_defense={"enabled": True, "rules": rules})
+
     def put(self, *rows, queued=False):
         """Retain, which replaces the tags of a document that is already there."""
         items = [{"document_id": each["id"], "content": each["text"], **each} for each in rows]

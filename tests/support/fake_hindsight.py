@@ -1,6 +1,7 @@
 """Hindsight in memory, for speed and for faults. It passes the same contract as the real one."""
 
 import hashlib
+import re
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
@@ -29,6 +30,14 @@ def now():
 
 def _page(rows):
     return Reply({"items": rows, "total": len(rows)})
+
+
+def _retain_params(item):
+    keys = ("observation_scopes", "context", "metadata", "entities", "resolve_entities", "strategy")
+    params = {key: item[key] for key in keys if item.get(key) is not None}
+    if timestamp := item.get("timestamp"):
+        params["event_date"] = None if timestamp == "unset" else timestamp
+    return params
 
 
 def _put(table, id, fields):
@@ -112,6 +121,8 @@ class FakeHindsight(Loopback):
             text = item["content"]
             if item.get("update_mode") == "append" and item["document_id"] in bank.documents:
                 text = f"{bank.documents[item['document_id']]['original_text']}\n{text}"
+            if (bank.config.get("memory_defense") or {}).get("enabled"):
+                text = re.sub(r"\b\d{3}-\d\d-\d{4}\b", "[REDACTED:ssn_us]", text)
             stored = bank.config.get("store_document_text", True)
             bank.documents[item["document_id"]] = {
                 "id": item["document_id"],
@@ -120,7 +131,7 @@ class FakeHindsight(Loopback):
                 "tags": item.get("tags", []),
                 "document_metadata": item.get("metadata"),
                 "updated_at": now(),
-                "retain_params": {key: item.get(key) for key in ("observation_scopes", "context")},
+                "retain_params": _retain_params(item),
             }
         return reply
 
@@ -158,6 +169,8 @@ class FakeHindsight(Loopback):
     def _get_memories(self, bank, request, _):
         pending = request.query.get("consolidation_state") == "pending"
         rows = [row for row in bank.memories if not (pending and row.get("consolidated_at"))]
+        if owner := request.query.get("document_id"):
+            rows = [row for row in rows if row.get("document_id") == owner]
         return _page([r for r in rows if request.query.get("type") in (None, r.get("fact_type"))])
 
     def _get_tags(self, bank, request, _):

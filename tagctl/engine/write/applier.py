@@ -9,7 +9,7 @@ from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
 from tagctl.engine.write.holdback import Holdback
 from tagctl.engine.write.pacing import Pacer
-from tagctl.engine.write.pages import save_page, unwanted_tags
+from tagctl.engine.write.pages import has_sent, save_page, unwanted_tags
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.engine.write.words import WordKeeper, with_person_named
@@ -25,11 +25,12 @@ from tagctl.policy.change import (
 )
 from tagctl.policy.document import NO_PAGE, Document
 from tagctl.policy.explain import obstacles
-from tagctl.state.journal import WROTE, Intent, Run
+from tagctl.state.journal import WROTE, Intent, Run, WriteState
 from tagctl.stores.interface import Edit, Page, Writer, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, Spool, batched
 
 MAX_FAILURES_IN_A_ROW = 5
+MOST_RETRIES = 3
 # A subject is read again if its write would otherwise come this much later than the read.
 FRESH_SECONDS = 0.1
 
@@ -185,6 +186,8 @@ class Applier:
 
     def _resumed(self, change: Change, live: Document) -> Change:
         """Return the change, rebased if a run of this plan has written a part of it."""
+        if change.page and has_sent(self._journal, self.receipt.run, live):
+            return replace(change, was=live.tags, content_hash=live.content_hash)
         if change.was == live.tags or not change.is_to_document:
             return change
         for entry in self._journal.of_subject(live.key)[-2:]:
@@ -206,9 +209,25 @@ class Applier:
                     return
                 live = after
 
-    def _write_step(self, step: Change, live: Document, completes: Change | None) -> None:
+    def _write_step(
+        self, step: Change, live: Document, completes: Change | None, tries: int = MOST_RETRIES
+    ) -> None:
         (sent,) = self._journal_intents([(step, live, completes)])
-        self.read_back.begin(sent, self._send([sent]))
+        reply = self._send([sent])
+        if reply.moved and step is completes and tries and (now := self._if_still_due(step)):
+            self._journal.settle({sent.entry: (WriteState.UNWRITTEN, None)})
+            self._write_step(step, now, completes, tries - 1)
+        else:
+            self.read_back.begin(sent, reply)
+
+    def _if_still_due(self, change: Change) -> Document | None:
+        """Read a subject that moved under its write, and return it if the change still applies."""
+        live = self._read([change])
+        now = None if isinstance(live, Incomplete) else live.get(change.key)
+        if now is None or self._reason_to_leave(change, now):
+            return None
+        _, loss = self._holdback.judge(change, now)
+        return None if loss else now
 
     def _journal_intents(self, due: Sequence[tuple[Change, Document, Change | None]]) -> list[Sent]:
         intents = [self._intent(*each) for each in due]
@@ -229,7 +248,9 @@ class Applier:
             earlier = self._before_the_reverted_run(live) if change.is_revert else None
             taken = places(self._session.registry, change)
             return Edit(live, tags, change.scopes, places=taken, as_written=earlier)
-        save_page(self._session, self.receipt.run, live)
+        # A bank that keeps no text still lets a revert delete the page that a run made.
+        if live.has_text or change.page != NO_PAGE:
+            save_page(self._session, self.receipt.run, live)
         page = self._pages[live.id]
         if change.page == NO_PAGE:
             return Edit(live, (), page=page)

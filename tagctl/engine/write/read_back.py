@@ -1,7 +1,7 @@
 """A write counts once it has been read back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -12,7 +12,7 @@ from tagctl.policy.change import Change, change_type
 from tagctl.policy.document import Document, Key, absent
 from tagctl.state.journal import WriteState
 from tagctl.state.plans import Changes
-from tagctl.stores.interface import Edit, read_subjects
+from tagctl.stores.interface import Edit, is_redacted, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 from tagctl.util.threads import in_background
 
@@ -76,15 +76,34 @@ class ReadBack:
     ) -> Subjects:
         try:
             after = read()
+            redacted = [s for s in writes if self._is_redacted(s.edit, after, reply)]
         except Incomplete as error:
             for sent in writes:  # The entries stay unsettled, for the next run to decide.
                 failure = reply.failure or Incomplete(f"no read-back: {error}")
                 self._receipt.fail(sent.edit.seen.key, failure)
             return {}
+        for sent in redacted:
+            self._note_redaction(sent, after[sent.edit.seen.key])
         fates = {s.entry: self._judge(s, after.get(s.edit.seen.key), reply) for s in writes}
         self._journal.settle(fates)
         verified = (s.edit.seen.key for s in writes if fates[s.entry][0] is WriteState.VERIFIED)
         return {key: after[key] for key in verified if key in after}
+
+    def _is_redacted(self, edit: Edit, after: Subjects, reply: Acknowledgement) -> bool:
+        """Whether the store took an edit's page, and blanked parts of it."""
+        live = after.get(edit.seen.key)
+        if not (live and edit.page and edit.page.text) or live.content_hash == edit.hash_after:
+            return False
+        if reply.failure and live.content_hash == edit.seen.content_hash:
+            return False
+        return is_redacted(self._reader, live, edit.page.text)
+
+    def _note_redaction(self, sent: Sent, live: Document) -> None:
+        self._journal.note_redaction(sent.entry, sent.edit.hash_after, live.content_hash)
+        sent.edit = replace(sent.edit, redacted=live.content_hash)
+        self._receipt.warn(
+            f"{live.id} is stored with changes: the bank's memory_defense redacted some of it."
+        )
 
     def _judge(
         self, sent: Sent, after: Document | None, reply: Acknowledgement

@@ -1,6 +1,7 @@
 """Settle the writes of a run that died between sending them and reading them back."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from time import monotonic, sleep
 
@@ -8,7 +9,7 @@ from tagctl.errors import DocumentError
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Key
 from tagctl.state.journal import Entry, Journal, WriteState
-from tagctl.stores.interface import Reader, read_queue, read_subjects
+from tagctl.stores.interface import Reader, is_redacted, read_queue, read_subjects
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
 QUEUED_PAGE_WAIT_SECONDS = 30
@@ -20,7 +21,24 @@ def settle_interrupted_writes(reader: Reader, journal: Journal) -> None:
         queued = _pages_still_queued(reader, entries)
         due = [entry for entry in entries if entry.change.id not in queued]
         live = _read(reader, {entry.change.key for entry in due})
-        journal.settle({e.id: _recover_state(e.change, live.get(e.change.key)) for e in due})
+        fates = {}
+        for entry in due:
+            subject = live.get(entry.change.key)
+            change = _as_stored(reader, journal, entry, subject)
+            fates[entry.id] = _recover_state(change, subject)
+        journal.settle(fates)
+
+
+def _as_stored(reader: Reader, journal: Journal, entry: Entry, live: Document | None) -> Change:
+    """Return an entry's change, with the store's own hash if it took the page and redacted it."""
+    change = entry.change
+    if not change.page or live is None or live.content_hash in (change.page, change.content_hash):
+        return change
+    has_its_tags = set(change.applied_to(change.was or ())) <= set(live.tags)
+    if not (has_its_tags and is_redacted(reader, live, None)):
+        return change
+    journal.note_redaction(entry.id, entry.intent.unredacted or change.page, live.content_hash)
+    return replace(change, page=live.content_hash)
 
 
 def _pages_still_queued(reader: Reader, entries: Iterable[Entry]) -> set[str]:
@@ -50,6 +68,8 @@ def _recover_state(change: Change, live: Document | None) -> tuple[WriteState, d
     if change.is_done(live):
         is_untouched = live.content_hash == change.hash_after
         return WriteState.VERIFIED, live.updated if is_untouched else None
+    if change.page not in (None, change.content_hash) and live.content_hash == change.page:
+        return WriteState.MISMATCH, None  # The text landed, and the guard gave it other tags.
     # Only we could have added these, so the write landed and someone has changed it since.
     if any(tag in live.tags for tag in change.add):
         return WriteState.MISMATCH, None

@@ -15,6 +15,7 @@ from tagctl.engine.write.applier import Applier
 from tagctl.engine.write.closing import ClosingCheck
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.receipt import run_outcome
+from tagctl.engine.write.unfinished import take_over
 from tagctl.errors import Refused, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change
@@ -144,6 +145,9 @@ def open_write_run(
         closing(open_writer(permit)) as writer,
         journal.run(command, plan_digest, selection.set_id) as run,
     ):
+        is_rebuild_owed = _was_cut_short(journal.runs(), run)  # Before their writes are taken over.
+        if pages:
+            take_over(session, run, pages)
         applier = Applier(
             session,
             writer,
@@ -170,7 +174,7 @@ def open_write_run(
                     break
                 applier.apply_again(lost)
         with writes.recording_a_stop():
-            writer.ask_for_rebuild(is_owed=_was_cut_short(journal.runs(), run))
+            writer.ask_for_rebuild(is_owed=is_rebuild_owed)
         if session.decisions.was_saved:
             writes.receipt.decision_files.append(session.decisions.path)
         run.outcome = run_outcome(writes.receipt, writes.has_other_errors, writes.stopped)

@@ -21,6 +21,7 @@ from tagctl.stores.hindsight.api import (
 from tagctl.stores.hindsight.hazards import read_hazards
 from tagctl.stores.hindsight.listing import PAGE_ROWS, Rows, list_all, total_of
 from tagctl.stores.hindsight.memory import parse_scopes, read_memory
+from tagctl.stores.hindsight.pages import is_redaction, retained_with
 from tagctl.stores.hindsight.queue import RetainQueue
 from tagctl.stores.hindsight.settings import list_config_tags, list_tag_filters, read_settings
 from tagctl.stores.interface import (
@@ -40,15 +41,6 @@ from tagctl.util.times import parse_time
 MAX_CHUNKS = 1_000
 # A GET of such an id reaches another route, however it is escaped. A PATCH works.
 SHADOWED_ENDINGS = ("/chunks", "/history")
-# What a document's retain_params and a retain's item have under the same name.
-_REPLAYED = (
-    "context",
-    "metadata",
-    "entities",
-    "resolve_entities",
-    "observation_scopes",
-    "strategy",
-)
 _UNREACHABLE = (
     "it is listed but unreachable by its id. A proxy is probably rewriting the URL, as nginx does "
     "with a path after the host in proxy_pass: have it pass $request_uri on unchanged"
@@ -144,11 +136,16 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
                 f'"{document_id}" {lack}, so it could not be put back, and is not replaced. '
                 "Delete it on the server first, or choose another id."
             )
-        params = row.retain_params or {}
-        fields = {key: params.get(key) for key in _REPLAYED}
-        fields["metadata"] = fields["metadata"] or row.document_metadata
-        fields["timestamp"] = params.get("event_date")
-        return Page(row.original_text, {k: v for k, v in fields.items() if v is not None})
+        params = {"metadata": row.document_metadata, **(row.retain_params or {})}
+        return Page(row.original_text, retained_with(self.api, document_id, params))
+
+    def is_redacted(self, live: Document, sent: str | None) -> bool:
+        content = self.content(live.id)
+        if content is None or content.document.content_hash != live.content_hash:
+            return False
+        if content.text is not None and not is_redaction(content.text, sent):
+            return False
+        return bool((self.config().get("memory_defense") or {}).get("enabled"))
 
     def why_not_storable(self, document_id: str) -> str | None:
         if _can_get(document_id):

@@ -20,11 +20,12 @@ from tagctl.stores.hindsight.api import (
 )
 from tagctl.stores.hindsight.hazards import waits_to_be_asked
 from tagctl.stores.hindsight.memory import count_observations
+from tagctl.stores.hindsight.pages import as_item
 from tagctl.stores.hindsight.queue import wait_for_retain
 from tagctl.stores.hindsight.reader import HindsightReader
 from tagctl.stores.interface import Edit, Page, Writer, read_subjects
 from tagctl.targets import BankTarget
-from tagctl.util.http import attempts
+from tagctl.util.http import Transient, attempts
 
 
 class _WritingApi(BankApi):
@@ -80,7 +81,8 @@ class HindsightWriter(Writer):
 
     def _retain(self, edit: Edit, page: Page) -> None:
         """Store a text with its tags, and wait until the server has done so."""
-        item = {**page.fields, "document_id": edit.seen.id, "content": page.text, "tags": edit.tags}
+        item = as_item(page.fields)
+        item |= {"document_id": edit.seen.id, "content": page.text, "tags": edit.tags}
         # Queued, since extraction can outlast a request. Under one id, a retry is not run twice.
         body = {"async": True, "operation_id": str(uuid.uuid4()), "items": [item]}
         for attempt in attempts(RETRIES):
@@ -92,12 +94,14 @@ class HindsightWriter(Writer):
         if operation := reply.get("operation_id"):
             wait_for_retain(self._api, str(operation))
         if edit.unwanted:
-            self._overrule_the_guard(edit)
+            self._overrule_the_guard(edit, page)
 
-    def _overrule_the_guard(self, edit: Edit) -> None:
+    def _overrule_the_guard(self, edit: Edit, page: Page) -> None:
         """The guard adds an old page's tags and the rules', unless a PATCH says otherwise."""
         live = self._reader.read([edit.seen.id]).get(edit.seen.id)
-        if live and live.content_hash == edit.hash_after and edit.unwanted.intersection(live.tags):
+        if live is None or edit.unwanted.isdisjoint(live.tags):
+            return
+        if live.content_hash == page.content_hash or self._reader.is_redacted(live, page.text):
             others = (tag for tag in live.tags if tag not in edit.unwanted)
             self.permit.renew()
             self._patch(Edit(live, tuple(dict.fromkeys([*edit.tags, *others]))))
@@ -119,7 +123,10 @@ class HindsightWriter(Writer):
             with attempt:
                 try:
                     reply = self._api.send_once(*_REQUESTS[seen.kind](edit))
-                except NotFound:
+                except NotFound as error:
+                    # A retain under way deletes the document's row, and inserts another.
+                    if is_document and attempt.num <= RETRIES:
+                        raise Transient(str(error)) from None
                     if is_document:
                         self._reader.require_gone(seen.id)
                     return False
