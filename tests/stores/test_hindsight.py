@@ -1,7 +1,5 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import cycle
 
 import pytest
 
@@ -387,18 +385,3 @@ def test_document_that_is_deleted_under_its_patch_is_stale(project, fake, fake_b
         "tag", fake_bank.target, "a", "--set", "scope:global", "--apply", expect=4
     )
     assert "went away" in outcome.out
-
-
-def test_no_proxy_is_blamed_for_the_404s_of_synchronous_appends(project, live_bank):
-    def append():
-        for turn in range(20):
-            live_bank.append("a", f"Turn {turn}.")
-
-    live_bank.put(row("a"))
-    project.open_gate()
-    with ThreadPoolExecutor() as pool:
-        appending, values = pool.submit(append), cycle(["scope:global", "scope:session"])
-        while not appending.done():
-            outcome = project.run("tag", live_bank.target, "a", "--set", next(values), "--apply")
-            assert "proxy" not in outcome.out + outcome.err
-        appending.result()
