@@ -131,10 +131,17 @@ class Price(_Table):
 
 
 class Privacy(_Table):
-    """Globs for the documents that no classifier may see."""
+    """Globs for the documents that no classifier or agent may see."""
 
     ids: list[str] = []
     tags: list[str] = []
+    precautions: list[str] = []
+    """Those of the globs that are spelt as meant, whatever they nearly match."""
+
+    @property
+    def has_globs(self) -> bool:
+        """Whether any document can be private."""
+        return bool(self.ids or self.tags)
 
 
 class ClassifierSettings(_Table):

@@ -152,6 +152,9 @@ def find(
     all_targets: Annotated[
         bool, Option("--all", help="Search every target in tagctl.toml.")
     ] = False,
+    hide_private: Annotated[
+        bool, Option("--hide-private", help="Leave out private documents, as for an agent.")
+    ] = False,
     allow_empty: AllowEmptyOption = False,
     registry: RegistryOption = None,
     format: FormatOption = Format.TEXT,
@@ -172,9 +175,12 @@ def find(
         tags=[each for each in tag or () if not each.startswith("!")],
         exclude=[*(exclude or ()), *(each[1:] for each in tag or () if each.startswith("!"))],
         any_tag=any_tag,
+        hide_private=hide_private,
         allow_empty=allow_empty,
     )
     command.report(result, view.as_json, view.print_text)
+    if result.private:
+        warn(f"private documents were not searched: {result.private:,}")
     for warning in result.warnings:
         warn(warning.sentence)
     fail_for(result.failures)

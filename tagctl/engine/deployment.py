@@ -46,7 +46,7 @@ class Deployment:
     Args:
         root: The folder. Relative paths, in arguments and in targets alike, are taken from it.
         registry: The registry's file, if it is not taxonomy/registry.yaml.
-        warn: Given each warning about a target's address, once. By default it is logged.
+        warn: Given each warning about a target's records, once. By default it is logged.
     """
 
     def __init__(
@@ -161,7 +161,7 @@ class Deployment:
             self.address_book().remember(target)
         except OSError as error:
             # A plan needs only state/, and taxonomy/ may be read-only.
-            self._warn_once(
+            self.warn_once(
                 f"{ADDRESSES_PATH} could not be written ({error.strerror}), so a change of this "
                 "target's address may go unnoticed."
             )
@@ -170,9 +170,10 @@ class Deployment:
         from tagctl.engine.strays import check_address
 
         for warning in check_address(self.address_book(), target, stores):
-            self._warn_once(warning)
+            self.warn_once(warning)
 
-    def _warn_once(self, message: str) -> None:
+    def warn_once(self, message: str) -> None:
+        """Give a warning, unless it has been given already."""
         if message not in self._warned:
             self._warned.add(message)
             self._warn(message)
@@ -250,7 +251,10 @@ def _only_one(target: Target) -> Target:
     return target
 
 
-_STATE_FILES = ("state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock", "servers.jsonl")
+_STATE_FILES = (
+    "state.db", "state.db-wal", "state.db-shm", "cursor.json", "lock", "servers.jsonl",
+    "private.jsonl",
+)  # fmt: skip
 
 
 def output_path(

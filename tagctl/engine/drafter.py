@@ -9,7 +9,7 @@ from typing import Any
 from tagctl.config import Limits
 from tagctl.engine.fanout import Selection
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import PrivacyFilter, TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
 from tagctl.engine.write.pages import has_landed
@@ -93,7 +93,6 @@ class Drafter:
         self._may_replace = may_replace
         self._is_named = is_named
         self._reads_front_matter = reads_front_matter
-        self._privacy = PrivacyFilter(session.privacy, session.registry, session.target)
         command = INGEST if author.is_person else AGENT_RUN
         self._unfinished = unfinished_runs(session.state.journal, command)
 
@@ -153,10 +152,8 @@ class Drafter:
         planner = Planner(session)
         (old,) = planner.noting_corrections([content.document])
         # First, since a later answer would give away its title or confirm a guess at its text.
-        if not author.is_person and TextSource(planner).judge(content).is_private:
-            raise InputError(
-                f'"{id}" is in the bank already and is private, so only a person may replace it.'
-            )
+        if TextSource(planner).judge(content).is_private and not author.is_person:
+            raise InputError("the page of that id is private, so only a person may replace it.")
         return old
 
     def _fields(self, old: Document) -> dict[str, Any]:
@@ -195,7 +192,7 @@ class Drafter:
 
     def _must_stay(self, tag: str) -> bool:
         """Whether an old tag keeps the page private, or is one that only a person may take off."""
-        if self._privacy.covers_tag(tag):
+        if self._session.privacy.globs.covering_tag(tag):
             return True
         return not self._author.is_person and self._session.registry.read(tag).is_reserved
 

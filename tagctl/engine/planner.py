@@ -72,7 +72,7 @@ class Planner:
         copied_from = {
             entry.change.id: entry.change.hash_after for entry in session.state.journal.copies()
         }
-        listed = require_some(session.reader.documents(), session.target, allow_empty)
+        listed = require_some(session.documents(), session.target, allow_empty)
         for document in self.noting_corrections(self._noting_renamed(listed)):
             is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
             yield self.with_text_read(document) if rules_read or is_edited else document
@@ -102,6 +102,7 @@ class Planner:
             return document
         if content is None or content.text is None:
             return document
+        self.session.privacy.notice(content.document, content.text)
         tested = with_text_tested(registry, content.document, content.text)
         try:
             return with_front_matter(tested, content.text)

@@ -7,8 +7,8 @@ from itertools import islice
 from operator import attrgetter
 from shlex import quote
 
-from tagctl.config import Privacy
 from tagctl.engine.deployment import Deployment
+from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.write.recovery import settle_interrupted_writes
 from tagctl.errors import InputError, TagctlError, closest
 from tagctl.policy.document import Document
@@ -29,14 +29,18 @@ class Session:
 
     target: Target
     registry: Registry
-    privacy: Privacy
+    privacy: PrivateDocuments
     reader: Reader
     folder: StateFolder
     state: State
     skips: Skips
     decisions: Decisions
     is_locked: bool
-    """If not, nothing may be saved."""
+    """Whether this session holds the lock."""
+
+    def documents(self) -> Iterator[Document]:
+        """List the store's documents, and remember which are private."""
+        return self.privacy.watch(self.reader.documents())
 
 
 def open_store(target: Target) -> AbstractContextManager[Reader]:
@@ -47,9 +51,10 @@ def open_store(target: Target) -> AbstractContextManager[Reader]:
 @contextmanager
 def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -> Iterator[Session]:
     """Open a target's store and state. Without the lock, the state is only for looking at."""
-    registry, privacy = deployment.registry, deployment.config.privacy
+    registry = deployment.registry
     skips = load_skips(deployment.skips_path(target))
     decisions = Decisions(deployment.decisions_path(target), registry)
+    privacy = PrivateDocuments(deployment, target, decisions)
     folder = StateFolder(deployment.state_path(target))
     with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.

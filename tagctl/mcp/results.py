@@ -70,6 +70,7 @@ class Found(Result):
     """The documents that have some tags."""
 
     documents: int = Field(description="How many were searched.")
+    private: int = Field(description="How many of those are private. They never match.")
     total: int = Field(description="How many match.")
     matches: list[Match]
     warnings: list[Problem]
@@ -98,16 +99,18 @@ class Event(_Shape):
 
 
 class Inspected(Result):
-    """One document."""
+    """One document. Of a private one, every field but `private` is empty."""
 
-    id: str
+    id: str = ""
     private: bool
-    skipped: bool = Field(description="Whether the operator has told tagctl to leave it alone.")
-    tags: list[TagOrigin]
-    decided: list[str] = Field(description="The namespaces on which a person has spoken.")
-    findings: list[Problem]
-    history: list[Event] = Field(description="Newest first.")
-    text: str | None = Field(description="Null if the document is private or has no text.")
+    skipped: bool = Field(default=False, description="Whether it is on the operator's skip list.")
+    tags: list[TagOrigin] = []
+    decided: list[str] = Field(
+        default=[], description="The namespaces on which a person has spoken."
+    )
+    findings: list[Problem] = []
+    history: list[Event] = Field(default=[], description="Newest first.")
+    text: str | None = Field(default=None, description="Null if it is private or has no text.")
 
 
 class Coverage(_Shape):
@@ -132,6 +135,7 @@ class Audited(Result):
     """An audit in counts."""
 
     documents: int
+    private: int = Field(description="They are in the counts, and in no finding.")
     untagged: int
     skipped: int
     left_out: int = Field(description="Files and folders in the store that are not documents.")

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from tagctl.engine.deployment import Deployment
+from tagctl.engine.fanout import Selection
+from tagctl.engine.privacy.screen import Screen, open_screen
 from tagctl.errors import InputError
 from tagctl.findings import Finding, errors_in
 from tagctl.mcp import results
@@ -18,6 +20,7 @@ from tagctl.ops.check import check
 from tagctl.ops.find import find
 from tagctl.ops.inspect import inspect
 from tagctl.policy.typed_tags import refused_to_agents
+from tagctl.targets import Target
 
 Tags = Annotated[tuple[str, ...], Field(max_length=100)]
 Offset = Annotated[int, Field(ge=0)]
@@ -85,6 +88,8 @@ class Tools:
             exclude=[*exclude, *(tag[1:] for tag in tags if tag.startswith("!"))],
             any_tag=any_tag,
             allow_empty=True,
+            hide_private=True,
+            enough=offset + limit,
         )
         if found.failures and not found.documents:
             raise next(iter(found.failures.values()))
@@ -96,6 +101,7 @@ class Tools:
         has_more = offset + limit < total
         return results.Found(
             documents=found.documents,
+            private=found.private,
             total=total,
             matches=list(map(results.Match.model_validate, shown)),
             warnings=_problems([*unread, *found.warnings]),
@@ -105,10 +111,18 @@ class Tools:
     def inspect_document(self, id: str, offset: Offset = 0) -> results.Inspected:
         """Show one document: its text, who set each tag, and what is wrong with them.
 
-        A private document's text is withheld. `offset` skips that many characters of the text.
+        Nothing is shown of a private document. `offset` skips that many characters of the text.
         """
-        seen = inspect(*self._with_target(), id)
-        result = results.Inspected(
+        deployment, target = self._with_target()
+        with open_screen(deployment, {"": deployment.target(target)}) as screen:
+            if screen.hides("", id):
+                return results.Inspected(private=True)
+            seen = inspect(deployment, target, id) if not screen.lacks("", id) else None
+        if seen is None:  # The usual error suggests the nearest id, which may be private.
+            raise InputError(f'there is no document "{id}". `find_documents` lists ids.')
+        if seen.private:
+            return results.Inspected(private=True)
+        return results.Inspected(
             id=seen.id,
             private=seen.private,
             skipped=seen.skip is not None,
@@ -118,37 +132,35 @@ class Tools:
             history=list(map(results.Event.model_validate, reversed(seen.history))),
             text=seen.text and seen.text[offset:],
         )
-        if seen.private:
-            result.text = None
-            # A person's reason may well say what the text does.
-            for tag in result.tags:
-                tag.reason = None
-            for event in result.history:
-                event.reason = None
-        return result
 
     def audit_summary(self) -> results.Audited:
         """Check every document's tags against the registry, and count what is wrong."""
-        found = audit(*self._with_target(), allow_empty=True)
-        if found.failures and not found.documents:
-            raise next(iter(found.failures.values()))
+        deployment, target = self._with_target()
+        with open_screen(deployment, _stores(deployment, target), count=True) as screen:
+            found = audit(deployment, target, allow_empty=True)
+            causes, cut = _causes(found.finding_log, screen)
+        failures = screen.failures(found.failures)
+        if failures and not found.documents:
+            raise next(iter(failures.values()))
         if found.documents == found.unreadable:
             raise InputError("the store has no documents that can be read, so nothing was checked.")
         return results.Audited(
             documents=found.documents,
+            private=len(screen.private),
             untagged=found.untagged,
             skipped=len(found.skipped),
             left_out=found.left_out,
             errors=found.finding_log.severities["error"],
             warnings=found.finding_log.severities["warning"],
-            failures=[f"{name}: {error}" for name, error in found.failures.items()],
+            failures=[f"{name}: {error}" for name, error in failures.items()],
             coverage=[
                 results.Coverage(
                     namespace=name, required=each.required, percent=round(found.percent(name), 2)
                 )
                 for name, each in found.coverage.items()
             ],
-            findings=_causes(found.finding_log),
+            findings=causes,
+            cut=cut,
         )
 
     def ingest(
@@ -166,6 +178,8 @@ class Tools:
         tags stays. It is safe to repeat a call.
         """
         deployment, target = self._with_target()
+        with open_screen(deployment, {"": deployment.target(target)}):
+            pass  # A misspelt glob would let the agent replace a private page.
         stored = agent_ingest(
             deployment, target, content, title=title, id=id, tags=tags, replace=replace
         )
@@ -196,14 +210,33 @@ def _problems(findings: Iterable[Finding]) -> list[Problem]:
     return list(map(Problem.model_validate, findings))
 
 
-def _causes(findings: Iterable[Finding]) -> list[results.Cause]:
-    causes: dict[tuple[str, str], results.Cause] = {}
+def _stores(deployment: Deployment, target: str) -> dict[str, Target]:
+    """Return the target's stores, each under the name that its findings have, if any."""
+    selection = Selection.of(deployment, deployment.target_or_glob(target))
+    if selection.is_glob:
+        return {bank.bank: bank for bank in selection.banks}
+    return {"": selection.target}
+
+
+def _causes(findings: Iterable[Finding], screen: Screen) -> tuple[list[results.Cause], list[str]]:
+    """Group the findings that an agent may see by cause, and say what was cut."""
+    groups: dict[tuple[str, str, str], list[tuple[str, str | None]]] = {}
     for finding in findings:
-        key = (finding.code, finding.message)
-        if key not in causes:
-            causes[key] = results.Cause.model_validate(finding)
-        cause = causes[key]
-        cause.count += 1
-        if finding.document and len(cause.examples) < 3:
-            cause.examples.append(finding.document)
-    return sorted(causes.values(), key=lambda cause: (cause.severity, -cause.count))
+        subject = (finding.target or "", finding.document)
+        if subject not in screen.private:
+            groups.setdefault((finding.severity, finding.code, finding.message), []).append(subject)
+    causes: list[results.Cause] = []
+    for key in sorted(groups, key=lambda key: (key[0], -len(groups[key]))):
+        if len(causes) == MOST_ITEMS:  # Each cause may cost some reads of texts.
+            return causes, [f"findings: only the first {MOST_ITEMS:,} of {len(groups):,} items"]
+        severity, code, message = key
+        cause = results.Cause(code=code, severity=severity, message=message)
+        for store, id in groups[key]:
+            if id and len(cause.examples) < 3:
+                if screen.hides(store, id):
+                    continue
+                cause.examples.append(id)
+            cause.count += 1
+        if cause.count:
+            causes.append(cause)
+    return causes, []

@@ -1,4 +1,4 @@
-"""`tagctl audit`: what is wrong with a store's tags. It reads one listing and writes nothing."""
+"""`tagctl audit`: what is wrong with a store's tags. It reads one listing and changes no tag."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,6 +16,7 @@ from tagctl.engine.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_recent, require_times
+from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.recorder import Recorder
 from tagctl.engine.session import open_store, require_one_name, require_some
 from tagctl.errors import InputError, did_you_mean
@@ -206,7 +207,8 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
         for fact in memory.facts if memory else ():
             facts_of.setdefault(fact.document, []).append(fact)
         tag_sets = {fact.tags for own in facts_of.values() for fact in own}
-        for document in require_some(reader.documents(), target, options.allow_empty):
+        listed = PrivateDocuments(deployment, target).watch(reader.documents())
+        for document in require_some(listed, target, options.allow_empty):
             if memory:
                 tag_sets.add(frozenset(document.tags))
             result.documents += 1

@@ -12,7 +12,8 @@ from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import Excerpt, TextSource, globs_of, warn_of_unmatched
+from tagctl.engine.privacy.texts import Excerpt, TextSource
+from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
 from tagctl.engine.sweep.classifiers import load_texts, open_chat_model
@@ -120,8 +121,7 @@ def evaluate(
         source, listing = TextSource(planner), Listing(planner.documents(allow_empty=False))
         selector = Selector(tuple(ids), tuple(tags))
         selector.require_matches(registry, listing)
-        unmatched = source.unmatched_globs(globs_of(session.privacy), listing)
-        warnings = warn_of_unmatched(unmatched, progress)
+        warnings = check_globs(planner, listing, progress)
 
         def examples_in(documents: Iterable[Document]) -> list[Example]:
             found = (

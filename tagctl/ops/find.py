@@ -8,6 +8,8 @@ from operator import attrgetter
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, of_bank
+from tagctl.engine.privacy.documents import PrivateDocuments
+from tagctl.engine.privacy.screen import Screen, open_screen
 from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
@@ -35,6 +37,8 @@ class FindResult(Summed):
     matches: list[Match] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     documents: int = 0
+    private: int = 0
+    """With `hide_private`, how many of the documents are private, whether or not they match."""
     in_use: set[str] = field(default_factory=set)
     """Every spelling of the tags that the searched documents have."""
 
@@ -54,6 +58,8 @@ def find(
     exclude: Sequence[str] = (),
     any_tag: bool = False,
     allow_empty: bool = False,
+    hide_private: bool = False,
+    enough: int | None = None,
 ) -> FindResult:
     """List the documents that have some tags and lack others, across stores.
 
@@ -66,6 +72,8 @@ def find(
         exclude: Tags, or globs of tags, that it must lack.
         any_tag: One of `tags` is enough.
         allow_empty: Accept a target with no documents.
+        hide_private: Leave out private documents, for an agent. It reads the matches' texts.
+        enough: Read texts only until so many matches are kept. Later ones may then be private.
     """
     if not tags and not exclude:
         raise InputError("give at least one --tag or --exclude.")
@@ -79,12 +87,20 @@ def find(
             names[selection.target] = spelling
     by_glob = {bank for selection in selections.values() for bank in selection.banks}
 
+    # Two servers may each have a bank of one name.
+    repeated = {name for name, count in Counter(names.values()).items() if count > 1}
+    members = {str(each) if name in repeated else name: each for each, name in names.items()}
+    hidden: set[tuple[Target, str]] = set()
+
     def search(target: Target) -> FindResult:
         with open_store(target) as reader:
-            listed = require_some(reader.documents(), target, allow_empty or target in by_glob)
+            listed = PrivateDocuments(deployment, target).watch(reader.documents())
+            listed = require_some(listed, target, allow_empty or target in by_glob)
             documents = Spool(Document, attrgetter("id"), listed)
         part = FindResult(documents=len(documents))
         for document in documents.sorted():
+            if (target, document.id) in hidden:
+                continue
             if not document.readable:
                 part.warnings += obstacles(document)
                 continue
@@ -94,12 +110,16 @@ def find(
                 part.matches.append(Match(str(target), document.id, document.all_tags))
         return part
 
-    # Two servers may each have a bank of one name.
-    repeated = {name for name, count in Counter(names.values()).items() if count > 1}
-    members = {str(each) if name in repeated else name: each for each, name in names.items()}
-    result = for_each(members, search, FindResult(failures=failures))
+    result = FindResult(failures=failures)
+    if hide_private and deployment.config.privacy.has_globs:
+        with open_screen(deployment, members, count=True) as screen:
+            hidden.update((members[name], id) for name, id in screen.private)
+            _hide_private(for_each(members, search, result), screen, enough)
+        hints = set()  # A tag in use may be of a document that only its text makes private.
+    else:
+        hints = for_each(members, search, result).in_use
     if result.documents:
-        result.warnings += _likely_typos(registry, [*tags, *exclude], result.in_use)
+        result.warnings += _likely_typos(registry, [*tags, *exclude], result.in_use, hints)
     elif not (allow_empty or result.failures):
         raise InputError("those banks hold no documents. If that is expected, pass --allow-empty.")
     return result
@@ -123,12 +143,26 @@ def _select(
     return selections, failures
 
 
-def _likely_typos(registry: Registry, globs: Sequence[str], in_use: set[str]) -> Iterator[Finding]:
-    known = in_use | set(registry.listed_tags())
+def _hide_private(result: FindResult, screen: Screen, enough: int | None) -> None:
+    kept: list[Match] = []
+    for match in result.matches:
+        is_past = enough is not None and len(kept) >= enough
+        if is_past or not screen.hides(match.target, match.id):
+            kept.append(match)
+    result.matches = kept
+    result.private = len(screen.private)
+    result.failures = screen.failures(result.failures)
+
+
+def _likely_typos(
+    registry: Registry, globs: Sequence[str], in_use: set[str], hints: set[str]
+) -> Iterator[Finding]:
+    listed = set(registry.listed_tags())
     for glob in globs:
-        if not carries(registry, known, glob):
+        if not carries(registry, in_use | listed, glob):
             message = f'no document has "{glob}", and the registry does not list it.'
-            yield Finding("unknown-tag", "warning", message + did_you_mean(glob, known), tag=glob)
+            message += did_you_mean(glob, hints | listed)
+            yield Finding("unknown-tag", "warning", message, tag=glob)
 
 
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:

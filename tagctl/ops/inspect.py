@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.session import no_such_document, open_session
 from tagctl.findings import Finding
 from tagctl.policy.author import AGENT_RUN
@@ -64,11 +64,13 @@ class InspectResult:
     decided: list[str]
     """The namespaces on which a person has spoken."""
     private: bool
+    private_tags: list[str]
+    """The tags that make it private, whether or not it still has them."""
     skip: Skip | None
 
 
 def inspect(deployment: Deployment, target: str | None, document_id: str) -> InspectResult:
-    """Read one document and its records. Nothing is written, and no lock is taken.
+    """Read one document and its records. The store is not written, and no lock is taken.
 
     Args:
         deployment: The folder with the registry, the decisions and the state.
@@ -85,6 +87,7 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         commands = {run.id: run.command for run in journal.runs()}
         statements = session.decisions.of(document.id)
         is_private = TextSource(planner).judge(content).is_private
+        private_tags = session.privacy.remembered(document.id)
     registry, skip = session.registry, session.skips.get(document.id)
     findings = [*findings_for(registry, document), *_unheeded(document, prior)]
     return InspectResult(
@@ -99,6 +102,7 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         history=sorted(_events(entries, commands, statements), key=lambda event: event.date[:19]),
         decided=sorted(prior.word.namespaces),
         private=is_private,
+        private_tags=sorted(private_tags),
         skip=skip,
     )
 

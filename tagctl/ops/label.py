@@ -11,7 +11,8 @@ from tagctl.classify.learner.examples import Example, examples_needed, is_enough
 from tagctl.config import ClassifierSettings
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
+from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
 from tagctl.engine.sweep.classifiers import as_example, load_texts
@@ -169,6 +170,7 @@ def label(
         planner = Planner(session)
         source, listing = TextSource(planner), Listing(planner.documents(allow_empty=False))
         selector.require_matches(registry, listing)
+        check_globs(planner, listing, progress)
         drawn = sample(_examples(planner, listing, chosen, selector), _MOST_EXAMPLES)
         texts = load_texts(source, settings.max_document_chars, progress, [e.id for e in drawn])
         documents = [each for each, text in zip(drawn, texts, strict=True) if text]

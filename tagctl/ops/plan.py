@@ -11,6 +11,7 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, save_and_summarise
 from tagctl.engine.planner import WITHHELD, Planner
+from tagctl.engine.privacy.renames import require_private_renames
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session, require_matches_in
 from tagctl.errors import did_you_mean
@@ -72,6 +73,7 @@ def plan(
                 selector.require_matches(registry, listing)
             chosen = [d for d in listing if selector.takes(registry, d)] if selector else listing
             changes = Changes(planner.changes_for(chosen, requests))
+            require_private_renames(session.privacy.globs, requests, changes)
             dependants = Dependants()
             if not selector:
                 dependants = Dependants.read(session.reader, registry, requests)

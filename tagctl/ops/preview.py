@@ -1,4 +1,4 @@
-"""`sweep --show-prompt` and `--estimate`: what a sweep would ask. Nothing is sent or saved."""
+"""`sweep --show-prompt` and `--estimate`: what a sweep would ask. Nothing is sent or planned."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,8 @@ from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Allowance, Figures, Selection, Summed, for_each_target, of_bank
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource, globs_of, warn_of_unmatched
+from tagctl.engine.privacy.texts import TextSource
+from tagctl.engine.privacy.typos import GlobCheck
 from tagctl.engine.progress import SILENT
 from tagctl.engine.session import Listing, open_session, require_matches_in
 from tagctl.engine.sweep.focus import Focus, choose_namespaces
@@ -68,19 +69,18 @@ def preview(
     selection = Selection.of(deployment, deployment.target_or_glob(target))
     if selection.is_glob:
         require_matches_in(selection.banks, deployment.registry, focus.selector)
-    unmatched = globs_of(deployment.config.privacy)
+    glob_check = GlobCheck(deployment.config.privacy)
 
     def blank() -> PreviewResult:
         return PreviewResult(settings.model, Usage(price=settings.prices.get(settings.model)))
 
     def preview_one(one: Target) -> PreviewResult:
-        nonlocal unmatched
         result = blank()
         with open_session(deployment, one, lock=False) as session:
             planner = Planner(session).with_models(dict.fromkeys(askable, settings.model))
             texts = TextSource(planner)
             listing = Listing(planner.documents(allow_empty or selection.is_glob))
-            unmatched = texts.unmatched_globs(unmatched, listing)
+            glob_check.look_at(planner, listing)
             if not selection.is_glob:
                 focus.selector.require_matches(session.registry, listing)
             selected = focus.select(planner, listing)
@@ -98,7 +98,7 @@ def preview(
 
     whole = for_each_target(selection, preview_one, blank(), at_once=1)
     selection.require_documents(whole, allow_empty)
-    whole.warnings += warn_of_unmatched(unmatched, SILENT)
+    whole.warnings += glob_check.conclude(SILENT)
     return whole
 
 

@@ -102,7 +102,7 @@ def _runs_to_undo(session: Session) -> list[Run]:
 
 
 def _undo(session: Session, run: int, filters: Filters) -> Proposal:
-    listing, changes, notes = Listing(session.reader.documents()), Changes(), []
+    listing, changes, notes = Listing(session.documents()), Changes(), []
     for part in batched(_net_writes(session.state.journal, run), ROWS_AT_ONCE):
         apart = {key for key, _ in part if not change_type(key[0]).is_to_document}
         others = read_subjects(session.reader, apart)

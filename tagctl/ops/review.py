@@ -123,7 +123,10 @@ class Review:
     def excerpt(self, document: str) -> str:
         """The start of a document's text, for the reviewer to read."""
         content = self._session.reader.content(document)
-        return excerpt(content.text or "", EXCERPT_CHARS) if content else ""
+        if content is None:
+            return ""
+        self._session.privacy.notice(content.document, content.text)
+        return excerpt(content.text or "", EXCERPT_CHARS)
 
     def accept(self, proposals: Sequence[ProposedTag]) -> None:
         """Keep these proposals, whatever a classifier says later."""

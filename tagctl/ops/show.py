@@ -1,7 +1,7 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.plan_summary import PlanResult, summarise
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.documents import PrivateDocuments
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, impact_of, take_snapshot
 from tagctl.engine.session import Listing, Session, open_session, open_store
 from tagctl.engine.trust import open_plan
@@ -43,7 +44,7 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
     filters = deployment.recall_filters(recall)
     proposal = for_each_target(
         Selection(target, deployment.banks_of_plan(loaded, target)),
-        lambda one: _assessed(one, loaded.part(one), filters),
+        lambda one: _assessed(deployment, one, loaded.part(one), filters),
         empty_proposal(deployment, target),
     )
     return summarise(deployment, loaded, proposal)
@@ -80,21 +81,20 @@ def _preview(session: Session, texts: TextSource, change: Change) -> Preview:
         return Preview(remark=f"Its text could not be read: {error}.")
     if content is None:
         return Preview(remark="It is no longer in the store.")
+    document, judged = content.document, texts.judge(content)
     # A tag that this plan gives it may be the one that makes it private.
-    document = replace(content.document, tags=(*content.document.tags, *change.add))
-    judged = texts.judge(replace(content, document=document))
-    if judged.is_private:
+    if judged.is_private or any(map(session.privacy.globs.covering_tag, change.add)):
         return Preview(remark="Private, so its text is left out.")
     is_outdated = change.content_hash not in (None, document.content_hash)
     remark = "Its text has changed since the plan was made." if is_outdated else None
     return Preview(excerpt(judged.text, EXCERPT_CHARS, document.heading), remark)
 
 
-def _assessed(target: Target, plan: Plan, filters: Filters) -> Proposal:
+def _assessed(deployment: Deployment, target: Target, plan: Plan, filters: Filters) -> Proposal:
     changes = plan.changes
     with open_store(target) as reader:
         try:
-            listing = Listing(reader.documents())
+            listing = Listing(PrivateDocuments(deployment, target).watch(reader.documents()))
             snapshot = take_snapshot(reader, bool(changes))
         except TagctlError as error:
             listing, snapshot = Listing(()), Snapshot(failure=str(error))

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from tagctl.engine.deployment import Deployment
+from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.session import open_store, require_known
 from tagctl.errors import InputError, did_you_mean
 from tagctl.state.folder import StateFolder
@@ -57,7 +58,8 @@ def add_skip(
     skip = new_skip(document_id, reason, is_glob="*" in document_id)
     resolved = deployment.target(target)
     with open_store(resolved) as reader:
-        covered = [document.id for document in reader.documents() if skip.covers(document.id)]
+        listed = PrivateDocuments(deployment, resolved).watch(reader.documents())
+        covered = [document.id for document in listed if skip.covers(document.id)]
         if not covered:
             ids = [document.id for document in islice(reader.documents(), 10_000)]
             raise InputError(

@@ -10,7 +10,7 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Allowance, Selection, for_each_target
 from tagctl.engine.plan_summary import save_and_summarise
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import Glob, TextSource, globs_of, warn_of_unmatched
+from tagctl.engine.privacy.typos import GlobCheck, check_globs
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.proposal import Filters, empty_proposal, plan_path
 from tagctl.engine.session import Listing, open_session, require_matches_in
@@ -22,6 +22,7 @@ from tagctl.engine.sweep.runner import Sweeper, SweepOptions
 from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
+from tagctl.findings import Finding
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.editor import NO_REQUESTS
 from tagctl.policy.selector import Selector
@@ -105,12 +106,10 @@ def sweep(
             with open_session(deployment, one) as session:
                 planner = Planner(session, redo=redo)
                 listing = Listing(planner.documents(allow_empty or selection.is_glob))
+                warnings = []
                 if not selection.is_glob:
                     focus.selector.require_matches(session.registry, listing)
-                # Among several banks, a glob need match in only one.
-                globs = set() if selection.is_glob else globs_of(session.privacy)
-                unmatched = TextSource(planner).unmatched_globs(globs, listing)
-                warnings = warn_of_unmatched(unmatched, own_progress)
+                    warnings = check_globs(planner, listing, progress)
                 carried = []
                 if not (recheck or focus.selector or sample):
                     contract = deployment.contract_for(one)
@@ -126,7 +125,7 @@ def sweep(
         total.proposal = empty_proposal(deployment, resolved)
         if selection.set_id:
             total.receipt = Receipt(selection.set_id) if apply else None
-            total.warnings = warn_of_unmatched(_unmatched_globs(deployment, selection), progress)
+            total.warnings = _check_globs_in_banks(deployment, selection, progress)
         at_once = 1 if limit is not None else _banks_at_once(options)
         result = for_each_target(selection, sweep_one, total, at_once=at_once, progress=progress)
 
@@ -176,17 +175,19 @@ def _banks_at_once(options: SweepOptions) -> int:
     return min(options.settings.concurrency, _MOST_BANKS_AT_THE_MODEL) + READ_THREADS
 
 
-def _unmatched_globs(deployment: Deployment, selection: Selection) -> set[Glob]:
-    """The privacy globs that cover no document in any of the banks."""
-    globs = globs_of(deployment.config.privacy)
+def _check_globs_in_banks(
+    deployment: Deployment, selection: Selection, progress: Progress
+) -> list[Finding]:
+    """Check the privacy globs before any bank is swept. A glob need match in only one."""
+    check = GlobCheck(deployment.config.privacy)
     for bank in selection.banks:
-        if not globs:
+        if not check.unmatched:
             break
         # A bank that fails here fails again in its turn, and is reported then.
         with suppress(TagctlError), open_session(deployment, bank, lock=False) as session:
             planner = Planner(session)
-            globs = TextSource(planner).unmatched_globs(globs, planner.documents(allow_empty=True))
-    return globs
+            check.look_at(planner, planner.documents(allow_empty=True))
+    return check.conclude(progress)
 
 
 def _failed_last_time(deployment: Deployment, bank: Target) -> bool:

@@ -68,14 +68,14 @@ def tag(
     permit = request_permit(deployment.root, resolved, None) if apply else None
     with open_session(deployment, resolved) as session:
         planner = Planner(session)
-        documents = list(planner.noting_corrections(_read(session, ids)))
+        documents = list(planner.noting_corrections(session.privacy.watch(_read(session, ids))))
         _require_removable(session, documents, edit)
         changes = Changes(change_for_edit(registry, each, edit) for each in documents)
         warnings = [*planner.warnings, *(w for c in changes for w in _warnings(session, c))]
         warnings += [w for each in documents for w in _left_in_text(session, each, edit)]
         warnings += [w for each in documents for w in _unseen(session, each, edit)]
         if path or permit is None:
-            listing = Listing(session.reader.documents())
+            listing = Listing(session.documents())
             proposal = propose(planner, listing, changes, deployment.recall_filters(None))
             proposal.warnings += warnings
             planned = save_and_summarise(deployment, resolved, proposal, path)
@@ -112,6 +112,8 @@ def _read(session: Session, ids: Sequence[str]) -> Iterator[Document]:
 def _require_removable(session: Session, documents: list[Document], edit: PersonsEdit) -> None:
     """A tag that neither the registry nor any of the documents knows is a slip."""
     in_use = {tag for document in documents for tag in spellings_on(session.registry, document)}
+    for document in documents:
+        in_use |= session.privacy.remembered(document.id)
     for typed in edit.remove:
         if typed not in in_use and not session.registry.read(typed).is_current:
             hint = did_you_mean(typed, in_use) or did_you_mean(

@@ -116,7 +116,7 @@ def _verify(
         result.has_state = bool(session.state.journal.runs())
         journal, planner = session.state.journal, Planner(session)
         result.deleted = sum(id not in session.skips for id in journal.written_ids())
-        listed = require_some(session.reader.documents(), target, allow_empty)
+        listed = require_some(session.documents(), target, allow_empty)
         for document in planner.noting_corrections(listed):
             result.documents += 1
             is_written = journal.has_written(document.id)

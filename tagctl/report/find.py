@@ -12,6 +12,7 @@ def as_json(result: FindResult) -> dict[str, Any]:
     """The result as `--format json` prints it."""
     return {
         "matches": [asdict(match) for match in result.matches],
+        "private": result.private,
         "warnings": findings.as_json(result.warnings),
         "failures": {name: str(error) for name, error in result.failures.items()},
     }

@@ -22,6 +22,7 @@ def as_json(result: InspectResult) -> dict[str, Any]:
         "tags": [asdict(each) for each in result.tags],
         "decided": result.decided,
         "private": result.private,
+        "private_tags": result.private_tags,
         "skip": skips_as_json([result.skip])[0] if result.skip else None,
         "findings": findings.as_json(result.findings),
         "history": [asdict(each) for each in result.history],
@@ -35,7 +36,10 @@ def print_text(out: Terminal, result: InspectResult) -> None:
     if result.skip:
         out.paragraph(("Skipped: ", "yellow"), result.skip.reason)
     if result.private:
-        out.line(("Private: ", "yellow"), "no classifier reads it.")
+        out.line(("Private: ", "yellow"), "no classifier or agent reads it.")
+    if result.private_tags:
+        tags = ", ".join(result.private_tags)
+        out.line(f"It stays private until you take these off with `tag --remove`: {tags}")
     _print_start(out, result.text)
     out.heading("Tags" if result.tags else "It has no tags.")
     out.columns([_tag_row(each) for each in result.tags])

@@ -38,10 +38,10 @@ Give all the tags of one memory. Exit 1 means that some are wrong, and it names 
 ## Find memories
 
 ```sh
-{tagctl} find {target} --tag TAG --exclude TAG
+{tagctl} find {target} --hide-private --tag TAG --exclude TAG
 ```
 
-This lists ids and tags. Both flags are optional, can be repeated, and take a quoted glob.
+This lists ids and tags. `--tag` and `--exclude` are optional, can be repeated, and take a quoted glob.
 
 ## Store a page
 

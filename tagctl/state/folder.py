@@ -45,6 +45,11 @@ class StateFolder:
         """Where a plan is saved without --out."""
         return self.path / "plan.jsonl"
 
+    @property
+    def sightings_path(self) -> Path:
+        """The file of the private tags that documents have been seen with."""
+        return self.path / "private.jsonl"
+
     def kept(self) -> list[Path]:
         """The files and folders in it that would be a loss. A mere `plan` leaves none."""
         entries = sorted(self.path.iterdir()) if self.path.is_dir() else []

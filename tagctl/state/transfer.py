@@ -14,6 +14,7 @@ from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database
 from tagctl.state.folder import StateFolder
 from tagctl.state.records import Records, has_lines
+from tagctl.state.sightings import append_sightings, load_sightings
 from tagctl.util.files import display_path, remove_drafts, write_atomically
 from tagctl.util.jsonlines import LineFile, actual_key
 
@@ -33,7 +34,8 @@ def require_no_clash(old: Records, new: Records) -> None:
     load_cursor(old.folder.cursor_path)  # Only to raise if it is corrupt.
     if new.move_marker.exists():
         raise InputError(f"a move away from {new.name} was cut short. Run that one again first.")
-    taken = {each.name for each in new.folder.kept()}
+    load_sightings(old.folder.sightings_path)  # Likewise.
+    taken = {each.name for each in new.folder.kept() if each != new.folder.sightings_path}
     if both := [each.name for each in old.folder.kept() if each.name in taken]:
         raise InputError(
             f"both {display_path(old.folder.path)} and {display_path(new.folder.path)} hold "
@@ -139,7 +141,11 @@ def _move_state(old: Records, new: StateFolder, address: str) -> bool:
         for ending in ("wal", "shm"):  # They belong to the empty database that is replaced.
             (new.path / f"state.db-{ending}").unlink(missing_ok=True)
     for entry in entries:
-        entry.replace(new.path / entry.name)
+        if entry == old.folder.sightings_path:  # An audit may have begun one at the new address.
+            append_sightings(new.sightings_path, load_sightings(entry))
+            entry.unlink()
+        else:
+            entry.replace(new.path / entry.name)
     cursor = load_cursor(old.folder.cursor_path)
     if cursor and not old.folder.database_path.exists() and new.database_path.exists():
         text = cursor.model_copy(update={"target": address}).model_dump_json(indent=2)

@@ -1,9 +1,11 @@
-"""No tool gives away a private document's text, and `ingest` cannot change such a document."""
+"""The tools only count a private document, and `ingest` cannot change one."""
 
 import json
 
+import pytest
+
 from tests.support.agent import REGISTRY, agent_of
-from tests.support.corpora import row
+from tests.support.corpora import Bank, row
 from tests.support.workspaces import Vault
 
 SECRET = "The diagnosis"
@@ -60,3 +62,114 @@ def test_a_private_note_is_not_quoted_even_if_it_cannot_be_read(project):
         answers = [agent.call("inspect_document", id=vault.id_of(n)) for n in ("broken", "sound")]
         answers += [agent.call("audit_summary"), agent.call("find_documents", exclude=["x"])]
     assert "diagnosis" not in json.dumps(answers)
+
+
+def _every_answer(agent):
+    return [
+        agent.call("audit_summary"),
+        agent.call("find_documents", exclude=["x"]),
+        agent.call("find_documents", tags=["illnes:*"]),
+        agent.call("find_documents", tags=["illness:gou"]),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["corpus", "fake_bank"])
+def test_a_private_document_is_only_counted(project, request, kind):
+    store = request.getfixturevalue(kind)
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    store.put(
+        row("diary/therapy", "illness:gout"),
+        row("tagged-therapy", "domain:security", "illness:gout"),
+        row("inline-therapy", "illness:gout", text="#private"),
+        row("open", "scope:globl"),
+    )
+    with agent_of(project, store.target) as agent:
+        answers = [agent.call("find_documents", tags=["illness:gou"]), *_every_answer(agent)]
+        answers.append(agent.refused("inspect_document", id="tagged-therap"))
+        for id in store.tags().keys() - {"open"}:
+            answers.append(agent.call("inspect_document", id=id))
+        if kind == "fake_bank":
+            answers.append(agent.refused("ingest", id="diary/therapy", content="A.", replace=True))
+        audited, found = _every_answer(agent)[:2]
+    for word in ("therapy", "gout", "domain:security"):
+        assert word not in json.dumps(answers)
+    assert audited["private"] == 3
+    assert {id for cause in audited["findings"] for id in cause["examples"]} == {"open"}
+    assert found["private"] == 3
+    assert [match["id"] for match in found["matches"]] == ["open"]
+
+
+def test_the_count_does_not_tell_which_tags_a_private_document_has(project, fake_bank, agent):
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    fake_bank.put(row("diary", "illness:gout"), row("open"))
+    right, wrong = (agent.call("find_documents", tags=[t]) for t in ("illness:g*", "illness:x*"))
+    assert json.dumps(right).replace("g*", "x*") == json.dumps(wrong)
+
+
+def test_no_finding_quotes_a_private_note(project):
+    vault = Vault(project.root)
+    vault.put(row("open", "scope:global"))
+    vault.file("therapy").write_text("---\ndate: after the biopsy\ntags: [private]\n---\nA.")
+    vault.file("therapy-2").write_bytes(b"\xff biopsy #private")
+    assert "biopsy" in project.run("audit", vault.target).out
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    with agent_of(project, vault.target) as agent:
+        answers = json.dumps(_every_answer(agent))
+    assert "biopsy" not in answers
+    assert "therapy" not in answers
+
+
+def test_no_error_names_a_private_document(project, corpus):
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    corpus.path.write_text(f"{json.dumps(row('diary/therapy'))}\n" * 2)
+    with agent_of(project, corpus.target) as agent:
+        errors = [
+            agent.refused("audit_summary"),
+            agent.refused("find_documents", exclude=["x"]),
+            agent.refused("inspect_document", id="open"),
+        ]
+    assert "therapy" not in str(errors)
+    assert "therapy" in project.run("audit", corpus.target, expect=2).err
+
+
+def test_each_bank_of_a_glob_is_screened(project, fake):
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    Bank(fake, "team-a").put(row("therapy", "illness:gout", text="#private"))
+    Bank(fake, "team-b").put(row("diary/therapy", "illness:gout"), row("open"))
+    with agent_of(project, f"{fake.url}/v1/default/banks/team-*") as agent:
+        answers = json.dumps(_every_answer(agent))
+    assert "therapy" not in answers
+    assert "gout" not in answers
+    assert '"open"' in answers
+
+
+def test_what_a_tool_saw_as_private_stays_so(project, fake_bank, agent):
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    fake_bank.put(row("a", "domain:security"))
+    agent.call("find_documents", exclude=["x"])
+    fake_bank.retag("a")
+    assert agent.call("inspect_document", id="a")["private"]
+
+
+def test_a_misspelt_glob_stops_every_tool_that_uses_the_store(project, fake_bank, agent):
+    (project.root / "tagctl.toml").write_text('[privacy]\nids = ["dairy"]')
+    fake_bank.put(row("diary/1", text=SECRET))
+    errors = [
+        agent.refused("audit_summary"),
+        agent.refused("find_documents", exclude=["x"]),
+        agent.refused("inspect_document", id="diary/1"),
+        agent.refused("ingest", id="diary/1", content="A.", tags=["scope:global"], replace=True),
+    ]
+    for error in errors:
+        assert "misspelt" in error
+        assert "diary" not in error
+    assert fake_bank.text("diary/1") == SECRET
+
+
+def test_the_skills_find_leaves_private_documents_out(project, corpus):
+    (project.root / "tagctl.toml").write_text(PRIVACY)
+    corpus.put(row("diary/1"), row("inline", text="#private"), row("open"))
+    assert "--hide-private" in project.run("describe", "--format", "skill").out
+    found = project.json("find", corpus.target, "--hide-private", "--exclude", "scope:*")
+    assert [match["id"] for match in found["matches"]] == ["open"]
+    assert found["private"] == 2

@@ -12,7 +12,7 @@ from typing import Self
 from tagctl.classify.interface import Answer, Classifier, TransportError, Withdrawn
 from tagctl.config import ClassifierSettings
 from tagctl.engine.fanout import Interruption
-from tagctl.engine.privacy import Excerpt
+from tagctl.engine.privacy.texts import Excerpt
 from tagctl.engine.sweep.work_queue import Job, Workload
 from tagctl.errors import DocumentError, Halted, Incomplete, TagctlError
 from tagctl.policy.document import Document

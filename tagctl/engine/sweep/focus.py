@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.document import Document
 from tagctl.policy.plan import questions_for

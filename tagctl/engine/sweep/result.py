@@ -11,7 +11,7 @@ from tagctl.classify.interface import Usage
 from tagctl.engine.fanout import Figures, Summed, of_bank
 from tagctl.engine.plan_summary import Group, PlanResult
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.proposal import Proposal
 from tagctl.engine.session import Listing, Session

@@ -13,7 +13,7 @@ from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine import idle
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.proposal import Filters, propose
 from tagctl.engine.session import Listing

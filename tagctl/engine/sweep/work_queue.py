@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Self
 
 from tagctl.engine.planner import Planner
-from tagctl.engine.privacy import TextSource
+from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.sweep.focus import Focus
 from tagctl.findings import Finding
 from tagctl.policy.document import Document

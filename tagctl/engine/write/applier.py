@@ -146,6 +146,7 @@ class Applier:
             if subject is None:
                 self.receipt.note(planned.key, Result.STALE, "it is no longer in the store")
                 continue
+            self._session.privacy.notice(subject)
             change = self._words.with_edits_noticed(planned, subject, self._models)
             reason = self._reason_to_leave(change, subject)
             if reason is None or reason[0] is Result.DEFERRED:

@@ -55,7 +55,7 @@ class ClosingCheck:
             self._receipt.warn(_QUEUE_HIDDEN)
         # Config too: a bank that is deleted under a run comes back with only the later keys.
         config = read_subjects(reader, [each.key for each in read_back.written.of_kind("config")])
-        for document in chain(reader.documents(), config.values()):
+        for document in chain(self._session.documents(), config.values()):
             key, change = document.key, read_back.written.to(document.key)
             if change is None or key in read_back.fallen:
                 continue

@@ -47,7 +47,7 @@ def note_what_needs_no_undoing(session: Session, reverted: int, run: int) -> Non
         change = change_to(as_written, live.tags, dict.fromkeys(absent | back, Origin.REVERT), {})
         return Intent(change) if change else None
 
-    for intents in batched(filter(None, map(intent, session.reader.documents())), ROWS_AT_ONCE):
+    for intents in batched(filter(None, map(intent, session.documents())), ROWS_AT_ONCE):
         journal.enter(run, intents, WriteState.NOTED)
 
 

@@ -63,7 +63,9 @@ class WordKeeper:
         said = [before.has.get(tag) for tag in new.add] + [before.lacks.get(t) for t in new.remove]
         repeated = {each.date: each for each in said if each}
         is_new_reason = new.reason and all(new.reason != s.reason for s in repeated.values())
-        if is_new_reason or not after.says_the_same_as(before):
+        # A private tag that has come back since needs a later removal.
+        is_private_again = self._session.privacy.remembered(new.id) & set(new.remove)
+        if is_new_reason or is_private_again or not after.says_the_same_as(before):
             decisions.add(new)
             self._is_unsaved = True
             return (new.date,)

@@ -8,6 +8,7 @@ from typing import Any
 
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.explain import NO_TEXT
+from tagctl.policy.inline_tags import inline_tags
 from tagctl.stores.dates import ROW_KEYS, date_in
 from tagctl.targets import RowKeys
 from tagctl.util.files import UnreadableFile
@@ -19,7 +20,8 @@ Row = dict[str, Any]
 _OTHER_TEXT_KEYS = ("text", "content", "memory", "body", "page_content", "document", "message")
 _OTHER_TAGS_KEYS = ("tags", "tag", "labels")
 _OTHER_ID_KEYS = ("id", "_id", "uuid", "key", "doc_id", "document_id", "memory_id")
-_TAGS_IN_JSON = re.compile(r'(?i)"tags"\s*:\s*(?:\[\s*)?"[^"]')
+_METADATA_KEYS = ("metadata", "meta", "payload")
+_TAGS_IN_JSON = re.compile(r'(?i)"tags"\s*:\s*(\[\s*"[^"][^\]]*|"[^"][^\]}]*)')
 
 
 def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Document, str | None]:
@@ -34,7 +36,8 @@ def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Docum
         raise UnreadableFile(file.path, problem, line.number)
     metadata = metadata if isinstance(metadata, dict) else {}
     has_text = bool(text and not text.isspace())
-    unsafe = _why_unsafe(row, keys) if tags is None else None
+    elsewhere = _tags_elsewhere(row, keys)
+    unsafe = _why_unsafe(row, keys, elsewhere, has_own=tags is not None)
     notices = []
     if unsafe:
         notices.append(Notice("unsafe-to-edit", f"its tags will not be changed: {unsafe}"))
@@ -57,6 +60,7 @@ def read_row(file: LineFile, line: Line, row: Row, keys: RowKeys) -> tuple[Docum
         date=date,
         line=line.number,
         notices=tuple(notices),
+        other_tags=tuple(_strings_in(elsewhere)) if elsewhere else (),
     )
     return document, text if has_text else None
 
@@ -102,23 +106,48 @@ def _actual_key(keys: tuple[str, ...], name: str) -> str:
     return found if found in keys else name
 
 
-def _why_unsafe(row: Row, keys: RowKeys) -> str | None:
-    """Say why a row that has no tags where they are expected must not be given any there."""
+def _tags_elsewhere(row: Row, keys: RowKeys) -> dict[str, Any]:
+    """Return what else in a row may be its tags, by dotted key."""
+    own, found = ".".join(tags_path(row, keys)), {}
+    for key, value in _under(row, (*_OTHER_TAGS_KEYS, *_METADATA_KEYS)):
+        if key == own or not value:
+            continue
+        if _last_name(key) in _OTHER_TAGS_KEYS and isinstance(value, list | str):
+            found[key] = value
+        elif isinstance(value, str) and (saved := _TAGS_IN_JSON.findall(value)):
+            found[key] = list(inline_tags(f"tags: {', '.join(saved)}"))
+    return found
+
+
+def _why_unsafe(row: Row, keys: RowKeys, elsewhere: dict[str, Any], *, has_own: bool) -> str | None:
+    """Say why a row's tags must not be written where they are expected, if they must not."""
     value: Any = row
     for step in tags_path(row, keys)[:-1] if keys.tags else ():
         value = (value or {}).get(step)
         if not (value is None or isinstance(value, dict)):
             return f'"{step}" is not an object'
-    if keys.tags == "tags":
+    if keys.tags == "tags" or (keys.tags and has_own):
         return None
-    # Under a key that the target names, only the usual one can be a rival.
-    for other, tags in _under(row, ("tags",) if keys.tags else _OTHER_TAGS_KEYS):
-        if tags and isinstance(tags, list | str):
-            return f'they may be under "{other}". {_how_to_name("tags", other)}'
-    for other, saved in _under(row, ("metadata", "meta", "payload")):
-        if isinstance(saved, str) and _TAGS_IN_JSON.search(saved):
+    for other in elsewhere:
+        if _last_name(other) in _METADATA_KEYS:
             return f'they may be in "{other}", which is JSON that was saved as text'
+        # Beside a list of its own, or one that the target names, only the usual key is a rival.
+        if _last_name(other) == "tags" or not (has_own or keys.tags):
+            return f'they may be under "{other}". {_how_to_name("tags", other)}'
     return None
+
+
+def _last_name(dotted_key: str) -> str:
+    return field_name(dotted_key.rpartition(".")[2])
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    """Yield the strings of a value at any depth, since a tag may be saved as an object."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
 
 
 def _other_text_key(row: Row) -> str | None:
