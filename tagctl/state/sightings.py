@@ -30,6 +30,7 @@ class Sightings:
 
     def __init__(self, folder: StateFolder) -> None:
         self.path = folder.sightings_path
+        self._folder = folder
         self._dates: dict[str, dict[str, str]] = {}
         self._known_size = 0
         self._lock = threading.Lock()
@@ -46,7 +47,7 @@ class Sightings:
         """Record that a document has these tags."""
         sightings = [Sighting(id=document_id, tag=tag, date=date) for tag in sorted(tags)]
         with self._lock:
-            self._known_size += append_sightings(self.path, sightings)
+            self._known_size += append_sightings(self._folder, sightings)
             for sighting in sightings:
                 self._take(sighting)
 
@@ -71,12 +72,13 @@ def load_sightings(path: Path) -> list[Sighting]:
     return [sighting for _, sighting in load_records(Sighting, path)]
 
 
-def append_sightings(path: Path, sightings: Iterable[Sighting]) -> int:
+def append_sightings(folder: StateFolder, sightings: Iterable[Sighting]) -> int:
     """Add lines to a file that only its owner may read, and return their size."""
     # Not pydantic's JSON, which refuses half of a surrogate pair.
     lines = "".join(f"{json.dumps(each.model_dump())}\n" for each in sightings).encode()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab+") as stream:  # noqa: PTH123
+    folder.make()
+    descriptor = os.open(folder.sightings_path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+    with os.fdopen(descriptor, "ab+") as stream:
         stream.seek(max(stream.tell() - 1, 0))
         if stream.read(1) not in (b"", b"\n"):  # An editor has dropped the last line end.
             lines = b"\n" + lines

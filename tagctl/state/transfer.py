@@ -142,7 +142,7 @@ def _move_state(old: Records, new: StateFolder, address: str) -> bool:
             (new.path / f"state.db-{ending}").unlink(missing_ok=True)
     for entry in entries:
         if entry == old.folder.sightings_path:  # An audit may have begun one at the new address.
-            append_sightings(new.sightings_path, load_sightings(entry))
+            append_sightings(new, load_sightings(entry))
             entry.unlink()
         else:
             entry.replace(new.path / entry.name)

@@ -108,11 +108,13 @@ def _actual_key(keys: tuple[str, ...], name: str) -> str:
 
 def _tags_elsewhere(row: Row, keys: RowKeys) -> dict[str, Any]:
     """Return what else in a row may be its tags, by dotted key."""
-    own, found = ".".join(tags_path(row, keys)), {}
+    found = {}
     for key, value in _under(row, (*_OTHER_TAGS_KEYS, *_METADATA_KEYS)):
-        if key == own or not value:
+        if not (value and isinstance(value, list | str)) or key == (keys.tags or "tags"):
             continue
-        if _last_name(key) in _OTHER_TAGS_KEYS and isinstance(value, list | str):
+        if key == ".".join(tags_path(row, keys)):  # Its own, in another letter case.
+            continue
+        if _last_name(key) in _OTHER_TAGS_KEYS:
             found[key] = value
         elif isinstance(value, str) and (saved := _TAGS_IN_JSON.findall(value)):
             found[key] = list(inline_tags(f"tags: {', '.join(saved)}"))
