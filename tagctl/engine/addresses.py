@@ -92,10 +92,11 @@ class AddressBook:
         ]
 
     def would_be_overruled(self, stray: Stray) -> bool:
-        """Whether an unnamed store would start afresh, without a stray's skips or decisions."""
+        """Whether an unnamed store would start afresh, without what protects its documents."""
         if self._names_for(stray.store) or self.has_records(self.place(stray.store)):
             return False
-        return any(map(has_lines, Records(self.root, stray.records).files))
+        records = Records(self.root, stray.records)
+        return any(map(has_lines, [*records.files, records.folder.sightings_path]))
 
     def address_of(self, records: str, like: Target) -> Target | None:
         """The store that these records were made for, if anything tells. The digest proves it."""

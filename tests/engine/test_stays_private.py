@@ -126,6 +126,7 @@ def test_it_is_written_down_once_and_only_for_its_owner(project, corpus):
     file = project.state_file("private.jsonl")
     assert len(file.read_text().splitlines()) == 1
     assert file.stat().st_mode & 0o777 == 0o600
+    assert file.parent.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_damaged_record_stops_a_sweep(project, corpus, model):
@@ -191,6 +192,15 @@ def test_a_named_target_that_was_only_audited_is_not_moved_unnoticed(project, co
     fill(moved)
     config.write_text(f'{privacy}\n[targets]\nmain = "{moved.target}"')
     assert " move " in project.run("sweep", "main", *model.flags, expect=2).err
+
+
+def test_a_store_does_not_start_afresh_beside_the_record(project, corpus, model):
+    fill(corpus, "area:health")
+    project.run("audit", corpus.target)
+    (project.root / "elsewhere").mkdir()
+    moved = JsonlCorpus(project.root / "elsewhere" / corpus.path.name)
+    fill(moved)
+    assert " move " in project.run("sweep", moved.target, *model.flags, expect=2).err
 
 
 def test_it_ends_when_no_glob_covers_the_tag(project, corpus, is_sent):
