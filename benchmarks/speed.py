@@ -28,7 +28,7 @@ from tests.support.corpora import Bank
 from tests.support.real_hindsight import VERSIONS, RealHindsight, real_hindsight
 
 DEFAULTS = ClassifierSettings()
-SYSTEM = "Namespace scope\nNamespace domain\nNamespace knowledge"
+SYSTEM = "Check word: none\nNamespace scope\nNamespace domain\nNamespace knowledge"
 WORDS_IN_A_KB = 200
 Truth = dict[str, set[str]]
 

@@ -5,30 +5,33 @@ Most of a transcript is tool output, so its first characters would classify a lo
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
+from tagctl.classify.injected import without_injected_blocks, without_injected_turn
 from tagctl.classify.secrets import mask_secrets
 
 _PIECE_CHARS = 250
+_TURN_CHARS = 120
 _MAX_PIECES = 12
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 _ROLE_MARK = re.compile(r"^\[role: ?(\w+)\]", re.MULTILINE)
 _END_MARK = re.compile(r"\[\w+:end\]\s*\Z")
-_SPEAKERS = ("user", "human", "assistant", "ai", "model")
+_USERS = ("user", "human")
+_SPEAKERS = (*_USERS, "assistant", "ai", "model")
 _STARTS_AS_JSON = re.compile(r"[\[\s]{0,100}[{\]]")
-_NOT_CONVERSATION = ("tool", "toolresult", "tool_result", "function", "system", "developer")
+_NOT_CONVERSATION = re.compile(
+    r"(?i)(tool|function)([_-]?(call|use|result|output|response)s?)*"
+    r"|action|observation|bashexecution|thinking|reasoning|system|developer"
+)
 
 GAP = "[…]"
 _SHORTEST_BLOB = 200
 _LONGEST_WORDLESS = 600
 _MARGIN = 40
 
-# What a memory plugin recalled and put in front of a turn. It is about other documents.
-_RECALLED = re.compile(
-    r"<((?:hindsight|relevant)[_-]memories)(?: [^<>]{0,200})?>(?:(?!<\1).)*?</\1>\s*", re.DOTALL
-)
 _DATA_URI = re.compile(r"data:[\w/+.;=-]{1,100},[!#-&(*-=?-~]{100,}")
 # Long unbroken runs of ASCII, on one line or wrapped as mail and PEM wrap them.
 _RUNS = re.compile(r"(?<![!-~])[!-~]{40,}+(?:[\s>#]{1,40}+[!-~]{40,}+)*+")
@@ -43,6 +46,9 @@ _PHRASES = re.compile(rf"{_WORD}[\W_]{{1,3}}(?:\w\w?\s)?{_WORD}|[^\x00-\x7f…]+
 Turn = tuple[str, str]
 """A role, and what it said."""
 
+Lines = dict[int, str]
+"""Turns as they are shown, by their place in the transcript."""
+
 
 def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     """Return at most `limit` characters from across a text, with secrets masked. May be empty."""
@@ -50,8 +56,7 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     limit -= len(head)
     turns = _json_turns(text) or _marked_turns(text)
     if any(role.lower() in _SPEAKERS for role, _ in turns):
-        spoken = [turn for turn in turns if turn[0].lower() not in _NOT_CONVERSATION]
-        text = _fit_turns(_readable_turns(spoken, limit), limit)
+        text = _conversation(turns, limit)
     else:
         text = _readable(text, limit)
         if len(text) > limit:
@@ -60,15 +65,39 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     return (head + text).encode(errors="replace").decode() if text else ""
 
 
-def _readable_turns(turns: list[Turn], limit: int) -> list[str]:
-    """Clean evenly spaced turns, as many as it takes to fill the excerpt. Cleaning all is slow."""
-    count = 2 + 3 * limit // (2 * _PIECE_CHARS)
+def _conversation(turns: list[Turn], limit: int) -> str:
+    """Fit a transcript into `limit` characters. The user's turns have the first claim on them."""
+    users: dict[int, Turn] = {}
+    others: dict[int, Turn] = {}
+    for place, (role, words) in enumerate(turns):
+        if words.strip() and not _NOT_CONVERSATION.fullmatch(role):
+            side = users if role.lower() in _USERS else others
+            side[place] = role, words
+    room = limit + 1  # The last line needs no line break.
+    asked = _readable_turns(users, room)
+    if _size(asked) <= room:
+        room -= _size(asked)
+        answered = _fit_turns(_readable_turns(others, room), room)
+    else:
+        answered = _fit_turns(_readable_turns(others, room // 5), room // 5)
+        asked = _fit_turns(asked, room - _size(answered))
+    return "\n".join(line for _, line in sorted((asked | answered).items()))
+
+
+def _size(lines: Lines, most_each: int = sys.maxsize) -> int:
+    return sum(min(len(line), most_each) + 1 for line in lines.values())
+
+
+def _readable_turns(turns: dict[int, Turn], room: int) -> Lines:
+    """Clean evenly spaced turns, as many as it takes to fill the room. Cleaning all is slow."""
+    count = 2 + 3 * room // (2 * _TURN_CHARS)
     while True:
-        is_all = count >= len(turns)
-        some = turns if is_all else [turns[at] for at in _evenly_spaced(len(turns) - 1, count)]
-        readable = ((role, _readable(words, limit).strip()) for role, words in some)
-        lines = [f"{role}: {words}" for role, words in readable if words]
-        if is_all or sum(min(len(line), _PIECE_CHARS) for line in lines) > limit:
+        lines = {}
+        for place in _some_of(list(turns), count):
+            role, words = turns[place]
+            if readable := _readable(words, room).strip():
+                lines[place] = f"{role}: {readable}"
+        if count >= len(turns) or _size(lines, _TURN_CHARS) > room:
             return lines
         count *= 3
 
@@ -81,8 +110,8 @@ def _readable(text: str, limit: int) -> str:
 
 
 def _without_noise(text: str) -> str:
-    """Drop recalled memories, and put a gap for each encoded blob. The result may be empty."""
-    text = _RUNS.sub(_gap_if_blob, _DATA_URI.sub(GAP, _RECALLED.sub("", text)))
+    """Drop what a program put in, and put a gap for each encoded blob. It may leave nothing."""
+    text = _RUNS.sub(_gap_if_blob, _DATA_URI.sub(GAP, without_injected_blocks(text)))
     return text if text.replace(GAP, "").strip() else ""
 
 
@@ -184,7 +213,7 @@ def _messages(value: Any) -> Iterator[Turn]:
     if isinstance(value, list):
         for item in value:
             yield from _messages(item)
-    elif isinstance(value, dict):
+    elif isinstance(value, dict) and not value.get("isMeta"):  # Claude Code's mark on its own.
         if isinstance(value.get("role"), str) and "content" in value:
             yield value["role"], _words(value["content"])
         else:
@@ -198,7 +227,7 @@ def _words(content: Any) -> str:
     if isinstance(content, dict):
         is_text = content.get("type", "text") in ("text", "input_text", "output_text")
         return _words(content.get("text")) if is_text else ""
-    return content if isinstance(content, str) else ""
+    return without_injected_turn(content) if isinstance(content, str) else ""
 
 
 def _marked_turns(text: str) -> list[Turn]:
@@ -207,27 +236,35 @@ def _marked_turns(text: str) -> list[Turn]:
     if before.strip():
         return []
     pairs = zip(parts[::2], parts[1::2], strict=True)
-    return [(role, _END_MARK.sub("", words)) for role, words in pairs]
+    return [(role, _words(_END_MARK.sub("", words))) for role, words in pairs]
 
 
-def _fit_turns(turns: list[str], limit: int) -> str:
-    """Join turns into at most `limit` characters, keeping the short ones whole."""
-    whole = "\n".join(turns)
-    if len(whole) <= limit:
-        return whole
+def _fit_turns(lines: Lines, room: int) -> Lines:
+    """Shorten turns until they fit the room, keeping the short ones whole."""
+    if _size(lines) <= room:
+        return lines
+    if room < _TURN_CHARS // 2:
+        return {}
     # Drop turns evenly, until there is room for a piece of each.
-    while len(turns) > 2 and sum(min(len(turn), _PIECE_CHARS) + 1 for turn in turns) > limit:
-        keep = max(2, len(turns) * 9 // 10)
-        turns = [turns[index] for index in _evenly_spaced(len(turns) - 1, keep)]
+    places, kept = list(lines), dict(lines)
+    while len(kept) > 2 and _size(kept, _TURN_CHARS) > room:
+        count = max(2, len(kept) * 9 // 10)
+        kept = {place: lines[place] for place in _some_of(places, count)}
     # Shortest first, so that what a short turn does not use is shared among the longer ones.
-    shortest_first = sorted(range(len(turns)), key=lambda index: len(turns[index]))
-    room = limit
-    for done, index in enumerate(shortest_first):
-        share = room // (len(turns) - done) - 1
-        if len(turns[index]) > share:
-            turns[index] = _spread(turns[index], share)
-        room -= len(turns[index]) + 1
-    return "\n".join(turns)
+    shortest_first = sorted(kept, key=lambda place: len(kept[place]))
+    for done, place in enumerate(shortest_first):
+        share = room // (len(kept) - done) - 1
+        if len(kept[place]) > share:
+            kept[place] = _spread(kept[place], share)
+        room -= len(kept[place]) + 1
+    return kept
+
+
+def _some_of(places: list[int], count: int) -> list[int]:
+    """Return at most `count` of the places, evenly spaced."""
+    if count >= len(places):
+        return places
+    return [places[at] for at in _evenly_spaced(len(places) - 1, count)]
 
 
 def _spread(text: str, limit: int) -> str:

@@ -105,7 +105,7 @@ def preview(
 def _questions(
     source: TextSource, work: Workload, settings: ClassifierSettings
 ) -> Iterator[Question]:
-    prompt, most = Prompt(work.namespaces, settings.explain), settings.max_document_chars
+    prompt, most = Prompt(work.namespaces, settings), settings.max_document_chars
     for batch in work.batches(settings.batch_size):
         texts = list(filter(None, (source.text_of(job.ids[0], most) for job in batch)))
         for part in split_by_size(texts, settings.max_batch_chars):

@@ -24,6 +24,9 @@ class Abstained:
 class Undecided:
     """The classifier could not tell. Remembered, so that the same one is not asked again."""
 
+    guess: Labelled | Abstained | None = None
+    """What it would say if it had to."""
+
 
 Verdict = Labelled | Abstained | Undecided
 

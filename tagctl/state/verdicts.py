@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+from typing import cast
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
@@ -136,8 +137,8 @@ def _encode(verdict: Verdict) -> str:
             return json.dumps({"values": values, "confidence": confidence, "quotes": quotes})
         case Abstained():
             return "[]"
-        case Undecided():
-            return "null"
+        case Undecided(guess):
+            return "null" if guess is None else json.dumps({"guess": _encode(guess)})
 
 
 @lru_cache(maxsize=4096)
@@ -147,5 +148,7 @@ def _decode(answer: str) -> Verdict:
         return Undecided()
     if not stored:
         return Abstained()
+    if "guess" in stored:
+        return Undecided(cast(Labelled | Abstained, _decode(stored["guess"])))
     stored["values"] = tuple(stored["values"])
     return Labelled(**stored)

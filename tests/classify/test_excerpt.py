@@ -179,3 +179,50 @@ def test_heading_is_masked_and_counts_against_the_limit():
     reduced = excerpt("word " * 500, 200, heading="token=abcdef123456")
     assert reduced.startswith("token=[secret]\n\nword")
     assert len(reduced) <= 200
+
+
+FILLER = "Always run the linter before you commit. " * 200
+INJECTED = {
+    "reminder": f"<system-reminder>\n{FILLER}</system-reminder>",
+    "task notice": f"<task-notification>{FILLER}</task-notification>",
+    "knowledge": f"<hindsight_knowledge>{FILLER}</hindsight_knowledge>",
+    "skill": f"Base directory for this skill: /skills/lint\n\n{FILLER}",
+    "skill after a reminder": f"<system-reminder>.</system-reminder>\n<skill><name>{FILLER}",
+    "AGENTS.md": f"# AGENTS.md instructions for /src\n\n<INSTRUCTIONS>\n{FILLER}</INSTRUCTIONS>",
+    "subagent": f"{FILLER}\n\n[Inter-session message] sourceTool=subagent_announce isUser=false",
+}
+
+
+@pytest.mark.parametrize("kind", INJECTED)
+def test_what_a_program_said_in_the_users_name_is_left_out(kind):
+    injected = {"type": "text", "text": INJECTED[kind]}
+    forms = [
+        json.dumps([{"role": "user", "content": INJECTED[kind]}, ASK]),
+        json.dumps([{"role": "user", "content": [injected, *ASK["content"]]}]),
+        f"[role: user]\n{INJECTED[kind]}\n[user:end]\n[role: user]\nWhen do backups run?",
+    ]
+    for form in forms:
+        assert excerpt(form, 4000) == "user: When do backups run?"
+
+
+@pytest.mark.parametrize("role", ["action", "toolCall", "function_call_output", "reasoning"])
+def test_tool_calls_under_a_role_of_their_own_are_left_out(role):
+    turns = [ASK, {"role": role, "content": "Bash ls"}]
+    assert excerpt(json.dumps(turns), 4000) == "user: When do backups run?"
+
+
+def test_users_turns_have_the_first_claim_on_the_room():
+    turns = []
+    for number in range(143):
+        turns += [{"role": "user", "content": f"Do step {number}."}]
+        turns += [{"role": "assistant", "content": FILLER[:900]}] * 3
+    reduced = excerpt(json.dumps(turns), 4000)
+    assert reduced.count("user: Do step") == 143
+    assert "assistant: Always" in reduced
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 900)), max_size=60), st.integers(200, 5000))
+def test_two_speakers_never_exceed_the_limit(turns, limit):
+    roles = {True: "user", False: "assistant"}
+    transcript = [{"role": roles[is_user], "content": FILLER[:size]} for is_user, size in turns]
+    assert len(excerpt(json.dumps(transcript), limit)) <= limit

@@ -11,7 +11,6 @@ from tagctl.classify.llm.completion import (
     content_of,
     error_in,
     only_reasons,
-    tokens_read,
     tokens_used,
 )
 from tagctl.classify.llm.meter import Tokens
@@ -21,14 +20,15 @@ from tests.fuzz.mutations import examples, json_values, mutated_json, mutated_te
 from tests.support.registries import SAMPLE
 
 NAMESPACES = [SAMPLE.namespaces["scope"], SAMPLE.namespaces["domain"]]
-READER = ReplyReader(NAMESPACES)
+READER = ReplyReader(NAMESPACES, "maple42")
 TEXTS = ["The pool is full. True, None of 0 disks is free.", "Rotate the keys."]
 QUOTE = {"tag": "domain:storage", "quote": "pool is full"}
 REPLY = {
+    "check": "maple42",
     "results": [
         {"id": "d1", "tags": {"scope": ["global"], "domain": ["storage"]}, "quotes": [QUOTE]},
         {"id": "d2", "tags": {"scope": [], "domain": ["security", "feature-work"]}},
-    ]
+    ],
 }
 WORDS = ["results", "id", "d0", "d1", "d2", "tags", "scope", "domain", "quotes", "session"]
 WORDS += ["unclassified", "repo", "repo-local", "Global", "storage"]
@@ -128,6 +128,6 @@ def test_any_envelope_gives_the_servers_own_words_or_a_bad_batch(body):
 @example({"usage": {"prompt_tokens": 9, "completion_tokens": -1000}})
 @example({"usage": {"prompt_tokens": 10**400}})
 def test_reported_usage_can_never_refill_or_overflow_a_budget(body):
-    for count in (tokens_read(body), *astuple(tokens_used(body, 100) or Tokens())):
+    for count in astuple(tokens_used(body, 100) or Tokens()):
         assert type(count) is int
         assert 0 <= count < 2**63

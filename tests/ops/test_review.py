@@ -55,7 +55,7 @@ def test_only_a_quote_from_that_very_document_is_shown_and_the_unquoted_come_fir
     )
     quotes = [{"tag": "scope:global", "quote": "Always mirror pools."}]
     model.bend = lambda r, good: completion(
-        {"results": [{**each, "quotes": quotes} for each in good["results"]]}
+        {**good, "results": [{**each, "quotes": quotes} for each in good["results"]]}
     )
     sweep("--explain")
     proposals = project.json("review", project.plan)["proposals"]

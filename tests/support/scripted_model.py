@@ -24,13 +24,27 @@ def namespaces_in(request):
     return re.findall(r"^Namespace (\S+)", request.body["messages"][0]["content"], re.MULTILINE)
 
 
+def check_word_in(prompt):
+    return re.match(r"Check word: (\w+)\n", prompt)[1]
+
+
+def streamed(good, finish="stop", usage=None):
+    """The answer as server-sent events, a few characters in each."""
+    deltas = [{"content": piece} for piece in re.findall(".{1,7}", json.dumps(good))]
+    events = [{"choices": [{"delta": delta}]} for delta in [{"role": "assistant"}, *deltas]]
+    events += [{"choices": [{"delta": {}, "finish_reason": finish}]}, {"usage": usage}]
+    lines = [": keep-alive", *(f"data: {json.dumps(each)}" for each in events), "data: [DONE]"]
+    return Reply("\r\n\r\n".join(lines), headers={"Content-Type": "text/event-stream"})
+
+
 def with_values(good, values):
     results = [{**each, "tags": dict.fromkeys(each["tags"], values)} for each in good["results"]]
-    return {"results": results}
+    return {**good, "results": results}
 
 
 def _renumbered(good):
-    return {"results": [{**each, "id": f"d{at}"} for at, each in enumerate(good["results"])]}
+    results = [{**each, "id": f"d{at}"} for at, each in enumerate(good["results"])]
+    return {**good, "results": results}
 
 
 def _empty(good):
@@ -50,15 +64,16 @@ FAULTS = {
     "unclosed think": lambda good: completion(f"<think>Draft: {json.dumps(_empty(good))}"),
     "only a think block": lambda good: completion(f"<think>{json.dumps(_empty(good))}</think>"),
     "bare array": lambda good: completion(_empty(good)["results"]),
-    "no results": lambda good: completion({"results": []}),
-    "no namespaces": lambda good: completion({"results": [{"id": "d1", "tags": {}}]}),
-    "repeated ids": lambda good: completion({"results": _empty(good)["results"] * 2}),
+    "no results": lambda good: completion({**good, "results": []}),
+    "no namespaces": lambda good: completion({**good, "results": [{"id": "d1", "tags": {}}]}),
+    "repeated ids": lambda good: completion({**good, "results": _empty(good)["results"] * 2}),
     "renumbered ids": lambda good: completion(_renumbered(good)),
     "explained value": lambda good: completion(with_values(good, ["decision (because it is)"])),
     "joined values": lambda good: completion(with_values(good, ["a|b|c"])),
     "unclassified as a value": lambda good: completion(with_values(good, ["unclassified"])),
     "null values": lambda good: completion(with_values(good, None)),
-    "prompt silently cut": lambda good: completion(_empty(good), usage={"prompt_tokens": 40}),
+    "prompt silently cut": lambda good: completion({**_empty(good), "check": "tags"}),
+    "stream cut by max_tokens": lambda good: streamed(_empty(good), "length"),
     "200 with no choices": lambda good: Reply({"choices": []}),
     "200 with an error": lambda good: refusal("Provider returned error", 200, code=502),
     "429 inside the choice": lambda good: Reply({"choices": [{"error": {"code": 429}}]}),
@@ -75,9 +90,10 @@ def right_answer(request, tags_for):
     names, results = namespaces_in(request), []
     for document in documents_in(request):
         pairs = [tag.split(":", 1) for tag in tags_for(document["text"])]
-        tags = {name: [value for owner, value in pairs if owner == name] for name in names}
-        results.append({"id": document["id"], "tags": tags})
-    return {"results": results}
+        tags = {name: [v.rstrip("?") for owner, v in pairs if owner == name] for name in names}
+        unsure = [owner for owner, value in pairs if owner in names and value.endswith("?")]
+        results.append({"id": document["id"], "tags": tags, "unsure": unsure})
+    return {"check": check_word_in(request.body["messages"][0]["content"]), "results": results}
 
 
 class ScriptedModel(Loopback):
@@ -100,5 +116,5 @@ class ScriptedModel(Loopback):
 
 
 def tags_in_brackets(text):
-    """Test documents carry their answers: "A note [scope:global]"."""
+    """Test documents carry their answers: "A note [scope:global]". A guess is "[scope:global?]"."""
     return re.findall(r"\[(\S+:\S+)\]", text)

@@ -5,12 +5,11 @@ from typing import Any
 
 import httpx
 
-from tagctl.classify.llm.completion import content_of, is_completion, only_reasons, tokens_read
+from tagctl.classify.llm.completion import content_of, is_completion, only_reasons
 from tagctl.classify.llm.dialect import Dialect
 from tagctl.classify.llm.endpoint import MAX_REPLY_BYTES, Endpoint
 from tagctl.classify.llm.prompt import Question
 from tagctl.classify.llm.refusals import Rejected, failure_in
-from tagctl.classify.llm.window import Window
 from tagctl.config import ClassifierSettings
 from tagctl.credentials import for_model
 from tagctl.errors import InputError
@@ -31,23 +30,16 @@ class ChatEndpoint(Endpoint):
             url, for_model(settings), settings.timeout_seconds, MAX_REPLY_BYTES, settings.headers
         )
         super().__init__(settings, url, client)
-        self._window = Window()
 
-    def _exchange(self, question: Question, dialect: Dialect) -> str:
-        def post(sent: Question) -> Any:
-            return self._post(sent, partial(dialect.request, self._settings, sent))
-
-        def send_and_count(padded: Question) -> int:
-            return tokens_read(post(padded))
-
-        self._window.require_room(question)
-        body = post(question)
+    def _exchange(self, question: Question, dialect: Dialect) -> Any:
+        body = self._post(question, partial(dialect.request, self._settings, question))
         if dialect.mode != "plain" and only_reasons(body):
             complaint = "under a response format, the reply has only reasoning"
             raise Rejected(complaint, complaint)
-        content = content_of(body)
-        self._window.require_whole(question, tokens_read(body), send_and_count)
-        return content
+        return body
+
+    def _content(self, body: Any) -> str:
+        return content_of(body)
 
     def _next_dialect(self, refused: Dialect, question: Question, complaint: str) -> Dialect | None:
         limit = refused.reply_limit(question, self._settings.max_reply_tokens)

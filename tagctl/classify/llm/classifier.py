@@ -1,15 +1,18 @@
 """Classify with a chat model, narrowing down on whatever breaks a reply."""
 
+import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from tagctl.classify.interface import Answer, Classifier, TransportError
+from tagctl.classify.llm.capacity import Capacity
 from tagctl.classify.llm.chat import ChatEndpoint
 from tagctl.classify.llm.gateway import GatewayEndpoint, refuse_agent_turns
-from tagctl.classify.llm.prompt import Prompt, split_by_size
+from tagctl.classify.llm.prompt import Prompt, Question, split_by_size
 from tagctl.classify.llm.refusals import Busy
-from tagctl.classify.llm.reply import BadBatch, ReplyReader
+from tagctl.classify.llm.reply import BadBatch, Overflow, ReplyReader
 from tagctl.config import ClassifierSettings
+from tagctl.errors import Halted
 from tagctl.policy.document import Document
 from tagctl.registry.model import Namespace
 from tagctl.util.http import Transient
@@ -27,10 +30,12 @@ class LlmClassifier(Classifier):
         endpoint_type = GatewayEndpoint if settings.uses_gateway else ChatEndpoint
         self._endpoint = endpoint_type(settings)
         self.usage = self._endpoint.meter.usage
+        self._capacity = Capacity()
+        self._probes_left = threading.Semaphore(1)
 
     def prepare(self, namespaces: Sequence[Namespace]) -> None:
-        self._prompt = Prompt(namespaces, self._settings.explain)
-        self._replies = ReplyReader(namespaces)
+        self._prompt = Prompt(namespaces, self._settings)
+        self._replies = ReplyReader(namespaces, self._prompt.check_word)
 
     def classify(
         self,
@@ -41,17 +46,19 @@ class LlmClassifier(Classifier):
         # Breadth first, so that a good half is answered before the bad half is narrowed further.
         parts = deque(split_by_size(texts, self._settings.max_batch_chars))
         failed_tries: Counter[int] = Counter()
+        batch = hash(tuple(texts))
         while parts:
             part = parts.popleft()
             try:
-                answers = self._ask([texts[position] for position in part], is_wanted)
+                answers = self._ask([texts[position] for position in part], is_wanted, batch)
             except (BadBatch, Transient) as error:
                 if len(part) > 1 and not isinstance(error, Busy):
                     parts += [part[: len(part) // 2], part[len(part) // 2 :]]
                     yield {}
                     continue
                 answers = [TransportError(str(error))] * len(part)
-                if isinstance(error, Transient):  # The endpoint has already spent the retries.
+                # The endpoint has spent the retries on the one, and none would help the other.
+                if isinstance(error, Transient | Overflow):
                     failed_tries.update(dict.fromkeys(part, self._settings.retries))
             settled: dict[int, Answer] = {}
             to_retry = []
@@ -75,8 +82,24 @@ class LlmClassifier(Classifier):
     def close(self) -> None:
         self._endpoint.close()
 
-    def _ask(self, texts: list[str], is_wanted: Callable[[], bool]) -> list[Answer]:
+    def _ask(self, texts: list[str], is_wanted: Callable[[], bool], batch: int) -> list[Answer]:
         question = self._prompt.question(texts, is_wanted)
         probe = self._prompt.question([HARMLESS_TEXT], is_wanted)
-        content = self._endpoint.complete(question, probe)
-        return self._replies.read(content, texts)
+        if len(texts) > 1 and self._capacity.is_exceeded_by(question):
+            raise BadBatch("batches of this size have been too much for the model")
+        try:
+            answers = self._replies.read(self._endpoint.complete(question, probe), texts)
+        except Overflow as error:
+            self._capacity.note_overflow(question, error, batch)
+            if self._capacity.may_be_none and self._probes_left.acquire(blocking=False):
+                self._stop_if_nothing_fits(probe)
+            raise
+        self._capacity.note_answer(question)
+        return answers
+
+    def _stop_if_nothing_fits(self, probe: Question) -> None:
+        """Ask about a text of two words, and stop the run if even that is too much."""
+        try:
+            self._replies.read(self._endpoint.complete(probe, probe), [HARMLESS_TEXT])
+        except Overflow as error:
+            raise Halted(f"even for a text of two words, {error}.") from None

@@ -1,19 +1,14 @@
 """Read the body of a chat completion. A 200 can hide a cut reply, a refusal or an error."""
 
+import re
 from typing import Any
 
 from tagctl.classify.llm.meter import Tokens
-from tagctl.classify.llm.reply import BadBatch
+from tagctl.classify.llm.reply import BadBatch, LongReply
 
-_BAD_FINISHES = (
-    "length",
-    "max_tokens",
-    "model_length",
-    "content_filter",
-    "safety",
-    "error",
-    "abort",
-)
+_AT_THE_LIMIT = re.compile(r"length|max_(\w+_)?tokens")
+_FILTERED = re.compile(r"filter|safety|prohibited|recitation|blocklist|guardrail|sensitive")
+_BROKEN_OFF = ("error", "abort")
 _MOST_TOKENS = 10**9
 
 
@@ -21,27 +16,26 @@ def error_in(body: Any) -> Any:
     """Return the error that a body reports at its top, or inside its choice as routers do."""
     if isinstance(body, list) and body:
         body = body[0]
-    return _member(body, "error") or _member(_first_choice(body), "error")
+    return member(body, "error") or member(first_choice(body), "error")
 
 
 def is_completion(body: Any) -> bool:
     """Return whether a body has the shape of a chat completion, usable or not."""
-    return isinstance(_member(body, "choices"), list)
+    return isinstance(member(body, "choices"), list)
 
 
 def only_reasons(body: Any) -> bool:
     """Return whether the answer is in the reasoning field, where LM Studio puts it for a schema."""
-    choice = _first_choice(body)
-    message = _member(choice, "message")
-    reasoning = _member(message, "reasoning_content") or _member(message, "reasoning")
-    is_empty = not str(_member(message, "content") or "").strip()
-    was_cut = str(_member(choice, "finish_reason")).lower() in _BAD_FINISHES
-    return is_empty and not was_cut and '"results"' in str(reasoning)
+    choice = first_choice(body)
+    message = member(choice, "message")
+    reasoning = member(message, "reasoning_content") or member(message, "reasoning")
+    is_empty = not str(member(message, "content") or "").strip()
+    return is_empty and not _early_end(choice) and '"results"' in str(reasoning)
 
 
 def tokens_used(body: Any, estimated_prompt: int) -> Tokens | None:
     """Return what the server says that the call cost, or None if it does not say."""
-    usage = _member(body, "usage")
+    usage = member(body, "usage")
     prompt = _count(usage, "prompt_tokens")
     answer = _count(usage, "completion_tokens")
     total = _count(usage, "total_tokens")
@@ -53,34 +47,19 @@ def tokens_used(body: Any, estimated_prompt: int) -> Tokens | None:
     return Tokens(prompt, reply, unlisted=reply - answer)
 
 
-def tokens_read(body: Any) -> int:
-    """Return how many prompt tokens the server says that it read, or 0 if it does not say."""
-    usage = _member(body, "usage")
-    counted = _count(usage, "prompt_tokens")
-    if not counted:
-        return 0
-    # Some providers leave cached tokens out of the count, and give them beside it.
-    cached = _count(_member(usage, "prompt_tokens_details"), "cached_tokens")
-    cached = max(cached, _count(usage, "cache_read_input_tokens"))
-    if cached > counted:
-        counted += cached
-    return counted + _count(usage, "cache_creation_input_tokens")
-
-
 def content_of(body: Any) -> str:
-    """Return the text of the reply. Raises BadBatch if it is cut off, refused or empty."""
-    choice = _first_choice(body)
-    message = _member(choice, "message")
+    """Return the text of the reply. Raises BadBatch if it is cut off, filtered or empty."""
+    choice = first_choice(body)
+    if failure := _early_end(choice):
+        raise failure
+    message = member(choice, "message")
     if not isinstance(message, dict):
         raise BadBatch("the answer is not a chat completion")
-    finish = str(choice.get("finish_reason")).lower()
-    if finish in _BAD_FINISHES:
-        raise BadBatch(f'the reply was cut off (finish_reason "{finish}")')
     if message.get("refusal"):
         raise BadBatch("the model refused to answer")
     content = message.get("content")
     if isinstance(content, list):
-        texts = [part.get("text") for part in content if _member(part, "type") == "text"]
+        texts = [part.get("text") for part in content if member(part, "type") == "text"]
         if not all(isinstance(text, str) for text in texts):
             raise BadBatch("a part of the reply has no text")
         content = "".join(texts)
@@ -89,16 +68,33 @@ def content_of(body: Any) -> str:
     return content
 
 
-def _first_choice(body: Any) -> Any:
-    choices = _member(body, "choices")
+def _early_end(choice: Any) -> BadBatch | None:
+    """Return the failure of a reply that the model did not end itself."""
+    finish = str(member(choice, "finish_reason")).lower()
+    if _AT_THE_LIMIT.search(finish):
+        return LongReply(
+            "the reply was cut off at its limit, which a model's thinking counts against. "
+            "Raise max_reply_tokens in tagctl.toml, or have the model think less"
+        )
+    if _FILTERED.search(finish):
+        return BadBatch("the provider's content filter blocked the reply")
+    if finish in _BROKEN_OFF:
+        return BadBatch(f'the reply was cut off (finish_reason "{finish}")')
+    return None
+
+
+def first_choice(body: Any) -> Any:
+    """Return the first of a body's choices, or None."""
+    choices = member(body, "choices")
     return choices[0] if isinstance(choices, list) and choices else None
 
 
-def _member(container: Any, key: str) -> Any:
+def member(container: Any, key: str) -> Any:
+    """Return a member of what should be a JSON object, or None."""
     return container.get(key) if isinstance(container, dict) else None
 
 
 def _count(container: Any, key: str) -> int:
     """Return a token count, or 0 for a value that is none. A negative one would refill a budget."""
-    value = _member(container, key)
+    value = member(container, key)
     return value if type(value) is int and 0 <= value <= _MOST_TOKENS else 0

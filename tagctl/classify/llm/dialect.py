@@ -41,7 +41,7 @@ class Dialect:
         A field that is not wanted is left out: some servers refuse one even when it is null.
         """
         messages = question.messages if self.system_role else _as_a_conversation(question.messages)
-        fields: dict[str, Any] = {"model": settings.model, "messages": messages}
+        fields: dict[str, Any] = {"model": settings.model, "messages": messages, "stream": False}
         if self.temperature:
             fields["temperature"] = 0
         if self.token_field:

@@ -4,7 +4,7 @@ A question passes through these methods, from the outside in:
 
     complete            retries a passing failure
     _ask                tries other forms of the request if the server refuses this one
-    _exchange           in a subclass: builds the request, and takes the text out of the reply
+    _exchange           in a subclass: builds the request
     _post               keeps count of refusals, and of any error that stops the run
     _post_when_allowed  waits for the budget and the pace, and waits out a rate limit
     _send               makes one HTTP call, and records what it cost
@@ -26,6 +26,7 @@ from tagctl.classify.llm.pace import Pace
 from tagctl.classify.llm.prompt import Question
 from tagctl.classify.llm.refusals import Busy, RateLimited, Rejected, failure_in
 from tagctl.classify.llm.reply import BadBatch
+from tagctl.classify.llm.stream import body_of
 from tagctl.config import ClassifierSettings
 from tagctl.errors import Halted, Incomplete, InputError, TagctlError
 from tagctl.util.connections import ReplyTooLarge
@@ -76,11 +77,11 @@ class Endpoint(ABC):
         try:
             for attempt in attempts(self._settings.retries):
                 with attempt:
-                    content = self._ask(question, probe)
+                    body = self._ask(question, probe)
         except Transient as error:
             self._count_failure(error)
             raise
-        return content
+        return self._content(body)
 
     def notes(self) -> list[str]:
         """Tell the operator how requests had to be changed or slowed to suit the server."""
@@ -99,8 +100,12 @@ class Endpoint(ABC):
         self._client.close()
 
     @abstractmethod
-    def _exchange(self, question: Question, dialect: Dialect) -> str:
-        """Send the question in this dialect, and return the text of the reply."""
+    def _exchange(self, question: Question, dialect: Dialect) -> Any:
+        """Send the question in this dialect, and return the body of the reply."""
+
+    @abstractmethod
+    def _content(self, body: Any) -> str:
+        """Return the text of a reply. Raises BadBatch if it has none that can be used."""
 
     def _next_dialect(self, refused: Dialect, question: Question, complaint: str) -> Dialect | None:
         """Return the dialect to try after a refusal, or None if no other would help."""
@@ -114,25 +119,25 @@ class Endpoint(ABC):
             response, error_in(body) or body or response.text, self._url, self._client
         )
 
-    def _ask(self, question: Question, probe: Question) -> str:
+    def _ask(self, question: Question, probe: Question) -> Any:
         """Ask in the current dialect, and in others if the server refuses that one."""
         # One thread looks into a refusal while the others wait, or each would spend calls on it.
         with self._refusal_lock:
             dialect = self._dialect
         try:
-            content = self._exchange(question, dialect)
+            body = self._exchange(question, dialect)
         except Rejected as rejection:
             with self._refusal_lock:
                 return self._ask_in_other_dialects(question, probe, dialect, rejection)
         self._dialect_has_worked = True
-        return content
+        return body
 
     def _ask_in_other_dialects(
         self, question: Question, probe: Question, refused: Dialect, rejection: Rejected
-    ) -> str:
+    ) -> Any:
         """Try dialects until one is answered. If none is, raise the last refusal.
 
-        A dialect is kept only once it has worked, so one odd document cannot lower it for all.
+        A dialect is kept only once the server takes it, so one odd document cannot lower it.
         """
         if rejection.diagnosis:
             dialect = None  # The key, the model or the account seems at fault, not the form.
@@ -143,14 +148,14 @@ class Endpoint(ABC):
         while dialect is not None:
             _log.info("refused: trying again with %s", ", ".join(dialect.concessions()))
             try:
-                content = self._exchange(question, dialect)
+                body = self._exchange(question, dialect)
             except Rejected as next_rejection:
                 refused, rejection = dialect, next_rejection
                 dialect = self._next_dialect(refused, question, rejection.complaint)
             else:
                 self._dialect = dialect
                 self._dialect_has_worked = True
-                return content
+                return body
         if rejection.diagnosis or self._refusals_in_a_row >= REFUSALS_BEFORE_A_PROBE:
             self._stop_if_probe_is_refused(probe, refused, rejection)
         raise rejection
@@ -175,7 +180,7 @@ class Endpoint(ABC):
             )
             raise self._fatal_error from None
         except (BadBatch, Transient):
-            return  # A poor answer, or none, is not a refusal.
+            return  # A call that fails is not a refusal.
         self._document_complaints.add(complaint)
 
     def _post(self, question: Question, build_request: BuildRequest) -> Any:
@@ -240,10 +245,7 @@ class Endpoint(ABC):
         except Unreachable as error:
             reservation.spent = Tokens()
             raise Busy(str(error)) from None
-        try:
-            body = response.json()
-        except (ValueError, RecursionError):
-            body = None
+        body = body_of(response.text)
         estimate = Tokens()
         if response.is_success and not error_in(body):
             reply_tokens = min(reservation.reply_limit, estimate_tokens(response.text))

@@ -40,7 +40,7 @@ class GatewayEndpoint(Endpoint):
         client = Client(url, for_gateway(settings), settings.timeout_seconds, MAX_REPLY_BYTES)
         super().__init__(settings, url, client)
 
-    def _exchange(self, question: Question, dialect: Dialect) -> str:
+    def _exchange(self, question: Question, dialect: Dialect) -> Any:
         system, user = (message["content"] for message in question.messages)
         documents = json.loads(user)["documents"]
         # The gateway writes the JSON afresh, which undoes any escape, so a marker is broken up.
@@ -59,7 +59,10 @@ class GatewayEndpoint(Endpoint):
         def build_request(reply_limit: int) -> dict[str, Any]:
             return {**call, "args": {**arguments, "maxTokens": reply_limit}}
 
-        match self._post(question, build_request):
+        return self._post(question, build_request)
+
+    def _content(self, body: Any) -> str:
+        match body:
             case {"ok": True, "result": {"details": {"json": answer}}}:
                 return json.dumps(answer)
         raise BadBatch("the gateway's answer holds no JSON")

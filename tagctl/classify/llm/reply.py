@@ -7,7 +7,7 @@ from typing import Any
 
 from tagctl.classify.interface import MAX_QUOTE_CHARS, Answer, TransportError
 from tagctl.classify.llm.prompt import batch_ids, values_schema
-from tagctl.policy.verdict import Abstained, Labelled, Verdict
+from tagctl.policy.verdict import Abstained, Labelled, Undecided, Verdict
 from tagctl.registry.model import Namespace
 from tagctl.util.patterns import fold
 
@@ -18,18 +18,32 @@ _NOT_JUST_PROSE = re.compile(
 )
 # Some templates open the thinking in the prompt, so the reply has only its end.
 _THINKING_END = re.compile(r"(?i)[<\[◁]/(?:\w+:)?(?:think(?:ing)?|thought|reasoning)[>\]▷]")
+_NO_CHECK_WORD = (
+    "the reply does not repeat the check word that opens the prompt. Either the server cut the "
+    "prompt, or the model is too weak to follow it. Raise the server's context size, lower "
+    "max_document_chars, or use another model"
+)
 
 
 class BadBatch(Exception):
     """The whole reply is unusable. A smaller batch may do better."""
 
 
+class Overflow(BadBatch):
+    """The batch may be more than the model has room for. The same again would fail the same way."""
+
+
+class LongReply(Overflow):
+    """The reply reached its limit."""
+
+
 class ReplyReader:
     """Checks replies against the namespaces that were asked about, and makes verdicts of them."""
 
-    def __init__(self, namespaces: Sequence[Namespace]) -> None:
+    def __init__(self, namespaces: Sequence[Namespace], check_word: str) -> None:
         from jsonschema import Draft202012Validator  # Slow, and an idle sweep reads no reply.
 
+        self._check_word = check_word
         self._validators = {ns: Draft202012Validator(values_schema(ns)) for ns in namespaces}
 
     def read(self, content: str, texts: Sequence[str]) -> list[Answer]:
@@ -37,9 +51,12 @@ class ReplyReader:
 
         A bad result fails only its own document. Raises BadBatch if no result can be trusted.
         """
+        reply = _parse(content)
+        if self._check_word not in str(reply.get("check")).lower():
+            raise Overflow(_NO_CHECK_WORD)
         results_by_id: dict[str, list[Any]] = {short_id: [] for short_id in batch_ids(len(texts))}
         has_unknown_id = False
-        for result in _parse_results(content):
+        for result in reply["results"]:
             short_id = result.get("id") if isinstance(result, dict) else None
             if isinstance(short_id, str) and short_id in results_by_id:
                 results_by_id[short_id].append(result)
@@ -63,17 +80,34 @@ class ReplyReader:
         if not isinstance(tags, dict):
             tags = {}
         quotes = _quotes_found_in(text, results[0].get("quotes"))
+        guessed = self._guessed(results[0].get("unsure"))
+        if isinstance(guessed, TransportError):
+            return guessed
         verdicts: dict[str, Verdict] = {}
         for namespace in self._validators:
             verdict = self._verdict(namespace, tags, quotes)
             if isinstance(verdict, TransportError):
                 return verdict
-            verdicts[namespace.name] = verdict
+            verdicts[namespace.name] = Undecided(verdict) if namespace in guessed else verdict
         return verdicts
+
+    def _guessed(self, unsure: Any) -> list[Namespace] | TransportError:
+        """Return the namespaces that a result's `unsure` names."""
+        by_name = {fold(namespace.name): namespace for namespace in self._validators}
+        if unsure and not isinstance(unsure, list):
+            unsure = [unsure]
+        guessed = []
+        for entry in unsure or ():
+            name = fold(str(entry).partition(":")[0].strip())
+            if name not in by_name:
+                given = _short_json(entry)
+                return TransportError(f"the reply is unsure of {given}, which is not a namespace")
+            guessed.append(by_name[name])
+        return guessed
 
     def _verdict(
         self, namespace: Namespace, tags: dict[str, Any], quotes: dict[str, str]
-    ) -> Verdict | TransportError:
+    ) -> Labelled | Abstained | TransportError:
         """Check what a result gives for one namespace, and make a verdict of it."""
         name = namespace.name
         keys = [name] if name in tags else [key for key in tags if fold(key) == fold(name)]
@@ -123,15 +157,14 @@ def _quotes_found_in(text: str, given: Any) -> dict[str, str]:
     }
 
 
-def _parse_results(content: str) -> list[Any]:
+def _parse(content: str) -> dict[str, Any]:
     try:
         reply = json.loads(_answer_in(content), object_pairs_hook=_refuse_repeated_keys)
     except (ValueError, RecursionError):
         raise BadBatch("the reply is not one whole JSON answer") from None
-    results = reply.get("results") if isinstance(reply, dict) else None
-    if not isinstance(results, list):
+    if not isinstance(reply, dict) or not isinstance(reply.get("results"), list):
         raise BadBatch('the reply has no "results" list')
-    return results
+    return reply
 
 
 def _answer_in(content: str) -> str:

@@ -4,12 +4,14 @@ import pytest
 
 from tests.support.corpora import row
 from tests.support.loopback import Loopback, Reply
+from tests.support.scripted_model import check_word_in
 
 
 class Gateway(Loopback):
     """Answers as OpenClaw 2026.9.6's /tools/invoke does."""
 
     failure = None
+    cuts_prompts = False
 
     def answer(self, request):
         documents = request.body["args"]["input"]["documents"]
@@ -18,7 +20,9 @@ class Gateway(Loopback):
         if any("prose" in each["text"] for each in documents):
             return Reply({"ok": False, "error": {"type": "tool_error"}}, 500)
         results = [{"id": each["id"], "tags": {"scope": ["global"]}} for each in documents]
-        return Reply({"ok": True, "result": {"details": {"json": {"results": results}}}})
+        check = "" if self.cuts_prompts else check_word_in(request.body["args"]["prompt"])
+        answer = {"check": check, "results": results}
+        return Reply({"ok": True, "result": {"details": {"json": answer}}})
 
 
 @pytest.fixture
@@ -45,7 +49,7 @@ def test_llm_task_uses_only_the_gateways_url_and_secret(
     first = gateway.requests[0]
     assert (first.path, first.headers["Authorization"]) == ("/tools/invoke", "Bearer owner")
     assert (first.body["tool"], first.body["agentId"]) == ("llm-task", "main")
-    assert '{"results": [' in first.body["args"]["prompt"]
+    assert '"results": [' in first.body["args"]["prompt"]
     assert model.requests == []
 
 
@@ -64,6 +68,11 @@ def test_agent_turn_is_refused_unless_the_agent_is_dedicated(project, corpus, mo
     assert "full agent turn" in sweep(project, corpus, name, *url, expect=2).err
     assert model.requests == []
     sweep(project, corpus, name, *url, "--dedicated-agent", expect=0)
+
+
+def test_prompt_that_the_gateways_provider_cut_gives_no_tag(project, corpus, gateway):
+    gateway.cuts_prompts = True
+    assert sweep(project, corpus, "llm-task", expect=4).json["changes"] == 0
 
 
 def test_chat_marker_stays_text_when_the_gateway_writes_the_json_afresh(project, corpus, gateway):

@@ -17,6 +17,7 @@ from tests.support.scripted_model import (
     documents_in,
     refusal,
     right_answer,
+    streamed,
     tags_in_brackets,
     with_values,
 )
@@ -88,6 +89,10 @@ CASES = {
     "capitalised value": Case(
         lambda request, good: completion(json.dumps(good).replace("global", "Global"))
     ),
+    "streams unless told not to": Case(
+        unless(lambda body: body.get("stream") is False, Reply("event: ping"))
+    ),
+    "always streams": Case(lambda request, good: streamed(good)),
     # Requests that are put another way.
     "answer in reasoning_content": Case(lm_studio, most_calls=20, says="no response format"),
     "no system role": Case(
@@ -139,7 +144,28 @@ CASES = {
     "context overflow": Case(always(refusal("exceeds the context size")), 4, 18, "context size"),
     "429": Case(always(Reply({"error": "slow down"}, 429)), 4, 80, "slow down"),
     "429 inside the choice": Case(always(Reply({"choices": [{"error": {"code": 429}}]})), 4, 80),
+    "an error in a stream": Case(
+        always(Reply('data: {"error": {"message": "no seats"}}\n\n')), 4, A_FEW, "no seats"
+    ),
+    "a broken stream": Case(always(Reply('data: {"choi')), 4, A_FEW, "stream"),
+    # Answers that no smaller batch would mend.
+    **{
+        name: Case(lambda request, good, name=name: FAULTS[name](good), 4, 40, remedy)
+        for name, remedy in {
+            "cut by max_tokens": "max_reply_tokens",
+            "whole JSON, but cut": "max_reply_tokens",
+            "stream cut by max_tokens": "max_reply_tokens",
+            "prompt silently cut": "context size",
+        }.items()
+    },
     # Bad answers.
+    "filtered, with no message": Case(
+        always(Reply({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]})),
+        4,
+        500,
+        "content filter",
+        blames=True,
+    ),
     "two answers": Case(answering("Either @ or @"), 4, 500, "not one whole JSON", blames=True),
     "value off the list": Case(
         lambda request, good: completion(with_values(good, ["cosmic"])), 4, 500, "cosmic", True

@@ -4,13 +4,13 @@ import pytest
 
 from tagctl.classify.interface import TransportError
 from tagctl.classify.llm.reply import BadBatch, ReplyReader
-from tagctl.policy.verdict import Abstained, Labelled
+from tagctl.policy.verdict import Abstained, Labelled, Undecided
 from tests.support.registries import SAMPLE
 
-READER = ReplyReader([SAMPLE.namespaces["scope"], SAMPLE.namespaces["domain"]])
+READER = ReplyReader([SAMPLE.namespaces["scope"], SAMPLE.namespaces["domain"]], "maple42")
 GOOD = {"id": "d1", "tags": {"scope": ["global"], "domain": []}}
 VERDICTS = {"scope": Labelled(("global",)), "domain": Abstained()}
-REPLY = json.dumps({"results": [GOOD]})
+REPLY = json.dumps({"check": "maple42", "results": [GOOD]})
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,8 @@ def test_nothing_is_guessed_from_a_broken_reply(content):
 )
 def test_bad_result_fails_its_own_document_only(tags):
     first, second = READER.read(
-        json.dumps({"results": [{"id": "d2", "tags": tags}, GOOD]}), ["text"] * 2
+        json.dumps({"check": "maple42", "results": [{"id": "d2", "tags": tags}, GOOD]}),
+        ["text"] * 2,
     )
     assert first == VERDICTS
     assert isinstance(second, TransportError)
@@ -76,7 +77,7 @@ def test_bad_result_fails_its_own_document_only(tags):
     "tags", [{"scope": [" Global"], "domain": []}, {"Scope": ["GLOBAL", "global"], "Domain": []}]
 )
 def test_value_is_folded_as_a_stored_tag_would_be(tags):
-    reply = json.dumps({"results": [{"id": "d1", "tags": tags}]})
+    reply = json.dumps({"check": "maple42", "results": [{"id": "d1", "tags": tags}]})
     assert READER.read(reply, ["text"]) == [VERDICTS]
 
 
@@ -89,4 +90,26 @@ def test_refused_value_is_named(value):
 
 def test_namespace_that_was_not_asked_is_never_taken():
     result = {"id": "d1", "tags": {**GOOD["tags"], "source": ["chat"]}}
-    assert READER.read(json.dumps({"results": [result]}), ["text"]) == [VERDICTS]
+    assert READER.read(json.dumps({"check": "maple42", "results": [result]}), ["text"]) == [
+        VERDICTS
+    ]
+
+
+@pytest.mark.parametrize("check", [None, "", "maple", "<the check word>", True])
+def test_reply_without_the_check_word_is_a_failure(check):
+    with pytest.raises(BadBatch, match="check word"):
+        READER.read(json.dumps({"check": check, "results": [GOOD]}), ["text"])
+
+
+@pytest.mark.parametrize("unsure", [["scope"], ["Scope"], "scope", ["scope:global"]])
+def test_answer_that_is_called_a_guess_is_undecided(unsure):
+    reply = json.dumps({"check": "Maple42", "results": [{**GOOD, "unsure": unsure}]})
+    (answer,) = READER.read(reply, ["text"])
+    assert answer == {**VERDICTS, "scope": Undecided(VERDICTS["scope"])}
+
+
+@pytest.mark.parametrize("unsure", [True, ["global"], {"scope": True}])
+def test_doubt_that_names_no_namespace_is_never_taken_for_certainty(unsure):
+    reply = json.dumps({"check": "maple42", "results": [{**GOOD, "unsure": unsure}]})
+    (answer,) = READER.read(reply, ["text"])
+    assert isinstance(answer, TransportError)
