@@ -4,17 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tagctl.bank.contract.model import Contract
-from tagctl.engine.planner import WITHHELD
-from tagctl.engine.session import Session
+from tagctl.engine.planner import WITHHELD, Planner
 from tagctl.errors import Forbidden
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.dependants import carry, describe, new_names
 from tagctl.policy.document import Document
-from tagctl.policy.history import replay
 from tagctl.policy.requests import Requests
 from tagctl.registry.model import Registry
-from tagctl.state.journal import WROTE
 from tagctl.stores.interface import Reader, read_tag_filters
 from tagctl.util.patterns import glob_matches
 
@@ -51,25 +48,23 @@ class Dependants:
                 message = f'{describe(each)} names "{old}", so it misses memories tagged "{new}"'
                 yield Finding("dependant-outdated-tag", "error", message, tag=old)
 
-    def changes(
-        self, session: Session, contract: Contract, requests: Requests, redo: bool
-    ) -> list[Change]:
+    def changes(self, planner: Planner, contract: Contract, requests: Requests) -> list[Change]:
         """Return the changes that carry new names. What is left out joins `warnings`."""
-        changes = []
+        registry, changes = planner.session.registry, []
         for each in self.found:
-            if _is_governed(contract, each):
+            moved = new_names(registry, requests, each.tags)
+            if not moved or _is_governed(contract, each):
                 continue
-            staying = set(self.labels)
-            for old in new_names(session.registry, requests, each.tags):
-                is_asked_for = redo or requests.naming(session.registry, old)
+            staying, kept = set(self.labels), planner.decided(each).kept
+            for old in moved:
                 if old in self.labels:
                     cause = f'it keeps "{old}", which is a label on facts that no write respells'
                     self.warnings.append(Finding("label-stays", "warning", cause, describe(each)))
-                elif not is_asked_for and _was_put_back(session, each, old):
+                elif old in kept and not (planner.redo or requests.naming(registry, old)):
                     staying.add(old)
                     self.warnings.append(Finding("withheld", "warning", WITHHELD, describe(each)))
-            if change := carry(session.registry, requests, each, staying):
-                changes.append(change)
+            if change := carry(registry, requests, each, staying):
+                changes.append(planner.as_redo(change, each) if planner.redo else change)
         return changes
 
 
@@ -78,8 +73,3 @@ def _is_governed(contract: Contract, dependant: Document) -> bool:
     if dependant.kind == "directive":
         return "tags" in contract.directives.get(dependant.name or "", {})
     return dependant.kind == "config_tags" and dependant.id in contract.config
-
-
-def _was_put_back(session: Session, dependant: Document, entry: str) -> bool:
-    entries = session.state.journal.of_subject(dependant.key)
-    return entry in replay(each.change for each in entries if each.state in WROTE).put_back

@@ -12,6 +12,7 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
+from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.pages import has_landed
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
 from tagctl.engine.write.unfinished import unfinished_runs, unfinished_writes
@@ -20,12 +21,13 @@ from tagctl.findings import Finding
 from tagctl.gate import Permit
 from tagctl.policy.author import AGENT_RUN, Author
 from tagctl.policy.change import Change
+from tagctl.policy.decided import Decided
+from tagctl.policy.decision import date_after, new_decision
 from tagctl.policy.document import NO_PAGE, Document, absent
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.page import INGEST, plan_page, superseded
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags, with_front_matter, with_text_tested
-from tagctl.policy.word import Statement, Word
 from tagctl.state.journal import WROTE
 from tagctl.stores.interface import HasPages, Page
 from tagctl.util.files import MEGABYTE
@@ -107,10 +109,11 @@ class Drafter:
         page = Page(text, self._fields(old))
         document = Document(id, (), content_hash, metadata=page.fields.get("metadata", {}))
         document = self._with_text_read(replace(document, date=old.date or now), text)
-        word, releases = self._standing_word(id)
-        prior, kept = Prior(now=now, word=word), list(filter(self._must_stay, old.tags))
+        date = date_after(self._session.decisions.of(old.key))
+        decided, releases = self._decided(id, date)
+        prior, kept = Prior(now=now, decided=decided), list(filter(self._must_stay, old.tags))
         change = plan_page(registry, document, old, self._given, prior, kept, self._author)
-        draft = Draft(replace(change, releases=releases), page)
+        draft = Draft(replace(change, releases=releases, date=date), page)
         if draft.action == "replace" and not (self._may_replace or self._is_half_stored(id, page)):
             raise self._exists(id)
         self._warn_of_overruled(document, draft)
@@ -149,12 +152,10 @@ class Drafter:
         content = session.reader.content(id)
         if content is None:
             return absent(id)
-        planner = Planner(session)
-        (old,) = planner.noting_corrections([content.document])
         # First, since a later answer would give away its title or confirm a guess at its text.
-        if TextSource(planner).judge(content).is_private and not author.is_person:
+        if TextSource(Planner(session)).judge(content).is_private and not author.is_person:
             raise InputError("the page of that id is private, so only a person may replace it.")
-        return old
+        return content.document
 
     def _fields(self, old: Document) -> dict[str, Any]:
         before = {} if old.content_hash == NO_PAGE else self._store.page(old.id).fields
@@ -179,16 +180,15 @@ class Drafter:
         except Unreadable as error:
             raise InputError(f"{error}. {self._author.for_bad_front_matter}") from None
 
-    def _standing_word(self, id: str) -> tuple[Word, tuple[str, ...]]:
-        """What people said of the page and still stands, and the tags that are superseded."""
-        registry, statements = self._session.registry, self._session.decisions.of(id)
+    def _decided(self, id: str, date: str) -> tuple[Decided, tuple[str, ...]]:
+        """Return what is decided about the page with this ingest, and the tags that it replaces."""
+        registry, lines = self._session.registry, self._session.decisions.of(("document", id))
         if not self._author.is_person:
-            return Word(registry, statements), ()
-        releases = superseded(Word(registry, statements), self._given)
-        if releases or self._given:
-            own = Statement(id=id, add=tuple(self._given), releases=releases)
-            statements = [*statements, own]
-        return Word(registry, statements), releases
+            return Decided(registry, lines), ()
+        releases = superseded(Decided(registry, lines), self._given)
+        if own := new_decision(("document", id), INGEST, date, add=self._given, releases=releases):
+            lines.append(own)
+        return Decided(registry, lines), releases
 
     def _must_stay(self, tag: str) -> bool:
         """Whether an old tag keeps the page private, or is one that only a person may take off."""
@@ -231,7 +231,7 @@ def store_drafts(
         permit,
         WriteLimits(Selection(session.target), limits.model_copy(update={"idle": None})),
         command=command,
-        models={},
+        source=Source({}),
         progress=progress,
         pages={each.id: each.page for each in drafts},
     ) as writes:

@@ -6,19 +6,21 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Self
 
+from tagctl.engine.decisions import choices_in, give_way_to_owner, pending
 from tagctl.engine.session import Session, require_some
-from tagctl.errors import DocumentError
+from tagctl.errors import DocumentError, did_you_mean
 from tagctl.findings import Finding
-from tagctl.policy.change import Change
+from tagctl.policy.change import UNSET, Change
 from tagctl.policy.check import new_violations
+from tagctl.policy.decided import Decided
+from tagctl.policy.decision import as_redone
 from tagctl.policy.document import UNREAD_DATE, Document
 from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.explain import explain, obstacles
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.history import replay
-from tagctl.policy.losses import found_in_place
 from tagctl.policy.plan import plan_document
-from tagctl.policy.prior import Prior
+from tagctl.policy.prior import Prior, with_accepted
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import (
     reads_age,
@@ -28,15 +30,12 @@ from tagctl.policy.rules import (
     with_front_matter,
     with_text_tested,
 )
-from tagctl.policy.word import Statement, Word
 from tagctl.registry.model import Namespace, Registry
-from tagctl.state.decisions import statement_date
-from tagctl.state.journal import WROTE, Entry, WriteState
+from tagctl.state.journal import WROTE, WriteState
 from tagctl.util.files import display_path
 
 WITHHELD = "a change that was reverted or removed is left out; --redo proposes it again"
 UNREAD = "unread-text"
-REPLACED = "replaced-tag"
 
 
 class Planner:
@@ -73,21 +72,9 @@ class Planner:
             entry.change.id: entry.change.hash_after for entry in session.state.journal.copies()
         }
         listed = require_some(session.documents(), session.target, allow_empty)
-        for document in self.noting_corrections(self._noting_renamed(listed)):
+        for document in self._noting_orphans(listed):
             is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
             yield self.with_text_read(document) if rules_read or is_edited else document
-
-    def noting_corrections(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Pass the documents on, and keep as a person's word a value put in place of tagctl's."""
-        session, found = self.session, []
-        has_records = session.decisions.statements or session.state.journal.written_documents()
-        for document in documents:
-            if has_records and (statement := self._correction_of(document)):
-                session.decisions.add(statement)
-                found.append(statement)
-            yield document
-        if found and session.is_locked:
-            self._save(found)
 
     def with_text_read(self, document: Document) -> Document:
         """The document with its front matter, and with the rules' tests of its text."""
@@ -121,14 +108,27 @@ class Planner:
         # Even an intent that seemed to fail may have landed, so every one marks its tags as ours.
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
         history = replay(e.change for e in entries if e.state in (*WROTE, WriteState.NOTED))
-        prior = Prior(verdicts, written, history, self.models, now=self._now)
-        if statements := session.decisions.of(document.id):
-            word = Word(session.registry, statements)
-            prior = replace(prior, word=word, unwritten=_unwritten(word, entries))
-        if decision := session.decisions.reviews.get(document.id):
-            accepted = decision.accepted if decision.hash == document.content_hash else ()
-            prior = prior.reviewed(session.registry, accepted, decision.rejected)
-        return prior.without_objections() if self.redo else prior
+        prior = Prior(
+            verdicts, written, history, self.models, self._now, has_owner=session.has_owner
+        )
+        if not (lines := session.decisions.of(document.key)):
+            return prior
+        if self.redo:
+            lines = list(map(as_redone, lines))
+        decided = Decided(session.registry, lines, document.content_hash, choices_in(entries))
+        waiting = pending(decided, entries)
+        if session.has_owner:
+            give_way_to_owner(session.registry, decided, document, waiting)
+        unwritten = frozenset(tag for tag, said in decided.has.items() if said in waiting)
+        verdicts = with_accepted(session.registry, verdicts, decided.accepted)
+        return replace(prior, verdicts=verdicts, decided=decided, unwritten=unwritten)
+
+    def decided(self, subject: Document) -> Decided:
+        """Return what people have decided about a subject, whatever `redo` says."""
+        session = self.session
+        chosen = choices_in(session.state.journal.of_subject(subject.key))
+        lines = session.decisions.of(subject.key)
+        return Decided(session.registry, lines, subject.content_hash, chosen)
 
     def changes_for(
         self, documents: Iterable[Document], requests: Requests = NO_REQUESTS
@@ -153,18 +153,28 @@ class Planner:
             if change or not document.readable:
                 self._warn(*obstacles(document))
             return None
-        if prior.history.taken_off or prior.history.put_back:
-            unopposed = plan_document(registry, document, prior.without_objections(), requests)
-            if unopposed != change:
+        if self.redo and change and prior.decided:
+            change = self.as_redo(change, document)
+        elif prior.decided.withheld or prior.decided.kept:
+            unopposed = self._with_redo().prior(document)
+            if plan_document(registry, document, unopposed, requests) != change:
                 self._warn(Finding("withheld", "warning", WITHHELD, document.id))
         after = change.applied_to(document.tags) if change else document.tags
-        if prior.word:
-            self._warn(*_about_the_word(registry, prior.word, document, change, after))
+        if prior.decided:
+            self._warn(*_about_decisions(registry, prior.decided, document, change, after))
         if document.front_matter:
             # A tag that a person had taken off has its own warning.
-            accounted = {*document.tags, *after, *prior.history.taken_off, *prior.word.lacks}
+            accounted = {*document.tags, *after, *prior.decided.withheld, *prior.decided.lacks}
             self._warn(*uncopied(registry, document, after, accounted, self._now))
         return change
+
+    def as_redo(self, change: Change, subject: Document) -> Change:
+        """Return the change, marked where it goes against a revert or a removal."""
+        decided = self.decided(subject)
+        added = (change.becomes or UNSET) if change.is_to_setting else change.add
+        redone = [tag for tag in added if decided.is_withheld(tag)]
+        redone += [tag for tag in change.remove if tag in decided.kept]
+        return replace(change, redone=tuple(redone))
 
     def note_unread(self, document_id: str, error: DocumentError) -> None:
         """Record that the store would not give a document's text."""
@@ -177,47 +187,31 @@ class Planner:
     def _warn(self, *warnings: Finding) -> None:
         self.warnings.update(dict.fromkeys(warnings))
 
-    def _noting_renamed(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Pass a whole listing on, and warn where a person's word seems left under an old id."""
-        statements = self.session.decisions.statements
-        owners = {each.hash: id for id, said in statements.items() for each in said}
-        unlisted, twins = set(statements), {}
+    def _with_redo(self) -> Self:
+        other = copy(self)
+        other.redo = True
+        return other
+
+    def _noting_orphans(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Pass a whole listing on, and warn of decisions that seem meant for another id."""
+        log = self.session.decisions
+        path, decided = display_path(log.path), log.ids()
+        unlisted, twins = set(decided), {}
         for document in documents:
             unlisted.discard(document.id)
-            if document.content_hash in owners and document.id not in statements:
-                twins[owners[document.content_hash]] = document.id
+            if document.content_hash in log.texts and document.id not in decided:
+                twins[log.texts[document.content_hash]] = document.id
             yield document
         for old in sorted(unlisted & twins.keys()):
             message = (
-                f'it has the text of "{old}", which is gone and had a person\'s word. If it '
-                f"was renamed, change the id in {display_path(self.session.decisions.path)}"
+                f'it has the text of "{old}", which is gone and had a decision. If it was '
+                f"renamed, change the id in {path}"
             )
             self._warn(Finding("word-left-behind", "warning", message, twins[old]))
-
-    def _correction_of(self, document: Document) -> Statement | None:
-        session = self.session
-        if document.id in session.skips or not document.readable:
-            return None
-        if not session.decisions.of(document.id):
-            written = session.state.journal.last_tags(document.id)
-            if written is None or written == set(document.tags):
-                return None
-        return found_in_place(session.registry, document, self.prior(document), statement_date())
-
-    def _save(self, found: list[Statement]) -> None:
-        path = display_path(self.session.decisions.path)
-        try:
-            self.session.decisions.save()
-        except OSError as error:  # As in a checkout that cron may only read.
-            message = f"a person's correction could not be kept in {path}: {error.strerror}"
-            self._warn(*(Finding("word-not-kept", "warning", message, each.id) for each in found))
-            return
-        for each in found:
-            message = (
-                f"someone put {', '.join(each.add)} in place of {', '.join(each.remove)}, and that "
-                f"is now a person's word. Commit {path}"
-            )
-            self._warn(Finding(REPLACED, "warning", message, each.id, each.remove[0]))
+        for number, typed in log.typed:
+            if typed.id in unlisted:
+                message = f"{path}:{number} decides on it, and the store has no such document"
+                self._warn(Finding("word-left-behind", "warning", message, typed.id))
 
 
 def _left_undone(registry: Registry, document: Document, editor: TagEditor) -> Iterator[Finding]:
@@ -229,29 +223,27 @@ def _left_undone(registry: Registry, document: Document, editor: TagEditor) -> I
             yield Finding(notice.code, "warning", notice.message, document.id)
 
 
-def _unwritten(word: Word, entries: Iterable[Entry]) -> frozenset[str]:
-    taken_up = {date for entry in entries for date in entry.intent.statements}
-    return frozenset(
-        tag
-        for tag, statement in word.has.items()
-        if statement.awaits_a_run and statement.date not in taken_up
-    )
-
-
-def _about_the_word(
+def _about_decisions(
     registry: Registry,
-    word: Word,
+    decided: Decided,
     document: Document,
     change: Change | None,
     after: Collection[str],
 ) -> Iterator[Finding]:
-    """A warning for each of a person's tags that the document will not have."""
-    for tag in word.missing_from(after):
-        if change is None or tag not in change.remove:
-            message = f"a person gave it {tag}, which would break the registry"
-            if broken := new_violations(registry, after, [*after, tag]):
-                message += f": {explain(registry, broken[0])}"
-            yield Finding("word-unmet", "warning", message, document.id, tag)
-        elif tag not in change.renames:
+    """Yield a warning for each decision that the document will not meet, or that seems a typo."""
+    for tag in decided.missing_from(after):
+        if change and tag in change.renames:
+            continue
+        if change and tag in change.remove:
             message = f"a person gave it {tag}. Delete its line from the plan to keep that"
             yield Finding("word-removed", "warning", message, document.id, tag)
+            continue
+        message = f"a person gave it {tag}, which would break the registry"
+        if broken := new_violations(registry, after, [*after, tag]):
+            message += f": {explain(registry, broken[0])}"
+        yield Finding("word-unmet", "warning", message, document.id, tag)
+    for tag, decision in decided.lacks.items():
+        is_unknown = tag not in document.tags and not registry.read(tag).is_current
+        if decision.is_typed and is_unknown and (hint := did_you_mean(tag, document.tags)):
+            message = f'a line in the decisions log removes "{tag}", which it does not have.{hint}'
+            yield Finding("word-unmet", "warning", message, document.id, tag)

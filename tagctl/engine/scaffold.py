@@ -26,6 +26,7 @@ def create_missing(
         deployment.registry_path.with_name("registry.schema.json"): schema_text().encode(),
         deployment.root / CONTRACT_PATH: bundled("bank_contract.yaml"),
         deployment.root / GATE_PATH: bundled("apply_gate.py"),
+        deployment.root / "taxonomy/.gitattributes": bundled("gitattributes"),
         deployment.root / CONFIG_PATH: bundled("tagctl.toml"),
         deployment.root / "state/README.md": bundled("state-readme.md"),
         deployment.root / "state/.gitignore": bundled("state-gitignore"),

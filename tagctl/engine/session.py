@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 from shlex import quote
+from typing import Any
 
+from tagctl.engine.decisions import catch_up, open_log
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.write.recovery import settle_interrupted_writes
 from tagctl.errors import InputError, TagctlError, closest
-from tagctl.policy.document import Document
+from tagctl.policy.decision import Decision, date_after, new_decision
+from tagctl.policy.document import Document, Key
 from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
-from tagctl.state.decisions import Decisions
+from tagctl.state.decisions import DecisionLog
 from tagctl.state.folder import State, StateFolder
+from tagctl.state.older_decisions import log_older_decisions
 from tagctl.state.skips import Skips, load_skips
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Reader
-from tagctl.targets import Target
+from tagctl.targets import PathTarget, Target
 from tagctl.util.spool import Spool
 
 
@@ -34,9 +38,20 @@ class Session:
     folder: StateFolder
     state: State
     skips: Skips
-    decisions: Decisions
-    is_locked: bool
-    """Whether this session holds the lock."""
+    decisions: DecisionLog
+
+    @property
+    def has_owner(self) -> bool:
+        """Whether the store is a folder of notes, where a change of tags is the owner's own."""
+        return isinstance(self.target, PathTarget) and self.target.kind == "markdown"
+
+    def decide(self, document_id: str, by: str, **said: Any) -> Decision | None:
+        """Add to the log what a person says now about a document, unless that is nothing."""
+        key: Key = ("document", document_id)
+        catch_up(self.decisions, self.registry)
+        decision = new_decision(key, by, date_after(self.decisions.of(key)), **said)
+        self.decisions.append([decision] if decision else [])
+        return decision
 
     def documents(self) -> Iterator[Document]:
         """List the store's documents, and remember which are private."""
@@ -52,19 +67,21 @@ def open_store(target: Target) -> AbstractContextManager[Reader]:
 def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -> Iterator[Session]:
     """Open a target's store and state. Without the lock, the state is only for looking at."""
     registry = deployment.registry
-    skips = load_skips(deployment.skips_path(target))
-    decisions = Decisions(deployment.decisions_path(target), registry)
-    privacy = PrivateDocuments(deployment, target, decisions)
     folder = StateFolder(deployment.state_path(target))
     with open_store(target) as reader:
         # Before the lock, so that a misspelt target leaves no state folder behind.
         reader.confirm()
         require_one_name(deployment, target, reader)
         with folder.locked() if lock else folder.unlocked() as state:
+            # Under the lock, or a run that was just ending could add a line that is never seen.
+            skips = load_skips(deployment.skips_path(target))
+            decisions = open_log(deployment, target)
+            privacy = PrivateDocuments(deployment, target, decisions)
             if lock:
                 deployment.remember(target)
                 settle_interrupted_writes(reader, state.journal)
-            yield Session(target, registry, privacy, reader, folder, state, skips, decisions, lock)
+            log_older_decisions(decisions, state.journal, registry, save=lock)
+            yield Session(target, registry, privacy, reader, folder, state, skips, decisions)
 
 
 def require_one_name(deployment: Deployment, target: Target, reader: Reader) -> None:

@@ -37,7 +37,8 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
             from tagctl.guard import settings
 
             if config.get("deployment"):
-                self._watcher = settings.Watcher(Path(config["deployment"]).expanduser())
+                root = Path(config["deployment"]).expanduser()
+                self._watcher = settings.Watcher(root, config.get("url"))
                 self._watcher.start()
             else:
                 log.warn("off, since HINDSIGHT_API_OPERATION_VALIDATOR_DEPLOYMENT is not set")
@@ -109,7 +110,6 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
             return items
 
     async def _guarded(self, ctx: Any) -> list[Any]:
-        from tagctl.guard.records import skips_of
         from tagctl.guard.retains import Retain, guard_retain
 
         if self._watcher is None:
@@ -118,7 +118,7 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
         if settings.registry is None:
             return list(ctx.contents)
         bank = self._bank(ctx)
-        skips = await asyncio.to_thread(skips_of, self._watcher.root, ctx.bank_id)
+        records = await asyncio.to_thread(self._watcher.records.of, ctx.bank_id)
         retain = Retain(
             ctx.bank_id,
             ctx.contents,
@@ -126,7 +126,8 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
             ctx.document_id,
             may_be_queued=not ctx.request_context.internal,
             writable=await self._writable(ctx),
-            skipped=skips,
+            skipped=records.skips,
+            decisions=records.decisions,
             labelled=frozenset() if settings.allows_irreversible else await bank.labelled(),
         )
         is_guarded = await bank.is_guarded(settings)

@@ -9,6 +9,7 @@ from typing import Any
 from tagctl.bank.labels import is_in
 from tagctl.policy import retain
 from tagctl.policy.check import new_violations
+from tagctl.policy.decided import UNDECIDED, Decided
 from tagctl.policy.dependants import glob_under_new_name
 from tagctl.policy.document import Document
 from tagctl.policy.front_matter import Unreadable
@@ -31,11 +32,18 @@ class Rewriter:
     Args:
         registry: What tags mean, and which are kept.
         labelled: Namespaces in which nothing is added, since a fact could never lose it again.
+        decided: What people have decided about the document, which overrides all else.
     """
 
-    def __init__(self, registry: Registry, labelled: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        labelled: frozenset[str] = frozenset(),
+        decided: Decided = UNDECIDED,
+    ) -> None:
         self._registry = registry
         self._labelled = labelled
+        self._decided = decided
         self._now = datetime.now(UTC)
 
     def rewrite(self, id: str, items: Sequence[Item], row: Row | None) -> list[Item]:
@@ -44,7 +52,11 @@ class Rewriter:
             # A reprocess sends the tags that the document had when it was queued.
             return [_with_tags(item, row["tags"] or ()) for item in items]
         added = self._added(id, items, row)
-        rewritten = [self._rewritten(item, added) for item in items]
+        if self._decided:
+            stored = tags_of([dict(row or {})])
+            rewritten = [self._as_decided(item, added, stored) for item in items]
+        else:
+            rewritten = [self._rewritten(item, added) for item in items]
         if row and _is_append(items):
             return self._with_stored_scopes(rewritten, row)
         return rewritten
@@ -86,6 +98,14 @@ class Rewriter:
         if scopes := item.get("observation_scopes"):
             rewritten["observation_scopes"] = self._respelt_scopes(scopes)
         return rewritten
+
+    def _as_decided(self, item: Item, added: list[str], stored: Sequence[str]) -> Item:
+        """Return an item with its tags as people have decided, whatever it was sent with."""
+        safe = [tag for tag in added if not is_in(self._labelled, tag)]
+        tags = retain.as_decided(self._registry, self._decided, tags_of([item]), safe, stored)
+        own = {*self._respelt([item]), *tags_of([item])}
+        tags = [tag for tag in tags if tag in own or not is_in(self._labelled, tag)]
+        return _with_tags(self._rewritten(item, []), tags)
 
     def _with_stored_scopes(self, items: list[Item], row: Row) -> list[Item]:
         """Give the document's observation scopes to the turns that name none and change no tag.

@@ -1,18 +1,82 @@
 """What people have put on record about a bank, as the guard finds it in taxonomy/."""
 
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 
+from tagctl.errors import InputError
+from tagctl.guard import log
+from tagctl.state.decisions import DecisionLog
 from tagctl.state.skips import Skips, load_skips
 from tagctl.targets import BankTarget, storage_name
 
 
-def skips_of(root: Path, bank: str) -> Skips:
-    """Read the skips of a bank. It blocks, so keep it off the server's event loop."""
-    paths = _files_of(root, "skips", bank)
-    return Skips(skip for path in paths for skip in load_skips(path).values())
+@dataclass(frozen=True)
+class BankRecords:
+    """One bank's skips and decisions."""
+
+    skips: Skips
+    decisions: DecisionLog | None
 
 
-def _files_of(root: Path, folder: str, bank: str) -> list[Path]:
-    """Return the bank's files under any address: a server does not know how tagctl reaches it."""
-    label, _, digest = storage_name(BankTarget("", bank), root).rpartition("-")
-    return sorted((root / "taxonomy" / folder).glob(f"{label}-{'?' * len(digest)}.jsonl"))
+class Records:
+    """Reads a deployment's records as they are at each retain. It blocks, so use a thread.
+
+    Args:
+        root: The deployment.
+        server: The URL by which tagctl reaches this server, if the operator gave it.
+    """
+
+    def __init__(self, root: Path, server: str | None) -> None:
+        self._root = root
+        self._server = server
+        self._logs: dict[Path, DecisionLog] = {}
+        self._skips: dict[Path, Skips] = {}
+        self._told: set[str] = set()
+        self._lock = threading.Lock()
+
+    def of(self, bank: str) -> BankRecords:
+        """Return a bank's records."""
+        with self._lock:
+            skipped = [self._skips_in(path) for path in self._files("skips", bank)]
+            logs = [self._log_in(path) for path in self._files("decisions", bank)]
+        logs = [each for each in logs if not self._is_anothers(each, bank)]
+        if len(logs) > 1:
+            self._tell_once(
+                f"bank {bank!r} has decisions under several addresses, so it follows none. Set "
+                "HINDSIGHT_API_OPERATION_VALIDATOR_URL to the one that tagctl uses for this server"
+            )
+        skips = Skips(skip for each in skipped for skip in each.values())
+        return BankRecords(skips, logs[0] if len(logs) == 1 else None)
+
+    def _files(self, folder: str, bank: str) -> list[Path]:
+        """Return the bank's files, under any address unless this server's is known."""
+        name = storage_name(BankTarget(self._server or "", bank), self._root)
+        if not self._server:
+            label, _, digest = name.rpartition("-")
+            name = f"{label}-{'?' * len(digest)}"
+        return sorted((self._root / "taxonomy" / folder).glob(f"{name}.jsonl"))
+
+    def _is_anothers(self, decisions: DecisionLog, bank: str) -> bool:
+        """Whether a log belongs to another bank, whose name is spelt alike in a file's name."""
+        if bank in decisions.banks:
+            return False
+        return any(decisions.path in self._files("decisions", other) for other in decisions.banks)
+
+    def _log_in(self, path: Path) -> DecisionLog:
+        decisions = self._logs.setdefault(path, DecisionLog(path))
+        if decisions.refresh() and decisions.problems:
+            self._tell_once(f"a line does not count: {decisions.problems[0]}")
+        return decisions
+
+    def _skips_in(self, path: Path) -> Skips:
+        try:
+            self._skips[path] = load_skips(path)
+        except (InputError, OSError) as error:
+            self._tell_once(f"the last good skip list stays in use: {error}")
+        return self._skips.get(path, Skips())
+
+    def _tell_once(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            log.warn("%s", message)

@@ -7,8 +7,10 @@ from fnmatch import fnmatchcase
 
 from tagctl.guard import log
 from tagctl.guard.items import Item, Rewriter, Row, remembering, tags_of
+from tagctl.policy.decided import Decided
 from tagctl.policy.retain import kept
 from tagctl.registry.model import Registry
+from tagctl.state.decisions import DecisionLog
 
 # Giving up erases the document's repairs, so this is for a read that hangs, not a busy server.
 SECONDS_FOR_A_DOCUMENT = 20.0
@@ -32,6 +34,7 @@ class Retain:
     """The globs of the tags that the caller may write, if the server limits them."""
     skipped: Container[str] = ()
     """The ids of the documents to leave alone."""
+    decisions: DecisionLog | None = None
     labelled: frozenset[str] = frozenset()
     """The namespaces in which an added tag could never be taken off the facts."""
 
@@ -79,7 +82,8 @@ def _by_document(retain: Retain) -> dict[str, list[int]]:
 def _rewrite(
     registry: Registry, retain: Retain, id: str, items: list[Item], row: Row | None
 ) -> list[Item]:
-    rewriter = Rewriter(registry, retain.labelled)
+    lines = retain.decisions.of(("document", id)) if retain.decisions else []
+    rewriter = Rewriter(registry, retain.labelled, Decided(registry, lines))
     if not id:
         return rewriter.rewrite_unnamed(items)
     if retain.may_be_queued:

@@ -9,6 +9,7 @@ from time import sleep
 from tagctl.errors import TagctlError
 from tagctl.gate import GATE_PATH, allows_irreversible, guarded_banks
 from tagctl.guard import log
+from tagctl.guard.records import Records
 from tagctl.registry.load import MAX_BYTES, REGISTRY_PATH, load_registry
 from tagctl.registry.model import Registry
 from tagctl.util.patterns import glob_matches
@@ -33,9 +34,10 @@ class Settings:
 class Watcher:
     """Follows edits to a deployment's registry and gate. No request ever waits for it."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, server: str | None = None) -> None:
         self.settings = Settings()
         self.root = root
+        self.records = Records(root, server and server.rstrip("/"))
         self._seen: dict[Path, bytes | None] = {}
 
     def start(self) -> None:

@@ -1,4 +1,4 @@
-"""The MCP tool `ingest`: store an agent's text as a page. Its tags are not a person's word."""
+"""The MCP tool `ingest`: store an agent's text as a page. Its tags are no decision."""
 
 import threading
 from collections.abc import Iterator, Sequence

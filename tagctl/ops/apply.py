@@ -9,15 +9,12 @@ from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan
+from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.pages import replaced_page
 from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.result import ApplyResult
 from tagctl.engine.write.run import WriteLimits, open_write_run
-from tagctl.engine.write.undo import (
-    net_write_to,
-    note_what_needs_no_undoing,
-    withdraw_statements,
-)
+from tagctl.engine.write.undo import net_write_to
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.change import Change, loses_a_tag, objection
 from tagctl.policy.revert import is_part_of_inverse
@@ -103,16 +100,12 @@ def _write(
             permit,
             bounds,
             command="apply" if reverts is None else f"revert of {reverts}",
-            models=plan.header.models,
+            source=Source(plan.header.models, plan.date, reverts),
             progress=progress,
             plan_digest=plan.digest,
             pages=_pages_to_put_back(session, plan),
-            reverts=reverts,
         ) as writes:
             progress.start("Writing", len(plan.changes))
-            if reverts is not None:
-                withdraw_statements(session, reverts, plan.changes)
-                note_what_needs_no_undoing(session, reverts, writes.receipt.run)
             writes.write(plan.changes, progress.advance)
     changes = len(plan.changes)
     return ApplyResult(str(target), plan.path, plan.header, changes, writes.receipt, writes.stopped)

@@ -19,6 +19,7 @@ _MARKER = "tagctl-guard.txt"
 _PARTS = (
     *("guard/*.py", "policy/*.py", "registry/*.py"),
     *("bank/__init__.py", "bank/labels.py", "state/__init__.py", "state/skips.py"),
+    "state/decisions.py",
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),
     *("credentials.py", "util/origins.py"),
     *(f"util/{name}.py" for name in ("__init__", "files", "patterns", "times", "validation")),

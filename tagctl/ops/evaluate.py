@@ -139,7 +139,7 @@ def evaluate(
             examples = [*tests, *(replace(each, gaps=()) for each in others)]
         to_load = [example.id for example in examples]
         loaded = load_texts(source, contenders[0].max_document_chars, progress, to_load)
-        has_journal = session.state.journal.written_documents() > 0
+        has_journal = session.state.journal.written_ids() != []
     warnings += planner.unread_warnings()
     if sum(bool(each.labels) for each in examples) >= MAX_EXAMPLES:
         message = f"at most {MAX_EXAMPLES:,} tagged documents are used, the same ones on each run"

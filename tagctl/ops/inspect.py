@@ -10,10 +10,10 @@ from tagctl.engine.session import no_such_document, open_session
 from tagctl.findings import Finding
 from tagctl.policy.author import AGENT_RUN
 from tagctl.policy.change import Origin
+from tagctl.policy.decision import Decision
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
 from tagctl.policy.prior import Prior
-from tagctl.policy.word import Statement
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE, Entry, WriteState
 from tagctl.state.skips import Skip
@@ -38,7 +38,7 @@ class TagOrigin:
 
 @dataclass(frozen=True)
 class Event:
-    """A write in the journal, or a person's statement that the journal does not have."""
+    """A write in the journal, or a decision that the journal does not have."""
 
     date: str
     command: str
@@ -82,10 +82,10 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         if content is None:
             raise no_such_document(session.reader, session.target, document_id)
         planner, journal = Planner(session), session.state.journal
-        (document,) = planner.noting_corrections([content.document])
+        document = content.document
         prior, entries = planner.prior(document), journal.of_subject(document.key)
         commands = {run.id: run.command for run in journal.runs()}
-        statements = session.decisions.of(document.id)
+        lines = session.decisions.of(document.key)
         is_private = TextSource(planner).judge(content).is_private
         private_tags = session.privacy.remembered(document.id)
     registry, skip = session.registry, session.skips.get(document.id)
@@ -99,8 +99,8 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
             for tag in dict.fromkeys(document.all_tags)
         ],
         findings=findings,
-        history=sorted(_events(entries, commands, statements), key=lambda event: event.date[:19]),
-        decided=sorted(prior.word.namespaces),
+        history=sorted(_events(entries, commands, lines), key=lambda event: event.date),
+        decided=sorted(prior.decided.namespaces),
         private=is_private,
         private_tags=sorted(private_tags),
         skip=skip,
@@ -110,8 +110,8 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
 def _origin(
     registry: Registry, tag: str, prior: Prior, entries: list[Entry], commands: dict[int, str]
 ) -> TagOrigin:
-    if said := prior.word.has.get(registry.read(tag).canonical):
-        run = next((e.run for e in reversed(entries) if said.date in e.intent.statements), None)
+    if said := prior.decided.has.get(registry.read(tag).canonical):
+        run = next((e.run for e in reversed(entries) if said.identity in e.intent.decisions), None)
         return TagOrigin(tag, Origin.PERSON.value, said.by, said.date or None, run, said.reason)
     wrote = [e for e in entries if e.state in WROTE and tag in (*e.change.add, *e.change.remove)]
     if not wrote or tag not in wrote[-1].change.add:
@@ -125,28 +125,39 @@ def _origin(
 
 
 def _unheeded(document: Document, prior: Prior) -> Iterator[Finding]:
-    for tag in prior.word.missing_from(document.tags):
+    for tag in prior.decided.missing_from(document.tags):
         message = f"a person gave it {tag}, which the next plan adds"
         yield Finding("erased-tag", "error", message, document.id, tag)
-    for tag in filter(prior.word.forbids, document.tags):
+    for tag in filter(prior.decided.forbids, document.tags):
         message = f'a person ruled out "{tag}", which the next plan removes'
         yield Finding("returned-tag", "error", message, document.id, tag)
 
 
 def _events(
-    entries: list[Entry], commands: dict[int, str], statements: list[Statement]
+    entries: list[Entry], commands: dict[int, str], lines: list[Decision]
 ) -> Iterator[Event]:
-    by_date = {statement.date: statement for statement in statements}
+    by_identity = {each.identity: each for each in lines}
     for entry in entries:
         change = entry.change
-        said = next((by_date[date] for date in entry.intent.statements if date in by_date), None)
-        # A word that needed no write is in the statement alone.
-        tags = said if said and entry.state is WriteState.NOTED else change
+        said = next(filter(None, map(by_identity.get, entry.intent.decisions)), None)
+        add, remove = change.add, change.remove
+        if said and entry.state is WriteState.NOTED:  # It needed no write.
+            add, remove = _given(said), _taken(said)
         reason = change.reason or (said.reason if said else None)
         command, state = commands[entry.run], entry.state.value
-        yield Event(
-            entry.at, command, tags.add, tags.remove, change.releases, entry.run, state, reason
-        )
-    journalled = {date for entry in entries for date in entry.intent.statements}
-    for each in (each for each in statements if each.date not in journalled):
-        yield Event(each.date, each.by, each.add, each.remove, each.releases, reason=each.reason)
+        yield Event(entry.at, command, add, remove, change.releases, entry.run, state, reason)
+    journalled = {uid for entry in entries for uid in entry.intent.decisions}
+    for each in lines:
+        if each.identity not in journalled:
+            command = "undo" if each.ends and each.by != "revert" else each.by
+            yield Event(
+                each.date, command, _given(each), _taken(each), each.releases, reason=each.reason
+            )
+
+
+def _given(decision: Decision) -> tuple[str, ...]:
+    return (*decision.add, *decision.accepted, *decision.kept)
+
+
+def _taken(decision: Decision) -> tuple[str, ...]:
+    return (*decision.remove, *decision.rejected, *decision.dropped, *decision.withheld)

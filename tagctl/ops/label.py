@@ -19,11 +19,10 @@ from tagctl.engine.sweep.classifiers import as_example, load_texts
 from tagctl.engine.sweep.focus import choose_namespaces
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
+from tagctl.policy.decision import Decision
 from tagctl.policy.plan import questions_for
 from tagctl.policy.selector import Selector
-from tagctl.policy.word import BY_LABEL, Statement
 from tagctl.registry.model import Namespace
-from tagctl.state.decisions import statement_date
 
 if TYPE_CHECKING:
     from tagctl.classify.learner.training import Training
@@ -70,7 +69,7 @@ class Labelling:
         self._training = training
         asked = {question.namespace for question in questions}
         self._models = {each: training.fit(each) for each in training.namespaces if each in asked}
-        self._said: dict[Question, tuple[Statement, Example]] = {}
+        self._said: dict[Question, tuple[Decision | None, Example]] = {}
         """Each answer, and the document as the learner had it before."""
 
     @property
@@ -119,18 +118,15 @@ class Labelling:
         if namespace.spec.max and len(add) > namespace.spec.max:
             raise InputError(f"{namespace.name} takes at most {namespace.spec.max}.")
         document = self._listing.get(question.document)
-        statement = Statement(
-            id=question.document,
+        decision = self._planner.session.decide(
+            question.document,
+            "label",
             add=add or tuple(filter(None, [namespace.unclassified_tag])),
             sets=() if add else (namespace.name,),
-            by=BY_LABEL,
-            date=statement_date(),
             hash=document.content_hash if document else None,
         )
-        self._planner.session.decisions.add(statement)
-        self._planner.session.decisions.save()
         before = self._training.documents[question.position]
-        self._said[question] = statement, before
+        self._said[question] = decision, before
         after = (document and as_example(self._planner, (), document)) or before
         gaps = tuple(name for name in before.gaps if name != namespace.name)
         self._learn(question, replace(after, gaps=gaps))
@@ -138,9 +134,9 @@ class Labelling:
     def undo(self, question: Question) -> None:
         """Take back the latest answer, if it was to this question."""
         if question in self._said:
-            statement, before = self._said.pop(question)
-            self._planner.session.decisions.withdraw(question.document, [statement.date])
-            self._planner.session.decisions.save()
+            decision, before = self._said.pop(question)
+            ends = [decision.identity] if decision else []
+            self._planner.session.decide(question.document, "label", ends=ends)
             self._learn(question, before)
 
     def _learn(self, question: Question, example: Example) -> None:

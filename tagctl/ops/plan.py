@@ -16,13 +16,11 @@ from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path,
 from tagctl.engine.session import Listing, Session, open_session, require_matches_in
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
-from tagctl.policy.change import Change
 from tagctl.policy.document import Document
 from tagctl.policy.explain import left_in_text
 from tagctl.policy.requests import Requests, parse_requests
 from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
-from tagctl.state.journal import WROTE
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import HasSavedSearches, read_subjects
 from tagctl.targets import Target
@@ -77,7 +75,7 @@ def plan(
             dependants = Dependants()
             if not selector:
                 dependants = Dependants.read(session.reader, registry, requests)
-            changes.extend(dependants.changes(session, contract, requests, redo))
+            changes.extend(dependants.changes(planner, contract, requests))
             renamed = dependants.found if requests.renames else []
             notes = (
                 list(usage.unmet(chain(chosen, renamed), changes, dependants.labels))
@@ -87,7 +85,7 @@ def plan(
             notes += dependants.warnings
             notes += usage.beyond_reach(session, chosen, changes)
             notes += [*planner.warnings, *planner.unread_warnings()]
-            notes += _add_settings(session, contract, changes, redo)
+            notes += _add_settings(planner, contract, changes)
             proposal = propose(planner, listing, changes, filters)
         proposal.warnings += notes
         return proposal
@@ -98,23 +96,21 @@ def plan(
     return save_and_summarise(deployment, selection.target, whole, path)
 
 
-def _add_settings(
-    session: Session, contract: Contract, changes: Changes, redo: bool
-) -> list[Finding]:
+def _add_settings(planner: Planner, contract: Contract, changes: Changes) -> list[Finding]:
     """Add the changes that meet the bank's contract, and return warnings of those left out."""
-    settings = read_subjects(session.reader, governed(contract))
+    settings = read_subjects(planner.session.reader, governed(contract))
     notes = list(unmendable(contract, settings, "warning"))
-    for change in filter(None, (mend(contract, each) for each in settings.values())):
-        if redo or not _was_reverted(session, change):
-            changes.add(change)
-        else:
+    for setting in settings.values():
+        change = mend(contract, setting)
+        if change is None:
+            continue
+        if planner.redo:
+            changes.add(planner.as_redo(change, setting))
+        elif planner.decided(setting).objection(change, {}):
             notes.append(Finding("withheld", "warning", f"{change.id}: {WITHHELD}"))
+        else:
+            changes.add(change)
     return notes
-
-
-def _was_reverted(session: Session, change: Change) -> bool:
-    writes = [e.change for e in session.state.journal.of_subject(change.key) if e.state in WROTE]
-    return bool(writes) and writes[-1].is_revert and writes[-1].was == change.becomes
 
 
 class _RequestUsage:

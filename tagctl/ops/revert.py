@@ -11,13 +11,14 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.pages import replaced_page
-from tagctl.engine.write.undo import net_of, statements_of
+from tagctl.engine.write.undo import decisions_of_run, net_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, DocumentChange, Origin, change_type, namespace_name
+from tagctl.policy.decided import Decided
+from tagctl.policy.decision import TAG_LISTS
 from tagctl.policy.document import NO_PAGE, Document, Key, absent
 from tagctl.policy.revert import NetWrite, inverse
-from tagctl.policy.word import Word
 from tagctl.state.journal import WROTE, Journal, Run, WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import read_subjects
@@ -97,7 +98,7 @@ def _undo_set(
 
 
 def _runs_to_undo(session: Session) -> list[Run]:
-    """Those that wrote, or that kept a person's word with nothing to write."""
+    """Those that wrote, or that recorded a decision with nothing to write."""
     return [run for run in session.state.journal.runs() if run.written or run.decided]
 
 
@@ -108,12 +109,12 @@ def _undo(session: Session, run: int, filters: Filters) -> Proposal:
         others = read_subjects(session.reader, apart)
         for key, net in part:
             subject = others.get(key) if key in apart else listing.get(key[1])
-            released = statements_of(session, run, key)
+            released = decisions_of_run(session, run, key)
             change, left = (
                 _undo_one(session, run, key, net, subject, released) if net else (None, None)
             )
-            # A page that stays keeps its word.
-            if released and subject and (change or not (net and net.pages)):
+            # A page that stays keeps its decisions.
+            if released and subject and key not in apart and (change or not (net and net.pages)):
                 change = _releasing(
                     session, change or DocumentChange(key[1], was=subject.tags), released
                 )
@@ -147,9 +148,9 @@ def _undo_one(
         return None, moved
     since = (e for e in session.state.journal.of_subject(key) if e.run >= run)
     disturbed = any(entry.state in (WriteState.LOST, WriteState.MISMATCH) for entry in since)
-    others = [each for each in session.decisions.of(key[1]) if each.date not in released]
-    word = Word(session.registry, others if shape.is_to_document else ())
-    change = inverse(session.registry, net, subject, disturbed, word)
+    others = [each for each in session.decisions.of(key) if each.identity not in released]
+    decided = Decided(session.registry, others)
+    change = inverse(session.registry, net, subject, disturbed, decided)
     if net.pages:
         return (
             _if_the_text_was_kept(session, run, change)
@@ -157,7 +158,7 @@ def _undo_one(
             else (None, None if subject.content_hash == net.pages[0] else moved)
         )
     after = change.applied_to(subject.tags) if change else subject.tags
-    if theirs := net.added.intersection(after, word.has):
+    if theirs := net.added.intersection(after, decided.has):
         return change, f"a person has given it {min(theirs)}, and that is kept"
     undone = after == net.before if shape.is_to_setting else net.removed <= set(after)
     return change, None if undone else moved
@@ -173,13 +174,19 @@ def _if_the_text_was_kept(
     return change, None
 
 
-def _releasing(session: Session, change: Change, dates: set[str]) -> Change:
-    """The change, showing the namespaces on which the run's statements are withdrawn."""
+def _releasing(session: Session, change: Change, identities: set[str]) -> Change:
+    """Return the change, showing the namespaces in which it ends the run's decisions."""
     names: set[str] = set()
-    for each in session.decisions.of(change.id):
-        if each.date in dates:
-            named = (*each.add, *each.remove, *each.sets, *each.releases)
+    for each in session.decisions.of(change.key):
+        if each.identity in identities:
+            named = [
+                tag
+                for key in (*TAG_LISTS, "sets", "releases", "renames")
+                for tag in getattr(each, key)
+            ]
             names.update(namespace_name(session.registry, tag) for tag in named)
+    # A decision that only ended others names no tag.
+    names = names or {"decisions"}
     why = {**change.why, **dict.fromkeys(sorted(names), Origin.REVERT)}
     return replace(change, releases=tuple(sorted(names)), why=why)
 
@@ -189,7 +196,7 @@ def _net_writes(journal: Journal, run: int) -> Iterator[tuple[Key, NetWrite | No
     for entry in journal.of_run(run):
         own = [each for each in journal.of_subject(entry.change.key) if each.run == run]
         wrote = [each for each in own if each.state in WROTE]
-        if entry.id == own[0].id and (wrote or any(each.intent.statements for each in own)):
+        if entry.id == own[0].id and (wrote or any(each.intent.decisions for each in own)):
             yield entry.change.key, net_of(wrote)
 
 

@@ -1,10 +1,10 @@
-"""`tagctl review`: a person's word on a classifier's proposals, saved as each is given."""
+"""`tagctl review`: a person's answers to a classifier's proposals, each saved as it is given."""
 
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.classify.excerpt import excerpt
@@ -16,10 +16,10 @@ from tagctl.engine.session import Session, open_session
 from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin, namespace_name, objection
-from tagctl.policy.word import NO_WORD, Statement, Word, statement_in
-from tagctl.state.decisions import Reviewed, statement_date
+from tagctl.policy.decided import Decided
+from tagctl.policy.deciding import needed_by
 from tagctl.state.plans import Changes, Plan, save_plan
-from tagctl.state.skips import Skip, new_skip, save_skips
+from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
 
 EXCERPT_CHARS = 500
 FEWEST_CHECKS = 10
@@ -40,14 +40,13 @@ class ProposedTag:
         return self.confidence if self.confidence is not None else 0.5 * bool(self.quote)
 
 
-@dataclass(frozen=True)
-class _Before:
-    """All that an answer may change of one document."""
+@dataclass
+class _Answer:
+    """All that one answer did to one document."""
 
-    change: Change
-    reviewed: Reviewed | None
-    statements: list[Statement]
-    skip: Skip | None
+    before: Change
+    decisions: list[str] = field(default_factory=list)
+    skips: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Review:
         self._deployment = deployment
         self._session = session
         self._changes = {change.key: change for change in plan.changes}
-        self._answers: list[dict[str, _Before]] = []
+        self._answers: list[dict[str, _Answer]] = []
 
     def proposals(self) -> list[ProposedTag]:
         """Those not yet decided, least sure first."""
@@ -132,14 +131,14 @@ class Review:
         """Keep these proposals, whatever a classifier says later."""
         self._remember(each.document for each in proposals)
         for each in proposals:
-            self._decide(each.document, accepted=each.tag)
+            self._decide(each.document, accepted=[each.tag])
         self._save()
 
     def reject(self, proposals: Sequence[ProposedTag]) -> None:
         """Take these proposals out of the plan, and out of later ones."""
         self._remember(each.document for each in proposals)
         for each in filter(self.is_open, proposals):
-            self._decide(each.document, rejected=each.tag)
+            self._decide(each.document, rejected=[each.tag])
             self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
@@ -164,10 +163,10 @@ class Review:
         if reason := objection(registry, edited, change.was):
             raise InputError(reason)
         self._remember([proposal.document])
-        if statement := statement_in(registry, edited, NO_WORD, "review", statement_date()):
-            refused = (proposal.tag, *self.replaced_by(proposal))
-            ruled_out = tuple(each for each in refused if each != tag)
-            self._session.decisions.add(statement.model_copy(update={"remove": ruled_out}))
+        refused = (proposal.tag, *self.replaced_by(proposal))
+        needed = needed_by(registry, [tag], edited.applied_to(change.was or ()))
+        ruled_out = [each for each in refused if each != tag]
+        self._decide(proposal.document, add=(tag, *needed), remove=ruled_out)
         self._put(edited)
         self._save()
 
@@ -175,37 +174,29 @@ class Review:
         """Put a document on the skip list, and take it out of the plan."""
         skip = new_skip(document, reason)
         self._remember([document])
-        self._session.skips[document] = skip
-        self._save_skips()
+        self._answers[-1][document].skips = True
+        self._save_skip(document, skip)
         del self._changes["document", document]
         self._save()
 
     def undo(self) -> None:
         """Take back the last answer that changed something."""
-        decisions, skips = self._session.decisions, self._session.skips
-        for id, before in self._answers.pop().items():
-            self._changes["document", id] = before.change
-            decisions.statements[id] = before.statements
-            decisions.reviews.pop(id, None)
-            if before.reviewed:
-                decisions.reviews[id] = before.reviewed
-            if id in skips and before.skip is None:
-                del skips[id]
-                self._save_skips()
+        for id, answer in self._answers.pop().items():
+            self._changes["document", id] = answer.before
+            self._session.decide(id, "review", ends=answer.decisions)
+            if answer.skips:
+                self._save_skip(id, None)
         self._save()
 
     def _was_right(self, proposal: ProposedTag) -> bool | None:
-        """What the person said of a proposal. None if they passed it over."""
-        decisions = self._session.decisions
-        reviewed = decisions.reviews.get(proposal.document) or Reviewed(id=proposal.document)
-        word = Word(self._session.registry, decisions.of(proposal.document))
-        if proposal.tag in (*reviewed.rejected, *word.lacks):
+        """Return what the person said of a proposal, or None if they passed it over."""
+        decided = self._decided(proposal.document)
+        if proposal.tag in decided.lacks:
             return False
-        return True if proposal.tag in word.has or self._is_accepted(proposal) else None
+        return True if proposal.tag in (*decided.has, *decided.accepted) else None
 
     def _is_accepted(self, proposal: ProposedTag) -> bool:
-        change = self._changes.get(("document", proposal.document))
-        return change is not None and proposal.tag in self._decision(change).accepted
+        return proposal.tag in self._decided(proposal.document).accepted
 
     def _weakest(
         self, proposals: list[ProposedTag], checked: dict[ProposedTag, bool], precision: float
@@ -224,18 +215,17 @@ class Review:
             yield from (each for each, chance in group.items() if chance < lowest)
 
     def _remember(self, documents: Iterable[str]) -> None:
-        decisions, skips = self._session.decisions, self._session.skips
-        self._answers.append(
-            {
-                id: _Before(change, decisions.reviews.get(id), decisions.of(id), skips.get(id))
-                for id in documents
-                if (change := self._changes.get(("document", id)))
-            }
-        )
+        changes = filter(None, (self._changes.get(("document", id)) for id in documents))
+        self._answers.append({change.id: _Answer(change) for change in changes})
 
-    def _save_skips(self) -> None:
-        session = self._session
-        save_skips(self._deployment.skips_path(session.target), session.skips.values())
+    def _save_skip(self, document: str, skip: Skip | None) -> None:
+        """Change the file as it is now, since a line may have been pulled during the review."""
+        path = self._deployment.skips_path(self._session.target)
+        skips = load_skips(path)
+        skips.pop(document)
+        if skip:
+            skips[document] = skip
+        save_skips(path, skips.values())
 
     def _without(self, change: Change, tag: str) -> Change:
         """What needed the rejected tag goes with it, and what it was to replace stays."""
@@ -264,24 +254,17 @@ class Review:
         if not tags:
             del self._changes[change.key]
 
-    def _decision(self, change: Change) -> Reviewed:
-        old = self._session.decisions.reviews.get(change.id) or Reviewed(id=change.id)
-        lapsed = old.hash != change.content_hash
-        return (
-            old.model_copy(update={"accepted": (), "hash": change.content_hash}) if lapsed else old
-        )
+    def _decided(self, document: str) -> Decided:
+        change = self._changes.get(("document", document))
+        lines = self._session.decisions.of(("document", document))
+        return Decided(self._session.registry, lines, change.content_hash if change else None)
 
-    def _decide(
-        self, document: str, accepted: str | None = None, rejected: str | None = None
-    ) -> None:
-        old = self._decision(self._changes["document", document])
-        yes = {tag for tag in (*old.accepted, accepted) if tag and tag != rejected}
-        no = {tag for tag in (*old.rejected, rejected) if tag and tag != accepted}
-        update = {"accepted": tuple(sorted(yes)), "rejected": tuple(sorted(no))}
-        self._session.decisions.reviews[document] = old.model_copy(update=update)
+    def _decide(self, document: str, **said: Sequence[str]) -> None:
+        text = self._changes["document", document].content_hash
+        if decision := self._session.decide(document, "review", hash=text, **said):
+            self._answers[-1][document].decisions.append(decision.identity)
 
     def _save(self) -> None:
-        self._session.decisions.save()
         self.plan = save_plan(self.plan.path, self.plan.header, Changes(self._changes.values()))
 
 

@@ -114,7 +114,7 @@ def sweep(
                 if not (recheck or focus.selector or sample):
                     contract = deployment.contract_for(one)
                     dependants = Dependants.read(session.reader, session.registry, NO_REQUESTS)
-                    carried = dependants.changes(session, contract, NO_REQUESTS, redo)
+                    carried = dependants.changes(planner, contract, NO_REQUESTS)
                     warnings += dependants.warnings
                 sweeper = Sweeper(planner, listing, carried, options, own_progress)
                 part = sweeper.write(permit, bounds) if permit else sweeper.plan(selection.set_id)

@@ -1,4 +1,4 @@
-"""`tagctl tag`: a person's edit of some documents' tags, which becomes their word."""
+"""`tagctl tag`: a person's edit of some documents' tags, which is recorded as a decision."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,18 +10,20 @@ from tagctl.engine.planner import Planner
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.proposal import plan_path, propose
 from tagctl.engine.session import Listing, Session, no_such_document, open_session
+from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.result import ApplyResult
 from tagctl.engine.write.run import WriteLimits, open_write_run
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.change import Change, loses_a_tag, namespace_name
+from tagctl.policy.decided import Decided
+from tagctl.policy.decision import date_after
 from tagctl.policy.document import IGNORED_TAG, Document
 from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.policy.explain import left_in_text, obstacles
 from tagctl.policy.selector import spellings_on
 from tagctl.policy.typed_tags import from_vault_spelling
-from tagctl.policy.word import Word
 from tagctl.state.plans import Changes, Header
 from tagctl.targets import PathTarget
 
@@ -68,12 +70,13 @@ def tag(
     permit = request_permit(deployment.root, resolved, None) if apply else None
     with open_session(deployment, resolved) as session:
         planner = Planner(session)
-        documents = list(planner.noting_corrections(session.privacy.watch(_read(session, ids))))
+        documents = list(session.privacy.watch(_read(session, ids)))
         _require_removable(session, documents, edit)
-        changes = Changes(change_for_edit(registry, each, edit) for each in documents)
-        warnings = [*planner.warnings, *(w for c in changes for w in _warnings(session, c))]
+        date = date_after(line for each in documents for line in session.decisions.of(each.key))
+        changes = Changes(change_for_edit(registry, each, edit, date) for each in documents)
+        warnings = [w for change in changes for w in _warnings(session, change)]
         warnings += [w for each in documents for w in _left_in_text(session, each, edit)]
-        warnings += [w for each in documents for w in _unseen(session, each, edit)]
+        warnings += [w for each in documents for w in _unseen(each, changes)]
         if path or permit is None:
             listing = Listing(session.documents())
             proposal = propose(planner, listing, changes, deployment.recall_filters(None))
@@ -84,9 +87,12 @@ def tag(
         # Whoever names a document wants it written now, in use or not.
         limits = deployment.config.limits.model_copy(update={"idle": None})
         bounds = WriteLimits(Selection(resolved), limits)
-        bounds.reserve_removals(sum(loses_a_tag(registry, change) for change in changes))
+        removals = sum(loses_a_tag(registry, change) for change in changes)
+        bounds.reserve_removals(
+            removals, remedy=f"set max_removals = {removals} under [limits] in tagctl.toml"
+        )
         with open_write_run(
-            session, permit, bounds, command="tag", models={}, progress=progress
+            session, permit, bounds, command="tag", source=Source({}), progress=progress
         ) as writes:
             progress.start("Writing", len(changes))
             writes.write(changes, progress.advance)
@@ -133,9 +139,10 @@ def _left_in_text(session: Session, document: Document, edit: PersonsEdit) -> It
             yield left_in_text(document, tag)
 
 
-def _unseen(session: Session, document: Document, edit: PersonsEdit) -> Iterator[Finding]:
+def _unseen(document: Document, changes: Changes) -> Iterator[Finding]:
     """The warnings of a note that needs no write, though its program ignores some of its tags."""
-    if change_for_edit(session.registry, document, edit).is_done(document):
+    change = changes.to(document.key)
+    if change and change.is_done(document):
         for notice in (each for each in document.notices if each.code == IGNORED_TAG):
             yield Finding(notice.code, "warning", notice.message, document.id)
 
@@ -155,8 +162,9 @@ def _warnings(session: Session, change: Change) -> Iterator[Finding]:
                 f"with --set, or hand it back with --release {namespace.name}"
             )
             yield Finding("left-empty", "warning", message, change.id, namespace=namespace.name)
-    word = Word(registry, session.decisions.of(change.id))
-    decided = {namespace_name(registry, each) for each in (*word.has, *word.lacks)} | word.exact
-    for name in (name for name in change.releases if name not in decided):
+    decided = Decided(registry, session.decisions.of(change.key))
+    tags = (*decided.has, *decided.lacks, *decided.withheld)
+    named = decided.exact | {namespace_name(registry, each) for each in tags}
+    for name in (name for name in change.releases if name not in named):
         message = f"no person has decided its {name}, so there is nothing to release"
         yield Finding("nothing-to-release", "warning", message, change.id, namespace=name)

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from pathlib import Path
 
 from tagctl.agents.erasers import likely_writer
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target, of_bank
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_in_use, require_times
-from tagctl.engine.planner import REPLACED, Planner
+from tagctl.engine.planner import Planner
 from tagctl.engine.session import open_session, require_some
 from tagctl.errors import InputError
 from tagctl.findings import Finding
@@ -41,8 +40,6 @@ class VerifyResult(Summed):
     deleted: int = 0
     finding_log: FindingLog = field(default_factory=FindingLog)
     has_state: bool = False
-    decision_files: list[Path] = field(default_factory=list)
-    """Those in which a correction that was found is now kept."""
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -53,7 +50,6 @@ class VerifyResult(Summed):
         """Add one bank's result to this sum, and return the figures to list for it."""
         figures = self.add_counts(part, _COUNTS)
         self.finding_log.extend(of_bank(bank, part.finding_log))
-        self.decision_files += part.decision_files
         self.has_state |= part.has_state
         if not (part.has_state and part.checked):
             message = "no write to it is on record here that could be checked"
@@ -117,11 +113,11 @@ def _verify(
         journal, planner = session.state.journal, Planner(session)
         result.deleted = sum(id not in session.skips for id in journal.written_ids())
         listed = require_some(session.documents(), target, allow_empty)
-        for document in planner.noting_corrections(listed):
+        for document in listed:
             result.documents += 1
             is_written = journal.has_written(document.id)
             if document.id in session.skips or not (
-                is_written or session.decisions.of(document.id)
+                is_written or session.decisions.of(document.key)
             ):
                 continue
             result.deleted -= is_written
@@ -129,10 +125,7 @@ def _verify(
                 _check(planner, document, idle, result)
             else:
                 result.finding_log.extend([unreadable(document)])
-        others = (warning for warning in planner.warnings if warning.code != REPLACED)
-        result.finding_log.extend([*others, *planner.unread_warnings()])
-        if session.decisions.was_saved:
-            result.decision_files.append(session.decisions.path)
+        result.finding_log.extend([*planner.warnings, *planner.unread_warnings()])
     return result
 
 
@@ -152,9 +145,11 @@ def _check(
         result.to_classify += bool(lost.outdated)
     result.finding_log.extend(errors)
     for tag in lost.replaced:
-        if not prior.word.missing_from(document.tags):
-            message = f"someone put another value in place of {tag}, and it stays"
-            result.finding_log.extend([Finding(REPLACED, "warning", message, document.id, tag)])
+        if not prior.decided.missing_from(document.tags):
+            message = f"someone has replaced or deleted {tag}, and that stays"
+            result.finding_log.extend(
+                [Finding("replaced-tag", "warning", message, document.id, tag)]
+            )
     if errors and prior.history.erasures:
         suspect = likely_writer(
             document, is_in_a_bank=isinstance(planner.session.target, BankTarget)
@@ -176,8 +171,10 @@ def _losses(planner: Planner, document: Document, prior: Prior) -> Losses:
 
 
 def _errors(document: Document, lost: Losses, prior: Prior) -> list[Finding]:
-    theirs = [tag for tag in prior.word.missing_from(document.tags) if tag not in prior.unwritten]
-    ruled_out = [] if prior.unwritten else filter(prior.word.forbids, document.tags)
+    theirs = [
+        tag for tag in prior.decided.missing_from(document.tags) if tag not in prior.unwritten
+    ]
+    ruled_out = [] if prior.unwritten else filter(prior.decided.forbids, document.tags)
     errors = [
         *(("erased-tag", tag, f"{tag} is gone, though a person gave it") for tag in theirs),
         *(("erased-tag", tag, f"{tag} is gone") for tag in lost.missing),

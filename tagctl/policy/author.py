@@ -8,7 +8,7 @@ AGENT_RUN = "mcp"
 
 @dataclass(frozen=True)
 class Author:
-    """Whether the tags are a person's word, and the remedies that an error may offer."""
+    """Whether the tags are a person's decision, and the remedies that an error may offer."""
 
     is_person: bool
     tag_option: str

@@ -39,6 +39,8 @@ _TAGCTL_ORIGINS = frozenset(Origin) - {Origin.PERSON}
 
 MAY_EMPTY = (Origin.REMOVE, Origin.RESTORE, Origin.PERSON, Origin.RULE)
 """The origins of a removal that may leave a required namespace with no value."""
+UNSET = ("null",)
+"""What stands in a decision for the value of a setting that has none."""
 
 
 class Action(NamedTuple):
@@ -77,13 +79,17 @@ class Change(ABC):
     confidence: Mapping[str, float] = field(default_factory=dict)
     quotes: Mapping[str, str] = field(default_factory=dict)
     bank: str | None = None
-    """In a plan for several."""
+    """Its bank, in a plan for several banks."""
     sets: tuple[str, ...] = ()
     """Namespaces in which a person wants the tags of `add`, and no others."""
     releases: tuple[str, ...] = ()
-    """Namespaces on which a person's word is withdrawn."""
+    """Namespaces that go back to rules and classifiers."""
     reason: str | None = None
-    """A person's."""
+    """The reason given with `--reason`."""
+    date: str | None = None
+    """When a person made this edit with `tag` or `ingest`."""
+    redone: tuple[str, ...] = ()
+    """The tags on which `--redo` goes against a revert or a removal."""
     copied: tuple[str, ...] = ()
     """The added tags that come from the text's front matter, and will follow it."""
     page: str | None = None
@@ -132,7 +138,7 @@ class Change(ABC):
 
     @property
     def is_personal(self) -> bool:
-        """Whether any of it is a person's word."""
+        """Whether any of it is a person's own edit."""
         is_typed = any(map(self.is_by_a_person, (*self.add, *self.remove)))
         return is_typed or bool(self.sets or self.releases)
 
@@ -176,6 +182,9 @@ class Change(ABC):
                 yield Action("add", tag)
         yield from (Action("remove", tag) for tag in self.remove if tag not in renames)
         yield from (Action("release", name) for name in self.releases)
+        for old, new in self.renames.items():
+            if old not in self.remove and self.why.get(old) == Origin.RENAME:
+                yield Action("follow", old, new)
 
 
 class TagSetChange(Change):

@@ -61,7 +61,7 @@ def parse_edit(
     return edit
 
 
-def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit) -> Change:
+def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit, date: str) -> Change:
     """The edit as a change to one document. Raises InputError if the registry forbids it."""
     tag_for = document.program.tag_for
     edit = replace(edit, add=tuple(map(tag_for, edit.add)), remove=tuple(map(tag_for, edit.remove)))
@@ -84,10 +84,11 @@ def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit) -
         add=edit.add,
         remove=tuple(remove),
         why=dict.fromkeys([*edit.add, *remove, *edit.releases], str(Origin.PERSON)),
-        was=document.tags,  # With no hash, since a person's word holds when the text grows.
+        was=document.tags,  # With no hash, since a decision holds when the text grows.
         sets=edit.sets,
         releases=edit.releases,
         reason=edit.reason,
+        date=date,
     )
     if reason := objection(registry, change, document.tags):
         broken = new_violations(registry, document.tags, change.applied_to(document.tags))

@@ -3,15 +3,23 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tagctl.policy.change import MAY_EMPTY, Change, Origin, change_to, namespace_name
+from tagctl.policy.change import (
+    MAY_EMPTY,
+    Change,
+    DocumentChange,
+    Origin,
+    change_to,
+    namespace_name,
+)
 from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
+from tagctl.policy.deciding import new_names_in
 from tagctl.policy.dependants import new_names
 from tagctl.policy.document import Document, renamed_scopes
 from tagctl.policy.losses import losses
 from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
-from tagctl.policy.verdict import Abstained, Labelled, family
+from tagctl.policy.verdict import Abstained, Labelled
 from tagctl.registry.model import Defect, Namespace, Registry
 from tagctl.registry.schema import RuleSpec
 from tagctl.util.patterns import glob_matches
@@ -21,7 +29,7 @@ NO_REQUESTS = Requests()
 
 
 class TagEditor:
-    """Edits one document's tags: a person's word, restores, requests, repairs, then rules."""
+    """Edits one document's tags: decisions, restores, requests, repairs, then rules."""
 
     def __init__(
         self,
@@ -44,8 +52,9 @@ class TagEditor:
         self.unwritable: dict[str, str] = {}
         """The tags left out because the document's program would not read them, and why."""
         self.losses = losses(registry, document, prior)
-        if prior.word:
-            self._keep_word()
+        self._followed = new_names_in(registry, prior.decided, self._requests)
+        if prior.decided:
+            self._keep_decisions()
         for tag in self.losses.withdrawn:
             self._try([], [tag], Origin.RULE)
         if self.losses.erased:
@@ -75,33 +84,46 @@ class TagEditor:
         return True
 
     def is_rejected(self, tag: str, namespace: Namespace) -> bool:
-        """A rejection stands, but another classifier or a new text gets a fresh hearing."""
-        if tag in self._prior.rejected:
+        """Whether a classifier may not give this tag."""
+        classifier = self._prior.models.get(namespace, "")
+        if not self._prior.decided.allows_adding(tag, Origin.MODEL, classifier):
             return True
-        write = self._prior.history.taken_off.get(tag)
-        if write is None or self._requests.naming(self._registry, tag):
-            return self._unwanted(tag)
-        chooser = self._prior.written.get(tag, "" if write.why.get(tag) == Origin.REVERT else None)
-        if chooser is None or write.content_hash != self._document.content_hash:
-            return False
-        return family(chooser) in ("", family(self._prior.models.get(namespace, "")))
+        return self._unwanted(tag)
 
     def change(self) -> Change | None:
-        """The change that the edits come to, if any."""
+        """Return the change that the edits come to, if any."""
         document = self._document
-        if self._requests and (erased := self._prior.word.missing_from(document.tags)):
-            # A request must reach a person's tag even while that is erased, or it would come back.
-            requested = [t for t in erased if self._why.get(t) in (Origin.RENAME, Origin.REMOVE)]
-            document = replace(document, tags=(*document.tags, *requested))
         change = change_to(document, self.tags, self._why, self._renames)
+        if self._requests and self._prior.decided:
+            change = self._with_decisions_following(change)
         if change is None:
             return None
-        if document is not self._document:
-            change = replace(change, was=self._document.tags)
         if copied := self._copied.intersection(change.add):
             change = replace(change, copied=tuple(sorted(copied)))
         change = self._with_evidence(change)
         return self._with_scopes(change) if document.explicit_scopes else change
+
+    def _with_decisions_following(self, change: Change | None) -> Change | None:
+        """Have the requests reach decisions too, even those on tags that the document lacks."""
+        registry, document = self._registry, self._document
+        left = {registry.read(tag).canonical for tag in self.tags}
+        renames = {old: new for old, new in self._followed.items() if old not in left}
+        erased = self._prior.decided.missing_from(document.tags)
+        removed = [tag for tag in erased if self._why.get(tag) == Origin.REMOVE]
+        if not (renames or removed):
+            return change
+        change = change or DocumentChange(
+            document.id, was=document.tags, content_hash=document.content_hash
+        )
+        why = dict.fromkeys(renames, str(Origin.RENAME)) | dict.fromkeys(
+            removed, str(Origin.REMOVE)
+        )
+        return replace(
+            change,
+            remove=(*change.remove, *removed),
+            renames={**change.renames, **renames},
+            why={**change.why, **why},
+        )
 
     def _with_scopes(self, change: Change) -> Change:
         """Return the change with the document's observation scopes following its tags."""
@@ -129,18 +151,18 @@ class TagEditor:
             else change
         )
 
-    def _keep_word(self) -> None:
+    def _keep_decisions(self) -> None:
         """Give back a person's tags, with any that a reviewer accepted beside them."""
-        prior, word = self._prior, self._prior.word
-        add, remove = word.missing_from(self.tags), word.unwanted_in(self.tags)
+        prior, decided = self._prior, self._prior.decided
+        add, remove = decided.missing_from(self.tags), decided.unwanted_in(self.tags)
         # Together first: two tags that need each other can only come at once.
         if not self._try(add, remove, Origin.RESTORE):
             for name in dict.fromkeys(map(self._namespace_of, (*remove, *add))):
                 own = [[t for t in tags if self._namespace_of(t) == name] for tags in (add, remove)]
                 self._try(own[0], own[1], Origin.RESTORE)
         self._why |= {tag: Origin.PERSON for tag in prior.unwritten if tag in self._why}
-        for tag in sorted(prior.accepted):
-            if self._namespace_of(tag) in word.namespaces and tag not in self.tags:
+        for tag in sorted(decided.accepted):
+            if self._namespace_of(tag) in decided.namespaces and tag not in self.tags:
                 self._try([tag], [], Origin.MODEL)
 
     def _restore(self) -> None:
@@ -177,7 +199,7 @@ class TagEditor:
 
     def _repair(self) -> None:
         for reading in [self._registry.read(tag) for tag in self.tags]:
-            is_due = reading.repairable and reading.tag not in self._prior.history.put_back
+            is_due = reading.repairable and reading.tag not in self._prior.decided.kept
             if is_due and self._is_writable(reading.canonical):
                 origin = Origin.ALIAS if reading.defect is Defect.ALIASED else Origin.DEPRECATED
                 self._edit([reading.canonical], [reading.tag], origin)
@@ -193,6 +215,7 @@ class TagEditor:
                 tags = self.all_tags
                 given = tags_from(self._registry, rule, self._document, tags, self._prior.now)
                 add = [t for t in given if not (t in tags or t in in_body or self._unwanted(t))]
+                add = [t for t in add if self._prior.decided.allows_adding(t, Origin.RULE)]
                 if add and not self._try(add, [], Origin.RULE):
                     for tag in add:
                         self._try([tag], [], Origin.RULE)
@@ -221,7 +244,7 @@ class TagEditor:
         proposals = {}
         placeholders = self._prior.placeholders(self._registry.classifiable)
         filled = {self._registry.read(tag).namespace for tag in self.tags}
-        closed = set(self._prior.word.namespaces)
+        closed = set(self._prior.decided.namespaces)
         in_body = (self._registry.read(tag).namespace for tag in self._document.body_tags)
         closed.update(namespace.name for namespace in in_body if namespace)
         for namespace in (ns for ns in self._registry.classifiable if ns.name not in closed):
@@ -239,9 +262,11 @@ class TagEditor:
         return proposals
 
     def _unwanted(self, tag: str) -> bool:
-        """Whether a person took this tag off the document, or is doing so now."""
-        taken_off = tag in self._prior.history.taken_off or tag in self.losses.replaced
-        return taken_off or self._requests.naming(self._registry, tag) is not None
+        """Whether someone has replaced this tag, or a request is about to rule it out."""
+        for old, new in self._followed.items():
+            if new == tag and not self._prior.decided.allows_adding(old, Origin.RULE):
+                return True
+        return tag in self.losses.replaced or self._requests.naming(self._registry, tag) is not None
 
     def _try(
         self, add: Sequence[str], remove: Sequence[str], origin: Origin, required: bool = False
@@ -249,7 +274,7 @@ class TagEditor:
         """Make an edit unless it adds a violation. Only a plain removal may leave a gap."""
         if any(self._registry.read(tag).is_template for tag in add):
             return False
-        if self._prior.word and self._overrules_a_person(add, remove, origin):
+        if self._prior.decided and self._overrules_a_person(add, remove, origin):
             return False
         may_empty = origin in MAY_EMPTY and not required
         violations = self._violations(add, remove)
@@ -277,11 +302,11 @@ class TagEditor:
     def _overrules_a_person(
         self, add: Sequence[str], remove: Sequence[str], origin: Origin
     ) -> bool:
-        word = self._prior.word
-        takes_theirs = any(self._registry.read(tag).canonical in word.has for tag in remove)
+        decided = self._prior.decided
+        takes_theirs = any(self._registry.read(tag).canonical in decided.has for tag in remove)
         if takes_theirs and origin in (Origin.RENAME, Origin.REMOVE):
-            return False  # The operator's request is the later word.
-        return any(tag in word.has for tag in remove) or any(map(word.forbids, add))
+            return False  # The operator's request is the later decision.
+        return any(tag in decided.has for tag in remove) or any(map(decided.forbids, add))
 
     def _namespace_of(self, tag: str) -> str:
         return namespace_name(self._registry, tag)

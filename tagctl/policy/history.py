@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from tagctl.policy.change import Change, Origin
 
-_AUTOMATIC = (
-    Origin.ALIAS, Origin.DEPRECATED, Origin.RULE, Origin.MODEL, Origin.RESTORE, Origin.INGEST,
-)  # fmt: skip
 # These take a tag off because of one text, so it may well come back with the next.
 _PASSING = (Origin.REVERT, Origin.RULE, Origin.INGEST)
 _RESPELLINGS = (Origin.ALIAS, Origin.DEPRECATED, Origin.RENAME)
@@ -18,7 +15,6 @@ class Source(NamedTuple):
     """How a tag first came to a document, whatever restored or respelt it since."""
 
     origin: str | None
-    """None if a person typed it into a plan, before such lines were kept as their word."""
     content_hash: str | None
     is_copied: bool
 
@@ -32,10 +28,6 @@ class History:
     """Like `added`: each tag whose last write still stands, with that write."""
     sources: dict[str, Source] = field(default_factory=dict)
     """For each tag that tagctl gave, and did not merely respell."""
-    taken_off: dict[str, Change] = field(default_factory=dict)
-    """Tags that a person had removed, by a revert or on request, with that write."""
-    put_back: set[str] = field(default_factory=set)
-    """Tags that a revert returned."""
     erasures: int = 0
     """How often a write found an earlier one undone."""
 
@@ -63,21 +55,15 @@ def replay(writes: Iterable[Change]) -> History:
         for tag in write.remove:
             if displaced := history.added.pop(tag, None):
                 earlier[tag] = displaced
-            history.put_back.discard(tag)
             history.removed.pop(tag, None)
-            if write.why.get(tag) not in _AUTOMATIC and write.page is None:
-                history.taken_off[tag] = write
             if write.why.get(tag) not in _PASSING:
                 history.removed[tag] = write
         for tag in (*write.add, *_given_again(write)):
-            history.taken_off.pop(tag, None)
             history.removed.pop(tag, None)
             if write.why.get(tag) != Origin.REVERT:
                 history.added[tag] = write
                 _note_source(history, write, tag)
-                continue
-            history.put_back.add(tag)
-            if tag in earlier:
+            elif tag in earlier:
                 history.added[tag] = earlier.pop(tag)
     return history
 
@@ -100,7 +86,7 @@ def _forget_what_is_superseded(history: History, write: Change) -> None:
         if tag.partition(":")[0] in refilled or write.page is not None:
             del history.added[tag]
     if (released := set(write.releases)) and not write.is_revert:
-        for record in (history.added, history.removed, history.taken_off, history.sources):
+        for record in (history.added, history.removed, history.sources):
             for tag in [tag for tag in record if released & {tag, tag.partition(":")[0]}]:
                 del record[tag]
 

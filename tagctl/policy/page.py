@@ -7,16 +7,16 @@ from tagctl.errors import InputError
 from tagctl.policy.author import Author
 from tagctl.policy.change import Change, Origin, PageChange, namespace_name
 from tagctl.policy.check import MISSING_REQUIRED, TOO_MANY_VALUES
+from tagctl.policy.decided import Decided
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags
 from tagctl.policy.typed_tags import as_sentence, check_typed, current_tag, why_not_for_agents
-from tagctl.policy.word import Word
 from tagctl.registry.model import Registry
 
 INGEST = "ingest"
-"""The `by` of the statement that `ingest --tag` makes."""
+"""The `by` of the decision that `ingest --tag` makes."""
 
 
 def id_for(title: str) -> str:
@@ -24,9 +24,9 @@ def id_for(title: str) -> str:
     return title.lower().replace(" ", "-")
 
 
-def superseded(word: Word, given: Collection[str]) -> tuple[str, ...]:
+def superseded(decided: Decided, given: Collection[str]) -> tuple[str, ...]:
     """The tags that an earlier ingest gave, and that a new one does not."""
-    return tuple(tag for tag, said in word.has.items() if said.by == INGEST and tag not in given)
+    return tuple(tag for tag, said in decided.has.items() if said.by == INGEST and tag not in given)
 
 
 def plan_page(
@@ -40,13 +40,13 @@ def plan_page(
 ) -> Change:
     """The change that stores a page with the given tags, its front matter's and the rules'.
 
-    `page` has its text's front matter and no tags. `prior.word` is what people said of the old
+    `page` has its text's front matter and no tags. `prior.decided` is what people said of the old
     page and still stands, and `kept` are old tags that stay whatever the new page brings.
     Raises InputError if the tags would not pass an audit.
     """
-    word = prior.word
-    stated = [tag for tag in _stated(registry, page, given, author) if not word.forbids(tag)]
-    given = [tag for tag in given if not word.forbids(tag)]
+    decided = prior.decided
+    stated = [tag for tag in _stated(registry, page, given, author) if not decided.forbids(tag)]
+    given = [tag for tag in given if not decided.forbids(tag)]
     _require_room(registry, [*given, *stated, *kept])
     # Whatever tagctl does not govern stays, unless the new page brings its own.
     brought = {namespace_name(registry, tag) for tag in given}
@@ -56,16 +56,16 @@ def plan_page(
         if not _is_governed(registry, tag) and namespace_name(registry, tag) not in brought
     ]
     editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs, *kept)), prior)
-    if not author.is_person and (lost := word.missing_from(editor.tags)):
+    if not author.is_person and (lost := decided.missing_from(editor.tags)):
         raise InputError(f"a person gave this page {lost[0]}, and these tags do not go with that.")
     _require_valid(registry, editor.tags, [*theirs, *kept], author)
     given = [tag for tag in given if tag in editor.tags]
     added = [tag for tag in editor.tags if tag not in old.tags]
-    why = {tag: str(Origin.RESTORE if tag in word.has else Origin.RULE) for tag in added}
+    why = {tag: str(Origin.RESTORE if tag in decided.has else Origin.RULE) for tag in added}
     why |= {tag: str(Origin.INGEST) for tag in old.tags if tag not in editor.tags}
     for tag in given:
-        is_a_word = author.is_person and not registry.read(tag).external
-        why[tag] = str(Origin.PERSON if is_a_word else Origin.INGEST)
+        is_a_decision = author.is_person and not registry.read(tag).external
+        why[tag] = str(Origin.PERSON if is_a_decision else Origin.INGEST)
     return PageChange(
         id=page.id,
         add=tuple(dict.fromkeys([*given, *added])),
@@ -100,7 +100,7 @@ def _stated(
 
 
 def _require_room(registry: Registry, tags: Collection[str]) -> None:
-    """Raise before a person's word can push out a tag that the page itself asks for."""
+    """Raise before a decision can push out a tag that the page itself asks for."""
     for finding in check_typed(registry, tags):
         if finding.code == TOO_MANY_VALUES:
             raise InputError(as_sentence(finding.message))

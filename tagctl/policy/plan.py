@@ -4,19 +4,19 @@ from collections.abc import Collection, Sequence
 
 from tagctl.policy.change import Change
 from tagctl.policy.check import MISSING_REQUIRED, check
+from tagctl.policy.decided import UNDECIDED, Decided
 from tagctl.policy.document import Document
 from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.prior import Prior
 from tagctl.policy.requests import Requests
 from tagctl.policy.verdict import Abstained
-from tagctl.policy.word import NO_WORD, Word
 from tagctl.registry.model import Namespace, Registry
 
 
 def plan_document(
     registry: Registry, document: Document, prior: Prior, requests: Requests = NO_REQUESTS
 ) -> Change | None:
-    """Planning the result again changes nothing."""
+    """Return the change that a document needs. Planning the result again gives none."""
     editor = TagEditor(registry, document, prior, requests)
     editor.take_verdicts()
     return editor.change()
@@ -26,10 +26,10 @@ def open_namespaces(
     registry: Registry,
     tags: Collection[str],
     chosen: Sequence[Namespace] = (),
-    word: Word = NO_WORD,
+    decided: Decided = UNDECIDED,
 ) -> list[Namespace]:
     """The namespaces that a sweep asks about for these tags: none if it passes them by."""
-    empty = empty_namespaces(registry, tags, chosen, word)
+    empty = empty_namespaces(registry, tags, chosen, decided)
     if chosen:
         return empty
     if not any(namespace.spec.required for namespace in registry.classifiable):
@@ -46,7 +46,7 @@ def questions_for(
     editor = TagEditor(registry, document, prior)
     tags = set(editor.all_tags) - prior.placeholders(unasked)
     find_gaps = empty_namespaces if editor.losses.outdated else open_namespaces
-    gaps = find_gaps(registry, tags, chosen, prior.word)
+    gaps = find_gaps(registry, tags, chosen, prior.decided)
     return [namespace for namespace in gaps if namespace in unasked]
 
 
@@ -58,15 +58,16 @@ def is_undecided(
     editor.take_verdicts()
     return any(
         namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
-        for namespace in open_namespaces(registry, editor.all_tags, chosen, prior.word)
+        for namespace in open_namespaces(registry, editor.all_tags, chosen, prior.decided)
     )
 
 
 def empty_namespaces(
-    registry: Registry, tags: Collection[str], chosen: Sequence[Namespace], word: Word
+    registry: Registry, tags: Collection[str], chosen: Sequence[Namespace], decided: Decided
 ) -> list[Namespace]:
     """A model's namespaces that have no value, and on which no person has spoken."""
     filled = {registry.read(tag).namespace for tag in tags}
-    closed = word.namespaces if word else ()
     candidates = chosen or registry.classifiable
-    return [each for each in candidates if each not in filled and each.name not in closed]
+    return [
+        each for each in candidates if each not in filled and each.name not in decided.namespaces
+    ]

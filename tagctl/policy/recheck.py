@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tagctl.findings import Finding
-from tagctl.policy.change import Change, Origin
+from tagctl.policy.change import Change
 from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
@@ -21,7 +21,7 @@ def open_to_doubt(
 ) -> list[str]:
     """Those of a document's tags in a namespace that a classifier may overrule."""
     readings = [each for each in map(registry.read, document.tags) if each.namespace is namespace]
-    if not readings or namespace.name in prior.word.namespaces:
+    if not readings or namespace.name in prior.decided.namespaces:
         return []
     rules = registry.spec.rules
     by_rule = {
@@ -30,9 +30,9 @@ def open_to_doubt(
     return [
         each.canonical
         for each in readings
-        if each.canonical not in (*by_rule, *prior.accepted)
+        if each.canonical not in (*by_rule, *prior.decided.accepted)
         and _is_for_a_model(namespace, each)
-        and not _was_given_by_a_person(prior, each.tag)
+        and not prior.history.is_copied(each.tag)
     ]
 
 
@@ -77,8 +77,3 @@ def _is_for_a_model(namespace: Namespace, reading: ResolvedTag) -> bool:
     value = reading.canonical.partition(":")[2]
     is_wrong = not reading.is_current or value == namespace.spec.unclassified
     return value in namespace.offered or (is_wrong and not reading.is_reserved)
-
-
-def _was_given_by_a_person(prior: Prior, tag: str) -> bool:
-    source = prior.history.sources.get(tag) if tag in prior.history.added else None
-    return source is not None and (source.origin in (None, Origin.PERSON) or source.is_copied)

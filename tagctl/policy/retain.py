@@ -1,10 +1,12 @@
-"""What the guard adds to a retain's tags. It takes none away, and respells them at most."""
+"""What the guard adds to a retain's tags. Only a person's decision takes one away."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from tagctl.policy.check import BROKEN_CONSTRAINT, TOO_MANY_VALUES, new_violations
+from tagctl.policy.change import Origin
+from tagctl.policy.check import BROKEN_CONSTRAINT, TOO_MANY_VALUES, check, new_violations
+from tagctl.policy.decided import Decided
 from tagctl.policy.document import Document
 from tagctl.policy.editor import TagEditor
 from tagctl.policy.prior import Prior
@@ -35,7 +37,7 @@ def added_to_append(registry: Registry, sent: Sequence[str], stored: Sequence[st
         namespace = registry.read(tag).namespace
         if namespace not in filled or _may_join_others(registry, tag):
             offered.append(tag)
-    return _fitting(registry, sent, offered)
+    return _fitting(registry, sent, offered, stored)
 
 
 def added_to_new(registry: Registry, sent: Document, now: datetime) -> list[str]:
@@ -57,9 +59,31 @@ def added_to_replacement(
     for tag in kept(registry, stored.tags):
         if registry.read(tag).namespace not in filled and tag not in withdrawn:
             offered.append(tag)
-    added += _fitting(registry, [*sent.tags, *added], offered)
+    added += _fitting(registry, [*sent.tags, *added], offered, stored.tags)
 
     return added + _given_by(registry, rules, sent, [*sent.tags, *added], now)
+
+
+def as_decided(
+    registry: Registry,
+    decided: Decided,
+    sent: Sequence[str],
+    added: Sequence[str],
+    stored: Sequence[str],
+) -> list[str]:
+    """Return a retain's tags, and those that the guard adds, as people's decisions leave them."""
+    spelling = {respelt(registry, tag): tag for tag in decided.kept}
+    present = {registry.read(tag).canonical for tag in stored}
+    tags = []
+    for tag in sent:
+        if not decided.is_dropped(tag) or registry.read(tag).canonical in present:
+            tags.append(tag if tag in decided.kept else respelt(registry, tag))
+    for tag in added:
+        if registry.read(tag).canonical in present or decided.allows_adding(tag, Origin.RULE):
+            tags.append(spelling[tag] if spelling.get(tag) in stored else tag)
+    unwanted = decided.unwanted_in(tags)
+    tags = [tag for tag in dict.fromkeys(tags) if tag not in unwanted]
+    return [*tags, *decided.missing_from(tags)]
 
 
 def kept(registry: Registry, stored: Iterable[str]) -> list[str]:
@@ -79,13 +103,19 @@ def _may_join_others(registry: Registry, tag: str) -> bool:
     return namespace.spec.set_by == "model"
 
 
-def _fitting(registry: Registry, sent: Sequence[str], offered: Sequence[str]) -> list[str]:
+def _fitting(
+    registry: Registry, sent: Sequence[str], offered: Sequence[str], stored: Sequence[str]
+) -> list[str]:
     """Return the offered tags that break no limit or constraint beside those that were sent."""
     fitting = [tag for tag in offered if tag not in sent]
     while True:
         blamed: set[str] = set()
         for violation in new_violations(registry, sent, [*sent, *fitting]):
-            if violation.code in (TOO_MANY_VALUES, BROKEN_CONSTRAINT):
+            # A constraint that the document broke already is no fault of this retain's.
+            is_new = violation.code == BROKEN_CONSTRAINT and violation not in check(
+                registry, stored
+            )
+            if is_new or violation.code == TOO_MANY_VALUES:
                 blamed |= violation.tags
         culprits = [tag for tag in fitting if registry.read(tag).canonical in blamed]
         if not culprits:

@@ -14,8 +14,8 @@ from tagctl.policy.change import (
     set_to,
 )
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
+from tagctl.policy.decided import Decided
 from tagctl.policy.document import NO_PAGE, Document, Scopes, renamed_scopes
-from tagctl.policy.word import NO_WORD, Word
 from tagctl.registry.model import Registry
 
 
@@ -54,12 +54,12 @@ def net_write(writes: Sequence[Change], scopes_before: Scopes | None) -> NetWrit
 
 
 def inverse(
-    registry: Registry, net: NetWrite, live: Document, disturbed: bool, word: Word = NO_WORD
+    registry: Registry, net: NetWrite, live: Document, disturbed: bool, decided: Decided
 ) -> Change | None:
     """The change that undoes what can still be undone of `net`, if any can.
 
     `disturbed` says that a write did not hold, so a tag that is gone was not a person's choice.
-    `word` is what people have said apart from the run, which stands.
+    `decided` is what people have decided apart from the run, which stands.
     """
     shape = change_type(live.kind)
     why = dict.fromkeys([*net.before, *net.after], Origin.REVERT)
@@ -70,16 +70,16 @@ def inverse(
             return set_to(live, net.before, Origin.REVERT)
         return change_to(live, net.before, why, {})
     if net.pages:
-        return _page_inverse(net, net.pages, live, word)
+        return _page_inverse(net, net.pages, live, decided)
     tags = [
         tag
         for tag in live.tags
-        if tag not in net.added or registry.read(tag).external or tag in word.has
+        if tag not in net.added or registry.read(tag).external or tag in decided.has
     ]
     for tag in sorted(net.removed - set(tags)):
         # It stays away if a person has taken off what replaced it.
         declined = tag in net.renames and net.renames[tag] not in live.tags and not disturbed
-        if not (declined or word.forbids(tag)) and _has_room(registry, tag, net, tags):
+        if not (declined or decided.forbids(tag)) and _has_room(registry, tag, net, tags):
             tags.append(tag)
     renames = {new: old for old, new in net.renames.items() if new in net.added}
     change = change_to(live, tags, why, renames)
@@ -93,7 +93,7 @@ def inverse(
 
 
 def _page_inverse(
-    net: NetWrite, pages: tuple[str, str], live: Document, word: Word
+    net: NetWrite, pages: tuple[str, str], live: Document, decided: Decided
 ) -> Change | None:
     """Put the old text back with its tags, unless the page has since been edited or tagged."""
     old, new = pages
@@ -102,9 +102,9 @@ def _page_inverse(
     kept = (tag for tag in live.tags if tag not in net.added)
     tags = () if old == NO_PAGE else tuple(dict.fromkeys([*kept, *sorted(net.removed)]))
     change = PageChange.between(live.tags, tags, id=live.id, content_hash=new, page=old)
-    if word.objection_to(change):
-        return None
-    return replace(change, why=dict.fromkeys(["page", *change.add, *change.remove], Origin.REVERT))
+    why = dict.fromkeys(["page", *change.add, *change.remove], Origin.REVERT)
+    change = replace(change, why=why)
+    return None if decided.objection(change, {}) else change
 
 
 def _has_room(registry: Registry, tag: str, net: NetWrite, others: list[str]) -> bool:

@@ -79,7 +79,7 @@ def print_text(out: Terminal, result: ApplyResult) -> None:
 def print_what_to_commit(out: Terminal, decision_files: Iterable[Path]) -> None:
     """Name the decisions files that a run changed."""
     for path in decision_files:
-        out.line("A person's word has changed. Commit ", out.path(path))
+        out.line("The decisions log has grown. Commit ", out.path(path))
 
 
 def _plan_again(result: ApplyResult) -> list[str]:

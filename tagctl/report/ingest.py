@@ -76,4 +76,4 @@ def _source(page: PlannedPage, tag: str) -> str:
     why = page.change.why.get(tag)
     if why in (Origin.PERSON, Origin.INGEST):
         return "--tag"
-    return "a person's word" if why == Origin.RESTORE else why or "as before"
+    return "a decision" if why == Origin.RESTORE else why or "as before"

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 from tagctl.ops.inspect import STORE, Event, InspectResult, TagOrigin
-from tagctl.policy.word import FOUND
 from tagctl.report import findings
 from tagctl.report.skip import skips_as_json
 from tagctl.report.terminal import Part, Terminal
@@ -71,7 +70,7 @@ def _print_start(out: Terminal, text: str | None) -> None:
 def _tag_row(each: TagOrigin) -> list[Part]:
     if each.origin == STORE:
         return [each.tag, (STORE, "dim"), ("not written by tagctl", "dim"), "", ""]
-    by = "found in the store" if each.by == FOUND else each.by
+    by = "found in the store" if each.by == STORE else each.by
     source = ", ".join(filter(None, (by, f"run {each.run}" if each.run else None)))
     origin = (each.origin, "green" if each.origin == "person" else "")
     return [each.tag, origin, source, (_minute(each.date), "dim"), each.reason or ""]
@@ -83,7 +82,7 @@ def _event_row(event: Event) -> list[Part]:
         *(f"-{tag}" for tag in event.remove),
         *(f"release {name}" for name in event.releases),
     ]
-    command = "found in the store" if event.command == FOUND else event.command
+    command = "found in the store" if event.command == STORE else event.command
     fate = "" if event.state in (None, "verified", "noted") else str(event.state)
     remark = ": ".join(filter(None, (fate, event.reason)))
     run = f"run {event.run}" if event.run else ""

@@ -18,6 +18,7 @@ _SIGNS = {
     "unset": ("-", "red"),
     "keep": ("=", "green"),
     "release": ("release", "cyan"),
+    "follow": ("~ in decisions:", "cyan"),
     "store": ("store the", "cyan"),
     "delete": ("delete the", "red"),
 }

@@ -1,6 +1,6 @@
 """The registry as an OpenClaw SKILL.md, which teaches an agent to check, find and ingest.
 
-It leaves out `tag` and the flag `--tag` of `ingest`, which are a person's word, and `inspect` and
+It leaves out `tag` and the flag `--tag` of `ingest`, which make decisions, and `inspect` and
 `--replace`, which reach private documents.
 """
 

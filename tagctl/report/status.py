@@ -70,7 +70,7 @@ def print_text(out: Terminal, result: StatusResult) -> None:
                 run.command,
                 run.outcome or "",
                 f"{run.written:,} written",
-                f"a person's word on {run.decided:,}" if run.decided else "",
+                f"decisions on {run.decided:,}" if run.decided else "",
             )
             for run in result.runs[-_RECENT_RUNS:]
         ]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tagctl.ops.verify import VerifyResult
-from tagctl.report import apply, banks, findings
+from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
 
 
@@ -40,7 +40,6 @@ def print_text(out: Terminal, result: VerifyResult) -> None:
         out.line(f"Erased, but still in use: {plural(result.recent)}.")
     banks.print_table(out, result, ["checked", "deleted", "erased"])
     findings.print_grouped(out, result.finding_log)
-    apply.print_what_to_commit(out, result.decision_files)
     call = out.invocation
     if result.to_classify:
         purpose = f"restore them, and classify {result.to_classify:,} whose text has changed"

@@ -16,7 +16,7 @@ from tagctl.util.jsonlines import load_records
 
 
 class Entry(BaseModel):
-    """One line: a name's records, or a person's word that two sets of records are separate."""
+    """One line: a name's records, or a note that two sets of records are separate."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True

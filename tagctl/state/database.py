@@ -59,6 +59,8 @@ CREATE INDEX writes_by_run ON writes (run);
 _MIGRATIONS = (
     # The runs that one command made over several banks share it, and are reverted together.
     "ALTER TABLE runs ADD COLUMN set_id INTEGER",
+    # The writes that may hold a decision which is not yet in the decisions log.
+    "CREATE TABLE unlogged AS SELECT id FROM writes",
 )
 VERSION = 1 + len(_MIGRATIONS)
 _SCHEMA = f"{_FIRST_SCHEMA} {'; '.join(_MIGRATIONS)}; PRAGMA user_version = {VERSION};"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -25,10 +25,11 @@ class WriteState(StrEnum):
     LOST = "lost"
     """Read back, but gone by the end of the run."""
     NOTED = "noted"
-    """Nothing was sent, and a decision stands: a revert with no work left, or a person's word."""
+    """Nothing was sent, and the entry only ties a decision to its run."""
 
 
 _PAGE = 1_000
+_DECISIONS = "statements"
 _WROTE_A_DOCUMENT = "kind = 'document' AND state IN (?, ?, ?)"
 _HAS_DETAIL = "json_extract(details, ?) IS NOT NULL"
 WROTE = (WriteState.VERIFIED, WriteState.MISMATCH, WriteState.LOST)
@@ -43,8 +44,8 @@ class Intent:
     models: Mapping[str, str] = field(default_factory=dict)
     """For each tag that a classifier chose, its name."""
     scopes_before: Scopes | None = None
-    statements: tuple[str, ...] = ()
-    """The dates of the person's statements that it carries out, which a revert withdraws."""
+    decisions: tuple[str, ...] = ()
+    """The identities of the decisions that it carries out, which a revert ends."""
     as_written: str | None = None
     """How a file had the tags before, so that a revert can give back its very bytes."""
     unredacted: str | None = None
@@ -89,7 +90,7 @@ class Run:
     """Shared by the runs that one command made over several banks. A later one sorts higher."""
     written: int = 0
     decided: int = 0
-    """The documents on which it kept a person's word, written or not."""
+    """The subjects on which it recorded or carried out a decision."""
 
 
 class Journal:
@@ -124,7 +125,7 @@ class Journal:
         )
         written = dict(self._database.rows(query, *WROTE))
         query = f"SELECT run, count(DISTINCT subject) FROM writes WHERE {_HAS_DETAIL} GROUP BY run"
-        decided = dict(self._database.rows(query, "$.statements"))
+        decided = dict(self._database.rows(query, f"$.{_DECISIONS}"))
         query = "SELECT id, command, started, finished, outcome, plan_digest, set_id FROM runs"
         runs = [Run(*row) for row in self._database.rows(f"{query} ORDER BY id")]
         for run in runs:
@@ -141,7 +142,7 @@ class Journal:
     ) -> list[int]:
         """Record writes durably, before they are sent, and return their entries' ids."""
         query = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-        ids, at = [], now()
+        ids, at = [], datetime.now(UTC).isoformat(timespec="microseconds")
         with self._database.transaction(synced=True) as sql:
             for intent in intents:
                 change, before = intent.change, intent.change.was or ()
@@ -181,20 +182,22 @@ class Journal:
         """Every entry for one subject, oldest first."""
         return self._entries("kind = ? AND subject = ? ORDER BY id", *key)
 
-    def last_tags(self, document_id: str) -> set[str] | None:
-        """The tags that the latest write left a document with, or None if it has had none."""
-        query = f"SELECT tags_after FROM writes WHERE subject = ? AND {_WROTE_A_DOCUMENT}"
-        rows = self._database.rows(f"{query} ORDER BY id DESC LIMIT 1", document_id, *WROTE)
-        return set(json.loads(rows[0][0])) if rows else None
+    def unlogged(self) -> list[Entry]:
+        """Return the entries from before the decisions log held every decision."""
+        return self._entries("id IN (SELECT id FROM unlogged) ORDER BY id")
+
+    def mark_logged(self, identities: Mapping[int, str]) -> None:
+        """Record that the log has every decision, and tie each of these to its entry."""
+        listed = f"coalesce(json_extract(details, '$.{_DECISIONS}'), '[]')"
+        details = f"json_set(details, '$.{_DECISIONS}', json_insert({listed}, '$[#]', ?))"
+        with self._database.transaction(synced=True) as sql:
+            rows = [(identity, id) for id, identity in identities.items()]
+            sql.executemany(f"UPDATE writes SET details = {details} WHERE id = ?", rows)
+            sql.execute("DELETE FROM unlogged")
 
     def copies(self) -> Iterator[Entry]:
         """The entries that copied tags from front matter."""
         return self._paged(_HAS_DETAIL, "$.copied")
-
-    def written_documents(self) -> int:
-        """How many documents have ever been written."""
-        query = f"SELECT count(DISTINCT subject) FROM writes WHERE {_WROTE_A_DOCUMENT}"
-        return int(self._database.rows(query, *WROTE)[0][0])
 
     def written_ids(self) -> list[str]:
         """The ids of the documents that have ever been written."""
@@ -237,7 +240,7 @@ def _details(intent: Intent) -> dict[str, object]:
         "renames": change.renames,
         "scopes_before": intent.scopes_before,
         "scopes_after": change.scopes,
-        "statements": intent.statements,
+        _DECISIONS: intent.decisions,
         "releases": change.releases,
         "reason": change.reason,
         "copied": change.copied,
@@ -269,6 +272,6 @@ def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent
         copied=tuple(details.get("copied", ())),
         page=details.get("page"),
     )
-    statements = tuple(details.get("statements", ()))
+    decisions = tuple(details.get(_DECISIONS, ()))
     models, as_written = details.get("models", {}), details.get("as_written")
-    return Intent(change, models, scopes_before, statements, as_written, details.get("unredacted"))
+    return Intent(change, models, scopes_before, decisions, as_written, details.get("unredacted"))

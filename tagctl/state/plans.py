@@ -5,14 +5,16 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.errors import InputError
 from tagctl.policy.change import Change, PageChange, TagGroupChange, as_tags, change_type, value_in
+from tagctl.policy.decision import as_date
 from tagctl.policy.document import Key, Kind, Scopes
 from tagctl.targets import BankTarget, Target
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
@@ -83,6 +85,8 @@ class _Line(BaseModel):
     sets: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
     reason: str | None = None
+    date: AwareDatetime | None = None
+    redone: tuple[str, ...] = ()
     copied: tuple[str, ...] = ()
     page: str | None = None
     hash: str | None = None
@@ -114,6 +118,8 @@ def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -
         sets=line.sets,
         releases=line.releases,
         reason=line.reason,
+        date=as_date(line.date) if line.date else None,
+        redone=line.redone,
         copied=line.copied,
         page=line.page,
         line=number,
@@ -128,6 +134,8 @@ def row_for(change: Change) -> dict[str, object]:
     if not change.is_to_document:
         row["kind"] = change.kind
     row |= {"id": change.id, "add": change.add, "remove": change.remove, "why": change.why}
+    if change.redone:
+        row["redone"] = change.redone
     if change.is_to_setting:
         return row | {"old": value_in(change.was), "new": value_in(change.becomes)}
     extras = {
@@ -140,6 +148,7 @@ def row_for(change: Change) -> dict[str, object]:
         "sets": change.sets,
         "releases": change.releases,
         "reason": change.reason,
+        "date": change.date,
         "copied": change.copied,
     }
     row |= {key: value for key, value in extras.items() if value}
@@ -181,7 +190,7 @@ def _becomes_agrees(line: _Line) -> bool:
 
 
 def _lowest_version(change: Change) -> int:
-    if change.kind == "config_tags":
+    if change.kind == "config_tags" or change.date or change.redone:
         return 4
     if change.sets or change.releases or change.reason or change.copied or change.page is not None:
         return 3
@@ -229,6 +238,11 @@ class Plan:
         return str(self.path)
 
     __str__ = __fspath__
+
+    @property
+    def date(self) -> str:
+        """When it was made or last edited, which dates the decisions in it that have no date."""
+        return as_date(datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
 
     def part(self, bank: Target) -> "Plan":
         """One target's share of the plan. The digest is still that of the whole."""

@@ -2,7 +2,10 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -155,3 +158,34 @@ def test_a_plan_for_the_tags_in_a_setting_still_applies(v3, fake):
     v3.open_gate()
     v3.run("apply", SAMPLES / "plan-4.jsonl", expect=0)
     assert fake.banks["main"].config["default_observation_scopes"] == [["scope:global"]]
+
+
+@pytest.mark.parametrize("is_read_only", [False, True])
+def test_a_revert_that_only_the_journal_has_still_holds(v1, monkeypatch, is_read_only):
+    (database,) = v1.root.glob("state/jsonl-*/state.db")
+    why = json.dumps({"why": {"scope:global": "revert", "scope:everywhere": "revert"}})
+    before, after = ["scope:global", "host:dev"], ["scope:everywhere", "host:dev"]
+    with closing(sqlite3.connect(database)) as sql, sql:
+        query = "SELECT content_hash FROM writes WHERE subject = 'aliased'"
+        (text,) = sql.execute(query).fetchone()
+        entry = ("aliased", text, json.dumps(before), json.dumps(after), why)
+        query = "INSERT INTO writes VALUES (NULL, 2, 'document', ?, ?, ?, ?, ?, ?, ?, NULL)"
+        sql.execute(query, (*entry, "verified", "2026-12-26T09:00:00+00:00"))
+    JsonlCorpus(v1.root / "notes.jsonl").retag("aliased", *after)
+    if is_read_only:
+        monkeypatch.setattr("tagctl.state.decisions._append", Mock(side_effect=PermissionError))
+
+    for _ in range(2):
+        v1.run("plan", "--out", v1.plan, expect=0)
+        assert "aliased" not in v1.planned()
+
+    (log,) = v1.root.glob("taxonomy/decisions/*")
+    assert log.read_text().count('"kept":["scope:everywhere"]') == (0 if is_read_only else 1)
+
+
+def test_each_kind_of_line_in_a_decisions_log_still_counts(v1):
+    (log,) = v1.root.glob("taxonomy/decisions/*")
+    log.write_bytes(log.read_bytes() + (SAMPLES / "decisions-3.jsonl").read_bytes())
+    v1.mend("plan", "notes")
+    assert tags(v1)["planned"] == {"scope:global"}
+    assert tags(v1)["failed"] == {"scope:session"}

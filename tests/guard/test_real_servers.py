@@ -508,3 +508,14 @@ def test_a_sweep_of_a_bank_in_use_shows_nobody_more_and_loses_nothing(rig, new_b
         "diary": {"user:bob", "visibility:private"},
     }
     assert bank.call("GET", "/mental-models")["items"][0]["tags"] == ["domain:storage"]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_decision_holds_through_a_replacement_and_an_append(rig, bank, queued):
+    retain(bank, turn("One.", "scope:session", "domain:storage"))
+    edit = ("--set", "scope:global", "--remove", "domain:storage", "--apply")
+    rig.project.run("tag", bank.target, "s", *edit, expect=0)
+    retain(bank, turn("Two.", "domain:storage", "source:chat"), queued=queued)
+    assert bank.tags()["s"] == {"scope:global", "source:chat"}
+    retain(bank, row("s", "scope:session", text="Anew."), queued=queued)
+    assert bank.tags()["s"] == {"scope:global", "source:chat"}

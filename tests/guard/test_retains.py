@@ -12,7 +12,7 @@ from tagctl.guard import retains
 from tagctl.guard.items import SENT, as_sent
 from tagctl.guard.recall import Filter, in_every_spelling
 from tagctl.guard.retains import Retain, guard_retain
-from tagctl.policy.check import new_violations
+from tagctl.policy.check import check, new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.plan import plan_document
 from tagctl.policy.prior import Prior
@@ -136,7 +136,7 @@ def test_it_makes_no_new_violation_and_gives_the_same_when_run_twice(
     item = {"document_id": "cis/d", "content": page(*stated), "tags": sent, "update_mode": mode}
     row = None if stored is None else {"tags": stored, "original_text": page(*old_stated)}
     (once,) = through([item], row)
-    assert not new_violations(REGISTRY, sent, once["tags"])
+    assert set(new_violations(REGISTRY, sent, once["tags"])) <= set(check(REGISTRY, stored or ()))
     (in_the_worker,) = through([as_sent(once)], row, may_be_queued=False)
     assert in_the_worker == {key: value for key, value in once.items() if key != SENT}
     assert set(through([in_the_worker], row)[0]["tags"]) == set(once["tags"])

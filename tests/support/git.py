@@ -1,14 +1,14 @@
 import subprocess
 
+SETTINGS = ("user.name=test", "user.email=test@example.com", "commit.gpgsign=false")
+
+
+def git(folder, *words):
+    options = [word for setting in SETTINGS for word in ("-c", setting)]
+    subprocess.run(["git", *options, *words], cwd=folder, check=True, capture_output=True)
+
 
 def commit_all(folder):
-    settings = [
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.com",
-        "-c",
-        "commit.gpgsign=false",
-    ]
-    for command in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Base"]):
-        subprocess.run(["git", *settings, *command], cwd=folder, check=True, capture_output=True)
+    git(folder, "init")
+    git(folder, "add", ".")
+    git(folder, "commit", "--no-verify", "-m", "Base")

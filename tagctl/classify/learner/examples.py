@@ -33,7 +33,7 @@ class Example:
     labels: Mapping[str, tuple[str, ...]]
     """Values by namespace. An empty tuple: a model or a person found that none fits."""
     left_out: tuple[str, ...] = ()
-    """Optional namespaces that whoever tagged it gave no value. A person's word is no such sign."""
+    """Optional namespaces that whoever tagged it gave no value. A decision is no such sign."""
     gaps: tuple[str, ...] = ()
     """The namespaces that a sweep would ask about, were it not for the learner's own tags."""
     tags: tuple[str, ...] = ()
@@ -56,31 +56,30 @@ def example_from(
     """
     if not (document.has_text and document.reachable):
         return None
-    word = prior.word
-    unwanted = word.unwanted_in(document.tags) if word else ()
-    untrusted = {*prior.rejected, *(registry.read(tag).canonical for tag in unwanted)}
+    decided = prior.decided
+    untrusted = {registry.read(tag).canonical for tag in decided.unwanted_in(document.tags)}
     for tag, model in prior.written.items():
         if any_classifier or family(model) == BUILTIN_MODEL:
             untrusted.add(registry.read(tag).canonical)
     trusted = [tag for tag in document.tags if registry.read(tag).canonical not in untrusted]
-    reviewed = replace(document, tags=(*trusted, *prior.accepted, *word.has))
+    reviewed = replace(document, tags=(*trusted, *decided.accepted, *decided.has))
     edited = TagEditor(registry, reviewed, Prior(now=prior.now)).all_tags
     tags = {registry.read(tag).canonical for tag in edited}
     placeholders = prior.placeholders(registry.classifiable)
     filled = {registry.read(tag).namespace for tag in tags}
-    refused = {registry.read(tag).namespace for tag in (*prior.rejected, *word.lacks)}
-    unknown = open_namespaces(registry, tags - placeholders, chosen, word)
+    refused = {registry.read(tag).namespace for tag in decided.lacks}
+    unknown = open_namespaces(registry, tags - placeholders, chosen, decided)
     labels, left_out = {}, []
     for namespace in registry.classifiable:
         values = tuple(value for value in namespace.offered if namespace.tag(value) in tags)
         optional_gap = not namespace.spec.required and namespace not in filled
         is_empty = namespace not in filled or namespace.unclassified_tag in tags
-        none_fits = is_empty and (namespace.name in abstained or namespace.name in word.exact)
+        none_fits = is_empty and (namespace.name in abstained or namespace.name in decided.exact)
         if 0 < len(values) <= (namespace.spec.max or len(values)):
             labels[namespace.name] = values
         elif none_fits or (optional_gap and namespace in refused):
             labels[namespace.name] = ()
-        elif optional_gap and namespace not in unknown and not word:
+        elif optional_gap and namespace not in unknown and not decided.namespaces:
             left_out.append(namespace.name)
     return Example(
         document.id,
@@ -89,7 +88,7 @@ def example_from(
         tuple(left_out),
         gaps=tuple(each.name for each in unknown if each.name not in labels),
         tags=tuple(sorted(tags)),
-        is_a_persons=bool(word or prior.accepted),
+        is_a_persons=bool(decided.namespaces or decided.accepted),
     )
 
 

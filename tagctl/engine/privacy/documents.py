@@ -6,16 +6,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 
+from tagctl.engine.decisions import open_log
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.globs import Glob, PrivacyGlobs, meanings
 from tagctl.errors import InputError
+from tagctl.policy.decision import date_after, standing
 from tagctl.policy.document import Document
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.inline_tags import inline_tags
 from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from, with_front_matter, with_text_tested
 from tagctl.registry.model import Registry
-from tagctl.state.decisions import Decisions, statement_date
+from tagctl.state.decisions import DecisionLog
 from tagctl.state.folder import StateFolder
 from tagctl.state.sightings import Sightings
 from tagctl.targets import Target
@@ -33,7 +35,7 @@ class PrivateDocuments:
     """Tells which documents of one target are private, and remembers the tags that made them so."""
 
     def __init__(
-        self, deployment: Deployment, target: Target, decisions: Decisions | None = None
+        self, deployment: Deployment, target: Target, decisions: DecisionLog | None = None
     ) -> None:
         self.settings = deployment.config.privacy
         self._deployment = deployment
@@ -63,7 +65,7 @@ class PrivateDocuments:
             return set()
         # The journal and the decisions may be older than the glob.
         given = {tag for tag in prior.history.added if not self._removed_at(document.id, tag)}
-        given |= prior.word.has.keys()
+        given |= prior.decided.has.keys()
         possible = possible_tags(self._deployment.registry, document, given, self._now)
         seen = set(filter(self.globs.covering_tag, possible))
         remembered = self.remembered(document.id)
@@ -108,13 +110,15 @@ class PrivateDocuments:
         return Sightings(StateFolder(self._deployment.state_path(self._target)))
 
     @cached_property
-    def _decisions(self) -> Decisions:
-        return Decisions(self._deployment.decisions_path(self._target), self._deployment.registry)
+    def _decisions(self) -> DecisionLog:
+        return open_log(self._deployment, self._target)
 
     def _remember(self, document_id: str, tags: set[str]) -> None:
         is_first = not self._sightings
         try:
-            self._sightings.add(document_id, tags, statement_date())
+            self._sightings.add(
+                document_id, tags, date_after(self._decisions.of(("document", document_id)))
+            )
         except OSError as error:
             raise NotRemembered(
                 f"{display_path(self._sightings.path)} could not be written ({error.strerror}), so "
@@ -127,10 +131,10 @@ class PrivateDocuments:
     def _removed_at(self, document_id: str, tag: str) -> str:
         """Return when a person last removed a tag with `tag`, or "" if none did."""
         registry, latest = self._deployment.registry, ""
-        for statement in self._decisions.of(document_id):
-            for removed in statement.remove if statement.by in _BY_TAG else ():
+        for decision in standing(self._decisions.of(("document", document_id))):
+            for removed in decision.remove if decision.by in _BY_TAG else ():
                 if meanings(registry, removed) & meanings(registry, tag):
-                    latest = max(latest, statement.date)
+                    latest = max(latest, decision.date)
         return latest
 
 

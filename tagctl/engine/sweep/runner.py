@@ -22,6 +22,7 @@ from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
 from tagctl.engine.sweep.focus import Focus
 from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
 from tagctl.engine.sweep.work_queue import WorkQueue
+from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.receipt import Result, run_outcome
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
 from tagctl.errors import InputError, TagctlError
@@ -117,7 +118,7 @@ class Sweeper:
             permit,
             bounds,
             command="sweep --apply",
-            models={namespace.name: model for namespace, model in planner.models.items()},
+            source=Source({ns.name: model for ns, model in planner.models.items()}),
             documents=len(self._listing),
             progress=self._progress,
         ) as writes:

@@ -84,7 +84,7 @@ class WorkQueue:
         registry = self._session.registry
         questions = self.focus.questions(registry, document, prior)
         if not (questions or self._pending) and document.has_text:
-            empty = empty_namespaces(registry, document.all_tags, (), prior.word)
+            empty = empty_namespaces(registry, document.all_tags, (), prior.decided)
             self.gaps.update(each.name for each in empty if each.name not in prior.verdicts)
         if questions and (found := list(obstacles(document))):
             self.obstacles += found

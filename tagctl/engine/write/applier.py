@@ -7,12 +7,12 @@ from time import monotonic
 
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.session import Session
+from tagctl.engine.write.decisions import DecisionKeeper, Source, with_person_named
 from tagctl.engine.write.holdback import Holdback
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.pages import has_sent, save_page, unwanted_tags
 from tagctl.engine.write.read_back import Acknowledgement, ReadBack, Sent, Subjects
 from tagctl.engine.write.receipt import Receipt, Result
-from tagctl.engine.write.words import WordKeeper, with_person_named
 from tagctl.errors import Incomplete, TagctlError
 from tagctl.policy.change import (
     Change,
@@ -40,7 +40,6 @@ class Applier:
 
     `limit` counts writes, so that each run with one gets further than the last. `one_at_a_time`
     is held around each write to a bank. `pages` has the text for each change that stores one.
-    `reverts` is the run that the changes undo, if they do.
     """
 
     def __init__(
@@ -49,11 +48,10 @@ class Applier:
         writer: Writer,
         pacer: Pacer,
         run: Run,
-        models: Mapping[str, str],
+        source: Source,
         limit: Allowance,
         one_at_a_time: threading.Lock,
         pages: Mapping[str, Page],
-        reverts: int | None,
     ) -> None:
         self.receipt = Receipt(run.id, session.reader.caution())
         self.read_back = ReadBack(session, self.receipt, writer.can_overwrite)
@@ -62,13 +60,13 @@ class Applier:
         self._journal = session.state.journal
         self._writer = writer
         self._pacer = pacer
-        self._models = models
+        self._models = source.models
         self._limit = limit
         self._one_at_a_time = one_at_a_time
-        self._words = WordKeeper(session, run)
+        self._decisions = DecisionKeeper(session, run, source)
         self._holdback = Holdback(session.reader, writer.permit)
         self._pages = pages
-        self._reverts = reverts
+        self._reverts = source.reverts
         self._same_plan = self._journal.runs_of_plan(run.plan_digest)
         self._stopped: TagctlError | None = None
 
@@ -84,6 +82,8 @@ class Applier:
                 self._apply_singly(changes, advance)
             self.read_back.finish()
             self._stop_if_failing()
+            if self._reverts is not None and not self._limit.spent:
+                self._decisions.keep_needless_reverts()
         except TagctlError as error:
             self._stopped = error
             raise
@@ -147,7 +147,7 @@ class Applier:
                 self.receipt.note(planned.key, Result.STALE, "it is no longer in the store")
                 continue
             self._session.privacy.notice(subject)
-            change = self._words.with_edits_noticed(planned, subject, self._models)
+            change = self._decisions.with_edits_noticed(planned, subject)
             reason = self._reason_to_leave(change, subject)
             if reason is None or reason[0] is Result.DEFERRED:
                 rest, loss = self._holdback.judge(change, subject)
@@ -165,7 +165,7 @@ class Applier:
             elif self._limit.take(1):
                 self._writer.require_store()
                 due.append((change, subject))
-        self._words.keep_unwritten(unwritten)
+        self._decisions.keep_unwritten(unwritten)
         return due
 
     def _reason_to_leave(self, change: Change, live: Document) -> tuple[Result, str | None] | None:
@@ -178,7 +178,7 @@ class Applier:
         if not live.reachable:
             return Result.SKIPPED, next(obstacles(live)).message
         stale = staleness(self._session.registry, self._resumed(change, live), live)
-        stale = stale or self._words.objection(change, live)
+        stale = stale or self._decisions.objection(change, live)
         busy = self._pacer.reason_to_defer(live) if change.is_to_document else None
         # With no plan to mend, a session that has just moved on is simply left for a later run.
         if busy and not (stale and (self._same_plan or change.is_personal)):
@@ -236,7 +236,7 @@ class Applier:
             self._edit(each.change, live) for each, (_, live, _) in zip(intents, due, strict=True)
         ]
         entries = self._journal.enter(self.receipt.run, intents)
-        self._words.save()
+        self._decisions.save()
         return [
             Sent(entry, edit, completes)
             for entry, edit, (_, _, completes) in zip(entries, edits, due, strict=True)
@@ -281,8 +281,8 @@ class Applier:
         if as_planned != (live.tags, live.content_hash, scopes):
             change = replace(change, was=live.tags, content_hash=live.content_hash, scopes=scopes)
         scopes_before = live.explicit_scopes if scopes else None
-        statements = self._words.take(completes, live, is_written=True) if completes else ()
-        return Intent(with_person_named(change), models, scopes_before, statements, live.as_written)
+        decisions = self._decisions.take(completes, live, is_written=True) if completes else ()
+        return Intent(with_person_named(change), models, scopes_before, decisions, live.as_written)
 
     def _stop_if_failing(self) -> None:
         if self.receipt.streak >= MAX_FAILURES_IN_A_ROW:

@@ -53,7 +53,7 @@ def replaced_page(session: Session, run: int, document_id: str, content_hash: st
 def unwanted_tags(
     registry: Registry, old: Document, page: Page, tags: Sequence[str]
 ) -> frozenset[str]:
-    """What the guard would add to a page's tags, since it knows nothing of a person's word."""
+    """Return what the guard may add to a page's tags, since its decisions log may be older."""
     item = {**page.fields, "content": page.text, "tags": list(tags)}
     guarded = Rewriter(registry).rewrite(old.id, [item], None)
     return frozenset({*old.tags, *tags_of(guarded)} - set(tags))

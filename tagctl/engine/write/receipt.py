@@ -86,7 +86,7 @@ class Receipt(Counts):
     """How many changes are counted twice, since only a part of them was irreversible."""
     reached: Spool[_Reached] = field(default_factory=_nothing_reached)
     decision_files: list[Path] = field(default_factory=list)
-    """Those in which the run kept or released a person's word."""
+    """The decisions logs to which the run added."""
 
     def count(self, result: Result) -> int:
         """How many changes ended this way."""

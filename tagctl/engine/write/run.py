@@ -13,6 +13,7 @@ from tagctl.engine.proposal import take_snapshot
 from tagctl.engine.session import Session
 from tagctl.engine.write.applier import Applier
 from tagctl.engine.write.closing import ClosingCheck
+from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.pacing import Pacer
 from tagctl.engine.write.receipt import run_outcome
 from tagctl.engine.write.unfinished import take_over
@@ -43,13 +44,14 @@ class WriteLimits:
         self.one_at_a_time = threading.Lock()
         self._removals = Allowance(limits.max_removals)
 
-    def reserve_removals(self, count: int) -> None:
+    def reserve_removals(self, count: int, remedy: str | None = None) -> None:
         """Raise if so many more documents may not lose a tag with nothing in its place."""
         most = self.limits.max_removals
+        remedy = remedy or f"pass --max-removals {count}"
         if count > most:
             raise Refused(
                 f"{count:,} documents would lose a tag with nothing in its place, above the limit "
-                f"of {most:,}. Nothing was written. If you mean it, pass --max-removals {count}."
+                f"of {most:,}. Nothing was written. If you mean it, {remedy}."
             )
         if self._removals.take(count, or_nothing=True) < count:
             raise Refused(
@@ -124,20 +126,18 @@ def open_write_run(
     bounds: WriteLimits,
     *,
     command: str,
-    models: Mapping[str, str],
+    source: Source,
     progress: Progress,
     plan_digest: str | None = None,
     documents: int = 0,
     pages: Mapping[str, Page] | None = None,
-    reverts: int | None = None,
 ) -> Iterator[WriteRun]:
     """Open the store's writer and a run in the journal.
 
     A TagctlError in the block ends it, and is kept in `stopped`. Either way, what is held is then
     written, every write is checked once more and made again if a retain overtook it, and the run's
-    outcome is recorded. `models` names the classifier behind each namespace's tags, `documents` is
-    the size of the store, `pages` has the text for each change that stores one, and `reverts` is
-    the run that this one undoes.
+    outcome is recorded. `documents` is the size of the store, and `pages` has the text for each
+    change that stores one.
     """
     selection, journal = bounds.selection, session.state.journal
     pacer = Pacer(session, permit, bounds.limits, selection.interruption, progress)
@@ -153,11 +153,10 @@ def open_write_run(
             writer,
             pacer,
             run,
-            models,
+            source,
             bounds.writes,
             bounds.one_at_a_time,
             pages or {},
-            reverts,
         )
         writes = WriteRun(session, applier, documents)
         with writes.recording_a_stop():
@@ -175,7 +174,7 @@ def open_write_run(
                 applier.apply_again(lost)
         with writes.recording_a_stop():
             writer.ask_for_rebuild(is_owed=is_rebuild_owed)
-        if session.decisions.was_saved:
+        if session.decisions.was_added_to:
             writes.receipt.decision_files.append(session.decisions.path)
         run.outcome = run_outcome(writes.receipt, writes.has_other_errors, writes.stopped)
 

@@ -1,4 +1,4 @@
-"""A person's word is final: `tag`, a line typed into a plan, a review, or a value found there."""
+"""A person's decision is final, it is kept in git, and tagctl never guesses that there was one."""
 
 import json
 import shutil
@@ -7,8 +7,13 @@ from contextlib import closing
 
 import pytest
 
+from tagctl.engine.deployment import Deployment
+from tagctl.engine.session import open_session
+from tagctl.ops.skip import add_skip
+from tagctl.state.folder import StateFolder
 from tests.support.corpora import row
 from tests.support.registries import SAMPLE_TEXT
+from tests.support.workspaces import FILE_STORES
 
 TEXT = "Mirror the pools. [scope:session] [domain:storage]"
 
@@ -32,10 +37,18 @@ def tag(project):
     return run
 
 
-def statements(project):
+def log_path(project):
+    (path,) = project.root.glob("taxonomy/decisions/*")
+    return path
+
+
+def lines(project):
     paths = list(project.root.glob("taxonomy/decisions/*"))
-    rows = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
-    return [each for each in rows if each["version"] == 2]
+    return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+
+
+def decided(project, store, id="s"):
+    return project.json("inspect", store.target, id)["decided"]
 
 
 def lose_state(project):
@@ -69,7 +82,7 @@ def test_a_correction_outlasts_an_append_a_sweep_and_the_loss_of_state(
         sweep(store, "--namespace", "scope", "--namespace", "domain")
         assert (store.tags()["s"], asked(model)) == (right, {"domain"})
         project.run("verify", store.target, expect=0)
-    (said,) = statements(project)
+    (said,) = lines(project)
     assert (said["add"], said["reason"]) == (["scope:global"], "It holds everywhere.")
 
 
@@ -81,7 +94,7 @@ def test_tag_writes_and_reverts_on_every_store(project, any_store):
     tags = project.json("inspect", any_store.target, id)["tags"]
     assert {"tag": "scope:global", "origin": "person"}.items() <= tags[-1].items()
     project.mend("revert", any_store.target)
-    assert (any_store.tags(), statements(project)) == (before, [])
+    assert (any_store.tags(), decided(project, any_store, id)) == (before, [])
 
 
 def test_without_apply_it_is_only_a_plan_that_outlasts_a_turn(project, corpus):
@@ -91,11 +104,11 @@ def test_without_apply_it_is_only_a_plan_that_outlasts_a_turn(project, corpus):
     project.run(*edit, "--apply", expect=3)
     project.run(*edit, "--out", project.plan, expect=0)
     project.run("apply", project.plan, expect=3)
-    assert (corpus.tags()["s"], statements(project)) == ({"scope:session"}, [])
+    assert (corpus.tags()["s"], lines(project)) == ({"scope:session"}, [])
     corpus.append("s", "More.", "scope:session")
     project.open_gate()
     project.run("apply", project.plan, expect=0)
-    assert (corpus.tags()["s"], statements(project)[0]["reason"]) == ({"scope:global"}, "Why.")
+    assert (corpus.tags()["s"], lines(project)[0]["reason"]) == ({"scope:global"}, "Why.")
 
 
 @pytest.mark.parametrize("retained", [["scope:session"], ["scope:repo", "project:x"]])
@@ -130,7 +143,7 @@ def test_no_rule_gives_back_what_a_person_took_off(project, corpus, tag):
     assert corpus.tags()["openclaw:s"] == {"scope:global"}
 
 
-def test_what_a_constraint_needs_comes_back_with_the_word(project, corpus, tag):
+def test_what_a_constraint_needs_comes_back_with_the_decision(project, corpus, tag):
     corpus.put(row("s", "project:x", "source:chat"))
     tag(corpus, "--set", "scope:repo")
     corpus.append("s", "More.")
@@ -138,7 +151,7 @@ def test_what_a_constraint_needs_comes_back_with_the_word(project, corpus, tag):
     assert corpus.tags()["s"] == {"scope:repository", "project:x"}
 
 
-def test_a_word_that_would_break_the_registry_is_named(project, corpus, tag):
+def test_a_decision_that_would_break_the_registry_is_named(project, corpus, tag):
     corpus.put(row("s", "scope:global"))
     tag(corpus, "--add", "project_scope:none")
     corpus.append("s", "More.", "scope:global", "project:x")
@@ -146,7 +159,7 @@ def test_a_word_that_would_break_the_registry_is_named(project, corpus, tag):
     assert (warning["code"], warning["tag"]) == ("word-unmet", "project_scope:none")
 
 
-def test_a_line_typed_into_a_plan_is_a_word(project, corpus, model, sweep):
+def test_a_line_typed_into_a_plan_is_a_decision(project, corpus, model, sweep):
     corpus.put(row("s", text=TEXT))
     sweep(corpus)
     project.run("plan", corpus.target, "--out", project.plan)
@@ -158,29 +171,29 @@ def test_a_line_typed_into_a_plan_is_a_word(project, corpus, model, sweep):
     assert corpus.tags()["s"] == {"scope:global"}
 
 
-@pytest.mark.parametrize("finder", ["plan", "verify"])
-def test_a_value_found_in_place_of_tagctls_is_a_word(project, corpus, sweep, finder):
+@pytest.mark.parametrize("finder", ["plan", "verify", "sweep"])
+@pytest.mark.parametrize("is_a_turn", [False, True])
+def test_a_value_in_place_of_tagctls_is_left_and_is_no_decision(
+    project, corpus, sweep, finder, is_a_turn
+):
     corpus.put(row("s", text=TEXT))
     sweep(corpus)
-    corpus.retag("s", "scope:global", "domain:storage")
-    assert "Commit" in project.run(finder, corpus.target, expect=0).out
+    if is_a_turn:
+        corpus.append("s", "More.", "scope:global", "domain:storage")
+    else:
+        corpus.retag("s", "scope:global", "domain:storage")
     project.run(finder, corpus.target, expect=0)
-    assert [each["by"] for each in statements(project)] == ["store"]
-    corpus.append("s", "More.")
-    sweep(corpus)
-    assert "scope:global" in corpus.tags()["s"]
-
-
-@pytest.mark.parametrize("last", ["scope:session", "scope:unclassified"])
-def test_whoever_corrects_their_own_correction_is_followed(project, corpus, sweep, last):
-    corpus.put(row("s", text="[scope:session]"))
-    sweep(corpus)
-    for value in ("scope:global", last):
-        corpus.retag("s", value)
-        assert project.mend("plan", corpus.target)["changes"] == 0
-    corpus.append("s", "More.")
     project.mend("plan", corpus.target)
-    assert corpus.tags()["s"] == {last}
+    assert corpus.tags()["s"] == {"scope:global", "domain:storage"}
+    assert lines(project) == []
+
+
+def test_a_script_cannot_overrule_a_person(project, store, tag):
+    store.put(row("s"))
+    tag(store, "--set", "scope:session")
+    store.put(row("s", "scope:global"))
+    project.mend("plan", store.target)
+    assert store.tags()["s"] == {"scope:session"}
 
 
 def test_a_reviewers_value_holds_when_the_text_grows_and_an_acceptance_lapses(
@@ -195,7 +208,7 @@ def test_a_reviewers_value_holds_when_the_text_grows_and_an_acceptance_lapses(
     sweep(corpus)
     assert corpus.tags() == {"s": {"scope:global"}, "t": {"scope:unclassified", "domain:storage"}}
     project.mend("revert", corpus.target)
-    assert (corpus.tags()["s"], statements(project)) == (set(), [])
+    assert (corpus.tags()["s"], decided(project, corpus)) == (set(), [])
 
 
 def test_release_hands_the_namespace_back_and_can_be_reverted(project, corpus, sweep, tag):
@@ -211,7 +224,7 @@ def test_release_hands_the_namespace_back_and_can_be_reverted(project, corpus, s
     assert corpus.tags()["s"] == {"scope:session"}
 
 
-def test_reverting_a_second_word_gives_the_first_back(project, corpus, tag):
+def test_reverting_a_second_decision_gives_the_first_back(project, corpus, tag):
     corpus.put(row("s"))
     tag(corpus, "--set", "scope:global")
     tag(corpus, "--set", "scope:session")
@@ -221,7 +234,7 @@ def test_reverting_a_second_word_gives_the_first_back(project, corpus, tag):
     assert corpus.tags()["s"] == {"scope:global"}
 
 
-def test_a_value_that_is_there_can_be_made_a_word_which_no_revert_takes(
+def test_a_value_that_is_there_can_be_made_a_decision_which_no_revert_takes(
     project, fake, fake_bank, sweep, tag
 ):
     fake_bank.put(row("s", text="[scope:session]"))
@@ -231,10 +244,10 @@ def test_a_value_that_is_there_can_be_made_a_word_which_no_revert_takes(
     kept = project.mend("revert", fake_bank.target, "--run", 1)
     assert (kept["changes"], kept["warnings"][0]["code"]) == (0, "not-reverted")
     assert project.mend("revert", fake_bank.target)["reverts"] == 2
-    assert (fake_bank.tags()["s"], statements(project)) == ({"scope:session"}, [])
+    assert (fake_bank.tags()["s"], decided(project, fake_bank)) == ({"scope:session"}, [])
 
 
-def test_an_earlier_plan_cannot_overrule_a_later_word(project, corpus, model, tag):
+def test_an_earlier_plan_cannot_overrule_a_later_decision(project, corpus, model, tag):
     corpus.put(row("s", text=TEXT))
     project.run("sweep", corpus.target, "--out", project.plan, *model.flags)
     assert "does not have" in tag(corpus, "--remove", "domain:storage").out
@@ -244,7 +257,7 @@ def test_an_earlier_plan_cannot_overrule_a_later_word(project, corpus, model, ta
     assert corpus.tags()["s"] == {"scope:session"}
 
 
-def test_a_deferred_word_is_written_by_the_next_plan(project, fake, fake_bank, tag):
+def test_a_deferred_decision_is_written_by_the_next_plan(project, fake, fake_bank, tag):
     fake_bank.put(row("s", "Scope:Session"))
     queue = fake.banks[fake_bank.name].operations
     queue.append({"id": "1", "task_type": "retain", "status": "pending", "document_id": "s"})
@@ -255,7 +268,7 @@ def test_a_deferred_word_is_written_by_the_next_plan(project, fake, fake_bank, t
 
 
 @pytest.mark.parametrize("is_erased", [False, True])
-def test_a_rename_carries_the_word_and_a_removal_ends_it(project, corpus, tag, is_erased):
+def test_a_rename_carries_the_decision_and_a_removal_ends_it(project, corpus, tag, is_erased):
     corpus.put(row("s", "scope:global"))
     tag(corpus, "--set", "project:old")
     requests = {"--rename=project:old=project:new": {"project:new"}, "--remove=project:*": set()}
@@ -271,7 +284,7 @@ def test_a_rename_carries_the_word_and_a_removal_ends_it(project, corpus, tag, i
     assert project.json("inspect", corpus.target, "s")["decided"] == []
 
 
-def test_a_word_follows_the_registrys_replacements(project, corpus, sweep, tag):
+def test_a_decision_follows_the_registrys_replacements(project, corpus, sweep, tag):
     corpus.put(row("s", text=TEXT))
     tag(corpus, "--set", "scope:global", "--set", "domain:security")
     text = SAMPLE_TEXT.replace("global: Everywhere.", "global: {deprecated: true}")
@@ -306,7 +319,7 @@ def test_bad_input_is_named_and_nothing_is_sent(project, fake, fake_bank, argume
     fake_bank.put(row("session-1", "scope:session"), row("skipped"))
     project.run("skip", "add", fake_bank.target, "skipped", "--reason", "Noise.", expect=0)
     assert message in project.run("tag", fake_bank.target, *arguments, "--apply", expect=2).err
-    assert (fake.patches(), statements(project)) == ([], [])
+    assert (fake.patches(), lines(project)) == ([], [])
 
 
 def test_inspect_says_who_set_each_tag(project, corpus, sweep, tag):
@@ -366,30 +379,22 @@ def test_a_decisions_line_typed_by_hand_is_followed_or_refused(project, corpus, 
     path.write_text(said + '{"id": "t", "add": ["Scope:Session"], "ticket": 7}\n')
     project.mend("plan", corpus.target)
     tag(corpus, "--add", "domain:storage")
-    assert (corpus.tags()["t"], statements(project)[-1]["ticket"]) == ({"scope:session"}, 7)
+    assert (corpus.tags()["t"], lines(project)[1]["ticket"]) == ({"scope:session"}, 7)
     path.write_text(said + '{"id": "t", "ad": ["scope:session"]}\n')
     assert ':2: the line needs "add"' in project.run("plan", corpus.target, expect=2).err
     path.write_text(said + '{"id": "s", "add": ["scope:sesion"], "sets": ["scope"]}\n')
     assert ':2: "scope:sesion" is not' in project.run("plan", corpus.target, expect=2).err
 
 
-def test_a_found_value_keeps_what_its_constraint_needs(project, corpus, sweep):
-    corpus.put(row("s", text="[scope:session]"))
-    sweep(corpus)
-    corpus.retag("s", "scope:repository", "project:x")
-    project.run("plan", corpus.target, expect=0)
-    corpus.append("s", "More.")
-    sweep(corpus)
-    assert corpus.tags()["s"] == {"scope:repository", "project:x"}
-
-
 @pytest.mark.parametrize("said", ["scope:session", "scope:unclassified"])
-def test_a_models_value_that_was_edited_throughout_its_line_is_a_word(project, store, model, said):
+def test_a_models_value_that_was_edited_throughout_its_line_is_a_decision(
+    project, store, model, said
+):
     store.put(row("s", text="[scope:session]" if "session" in said else "None."), row("t"))
     project.run("sweep", store.target, "--out", project.plan, *model.flags)
     project.plan.write_text(project.plan.read_text().replace(said, "scope:global", 2))
     project.run("apply", project.plan, expect=0)
-    assert [(each["id"], each["add"]) for each in statements(project)] == [("s", ["scope:global"])]
+    assert [(each["id"], each["add"]) for each in lines(project)] == [("s", ["scope:global"])]
     with closing(sqlite3.connect(project.state_file("state.db"))) as database:
         (details,) = database.execute("SELECT details FROM writes WHERE subject = 's'").fetchone()
     assert json.loads(details)["why"] == {"scope:global": "person"}
@@ -404,7 +409,7 @@ def test_a_saved_edit_outlasts_an_erasure_but_not_a_later_edit(project, corpus, 
     project.run("apply", project.plan, expect=4)
 
 
-def test_a_word_left_under_a_renamed_documents_old_id_is_named(project, corpus, tag):
+def test_a_decision_left_under_a_renamed_documents_old_id_is_named(project, corpus, tag):
     corpus.put(row("s", text=TEXT))
     tag(corpus, "--set", "scope:global")
     corpus.put(row("t", "scope:global", text=TEXT))
@@ -435,3 +440,229 @@ def test_no_cached_verdict_fills_a_namespace_that_a_person_emptied(project, corp
     corpus.append("s", "More.", "scope:global")
     project.run("sweep", corpus.target, "--namespace", "domain", *model.flags, expect=0)
     assert len(model.requests) == 1
+
+
+@pytest.fixture
+def vault(tmp_path):
+    return FILE_STORES["markdown"](tmp_path)
+
+
+@pytest.mark.parametrize("edits_the_text", [False, True])
+def test_a_value_that_a_notes_owner_changed_stays(project, vault, tag, edits_the_text):
+    vault.put(row("s"))
+    tag(vault, "--set", "scope:global", "--remove", "domain:storage", id=vault.id_of("s"))
+    text = "Another text." if edits_the_text else None
+    vault.put(row("s", "Scope:Session", "domain:storage", text=text))
+    project.mend("plan", vault.target)
+    assert vault.tags()["s"] == {"scope:session", "domain:storage"}
+    assert len(lines(project)) == 1
+    project.run("verify", vault.target, expect=0)
+    tag(vault, "--set", "scope:global", id=vault.id_of("s"))
+    assert "scope:global" in vault.tags()["s"]
+
+
+def test_a_tag_that_a_notes_owner_deleted_stays_away(project, vault, sweep, tag):
+    vault.put(row("s", text=TEXT))
+    sweep(vault)
+    tag(vault, "--add", "source:upload", id=vault.id_of("s"))
+    vault.put(row("s", "scope:session", text=TEXT))
+    sweep(vault, "--namespace", "domain")
+    assert vault.tags()["s"] == {"scope:session"}
+
+
+def test_a_line_that_is_typed_for_a_note_is_written(project, vault, tag):
+    vault.put(row("s"))
+    tag(vault, "--set", "scope:global", id=vault.id_of("s"))
+    with log_path(project).open("a") as log:
+        log.write(json.dumps({"id": vault.id_of("s"), "add": ["scope:session"]}))
+    project.mend("plan", vault.target)
+    assert vault.tags()["s"] == {"scope:session"}
+
+
+def test_an_older_edit_is_stale_after_a_removal(project, corpus, tag):
+    corpus.put(row("s", "scope:global"))
+    project.run("tag", corpus.target, "s", "--add", "domain:storage", "--out", project.plan)
+    tag(corpus, "--remove", "domain:storage")
+    project.plan.touch()
+    assert project.json("apply", project.plan, expect=4)["stale"] == 1
+    assert corpus.tags()["s"] == {"scope:global"}
+
+
+def test_a_copy_of_a_plan_is_stale_after_a_rejection(project, corpus, model, tmp_path):
+    corpus.put(row("s", text="[scope:session]"))
+    project.run("sweep", corpus.target, "--out", project.plan, *model.flags)
+    copy = shutil.copy(project.plan, tmp_path / "copy.jsonl")
+    project.run("review", project.plan, keys="r\n", expect=0)
+    assert project.json("apply", copy, expect=4)["stale"] == 1
+
+
+def test_a_plan_is_stale_after_its_revert_until_it_is_redone(project, corpus, tmp_path):
+    corpus.put(row("openclaw:s", "Scope:Global"))
+    project.mend("plan", corpus.target)
+    copy = shutil.copy(project.plan, tmp_path / "copy.jsonl")
+    project.mend("revert", corpus.target)
+    assert project.json("apply", copy, expect=4)["stale"] == 1
+    project.mend("plan", corpus.target, "--redo")
+    corpus.retag("openclaw:s", "Scope:Global")
+    lose_state(project)
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["openclaw:s"] == {"scope:global", "source:chat"}
+
+
+@pytest.mark.parametrize("remover", ["tag", "plan"])
+def test_a_removal_follows_a_rename(project, corpus, tag, remover):
+    corpus.put(row("s", "scope:global", "domain:storage"))
+    if remover == "tag":
+        tag(corpus, "--remove", "domain:storage")
+    else:
+        project.mend("plan", corpus.target, "--remove", "domain:storage")
+    renamed = SAMPLE_TEXT.replace("storage: Disks.", "disks: Disks.")
+    project.registry.write_text(renamed + '  - {when: {id: "*"}, add: "domain:disks"}\n')
+    project.mend("plan", corpus.target, "--rename", "domain:storage=domain:disks")
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["s"] == {"scope:global"}
+
+
+def test_a_value_follows_a_rename_that_the_registry_has_already_made(project, corpus, tag):
+    corpus.put(row("s", "scope:global"))
+    tag(corpus, "--set", "domain:storage")
+    project.registry.write_text(SAMPLE_TEXT.replace("storage: Disks.", "disks: Disks."))
+    corpus.append("s", "More.", "scope:global")
+    project.mend("plan", corpus.target, "--rename", "domain:storage=domain:disks")
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["s"] == {"scope:global", "domain:disks"}
+
+
+@pytest.mark.parametrize("undoing", [["revert"], ["plan", "--remove", "source:chat"]])
+def test_a_revert_or_a_removal_holds_in_another_clone(project, corpus, undoing):
+    corpus.put(row("openclaw:s", "Scope:Global"))
+    project.mend("plan", corpus.target)
+    project.mend(undoing[0], corpus.target, *undoing[1:])
+    lose_state(project)
+    assert project.json("plan", corpus.target)["changes"] == 0
+
+
+def test_a_removal_from_another_clone_is_not_restored_here(project, corpus, sweep, tmp_path):
+    corpus.put(row("s", text=TEXT))
+    sweep(corpus)
+    ours = shutil.move(project.root / "state", tmp_path / "ours")
+    project.mend("plan", corpus.target, "--remove", "domain:storage")
+    lose_state(project)
+    shutil.move(ours, project.root / "state")
+    sweep(corpus, "--namespace", "domain")
+    assert corpus.tags()["s"] == {"scope:session"}
+    project.run("verify", corpus.target, expect=0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_later_date_wins_in_any_order_of_lines(project, corpus, tag, order):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    tag(corpus, "--set", "scope:session")
+    path = log_path(project)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[::order]))
+    corpus.retag("s")
+    project.mend("plan", corpus.target)
+    assert corpus.tags()["s"] == {"scope:session"}
+
+
+def test_an_edit_wins_over_a_line_from_a_clock_that_was_ahead(project, corpus, tag):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    (said,) = lines(project)
+    log_path(project).write_text(json.dumps(said | {"date": "2999-01-01T00:00:00+02:00"}))
+    tag(corpus, "--set", "scope:session")
+    assert project.json("plan", corpus.target)["changes"] == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_line_that_is_pulled_during_a_session_is_kept_and_counts(project, corpus, tag, encoding):
+    corpus.put(row("s"), row("t"))
+    tag(corpus, "--add", "source:chat")
+    deployment = Deployment(project.root)
+    with open_session(deployment, deployment.target(corpus.target)) as session:
+        pulled = log_path(project).read_text() + '\r\n{"id": "t", "add": ["scope:global"]}'
+        log_path(project).write_text(pulled, encoding)
+        session.decide("s", "label", add=["scope:session"])
+        assert session.decisions.of(("document", "t"))
+    project.mend("plan", corpus.target)
+    assert corpus.tags() == {"s": {"source:chat", "scope:session"}, "t": {"scope:global"}}
+
+
+def test_what_is_recorded_just_before_the_lock_is_seen(project, corpus, monkeypatch):
+    corpus.put(row("s", "Scope:Global"))
+    lock = StateFolder.locked
+
+    def after_a_skip(folder):
+        monkeypatch.setattr(StateFolder, "locked", lock)
+        add_skip(Deployment(project.root), corpus.target, "s", "Mine.")
+        return lock(folder)
+
+    monkeypatch.setattr(StateFolder, "locked", after_a_skip)
+    assert project.json("plan", corpus.target)["changes"] == 0
+
+
+def test_reverting_one_typed_line_leaves_another(project, corpus, tag):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    for typed in ("domain:storage", "source:upload"):
+        with log_path(project).open("a") as log:
+            log.write(json.dumps({"id": "s", "add": [typed]}) + "\n")
+        project.mend("plan", corpus.target)
+    project.mend("revert", corpus.target, "--run", 2)
+    assert decided(project, corpus) == ["scope", "source"]
+    assert corpus.tags()["s"] == {"scope:global", "source:upload"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "named"),
+    [
+        ({"add": ["scope:sesion"], "by": "ana"}, '"scope:sesion" is not'),
+        ({"add": ["scope:sesion"], "by": "tag"}, '"scope:sesion" is not'),
+        ({"sets": ["scop"], "by": "ana"}, 'Did you mean "scope"?'),
+        ({"remove": ["scope:globl"]}, 'Did you mean "scope:global"?'),
+        ({"add": ["scope:session"], "date": "yesterday"}, '"date" must be'),
+        ({"add": ["scope:session"], "id": "t"}, "no such document"),
+    ],
+)
+def test_a_typo_in_a_typed_line_is_named(project, corpus, tag, typed, named):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    with log_path(project).open("a") as log:
+        log.write(json.dumps({"id": "s"} | typed))
+    outcome = project.run("plan", corpus.target)
+    assert named in " ".join((outcome.out + outcome.err).split())
+
+
+def test_a_revert_with_a_limit_ends_only_the_decisions_that_it_reaches(project, corpus):
+    corpus.put(row("s"), row("t"))
+    project.run("tag", corpus.target, "s", "t", "--set", "scope:global", "--apply", expect=0)
+    project.run("revert", corpus.target, "--out", project.plan, expect=0)
+    project.run("apply", project.plan, "--limit", 1, expect=0)
+    assert decided(project, corpus, "s") == []
+    assert decided(project, corpus, "t") == ["scope"]
+
+
+def test_an_edit_that_is_said_twice_is_one_decision(project, corpus, tag):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    tag(corpus, "--set", "scope:global")
+    project.mend("revert", corpus.target)
+    assert corpus.tags()["s"] == set()
+    assert decided(project, corpus) == []
+
+
+def test_the_log_is_only_added_to(project, corpus, tag):
+    corpus.put(row("s"))
+    tag(corpus, "--set", "scope:global")
+    before = log_path(project).read_bytes()
+    project.mend("revert", corpus.target)
+    assert log_path(project).read_bytes().startswith(before)
+
+
+def test_tag_obeys_max_removals_and_says_how_to_raise_it(project, corpus, tag):
+    corpus.put(row("s", "scope:global", "domain:storage"))
+    (project.root / "tagctl.toml").write_text("[limits]\nmax_removals = 0\n")
+    refusal = tag(corpus, "--remove", "domain:storage", expect=3).err
+    assert "max_removals = 1" in " ".join(refusal.split())
+    assert "domain:storage" in corpus.tags()["s"]
