@@ -22,7 +22,7 @@ from tagctl.gate import Permit
 from tagctl.policy.author import AGENT_RUN, Author
 from tagctl.policy.change import Change
 from tagctl.policy.decided import Decided
-from tagctl.policy.decision import date_after, new_decision
+from tagctl.policy.decision import date_after, latest_date, new_decision
 from tagctl.policy.document import NO_PAGE, Document, absent
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.page import INGEST, plan_page, superseded
@@ -109,11 +109,11 @@ class Drafter:
         page = Page(text, self._fields(old))
         document = Document(id, (), content_hash, metadata=page.fields.get("metadata", {}))
         document = self._with_text_read(replace(document, date=old.date or now), text)
-        date = date_after(self._session.decisions.of(old.key))
-        decided, releases = self._decided(id, date)
+        after = latest_date(self._session.decisions.of(old.key))
+        decided, releases = self._decided(id, date_after(after))
         prior, kept = Prior(now=now, decided=decided), list(filter(self._must_stay, old.tags))
         change = plan_page(registry, document, old, self._given, prior, kept, self._author)
-        draft = Draft(replace(change, releases=releases, date=date), page)
+        draft = Draft(replace(change, releases=releases, after=after), page)
         if draft.action == "replace" and not (self._may_replace or self._is_half_stored(id, page)):
             raise self._exists(id)
         self._warn_of_overruled(document, draft)

@@ -13,7 +13,7 @@ from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.write.recovery import settle_interrupted_writes
 from tagctl.errors import InputError, TagctlError, closest
-from tagctl.policy.decision import Decision, date_after, new_decision
+from tagctl.policy.decision import Decision, date_after, latest_date, new_decision
 from tagctl.policy.document import Document, Key
 from tagctl.policy.selector import Selector
 from tagctl.registry.model import Registry
@@ -49,7 +49,8 @@ class Session:
         """Add to the log what a person says now about a document, unless that is nothing."""
         key: Key = ("document", document_id)
         catch_up(self.decisions, self.registry)
-        decision = new_decision(key, by, date_after(self.decisions.of(key)), **said)
+        date = date_after(latest_date(self.decisions.of(key)))
+        decision = new_decision(key, by, date, **said)
         self.decisions.append([decision] if decision else [])
         return decision
 

@@ -18,7 +18,7 @@ from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.change import Change, loses_a_tag, namespace_name
 from tagctl.policy.decided import Decided
-from tagctl.policy.decision import date_after
+from tagctl.policy.decision import latest_date
 from tagctl.policy.document import IGNORED_TAG, Document
 from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.policy.explain import left_in_text, obstacles
@@ -72,8 +72,10 @@ def tag(
         planner = Planner(session)
         documents = list(session.privacy.watch(_read(session, ids)))
         _require_removable(session, documents, edit)
-        date = date_after(line for each in documents for line in session.decisions.of(each.key))
-        changes = Changes(change_for_edit(registry, each, edit, date) for each in documents)
+        changes = Changes()
+        for each in documents:
+            after = latest_date(session.decisions.of(each.key))
+            changes.add(change_for_edit(registry, each, edit, after))
         warnings = [w for change in changes for w in _warnings(session, change)]
         warnings += [w for each in documents for w in _left_in_text(session, each, edit)]
         warnings += [w for each in documents for w in _unseen(each, changes)]

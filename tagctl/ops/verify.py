@@ -116,9 +116,9 @@ def _verify(
         for document in listed:
             result.documents += 1
             is_written = journal.has_written(document.id)
-            if document.id in session.skips or not (
-                is_written or session.decisions.of(document.key)
-            ):
+            lines = session.decisions.of(document.key)
+            is_decided = any(each.add or each.remove or each.sets for each in lines)
+            if document.id in session.skips or not (is_written or is_decided):
                 continue
             result.deleted -= is_written
             if document.readable:

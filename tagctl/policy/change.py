@@ -86,8 +86,8 @@ class Change(ABC):
     """Namespaces that go back to rules and classifiers."""
     reason: str | None = None
     """The reason given with `--reason`."""
-    date: str | None = None
-    """When a person made this edit with `tag` or `ingest`."""
+    after: str | None = None
+    """For an edit by `tag` or `ingest`, the date of the last decision before it, or ""."""
     redone: tuple[str, ...] = ()
     """The tags on which `--redo` goes against a revert or a removal."""
     copied: tuple[str, ...] = ()

@@ -30,7 +30,7 @@ def said_by(
     gone = [tag for tag in change.remove if registry.read(tag).canonical not in meanings]
     add = list(filter(change.is_by_a_person, change.add))
     remove = list(filter(change.is_by_a_person, gone))
-    if change.date is None:  # A plan also carries out what was decided before it.
+    if change.after is None:  # A plan also carries out what was decided before it.
         add = [tag for tag in add if change.why.get(tag) != Origin.PERSON or tag not in before.has]
         remove = [tag for tag in remove if not before.forbids(tag)]
     dropped = [tag for tag in gone if change.why.get(tag) == Origin.REMOVE]

@@ -14,6 +14,7 @@ TAG_LISTS = ("add", "remove", "accepted", "rejected", "dropped", "withheld", "ke
 _OTHER_VERBS = ("sets", "releases", "renames", "ends")
 # Version 2 had no `uid`, and the journal knew tagctl's own lines by their dates.
 _WROTE_VERSION_2 = ("tag", "ingest", "label", "review", "plan", "store")
+_START = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 
@@ -104,10 +105,16 @@ def new_decision(key: Key, by: str, date: str, **said: Any) -> Decision | None:
     return decision.model_copy(update={"uid": decision.identity})
 
 
-def date_after(earlier: Iterable[Decision] = ()) -> str:
-    """Return the date for a decision that is made now, even if a clock was ahead for an earlier."""
-    dates = [time + _TICK for each in earlier if (time := parse_time(each.date))]
-    return as_date(max([datetime.now(UTC), *dates]))
+def latest_date(lines: Iterable[Decision]) -> str:
+    """Return the date of the latest of a subject's lines, or "" if it has none."""
+    dated = _by_date(lines)
+    return as_date(dated[-1][0]) if dated else ""
+
+
+def date_after(latest: str, wanted: str | None = None) -> str:
+    """Return `wanted`, or now, unless that is not after `latest`, whose clock may be ahead."""
+    time = datetime.now(UTC) if wanted is None else parse_time(wanted)
+    return as_date(max(time or _START, (parse_time(latest) or _START) + _TICK))
 
 
 def as_date(time: datetime) -> str:
@@ -125,21 +132,21 @@ def standing(lines: Iterable[Decision]) -> list[Decision]:
     """Return those of a subject's lines that no later one has ended, oldest first."""
     found: list[Decision] = []
     ended: set[str] = set()
-    for decision in reversed(_by_date(lines)):
+    for _, decision in reversed(_by_date(lines)):
         if decision.identity not in ended:
             found.append(decision)
             ended.update(decision.ends)
     return found[::-1]
 
 
-def _by_date(lines: Iterable[Decision]) -> list[Decision]:
+def _by_date(lines: Iterable[Decision]) -> list[tuple[datetime, Decision]]:
     """Sort by date. A line with no date, or only a day, follows those above it of that day."""
     dated = []
-    latest = datetime.min.replace(tzinfo=UTC)
+    latest = _START
     for decision in lines:
         time = parse_time(decision.date)
         if time is None or (":" not in decision.date and time.date() == latest.date()):
             time = latest + _TICK
-        dated.append((time, decision.identity, decision))
+        dated.append((time, decision))
         latest = max(latest, time)
-    return [decision for *_, decision in sorted(dated, key=lambda each: each[:2])]
+    return sorted(dated, key=lambda each: (each[0], each[1].identity))

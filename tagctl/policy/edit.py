@@ -61,7 +61,9 @@ def parse_edit(
     return edit
 
 
-def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit, date: str) -> Change:
+def change_for_edit(
+    registry: Registry, document: Document, edit: PersonsEdit, after: str
+) -> Change:
     """The edit as a change to one document. Raises InputError if the registry forbids it."""
     tag_for = document.program.tag_for
     edit = replace(edit, add=tuple(map(tag_for, edit.add)), remove=tuple(map(tag_for, edit.remove)))
@@ -88,7 +90,7 @@ def change_for_edit(registry: Registry, document: Document, edit: PersonsEdit, d
         sets=edit.sets,
         releases=edit.releases,
         reason=edit.reason,
-        date=date,
+        after=after,
     )
     if reason := objection(registry, change, document.tags):
         broken = new_violations(registry, document.tags, change.applied_to(document.tags))

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.errors import InputError
 from tagctl.policy.change import Change, PageChange, TagGroupChange, as_tags, change_type, value_in
@@ -85,7 +85,7 @@ class _Line(BaseModel):
     sets: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
     reason: str | None = None
-    date: AwareDatetime | None = None
+    after: str | None = None
     redone: tuple[str, ...] = ()
     copied: tuple[str, ...] = ()
     page: str | None = None
@@ -118,7 +118,7 @@ def parse_change(row: dict[str, Any], header: Header, path: Path, number: int) -
         sets=line.sets,
         releases=line.releases,
         reason=line.reason,
-        date=as_date(line.date) if line.date else None,
+        after=line.after,
         redone=line.redone,
         copied=line.copied,
         page=line.page,
@@ -148,10 +148,11 @@ def row_for(change: Change) -> dict[str, object]:
         "sets": change.sets,
         "releases": change.releases,
         "reason": change.reason,
-        "date": change.date,
         "copied": change.copied,
     }
     row |= {key: value for key, value in extras.items() if value}
+    if change.after is not None:
+        row["after"] = change.after
     if change.page is not None:
         row["page"] = change.page
     return row | {"was": change.was, "hash": change.content_hash}
@@ -190,7 +191,7 @@ def _becomes_agrees(line: _Line) -> bool:
 
 
 def _lowest_version(change: Change) -> int:
-    if change.kind == "config_tags" or change.date or change.redone:
+    if change.kind == "config_tags" or change.after is not None or change.redone:
         return 4
     if change.sets or change.releases or change.reason or change.copied or change.page is not None:
         return 3
@@ -241,7 +242,7 @@ class Plan:
 
     @property
     def date(self) -> str:
-        """When it was made or last edited, which dates the decisions in it that have no date."""
+        """When it was made or last edited, which dates the decisions in it."""
         return as_date(datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
 
     def part(self, bank: Target) -> "Plan":

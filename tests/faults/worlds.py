@@ -10,6 +10,7 @@ A world is made afresh for each trial, from a folder and a Hindsight server, and
 
 import json
 import uuid
+from itertools import chain
 
 from tests.support.corpora import Bank, JsonlCorpus, row
 
@@ -146,10 +147,14 @@ class PersonWorld(BankWorld):
     def state(self):
         paths = self._folder.glob("taxonomy/decisions/*.jsonl")
         said = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
-        words = {f"word on {id}": [] for id in (*self._bank.rows(), "new")}
-        for statement in said:
-            words[f"word on {statement['id']}"] += statement["add"]
-        return {"new": None} | super().state() | words
+        standing = {f"decided on {id}": {} for id in (*self._bank.rows(), "new")}
+        for line in said:
+            own = standing[f"decided on {line['id']}"]
+            own[line["uid"]] = line.get("add", [])
+            for ended in line.get("ends", ()):
+                own.pop(ended)
+        given = {key: list(chain(*own.values())) for key, own in standing.items()}
+        return {"new": None} | super().state() | given
 
 
 class PagesWorld(PersonWorld):

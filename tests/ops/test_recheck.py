@@ -205,6 +205,7 @@ def test_a_line_typed_under_an_earlier_release_is_restored_and_not_rechecked(
     shutil.rmtree(project.root / "taxonomy/decisions")
     with closing(sqlite3.connect(project.state_file("state.db"))) as database, database:
         database.execute("UPDATE writes SET details = '{}'")
+        database.executescript("DROP TABLE unlogged; PRAGMA user_version = 2")
     assert sweep(corpus, *RECHECK)["changes"] == 0
     corpus.append("a", "More.")
     sweep(corpus, "--apply")

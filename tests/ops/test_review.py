@@ -102,8 +102,9 @@ def test_undo_takes_back_the_last_answer(project, corpus, sweep, answer):
     project.run("review", project.plan, keys="r\n", expect=0)
 
     def saved():
-        paths = [project.plan, *sorted(project.root.glob("taxonomy/*/*.jsonl"))]
-        return [text for path in paths if (text := path.read_text())]
+        paths = [project.plan, *project.root.glob("taxonomy/skips/*.jsonl")]
+        texts = [text for path in paths if (text := path.read_text())]
+        return texts, project.json("plan", corpus.target)["digest"]
 
     before = saved()
     out = project.run("review", project.plan, keys=f"{answer}u\nu\nq\n", expect=0).out

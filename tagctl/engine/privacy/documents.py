@@ -10,7 +10,7 @@ from tagctl.engine.decisions import open_log
 from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.globs import Glob, PrivacyGlobs, meanings
 from tagctl.errors import InputError
-from tagctl.policy.decision import date_after, standing
+from tagctl.policy.decision import date_after, latest_date, standing
 from tagctl.policy.document import Document
 from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.inline_tags import inline_tags
@@ -115,10 +115,9 @@ class PrivateDocuments:
 
     def _remember(self, document_id: str, tags: set[str]) -> None:
         is_first = not self._sightings
+        date = date_after(latest_date(self._decisions.of(("document", document_id))))
         try:
-            self._sightings.add(
-                document_id, tags, date_after(self._decisions.of(("document", document_id)))
-            )
+            self._sightings.add(document_id, tags, date)
         except OSError as error:
             raise NotRemembered(
                 f"{display_path(self._sightings.path)} could not be written ({error.strerror}), so "

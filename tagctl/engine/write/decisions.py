@@ -35,7 +35,7 @@ class DecisionKeeper:
         self._session = session
         self._run = run
         self._models = source.models
-        self._date = source.date or date_after()
+        self._date = source.date or date_after("")
         self._reverts = source.reverts
         self._by = run.command if run.plan_digest is None else "plan"
         self._unsaved: list[Decision] = []
@@ -68,6 +68,8 @@ class DecisionKeeper:
         if not session.decisions.of(live.key):
             return None
         if new := self._decision_in(change, live):
+            if change.after is not None:  # A copy of its plan would have a later date.
+                new = new.model_copy(update={"date": date_after(change.after, "")})
             return self._decided(live, new).objection(change, self._models)
         decided = self._decided(live)
         if session.has_owner:
@@ -94,7 +96,7 @@ class DecisionKeeper:
             if repeated.date != new.date:
                 self._unsaved.append(new.model_copy(update={"uid": repeated.identity}))
             identities += [repeated.identity] if is_written else []
-        elif new.reason or change.date:
+        elif new.reason or change.after is not None:
             self._unsaved.append(new)
             identities.append(new.identity)
         return tuple(dict.fromkeys(identities))
@@ -153,7 +155,8 @@ class DecisionKeeper:
         else:
             said = said_by(self._session.registry, change, self._decided(live), classifiers)
             by = self._by
-        return new_decision(live.key, by, change.date or self._date, hash=change.hash_after, **said)
+        date = date_after(change.after or "", self._date)
+        return new_decision(live.key, by, date, hash=change.hash_after, **said)
 
     def _said_by_revert(
         self, change: Change, live: Document, classifiers: Mapping[str, str]
