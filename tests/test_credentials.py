@@ -7,7 +7,7 @@ import pytest
 
 from tagctl.config import ClassifierSettings
 from tagctl.credentials import for_model
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.mcp.tools import Tools
 from tests.support.corpora import Bank, row
 from tests.support.loopback import Reply

@@ -8,9 +8,9 @@ from tagctl.bank.memory import Fact, Memory
 from tagctl.config import RecallFilter
 from tagctl.findings import Finding
 from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
-from tagctl.policy.dependants import describe
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
+from tagctl.reconcile.dependants import describe
 from tagctl.registry.model import Registry
 
 

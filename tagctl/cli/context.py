@@ -13,7 +13,7 @@ import typer
 from tagctl.errors import Incomplete, InputError, Refused, TagctlError
 
 if TYPE_CHECKING:
-    from tagctl.engine.deployment import Deployment
+    from tagctl.deployment.deployment import Deployment
     from tagctl.engine.progress import Progress
     from tagctl.engine.sweep.result import SweepResult
     from tagctl.ops.apply import ApplyResult
@@ -58,7 +58,7 @@ class Command:
 
     def deployment(self, must_exist: bool = True) -> "Deployment":
         """The deployment that `-C` and `--registry` name."""
-        from tagctl.engine.deployment import Deployment
+        from tagctl.deployment.deployment import Deployment
 
         if must_exist and self._directory and not self._directory.is_dir():
             raise InputError(f'-C: there is no folder "{self._directory}".')

@@ -84,7 +84,7 @@ def tag(
         tagctl tag main zfs-notes --set scope:global --reason "Any host" --apply
         tagctl tag main zfs-notes --release scope --apply
     """
-    from tagctl.engine.plan_summary import PlanResult
+    from tagctl.engine.planning.summary import PlanResult
     from tagctl.ops.tag import tag
     from tagctl.report import apply as apply_view
     from tagctl.report import plan as plan_view

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import namespace_name
-from tagctl.policy.decided import Choice, Decided
-from tagctl.policy.decision import Decision
 from tagctl.policy.document import Document
 from tagctl.policy.typed_tags import current_tag
+from tagctl.reconcile.decided import Choice, Decided
+from tagctl.reconcile.decision import Decision
 from tagctl.registry.model import Defect, Registry
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.journal import WROTE, Entry, WriteState

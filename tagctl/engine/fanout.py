@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self, TypeVar
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.errors import InputError, TagctlError, from_os
 from tagctl.findings import Finding

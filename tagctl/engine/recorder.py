@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment, output_path
+from tagctl.deployment.deployment import Deployment, output_path
 from tagctl.errors import InputError
 from tagctl.state.audit_record import AuditCounts, append_audit, is_audit_record, load_audits
 from tagctl.targets import PathTarget, Target, storage_name

@@ -8,14 +8,14 @@ from operator import attrgetter
 from shlex import quote
 from typing import Any
 
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.decisions import catch_up, open_log
-from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.write.recovery import settle_interrupted_writes
 from tagctl.errors import InputError, TagctlError, closest
-from tagctl.policy.decision import Decision, date_after, latest_date, new_decision
 from tagctl.policy.document import Document, Key
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.decision import Decision, date_after, latest_date, new_decision
 from tagctl.registry.model import Registry
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.folder import State, StateFolder

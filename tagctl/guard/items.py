@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tagctl.bank.labels import is_in
-from tagctl.policy import retain
+from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.check import new_violations
-from tagctl.policy.decided import UNDECIDED, Decided
-from tagctl.policy.dependants import glob_under_new_name
 from tagctl.policy.document import Document
-from tagctl.policy.front_matter import Unreadable
 from tagctl.policy.rules import reads_front_matter, with_front_matter, with_text_tested
+from tagctl.reconcile import retain
+from tagctl.reconcile.decided import UNDECIDED, Decided
+from tagctl.reconcile.dependants import glob_under_new_name
 from tagctl.registry.model import Registry
 from tagctl.util.times import parse_time
 

@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from tagctl.policy.retain import respelt
+from tagctl.reconcile.retain import respelt
 from tagctl.registry.model import Registry
 
 Group = dict[str, Any]

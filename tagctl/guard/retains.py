@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from tagctl.guard import log
 from tagctl.guard.items import Item, Rewriter, Row, remembering, tags_of
-from tagctl.policy.decided import Decided
-from tagctl.policy.retain import kept
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.retain import kept
 from tagctl.registry.model import Registry
 from tagctl.state.decisions import DecisionLog
 

@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from tagctl import __version__
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import Refused, TagctlError, from_os
 from tagctl.gate import GATE_PATH
 from tagctl.mcp.bounds import bounded

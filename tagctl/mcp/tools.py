@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Selection
 from tagctl.engine.privacy.screen import Screen, open_screen
 from tagctl.errors import InputError

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic, sleep
 
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.drafter import MAX_BYTES, Draft, Drafter, store_drafts
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.ingest import MAX_BYTES, Draft, Drafter, store_drafts
 from tagctl.engine.progress import SILENT
 from tagctl.engine.session import open_session
 from tagctl.engine.write.receipt import Receipt
@@ -16,8 +16,8 @@ from tagctl.errors import Incomplete, InputError
 from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.author import AGENT, AGENT_RUN
-from tagctl.policy.page import id_for
 from tagctl.policy.typed_tags import current_tag, why_not_for_agents
+from tagctl.reconcile.page import id_for
 from tagctl.registry.model import Registry
 from tagctl.state.folder import StateFolder
 from tagctl.util.files import MEGABYTE, plain_line_ends

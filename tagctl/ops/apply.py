@@ -4,11 +4,11 @@ from pathlib import Path
 
 from tagctl.bank.contract.drift import contract_objection
 from tagctl.config import Limits
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.trust import open_plan
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Session, open_session
-from tagctl.engine.trust import open_plan
 from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.pages import replaced_page
 from tagctl.engine.write.receipt import Receipt
@@ -17,7 +17,7 @@ from tagctl.engine.write.run import WriteLimits, open_write_run
 from tagctl.engine.write.undo import net_write_to
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.change import Change, loses_a_tag, objection
-from tagctl.policy.revert import is_part_of_inverse
+from tagctl.reconcile.revert import is_part_of_inverse
 from tagctl.state.plans import Plan
 from tagctl.stores.interface import Page
 from tagctl.targets import BankTarget, Target, is_glob

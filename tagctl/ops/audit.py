@@ -11,22 +11,22 @@ from urllib.parse import unquote
 from tagctl.bank.checks import dependant_findings, fact_findings
 from tagctl.bank.contract.drift import drift, governed
 from tagctl.bank.memory import Fact
-from tagctl.engine.dependants import Dependants
-from tagctl.engine.deployment import Deployment, output_path
+from tagctl.deployment.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_recent, require_times
+from tagctl.engine.planning.dependants import Dependants
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.recorder import Recorder
 from tagctl.engine.session import open_store, require_one_name, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
-from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.explain import findings_for
-from tagctl.policy.plan import open_namespaces
-from tagctl.policy.prior import Prior
 from tagctl.policy.vocabulary import Vocabulary, survey
+from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
+from tagctl.reconcile.plan import open_namespaces
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 from tagctl.state.audit_record import AuditCounts
 from tagctl.state.baseline import Identity, identity, is_baseline, load_baseline, save_baseline

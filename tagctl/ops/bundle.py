@@ -9,7 +9,7 @@ from pathlib import Path
 import ruamel.yaml
 
 import tagctl
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError, Refused
 from tagctl.gate import guarded_banks
 from tagctl.registry.load import REGISTRY_PATH
@@ -17,7 +17,7 @@ from tagctl.util.files import display_path, resolve
 
 _MARKER = "tagctl-guard.txt"
 _PARTS = (
-    *("guard/*.py", "policy/*.py", "registry/*.py"),
+    *("guard/*.py", "markup/*.py", "policy/*.py", "reconcile/*.py", "registry/*.py"),
     *("bank/__init__.py", "bank/labels.py", "state/__init__.py", "state/skips.py"),
     "state/decisions.py",
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.typed_tags import check_typed

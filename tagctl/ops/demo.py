@@ -3,8 +3,8 @@
 from itertools import count
 from pathlib import Path
 
-from tagctl.engine.deployment import CONFIG_PATH, Deployment
-from tagctl.engine.scaffold import bundled, create_missing
+from tagctl.deployment.deployment import CONFIG_PATH, Deployment
+from tagctl.deployment.scaffold import bundled, create_missing
 from tagctl.errors import InputError
 from tagctl.gate import GATE_PATH
 from tagctl.util.files import display_path

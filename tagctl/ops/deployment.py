@@ -1,5 +1,5 @@
 """The public home of `Deployment`, which every command takes first."""
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 
 __all__ = ["Deployment"]

@@ -10,8 +10,8 @@ from tagctl.classify.learner.classifier import Learner
 from tagctl.classify.learner.examples import MAX_EXAMPLES, Example, example_from, gaps_in, sample
 from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.planner import Planner
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import Excerpt, TextSource
 from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tagctl.bank.labels import label_groups
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 
 
 def export(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, of_bank
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.privacy.screen import Screen, open_screen

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.drafter import MAX_BYTES, Draft, Drafter, store_drafts
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Summed
+from tagctl.engine.ingest import MAX_BYTES, Draft, Drafter, store_drafts
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import open_session
 from tagctl.engine.write.receipt import Receipt
@@ -14,8 +14,8 @@ from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.author import PERSON
-from tagctl.policy.page import INGEST, id_for
 from tagctl.policy.typed_tags import current_tag
+from tagctl.reconcile.page import INGEST, id_for
 from tagctl.state.journal import WROTE
 from tagctl.state.pages import PageArchive
 from tagctl.util.files import UnreadableFile, display_path, read_text, resolve

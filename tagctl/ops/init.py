@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagctl.config import NamedTarget
+from tagctl.deployment.deployment import CONFIG_PATH, Deployment
+from tagctl.deployment.discovery import Discovery, add_targets, discover
+from tagctl.deployment.first_config import SOURCE_NAME, discovered_name, entry_for, first_config
+from tagctl.deployment.scaffold import bundled, create_missing
 from tagctl.drafting.infer import RegistryDraft, Suspect, infer
 from tagctl.drafting.render import draft_yaml
 from tagctl.drafting.starter import add_starter
-from tagctl.engine.deployment import CONFIG_PATH, Deployment
-from tagctl.engine.discovery import Discovery, add_targets, discover
-from tagctl.engine.first_config import SOURCE_NAME, discovered_name, entry_for, first_config
-from tagctl.engine.scaffold import bundled, create_missing
 from tagctl.engine.session import open_store
 from tagctl.errors import InputError, TagctlError
 from tagctl.registry.load import inspect_text

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.planner import Planner
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.session import no_such_document, open_session
 from tagctl.findings import Finding
 from tagctl.policy.author import AGENT_RUN
 from tagctl.policy.change import Origin
-from tagctl.policy.decision import Decision
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
-from tagctl.policy.prior import Prior
+from tagctl.reconcile.decision import Decision
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 from tagctl.state.journal import WROTE, Entry, WriteState
 from tagctl.state.skips import Skip

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from tagctl.classify.learner import shortfall
 from tagctl.classify.learner.examples import Example, examples_needed, is_enough, sample
 from tagctl.config import ClassifierSettings
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.planner import Planner
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress
@@ -19,9 +19,9 @@ from tagctl.engine.sweep.classifiers import as_example, load_texts
 from tagctl.engine.sweep.focus import choose_namespaces
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
-from tagctl.policy.decision import Decision
-from tagctl.policy.plan import questions_for
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.decision import Decision
+from tagctl.reconcile.plan import questions_for
 from tagctl.registry.model import Namespace
 
 if TYPE_CHECKING:

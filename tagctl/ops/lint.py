@@ -17,7 +17,7 @@ from tagctl.bank.contract.load import (
 )
 from tagctl.bank.contract.model import Contract
 from tagctl.config import Config
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding, errors_in
 from tagctl.registry.diff import Difference, differences, lint_changes

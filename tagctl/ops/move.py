@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagctl.engine.addresses import AddressBook, Stray
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.addresses import AddressBook, Stray
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.strays import listed, remedies
+from tagctl.deployment.trust import remember_server
 from tagctl.engine.session import open_store
-from tagctl.engine.strays import listed, remedies
-from tagctl.engine.trust import remember_server
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import GATE_PATH, named_targets
 from tagctl.state.records import Records, label_of, record_names

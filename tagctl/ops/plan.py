@@ -6,20 +6,20 @@ from pathlib import Path
 
 from tagctl.bank.contract.drift import governed, mend, unmendable
 from tagctl.bank.contract.model import Contract
-from tagctl.engine.dependants import Dependants
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Selection, for_each_target
-from tagctl.engine.plan_summary import PlanResult, save_and_summarise
-from tagctl.engine.planner import WITHHELD, Planner
+from tagctl.engine.planning.dependants import Dependants
+from tagctl.engine.planning.planner import WITHHELD, Planner
+from tagctl.engine.planning.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.planning.summary import PlanResult, save_and_summarise
 from tagctl.engine.privacy.renames import require_private_renames
-from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.session import Listing, Session, open_session, require_matches_in
 from tagctl.errors import did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import left_in_text
-from tagctl.policy.requests import Requests, parse_requests
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.requests import Requests, parse_requests
 from tagctl.registry.model import Registry
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import HasSavedSearches, read_subjects

@@ -9,9 +9,9 @@ from tagctl.classify.llm.dialect import Dialect
 from tagctl.classify.llm.meter import estimate_prompt
 from tagctl.classify.llm.prompt import Prompt, Question, split_by_size
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Allowance, Figures, Selection, Summed, for_each_target, of_bank
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.privacy.typos import GlobCheck
 from tagctl.engine.progress import SILENT

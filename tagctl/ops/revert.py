@@ -4,21 +4,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
-from tagctl.engine.plan_summary import PlanResult, save_and_summarise
-from tagctl.engine.planner import Planner
-from tagctl.engine.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.planning.summary import PlanResult, save_and_summarise
 from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.pages import replaced_page
 from tagctl.engine.write.undo import decisions_of_run, net_of
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, DocumentChange, Origin, change_type, namespace_name
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import TAG_LISTS
 from tagctl.policy.document import NO_PAGE, Document, Key, absent
-from tagctl.policy.revert import NetWrite, inverse
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import TAG_LISTS
+from tagctl.reconcile.revert import NetWrite, inverse
 from tagctl.state.journal import WROTE, Journal, Run, WriteState
 from tagctl.state.plans import Changes
 from tagctl.stores.interface import read_subjects

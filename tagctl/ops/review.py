@@ -11,13 +11,13 @@ from tagctl.classify.excerpt import excerpt
 from tagctl.classify.scores import Rate, rate
 from tagctl.classify.spot_check import fit_shift, shifted
 from tagctl.classify.threshold import lowest_to_keep
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.trust import open_plan
 from tagctl.engine.session import Session, open_session
-from tagctl.engine.trust import open_plan
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin, namespace_name, objection
-from tagctl.policy.decided import Decided
-from tagctl.policy.deciding import needed_by
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.deciding import needed_by
 from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
 

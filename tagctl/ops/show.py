@@ -7,15 +7,21 @@ from pathlib import Path
 
 from tagctl.bank.impact import Snapshot
 from tagctl.classify.excerpt import excerpt
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.trust import open_plan
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
-from tagctl.engine.plan_summary import PlanResult, summarise
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import (
+    Filters,
+    Proposal,
+    empty_proposal,
+    impact_of,
+    take_snapshot,
+)
+from tagctl.engine.planning.summary import PlanResult, summarise
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.privacy.texts import TextSource
-from tagctl.engine.proposal import Filters, Proposal, empty_proposal, impact_of, take_snapshot
 from tagctl.engine.session import Listing, Session, open_session, open_store
-from tagctl.engine.trust import open_plan
 from tagctl.errors import DocumentError, TagctlError
 from tagctl.policy.change import Change, Origin
 from tagctl.state.plans import Plan

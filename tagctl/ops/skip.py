@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.session import open_store, require_known
 from tagctl.errors import InputError, did_you_mean

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
 from tagctl.engine.session import require_known
 from tagctl.state.cursor import Cursor, load_cursor

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagctl.config import ClassifierSettings, Limits
-from tagctl.engine.dependants import Dependants
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import READ_THREADS, Allowance, Selection, for_each_target
-from tagctl.engine.plan_summary import save_and_summarise
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.dependants import Dependants
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import Filters, empty_proposal, plan_path
+from tagctl.engine.planning.summary import save_and_summarise
 from tagctl.engine.privacy.typos import GlobCheck, check_globs
 from tagctl.engine.progress import SILENT, Progress
-from tagctl.engine.proposal import Filters, empty_proposal, plan_path
 from tagctl.engine.session import Listing, open_session, require_matches_in
 from tagctl.engine.sweep.classifiers import open_chat_model
 from tagctl.engine.sweep.dispatcher import ModelShare
@@ -24,8 +24,8 @@ from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
 from tagctl.gate import request_permit, require_open
-from tagctl.policy.editor import NO_REQUESTS
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.editor import NO_REQUESTS
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.targets import Target, is_glob

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Selection
-from tagctl.engine.plan_summary import PlanResult, save_and_summarise
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import plan_path, propose
+from tagctl.engine.planning.summary import PlanResult, save_and_summarise
 from tagctl.engine.progress import SILENT, Progress
-from tagctl.engine.proposal import plan_path, propose
 from tagctl.engine.session import Listing, Session, no_such_document, open_session
 from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.result import ApplyResult
@@ -17,13 +17,13 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.gate import request_permit
 from tagctl.policy.change import Change, loses_a_tag, namespace_name
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import latest_date
 from tagctl.policy.document import IGNORED_TAG, Document
-from tagctl.policy.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.policy.explain import left_in_text, obstacles
 from tagctl.policy.selector import spellings_on
 from tagctl.policy.typed_tags import from_vault_spelling
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import latest_date
+from tagctl.reconcile.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.state.plans import Changes, Header
 from tagctl.targets import PathTarget
 

@@ -5,19 +5,19 @@ from datetime import timedelta
 from functools import cached_property
 
 from tagctl.agents.erasers import likely_writer
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target, of_bank
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_in_use, require_times
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.session import open_session, require_some
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.change import Origin
 from tagctl.policy.document import Document
 from tagctl.policy.explain import unreadable
-from tagctl.policy.losses import Losses, losses
-from tagctl.policy.prior import Prior
+from tagctl.reconcile.losses import Losses, losses
+from tagctl.reconcile.prior import Prior
 from tagctl.state.folder import StateFolder
 from tagctl.targets import BankTarget, Target
 from tagctl.util.files import display_path

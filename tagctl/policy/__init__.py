@@ -1,1 +1,1 @@
-"""Pure decisions: what is wrong with a document's tags, and what should change."""
+"""Documents, changes, and what the registry allows of them. No I/O."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from tagctl.policy.program import ANY_PROGRAM, Program
+from tagctl.markup.program import ANY_PROGRAM, Program
 from tagctl.util.value_class import value
 
 Kind = Literal[

@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from tagctl.findings import Finding
+from tagctl.markup.front_matter import read_front_matter
 from tagctl.policy.check import Violation
 from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
-from tagctl.policy.front_matter import read_front_matter
 from tagctl.registry.model import Registry, ResolvedTag
 from tagctl.registry.schema import RuleSpec
 from tagctl.util.patterns import fold, glob_matches, glob_occurs

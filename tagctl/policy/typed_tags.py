@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from tagctl.errors import InputError, closest
 from tagctl.findings import Finding
+from tagctl.markup.program import OBSIDIAN
 from tagctl.policy.check import MISSING_REQUIRED
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
-from tagctl.policy.program import OBSIDIAN
 from tagctl.registry.model import Defect, Namespace, Registry
 
 NOT_FOR_AGENTS = "not-for-agents"

@@ -5,7 +5,7 @@ from typing import Any
 
 from tagctl.bank.impact import Impact
 from tagctl.bank.memory import Rebuild
-from tagctl.engine.plan_summary import Group, PlanResult
+from tagctl.engine.planning.summary import Group, PlanResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
 

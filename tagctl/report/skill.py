@@ -6,7 +6,7 @@ It leaves out `tag` and the flag `--tag` of `ingest`, which make decisions, and 
 
 import shlex
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.registry.load import REGISTRY_PATH
 from tagctl.report.describe import markdown_lines
 from tagctl.report.terminal import Terminal, printable

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tagctl.policy.decision import Decision
 from tagctl.policy.document import Key
+from tagctl.reconcile.decision import Decision
 from tagctl.util.files import UnreadableFile, decode, write_atomically
 from tagctl.util.jsonlines import Line, LineFile, parse_record
 

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from tagctl.policy.change import UNSET, Change, Origin
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import Decision, new_decision
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import Decision, new_decision
 from tagctl.registry.model import Registry
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.journal import WROTE, Entry, Journal, WriteState

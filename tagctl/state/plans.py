@@ -14,8 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tagctl.errors import InputError
 from tagctl.policy.change import Change, PageChange, TagGroupChange, as_tags, change_type, value_in
-from tagctl.policy.decision import as_date
 from tagctl.policy.document import Key, Kind, Scopes
+from tagctl.reconcile.decision import as_date
 from tagctl.targets import BankTarget, Target
 from tagctl.util.files import MEGABYTE, UnreadableFile, display_path, replacing
 from tagctl.util.jsonlines import LineFile, actual_key, parse_record

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagctl.gate import Permit
 from tagctl.policy.document import Document, Notice
-from tagctl.policy.recheck import CHANGED_SINCE_TAGGED
+from tagctl.reconcile.recheck import CHANGED_SINCE_TAGGED
 from tagctl.stores.interface import Content, Edit, LeftOut, Reader, Writer
 from tagctl.util.files import UnreadableFile, remove_drafts, write_atomically
 from tagctl.util.jsonlines import load_records

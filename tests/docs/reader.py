@@ -21,7 +21,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tagctl.cli.main import app
-from tagctl.engine.scaffold import bundled
+from tagctl.deployment.scaffold import bundled
 from tagctl.ops.demo import SKIPPED_ID
 from tests.support.corpora import row
 

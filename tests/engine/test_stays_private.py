@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tagctl.config import Privacy
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.planner import Planner
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.globs import PrivacyGlobs
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.session import open_session

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from tagctl.config import ClassifierSettings
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.ops.apply import apply
 from tagctl.ops.plan import plan
 from tagctl.ops.revert import revert

@@ -4,8 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.program import ANY_PROGRAM, OBSIDIAN, Jekyll, Logseq, Plain
+from tagctl.markup.front_matter import Unreadable
+from tagctl.markup.program import ANY_PROGRAM, OBSIDIAN, Jekyll, Logseq, Plain
 from tagctl.stores.notes.body_tags import body_tags
 from tagctl.stores.notes.headers import read_header
 from tagctl.stores.notes.splice import as_written, restored, spliced, why_unsafe

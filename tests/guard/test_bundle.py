@@ -92,7 +92,7 @@ def test_an_installed_tagctl_needs_no_bundle(project, bundle):
     [
         ("taxonomy/registry.yaml", "no registry to go by"),
         ("taxonomy/apply_gate.py", "the gate counts as closed"),
-        ("bundle/tagctl/policy/retain.py", "SyntaxError"),
+        ("bundle/tagctl/reconcile/retain.py", "SyntaxError"),
         ("bundle/tagctl/registry/model.py", "it could not start"),
         (None, "DEPLOYMENT is not set"),
     ],

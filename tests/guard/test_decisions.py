@@ -6,8 +6,8 @@ import pytest
 
 from tagctl.guard.items import Rewriter
 from tagctl.guard.records import Records
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import Decision, new_decision
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import Decision, new_decision
 from tagctl.state.decisions import DecisionLog
 from tagctl.targets import BankTarget, storage_name
 from tests.support.registries import SAMPLE

@@ -14,9 +14,9 @@ from tagctl.guard.recall import Filter, in_every_spelling
 from tagctl.guard.retains import Retain, guard_retain
 from tagctl.policy.check import check, new_violations
 from tagctl.policy.document import Document
-from tagctl.policy.plan import plan_document
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import with_front_matter
+from tagctl.reconcile.plan import plan_document
+from tagctl.reconcile.prior import Prior
 from tests.support.filters import passes, whole
 from tests.support.registries import SAMPLE_TEXT, registry_from
 

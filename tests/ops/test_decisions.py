@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.session import open_session
 from tagctl.ops.skip import add_skip
 from tagctl.state.folder import StateFolder

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tagctl.policy.change import objection
 from tagctl.policy.check import check, new_violations
 from tagctl.policy.document import Document
-from tagctl.policy.plan import plan_document, questions_for
-from tagctl.policy.prior import Prior
 from tagctl.policy.verdict import Abstained, Labelled, Undecided
+from tagctl.reconcile.plan import plan_document, questions_for
+from tagctl.reconcile.prior import Prior
 from tests.support.registries import SAMPLE, registry_from
 
 

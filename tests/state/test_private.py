@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.mcp.tools import Tools
 from tests.support.corpora import row
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.gate import request_permit
 from tagctl.stores.connect import open_reader, open_writer
 

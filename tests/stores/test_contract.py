@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError, Refused
 from tagctl.stores.connect import open_reader
 from tagctl.stores.interface import Edit

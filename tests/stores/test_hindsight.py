@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import Incomplete
 from tagctl.stores.connect import open_reader
 from tagctl.stores.hindsight.listing import list_all

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from tagctl.policy.front_matter import read_front_matter
+from tagctl.markup.front_matter import read_front_matter
 from tagctl.stores.notes import writer
 from tagctl.stores.notes.markdown import MarkdownReader
 from tagctl.stores.notes.splice import spliced, why_unsafe

@@ -5,7 +5,7 @@ import shlex
 from contextlib import closing
 from unittest.mock import patch
 
-from tagctl.engine.addresses import AddressBook
+from tagctl.deployment.addresses import AddressBook
 from tagctl.ops.deployment import Deployment
 from tests.support.corpora import Bank, row
 

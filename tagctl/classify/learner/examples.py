@@ -7,10 +7,10 @@ from operator import attrgetter, itemgetter
 
 from tagctl.config import BUILTIN_MODEL
 from tagctl.policy.document import Document
-from tagctl.policy.editor import TagEditor
-from tagctl.policy.plan import open_namespaces
-from tagctl.policy.prior import Prior
 from tagctl.policy.verdict import family
+from tagctl.reconcile.editor import TagEditor
+from tagctl.reconcile.plan import open_namespaces
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Namespace, Registry
 from tagctl.util.spool import batched
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 
+from tagctl.deployment.deployment import Deployment
 from tagctl.engine.decisions import open_log
-from tagctl.engine.deployment import Deployment
 from tagctl.engine.privacy.globs import Glob, PrivacyGlobs, meanings
 from tagctl.errors import InputError
-from tagctl.policy.decision import date_after, latest_date, standing
+from tagctl.markup.front_matter import Unreadable
+from tagctl.markup.inline_tags import inline_tags
 from tagctl.policy.document import Document
-from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.inline_tags import inline_tags
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from, with_front_matter, with_text_tested
+from tagctl.reconcile.decision import date_after, latest_date, standing
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.folder import StateFolder

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tagctl.engine.privacy.globs import PrivacyGlobs
 from tagctl.errors import InputError
 from tagctl.policy.change import Change, Origin
-from tagctl.policy.requests import Requests
+from tagctl.reconcile.requests import Requests
 
 
 def require_private_renames(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.planner import Planner
+from tagctl.deployment.deployment import Deployment
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.privacy.typos import GlobCheck
 from tagctl.engine.progress import SILENT

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tagctl.classify.excerpt import excerpt
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.documents import shown_tags, with_tags_in_text
 from tagctl.engine.privacy.typos import Typos
 from tagctl.errors import DocumentError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from tagctl.config import Privacy
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.documents import shown_tags
 from tagctl.engine.privacy.globs import Glob, meanings, plain_tag
 from tagctl.engine.progress import Progress

@@ -12,7 +12,7 @@ from tagctl.classify.learner.classifier import Learner
 from tagctl.classify.learner.examples import Example, example_from
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine.fanout import READ_THREADS
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare

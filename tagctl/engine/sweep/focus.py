@@ -5,14 +5,14 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.document import Document
-from tagctl.policy.plan import questions_for
-from tagctl.policy.prior import Prior
-from tagctl.policy.recheck import has_changed_since_tagged, open_to_doubt
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.plan import questions_for
+from tagctl.reconcile.prior import Prior
+from tagctl.reconcile.recheck import has_changed_since_tagged, open_to_doubt
 from tagctl.registry.model import Namespace, Registry
 
 

@@ -9,11 +9,11 @@ from operator import attrgetter
 from tagctl.bank.impact import Impact
 from tagctl.classify.interface import Usage
 from tagctl.engine.fanout import Figures, Summed, of_bank
-from tagctl.engine.plan_summary import Group, PlanResult
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import Proposal
+from tagctl.engine.planning.summary import Group, PlanResult
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
-from tagctl.engine.proposal import Proposal
 from tagctl.engine.session import Listing, Session
 from tagctl.engine.sweep.dispatcher import BatchOutcome
 from tagctl.engine.sweep.work_queue import WorkQueue
@@ -22,9 +22,9 @@ from tagctl.errors import TagctlError
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import no_text
-from tagctl.policy.plan import is_undecided, open_namespaces, questions_for
 from tagctl.policy.selector import spellings
 from tagctl.policy.verdict import Labelled
+from tagctl.reconcile.plan import is_undecided, open_namespaces, questions_for
 from tagctl.state.cursor import Cursor, save_cursor
 from tagctl.util.spool import Spool
 

@@ -12,10 +12,10 @@ from tagctl.classify.interface import Classifier
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.engine import idle
 from tagctl.engine.fanout import Allowance
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.proposal import Filters, propose
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
-from tagctl.engine.proposal import Filters, propose
 from tagctl.engine.session import Listing
 from tagctl.engine.sweep.classifiers import ask_learner_first, make_learner
 from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
@@ -29,8 +29,8 @@ from tagctl.errors import InputError, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change, loses_a_tag
 from tagctl.policy.document import Document
-from tagctl.policy.recheck import plan_recheck
 from tagctl.policy.verdict import family, members
+from tagctl.reconcile.recheck import plan_recheck
 from tagctl.state.plans import Changes
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 

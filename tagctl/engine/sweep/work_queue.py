@@ -8,14 +8,14 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import Self
 
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.sweep.focus import Focus
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.policy.plan import empty_namespaces
-from tagctl.policy.prior import Prior
+from tagctl.reconcile.plan import empty_namespaces
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Namespace
 from tagctl.util.spool import Spool, batched
 

@@ -7,11 +7,11 @@ from tagctl.engine.decisions import catch_up, choices_in, give_way_to_owner, pen
 from tagctl.engine.session import Session
 from tagctl.engine.write.undo import decisions_of_run, net_write_to
 from tagctl.policy.change import UNSET, Change, Origin, change_type
-from tagctl.policy.decided import UNDECIDED, Decided
-from tagctl.policy.deciding import Said, said_by, said_by_revert
-from tagctl.policy.decision import Decision, date_after, new_decision
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import Abstained, Labelled
+from tagctl.reconcile.decided import UNDECIDED, Decided
+from tagctl.reconcile.deciding import Said, said_by, said_by_revert
+from tagctl.reconcile.decision import Decision, date_after, new_decision
 from tagctl.state.journal import Intent, Run, WriteState
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 

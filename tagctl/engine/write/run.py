@@ -8,8 +8,8 @@ from time import monotonic
 from tagctl.bank.impact import Snapshot
 from tagctl.config import Limits
 from tagctl.engine.fanout import Allowance, Selection
+from tagctl.engine.planning.proposal import take_snapshot
 from tagctl.engine.progress import Progress
-from tagctl.engine.proposal import take_snapshot
 from tagctl.engine.session import Session
 from tagctl.engine.write.applier import Applier
 from tagctl.engine.write.closing import ClosingCheck

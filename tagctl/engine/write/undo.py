@@ -1,9 +1,9 @@
 """What the journal says that a run did, which is all that a revert may undo."""
 
 from tagctl.engine.session import Session
-from tagctl.policy.decision import standing
 from tagctl.policy.document import Key
-from tagctl.policy.revert import NetWrite, net_write
+from tagctl.reconcile.decision import standing
+from tagctl.reconcile.revert import NetWrite, net_write
 from tagctl.state.journal import WROTE, Entry, Journal
 
 

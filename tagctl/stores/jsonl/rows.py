@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from tagctl.markup.inline_tags import inline_tags
 from tagctl.policy.document import Document, Notice
 from tagctl.policy.explain import NO_TEXT
-from tagctl.policy.inline_tags import inline_tags
 from tagctl.stores.dates import ROW_KEYS, date_in
 from tagctl.targets import RowKeys
 from tagctl.util.files import UnreadableFile

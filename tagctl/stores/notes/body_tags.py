@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from tagctl.policy.program import OBSIDIAN, OBSIDIAN_TAG
+from tagctl.markup.program import OBSIDIAN, OBSIDIAN_TAG
 from tagctl.util.files import plain_line_ends
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from tagctl.errors import InputError, did_you_mean
+from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.document import Document, Notice
-from tagctl.policy.front_matter import Unreadable
 from tagctl.stores.interface import Content, LeftOut, Reader
 from tagctl.util.files import (
     MEGABYTE,

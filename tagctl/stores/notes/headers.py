@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from tagctl.policy.front_matter import MAX_CHARS, FrontMatter, Unreadable, read_front_matter
-from tagctl.policy.program import Program
+from tagctl.markup.front_matter import MAX_CHARS, FrontMatter, Unreadable, read_front_matter
+from tagctl.markup.program import Program
 from tagctl.util.files import plain_line_ends
 from tagctl.util.invisible import INVISIBLE, invisible_advice, invisible_in_toml
 from tagctl.util.jsonlines import is_text

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from tagctl.markup.front_matter import FrontMatter, Unreadable
+from tagctl.markup.inline_tags import inline_tags
+from tagctl.markup.program import OBSIDIAN, Program
 from tagctl.policy.document import IGNORED_TAG, Document, Notice
-from tagctl.policy.front_matter import FrontMatter, Unreadable
-from tagctl.policy.inline_tags import inline_tags
-from tagctl.policy.program import OBSIDIAN, Program
 from tagctl.stores.dates import NOTE_KEYS, date_in
 from tagctl.stores.interface import Content, HasSavedSearches, LeftOut
 from tagctl.stores.notes.body_tags import body_tags

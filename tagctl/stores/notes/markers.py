@@ -7,7 +7,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from tagctl.policy.program import ANY_PROGRAM, OBSIDIAN, Jekyll, Logseq, Plain, Program
+from tagctl.markup.program import ANY_PROGRAM, OBSIDIAN, Jekyll, Logseq, Plain, Program
 from tagctl.targets import ProgramName
 
 PROGRAMS: dict[ProgramName, Program] = {"plain": Plain(), "obsidian": OBSIDIAN, "jekyll": Jekyll()}

@@ -10,9 +10,9 @@ from typing import Any
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from tagctl.errors import InputError
+from tagctl.markup.front_matter import FrontMatter
+from tagctl.markup.program import ANY_PROGRAM
 from tagctl.policy.document import Document, Notice
-from tagctl.policy.front_matter import FrontMatter
-from tagctl.policy.program import ANY_PROGRAM
 from tagctl.stores.interface import Content, LeftOut
 from tagctl.stores.notes.folder import FolderReader, Note
 from tagctl.stores.notes.markdown import MarkdownReader

@@ -7,7 +7,7 @@ from typing import Any
 
 from tagctl.errors import Incomplete
 from tagctl.gate import Permit
-from tagctl.policy.front_matter import FrontMatter, Unreadable
+from tagctl.markup.front_matter import FrontMatter, Unreadable
 from tagctl.stores.interface import Edit
 from tagctl.stores.notes.folder import Note
 from tagctl.stores.notes.omg import OmgReader, entry_for

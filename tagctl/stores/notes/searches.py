@@ -2,8 +2,8 @@
 
 import re
 
+from tagctl.markup.program import OBSIDIAN, OBSIDIAN_TAG
 from tagctl.policy.document import Document
-from tagctl.policy.program import OBSIDIAN, OBSIDIAN_TAG
 
 _QUERY = re.compile(
     r"(?ms)^[ \t>]*(```|~~~)[`~]*[ \t]*(?:base|query|dataview|dataviewjs|tasks)\b(.*?)(?:\1|\Z)"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
-from tagctl.policy.front_matter import LINE_END, FrontMatter, is_null
+from tagctl.markup.front_matter import LINE_END, FrontMatter, is_null
 from tagctl.stores.tag_edit import TagEdit
 from tagctl.util.yaml_scalars import quote_if_needed
 

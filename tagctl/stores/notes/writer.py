@@ -8,7 +8,7 @@ from functools import cache
 
 from tagctl.errors import Incomplete
 from tagctl.gate import Permit
-from tagctl.policy.front_matter import FrontMatter, Unreadable
+from tagctl.markup.front_matter import FrontMatter, Unreadable
 from tagctl.stores.interface import Edit, Writer
 from tagctl.stores.notes.folder import Note
 from tagctl.stores.notes.markdown import MarkdownReader

@@ -6,7 +6,7 @@ import pytest
 
 from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
 from tagctl.bank.contract.model import LABEL_WARNING
-from tagctl.engine.scaffold import bundled
+from tagctl.deployment.scaffold import bundled
 from tests.support.registries import CHECKOUT, SAMPLE, SAMPLE_TEXT
 
 NAME = CONTRACT_PATH.as_posix()

@@ -14,8 +14,8 @@ from tagctl.policy.change import (
     set_to,
 )
 from tagctl.policy.check import TOO_MANY_VALUES, new_violations
-from tagctl.policy.decided import Decided
 from tagctl.policy.document import NO_PAGE, Document, Scopes, renamed_scopes
+from tagctl.reconcile.decided import Decided
 from tagctl.registry.model import Registry
 
 

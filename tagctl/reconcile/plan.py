@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 
 from tagctl.policy.change import Change
 from tagctl.policy.check import MISSING_REQUIRED, check
-from tagctl.policy.decided import UNDECIDED, Decided
 from tagctl.policy.document import Document
-from tagctl.policy.editor import NO_REQUESTS, TagEditor
-from tagctl.policy.prior import Prior
-from tagctl.policy.requests import Requests
 from tagctl.policy.verdict import Abstained
+from tagctl.reconcile.decided import UNDECIDED, Decided
+from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
+from tagctl.reconcile.prior import Prior
+from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Namespace, Registry
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tagctl.config import Limits
 from tagctl.engine.fanout import Selection
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Session
@@ -19,15 +19,15 @@ from tagctl.engine.write.unfinished import unfinished_runs, unfinished_writes
 from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.gate import Permit
+from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.author import AGENT_RUN, Author
 from tagctl.policy.change import Change
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import date_after, latest_date, new_decision
 from tagctl.policy.document import NO_PAGE, Document, absent
-from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.page import INGEST, plan_page, superseded
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags, with_front_matter, with_text_tested
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import date_after, latest_date, new_decision
+from tagctl.reconcile.page import INGEST, plan_page, superseded
+from tagctl.reconcile.prior import Prior
 from tagctl.state.journal import WROTE
 from tagctl.stores.interface import HasPages, Page
 from tagctl.util.files import MEGABYTE

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from tagctl.policy.change import Origin, namespace_name
 from tagctl.policy.document import Document
-from tagctl.policy.history import History
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import only_copying_gives, stated_tags
 from tagctl.policy.verdict import Abstained
+from tagctl.reconcile.history import History
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 
 

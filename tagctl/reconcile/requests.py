@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 
 from tagctl.errors import InputError, did_you_mean
-from tagctl.policy.program import ANY_PROGRAM, OBSIDIAN, Program
+from tagctl.markup.program import ANY_PROGRAM, OBSIDIAN, Program
 from tagctl.policy.typed_tags import from_vault_spelling
 from tagctl.registry.model import Registry
 from tagctl.util.patterns import glob_matches

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from tagctl.policy.change import Origin
 from tagctl.policy.check import BROKEN_CONSTRAINT, TOO_MANY_VALUES, check, new_violations
-from tagctl.policy.decided import Decided
 from tagctl.policy.document import Document
-from tagctl.policy.editor import TagEditor
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.editor import TagEditor
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import RuleSpec
 

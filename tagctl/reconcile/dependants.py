@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 
 from tagctl.policy.change import Change, Origin, change_to
 from tagctl.policy.document import Document
-from tagctl.policy.requests import Requests
+from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Defect, Registry
 
 _NOUNS = {

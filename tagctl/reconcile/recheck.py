@@ -6,11 +6,11 @@ from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
-from tagctl.policy.editor import TagEditor
 from tagctl.policy.explain import explain
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Labelled
+from tagctl.reconcile.editor import TagEditor
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Namespace, Registry, ResolvedTag
 
 CHANGED_SINCE_TAGGED = "changed-since-tagged"

@@ -8,11 +8,11 @@ from pathlib import Path
 from tagctl.bank.contract.model import LABEL_WARNING
 from tagctl.bank.impact import Impact
 from tagctl.bank.labels import parse_label_groups
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.trust import remember_server
 from tagctl.engine.fanout import Summed
-from tagctl.engine.planner import UNREAD
-from tagctl.engine.proposal import Proposal
-from tagctl.engine.trust import remember_server
+from tagctl.engine.planning.planner import UNREAD
+from tagctl.engine.planning.proposal import Proposal
 from tagctl.findings import Finding
 from tagctl.policy.change import Change, change_type, loses_a_tag, value_in
 from tagctl.policy.document import Kind

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tagctl.policy.change import UNSET, Change, Origin, namespace_name
-from tagctl.policy.decision import TAG_LISTS, Decision, standing
 from tagctl.policy.verdict import family
+from tagctl.reconcile.decision import TAG_LISTS, Decision, standing
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import RegistrySpec
 

@@ -3,9 +3,9 @@
 import re
 
 from tagctl.config import NamedTarget
-from tagctl.engine.deployment import Deployment
-from tagctl.engine.discovery import Discovery, target_table
-from tagctl.engine.scaffold import bundled
+from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.discovery import Discovery, target_table
+from tagctl.deployment.scaffold import bundled
 from tagctl.targets import BankTarget
 from tagctl.util.files import plain_line_ends
 

@@ -33,7 +33,7 @@ from tagctl.util.files import UnreadableFile, display_path, resolve
 from tagctl.util.private import make_private_folder
 
 if TYPE_CHECKING:
-    from tagctl.engine.addresses import AddressBook
+    from tagctl.deployment.addresses import AddressBook
     from tagctl.state.plans import Plan
 
 CONFIG_PATH = Path("tagctl.toml")
@@ -144,7 +144,7 @@ class Deployment:
 
     def address_book(self) -> "AddressBook":
         """Which records belong to which address, as the files stand now."""
-        from tagctl.engine.addresses import AddressBook
+        from tagctl.deployment.addresses import AddressBook
 
         names = {name: name for name in self.config.targets}
         if (default := self.config.default_target) and default not in names:
@@ -167,7 +167,7 @@ class Deployment:
             )
 
     def _check_address(self, target: Target, stores: Sequence[Target]) -> None:
-        from tagctl.engine.strays import check_address
+        from tagctl.deployment.strays import check_address
 
         for warning in check_address(self.address_book(), target, stores):
             self.warn_once(warning)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tagctl.credentials import default_token_variable
-from tagctl.engine.deployment import Deployment
+from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError
 from tagctl.gate import named_targets
 from tagctl.state.plans import Plan, load_plan

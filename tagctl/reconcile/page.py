@@ -7,12 +7,12 @@ from tagctl.errors import InputError
 from tagctl.policy.author import Author
 from tagctl.policy.change import Change, Origin, PageChange, namespace_name
 from tagctl.policy.check import MISSING_REQUIRED, TOO_MANY_VALUES
-from tagctl.policy.decided import Decided
 from tagctl.policy.document import Document
-from tagctl.policy.editor import TagEditor
-from tagctl.policy.prior import Prior
 from tagctl.policy.rules import stated_tags
 from tagctl.policy.typed_tags import as_sentence, check_typed, current_tag, why_not_for_agents
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.editor import TagEditor
+from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
 
 INGEST = "ingest"

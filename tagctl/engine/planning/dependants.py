@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tagctl.bank.contract.model import Contract
-from tagctl.engine.planner import WITHHELD, Planner
+from tagctl.engine.planning.planner import WITHHELD, Planner
 from tagctl.errors import Forbidden
 from tagctl.findings import Finding
 from tagctl.policy.change import Change
-from tagctl.policy.dependants import carry, describe, new_names
 from tagctl.policy.document import Document
-from tagctl.policy.requests import Requests
+from tagctl.reconcile.dependants import carry, describe, new_names
+from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Registry
 from tagctl.stores.interface import Reader, read_tag_filters
 from tagctl.util.patterns import glob_matches

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from tagctl.bank.contract.load import CONTRACT_PATH
-from tagctl.engine.deployment import CONFIG_PATH, Deployment
+from tagctl.deployment.deployment import CONFIG_PATH, Deployment
 from tagctl.gate import GATE_PATH
 from tagctl.registry.schema import schema_text
 from tagctl.util.files import write_atomically

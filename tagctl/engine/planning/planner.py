@@ -10,18 +10,11 @@ from tagctl.engine.decisions import choices_in, give_way_to_owner, pending
 from tagctl.engine.session import Session, require_some
 from tagctl.errors import DocumentError, did_you_mean
 from tagctl.findings import Finding
+from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.change import UNSET, Change
 from tagctl.policy.check import new_violations
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import as_redone
 from tagctl.policy.document import UNREAD_DATE, Document
-from tagctl.policy.editor import NO_REQUESTS, TagEditor
 from tagctl.policy.explain import explain, obstacles
-from tagctl.policy.front_matter import Unreadable
-from tagctl.policy.history import replay
-from tagctl.policy.plan import plan_document
-from tagctl.policy.prior import Prior, with_accepted
-from tagctl.policy.requests import Requests
 from tagctl.policy.rules import (
     reads_age,
     reads_front_matter,
@@ -30,6 +23,13 @@ from tagctl.policy.rules import (
     with_front_matter,
     with_text_tested,
 )
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import as_redone
+from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
+from tagctl.reconcile.history import replay
+from tagctl.reconcile.plan import plan_document
+from tagctl.reconcile.prior import Prior, with_accepted
+from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Namespace, Registry
 from tagctl.state.journal import WROTE, WriteState
 from tagctl.util.files import display_path

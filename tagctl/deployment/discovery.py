@@ -11,7 +11,7 @@ from pathlib import Path
 from tagctl.agents.openclaw import HindsightPlugin, OpenClaw, read_openclaw
 from tagctl.config import NamedTarget
 from tagctl.credentials import TOKEN_VARIABLE
-from tagctl.engine.deployment import CONFIG_PATH, Deployment
+from tagctl.deployment.deployment import CONFIG_PATH, Deployment
 from tagctl.errors import InputError, TagctlError
 from tagctl.stores.notes.hippocampus import HippocampusReader
 from tagctl.targets import OMG_FOLDER, BankTarget, clean_url

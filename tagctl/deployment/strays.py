@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tagctl.engine.addresses import AddressBook, Stray
+from tagctl.deployment.addresses import AddressBook, Stray
 from tagctl.errors import InputError
 from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.files import display_path

@@ -12,14 +12,14 @@ from tagctl.policy.change import (
     namespace_name,
 )
 from tagctl.policy.check import MISSING_REQUIRED, Violation, new_violations
-from tagctl.policy.deciding import new_names_in
-from tagctl.policy.dependants import new_names
 from tagctl.policy.document import Document, renamed_scopes
-from tagctl.policy.losses import losses
-from tagctl.policy.prior import Prior
-from tagctl.policy.requests import Requests
 from tagctl.policy.rules import tags_from
 from tagctl.policy.verdict import Abstained, Labelled
+from tagctl.reconcile.deciding import new_names_in
+from tagctl.reconcile.dependants import new_names
+from tagctl.reconcile.losses import losses
+from tagctl.reconcile.prior import Prior
+from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Defect, Namespace, Registry
 from tagctl.registry.schema import RuleSpec
 from tagctl.util.patterns import glob_matches

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tagctl.policy.program import ANY_PROGRAM, SAVED_LIST, Program
+from tagctl.markup.program import ANY_PROGRAM, SAVED_LIST, Program
 from tagctl.util.invisible import INVISIBLE, invisible_advice, invisible_in_yaml
 from tagctl.util.yaml_nodes import compose
 

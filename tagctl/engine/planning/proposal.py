@@ -7,9 +7,9 @@ from pathlib import Path
 from tagctl.bank.impact import Impact, Snapshot, assess, sum_impacts
 from tagctl.bank.irreversible import WAY_ON, Hazards, irreversible
 from tagctl.config import RecallFilter
-from tagctl.engine.deployment import Deployment, output_path
+from tagctl.deployment.deployment import Deployment, output_path
 from tagctl.engine.fanout import Figures, Summed, of_bank
-from tagctl.engine.planner import Planner
+from tagctl.engine.planning.planner import Planner
 from tagctl.engine.session import Listing
 from tagctl.errors import TagctlError
 from tagctl.findings import Finding

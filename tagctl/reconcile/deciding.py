@@ -5,10 +5,10 @@ from typing import Any
 
 from tagctl.policy.change import Change, Origin
 from tagctl.policy.check import BROKEN_CONSTRAINT, new_violations
-from tagctl.policy.decided import Decided
-from tagctl.policy.decision import TAG_LISTS
-from tagctl.policy.requests import Requests
-from tagctl.policy.revert import NetWrite
+from tagctl.reconcile.decided import Decided
+from tagctl.reconcile.decision import TAG_LISTS
+from tagctl.reconcile.requests import Requests
+from tagctl.reconcile.revert import NetWrite
 from tagctl.registry.model import Registry
 
 Said = dict[str, Any]

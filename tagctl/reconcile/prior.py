@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field
 from datetime import datetime
 
-from tagctl.policy.decided import UNDECIDED, Decided
-from tagctl.policy.history import History
 from tagctl.policy.verdict import Labelled, Verdict
+from tagctl.reconcile.decided import UNDECIDED, Decided
+from tagctl.reconcile.history import History
 from tagctl.registry.model import Namespace, Registry
 from tagctl.util.value_class import value
 

@@ -1,0 +1,1 @@
+"""The folder with tagctl.toml, taxonomy/ and state/: how it is made, and whose records it has."""
