@@ -14,6 +14,7 @@ LintCode = Literal[
     "invalid-name", "empty-namespace", "alias-collision", "bad-replacement",
     "circular-replacement", "bad-pattern", "bad-unclassified", "bad-rule", "rule-unknown-tag",
     "rule-external-tag", "rule-template", "constraint-unknown-tag", "unsatisfiable-constraint",
+    "rule-never-fires", "rules-undo-each-other",
     "nothing-to-offer", "missing-description", "near-duplicate", "mixed-separators",
     # Its changes since a base
     "namespace-removed", "value-removed", "pattern-removed", "max-tightened",

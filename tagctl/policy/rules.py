@@ -26,10 +26,10 @@ def tags_from(
     if not _applies(rule, document, tags, now):
         return []
     if not rule.copy_tags:
-        return rule.add
+        return rule.gives
     # The text's author chose these, so only what the registry and the rule both allow is taken.
     offered = _offered(registry, rule, document)
-    return [*rule.add, *(each.canonical for each in offered if not _why_refused(registry, each))]
+    return [*rule.gives, *(each.canonical for each in offered if not _why_refused(registry, each))]
 
 
 def uncopied(
@@ -44,13 +44,30 @@ def uncopied(
         if not (rule.copy_tags and _applies(rule, document, tags, now)):
             continue
         for reading in _offered(registry, rule, document):
-            if reading.tag not in accounted and reading.canonical not in accounted:
+            if reading.tag in accounted or reading.canonical in accounted:
+                continue
+            if not _is_replaced(registry, reading, document, tags, now):
                 why = (
                     _why_refused(registry, reading)
                     or f'"{reading.tag}" would break a max or a constraint'
                 )
                 message = f"a tag in its front matter is not copied: {why}"
                 yield Finding("tag-not-copied", "warning", message, document.id, reading.tag)
+
+
+def _is_replaced(
+    registry: Registry,
+    reading: ResolvedTag,
+    document: Document,
+    tags: Collection[str],
+    now: datetime | None,
+) -> bool:
+    """Whether a rule's `set` would take this tag off the document again."""
+    for rule in registry.spec.rules:
+        is_its_namespace = any(registry.read(t).namespace is reading.namespace for t in rule.set)
+        if is_its_namespace and _applies(rule, document, [*tags, reading.canonical], now):
+            return True
+    return False
 
 
 def _applies(
@@ -102,7 +119,7 @@ def only_copying_gives(
 ) -> bool:
     """Whether a rule for this document may copy the tag from front matter, and none adds it."""
     rules = [rule for rule in registry.spec.rules if _applies(rule, document, tags, now)]
-    is_added = any(tag in rule.add for rule in rules)
+    is_added = any(tag in rule.gives for rule in rules)
     return not is_added and any(_is_named(rule, registry.read(tag)) for rule in rules)
 
 

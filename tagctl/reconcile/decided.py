@@ -12,7 +12,7 @@ from tagctl.reconcile.decision import TAG_LISTS, Decision, standing
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import RegistrySpec
 
-_REPAIRS = (Origin.ALIAS, Origin.DEPRECATED, Origin.RESTORE)
+_REPAIRS = (Origin.ALIAS, Origin.DEPRECATED, Origin.RESTORE, Origin.RULE)
 
 
 class Choice(NamedTuple):

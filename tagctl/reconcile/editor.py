@@ -38,8 +38,11 @@ class TagEditor:
         prior: Prior = NO_PRIOR,
         requests: Requests = NO_REQUESTS,
         rules: Sequence[RuleSpec] | None = None,
+        fixed: Collection[str] = (),
     ) -> None:
-        """`rules` are those to follow, if not all of the registry's."""
+        """`rules` are those to follow, if not all of the registry's. None replaces `fixed` tags."""
+        self._fixed = {registry.read(tag).canonical for tag in (*fixed, *prior.decided.accepted)}
+        self._displaced: set[str] = set()
         self._rules = registry.spec.rules if rules is None else rules
         self._registry = registry
         self._document = document
@@ -51,12 +54,15 @@ class TagEditor:
         self.tags = list(dict.fromkeys(document.tags))
         self.unwritable: dict[str, str] = {}
         """The tags left out because the document's program would not read them, and why."""
+        self.unset: set[str] = set()
+        """The tags that a rule's `set` asked for, and that there was no room for."""
         self.losses = losses(registry, document, prior)
         self._followed = new_names_in(registry, prior.decided, self._requests)
         if prior.decided:
             self._keep_decisions()
         for tag in self.losses.withdrawn:
-            self._try([], [tag], Origin.RULE)
+            if prior.decided.allows_removing(tag, Origin.RULE):
+                self._try([], [tag], Origin.RULE)
         if self.losses.erased:
             self._restore()
         if requests:
@@ -206,24 +212,66 @@ class TagEditor:
                 self._note_renames({reading.tag: reading.canonical})
 
     def _follow_rules(self) -> None:
-        """One rule's tag can set off another, so go round until none adds anything."""
-        count = -1
-        in_body = {self._registry.read(tag).canonical for tag in self._document.body_tags}
-        while count != len(self.tags):
-            count = len(self.tags)
+        """One rule's tag can set off another, so go round until none changes anything."""
+        before = None
+        while before != set(self.tags):
+            before = set(self.tags)
             for rule in self._rules:
-                tags = self.all_tags
-                given = tags_from(self._registry, rule, self._document, tags, self._prior.now)
-                add = [t for t in given if not (t in tags or t in in_body or self._unwanted(t))]
-                add = [t for t in add if self._prior.decided.allows_adding(t, Origin.RULE)]
-                if add and not self._try(add, [], Origin.RULE):
-                    for tag in add:
-                        self._try([tag], [], Origin.RULE)
-                self._note_copies(rule, add)
+                self._follow(rule)
+
+    def _follow(self, rule: RuleSpec) -> None:
+        registry = self._registry
+        given = tags_from(registry, rule, self._document, self.all_tags, self._prior.now)
+        if not given:
+            return
+        present = {*self.all_tags, *(registry.read(t).canonical for t in self._document.body_tags)}
+        missing = [tag for tag in given if tag not in present]
+        add = list(filter(self._may_come_by_rule, missing))
+        # Where its own value may not come, a `set` takes nothing away.
+        barred = {self._namespace_of(t) for t in rule.set if t in missing and t not in add}
+        names = [name for name in map(self._namespace_of, rule.set) if name not in barred]
+        # Together first: two tags that need each other can only come at once.
+        if not self._replace(add, names, given):
+            for name in names:
+                self._replace([t for t in add if self._namespace_of(t) == name], [name], given)
+            for tag in add:
+                if tag not in rule.set:
+                    self._try([tag], [], Origin.RULE)
+        self.unset.update(tag for tag in rule.set if tag in add and tag not in self.tags)
+        self._note_copies(rule, add)
+
+    def _may_come_by_rule(self, tag: str) -> bool:
+        if tag in self._displaced or self._unwanted(tag):
+            return False
+        return self._prior.decided.allows_adding(tag, Origin.RULE)
+
+    def _replace(self, add: Sequence[str], names: Collection[str], given: Collection[str]) -> bool:
+        """Add a rule's tags, and take off what it did not give in the namespaces that it sets."""
+        remove = []
+        for reading in map(self._registry.read, self.tags):
+            is_rival = reading.namespace and reading.namespace.name in names
+            if is_rival and reading.tag not in given and self._may_go_by_rule(reading.tag):
+                remove.append(reading.tag)
+        if not (add or remove):
+            return True
+        if not self._try(add, remove, Origin.RULE):
+            return False
+        self._displaced.update(remove)
+        for old in remove:
+            heirs = [tag for tag in add if self._namespace_of(tag) == self._namespace_of(old)]
+            if len(heirs) == 1:
+                self._note_renames({old: heirs[0]})
+        return True
+
+    def _may_go_by_rule(self, tag: str) -> bool:
+        reading = self._registry.read(tag)
+        if reading.is_reserved or reading.canonical in self._fixed:
+            return False
+        return self._prior.decided.allows_removing(tag, Origin.RULE)
 
     def _note_copies(self, rule: RuleSpec, added: Iterable[str]) -> None:
         if rule.copy_tags:
-            self._copied.update(tag for tag in added if tag in self.tags and tag not in rule.add)
+            self._copied.update(tag for tag in added if tag in self.tags and tag not in rule.gives)
 
     def _fill_namespaces(self) -> bool:
         """Fill empty namespaces, but for those whose values break a constraint."""

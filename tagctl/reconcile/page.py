@@ -55,7 +55,9 @@ def plan_page(
         for tag in old.tags
         if not _is_governed(registry, tag) and namespace_name(registry, tag) not in brought
     ]
-    editor = TagEditor(registry, replace(page, tags=(*given, *stated, *theirs, *kept)), prior)
+    tagged = replace(page, tags=(*given, *stated, *theirs, *kept))
+    fixed = [*kept, *given] if author.is_person else kept
+    editor = TagEditor(registry, tagged, prior, fixed=fixed)
     if not author.is_person and (lost := decided.missing_from(editor.tags)):
         raise InputError(f"a person gave this page {lost[0]}, and these tags do not go with that.")
     _require_valid(registry, editor.tags, [*theirs, *kept], author)

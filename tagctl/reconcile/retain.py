@@ -50,7 +50,7 @@ def added_to_replacement(
 ) -> list[str]:
     """Return the front matter's tags, the stored ones where there is none, then the rules'."""
     rules = registry.spec.rules
-    copying = [rule.model_copy(update={"add": []}) for rule in rules if rule.copy_tags]
+    copying = [rule.model_copy(update={"add": [], "set": []}) for rule in rules if rule.copy_tags]
     added = _given_by(registry, copying, sent, sent.tags, now)
 
     filled = {registry.read(tag).namespace for tag in (*sent.tags, *added)}
@@ -139,7 +139,8 @@ def _given_by(
     tags: Sequence[str],
     now: datetime,
 ) -> list[str]:
-    """Return what these rules add to a document that has these tags, as a plan would."""
-    editor = TagEditor(registry, replace(document, tags=tuple(tags)), Prior(now=now), rules=rules)
+    """Return what these rules add to a document that has these tags, none of which they replace."""
+    tagged = replace(document, tags=tuple(tags))
+    editor = TagEditor(registry, tagged, Prior(now=now), rules=rules, fixed=tags)
     known = {*tags, *(registry.read(tag).canonical for tag in tags)}
     return [tag for tag in editor.tags if tag not in known]

@@ -44,6 +44,16 @@ def can_never_hold(registry: Registry, glob: str) -> str | None:
     return next((tag for tag in search.matching(glob) if not search.can_complete({tag})), None)
 
 
+def can_hold_together(registry: Registry, tags: set[str]) -> bool:
+    """Whether some valid document could have all of these tags."""
+    return _Search(registry).can_complete(tags)
+
+
+def examples_of(registry: Registry, glob: str) -> list[str]:
+    """List the registry's tags that match a glob, or one that is made up if none does."""
+    return _Search(registry).matching(glob) or [glob.replace("*", _ANYTHING)]
+
+
 class _Search:
     """A bounded search for a set of tags that meets every constraint, max and requirement."""
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from tagctl.errors import did_you_mean
 from tagctl.registry.constraints import can_never_hold
 from tagctl.registry.model import Defect, Namespace, Registry, well_formed
+from tagctl.registry.rule_logic import undoing_pairs, why_never_given
 from tagctl.registry.schema import ConstraintSpec, Named, RuleSpec
 from tagctl.registry.similar import lookalikes
 from tagctl.registry.source import KeyPath, Source
@@ -181,6 +182,21 @@ def lint_logic(registry: Registry, source: Source, dropped: set[KeyPath]) -> Non
             _check_constraint(registry, constraint, ("constraints", index), incomplete, source)
     if not dropped:
         _check_satisfiable(registry, source)
+        _check_rules_take_effect(registry, source)
+
+
+def _check_rules_take_effect(registry: Registry, source: Source) -> None:
+    for index, rule in enumerate(registry.spec.rules):
+        for tag in rule.gives:
+            if reason := why_never_given(registry, rule, tag):
+                message = f"this rule can never give {tag}: {reason}."
+                source.report("rule-never-fires", ("rules", index), message)
+    for first, second, name in undoing_pairs(registry):
+        message = (
+            f"this rule and the one on line {source.line_of(('rules', first))} can undo each "
+            f'other in {name}. Narrow a "when", or give a first value with "add" under "max: 1".'
+        )
+        source.report("rules-undo-each-other", ("rules", second), message)
 
 
 def _check_satisfiable(registry: Registry, source: Source) -> None:
@@ -200,8 +216,8 @@ def _check_satisfiable(registry: Registry, source: Source) -> None:
 
 
 def _check_rule(rule: RuleSpec, path: KeyPath, source: Source) -> None:
-    if not rule.add and not rule.copy_tags:
-        source.report("missing-key", path, 'a rule needs "add" or "copy_tags".')
+    if not rule.gives and not rule.copy_tags:
+        source.report("missing-key", path, 'a rule needs "add", "set" or "copy_tags".')
     for key, globs in rule.when.items():
         if key.lower() == "older_than":
             if len(globs) != 1 or parse_duration(globs[0]) is None:
@@ -219,8 +235,10 @@ def _check_rule(rule: RuleSpec, path: KeyPath, source: Source) -> None:
 def _check_additions(
     registry: Registry, rule: RuleSpec, path: KeyPath, incomplete: set[str], source: Source
 ) -> None:
-    for index, tag in enumerate(rule.add):
-        resolved, place = registry.read(tag), (*path, "add", index)
+    places = {tag: (*path, "add", index) for index, tag in enumerate(rule.add)}
+    places |= {tag: (*path, "set", index) for index, tag in enumerate(rule.set)}
+    for tag, place in places.items():
+        resolved = registry.read(tag)
         if resolved.external:
             message = f"a rule adds {tag}, but tagctl never writes an external namespace."
             source.report("rule-external-tag", place, message)
@@ -237,11 +255,14 @@ def _check_additions(
             hint = did_you_mean(resolved.canonical, registry.listed_tags())
             message = f'a rule adds "{tag}", which is not a current tag of this registry.{hint}'
             source.report("rule-unknown-tag", place, message)
+        elif tag in rule.set and not (resolved.namespace or resolved.defect):
+            message = f'a rule sets "{tag}", which has no namespace to replace in. Use "add".'
+            source.report("bad-rule", place, message)
     for namespace in registry.namespaces.values():
-        added = {tag for tag in rule.add if registry.read(tag).namespace is namespace}
+        added = {tag for tag in rule.gives if registry.read(tag).namespace is namespace}
         if namespace.spec.max is not None and len(added) > namespace.spec.max:
             message = f"a rule adds {len(added)} values of {namespace.name}, above its max."
-            source.report("bad-rule", (*path, "add"), message)
+            source.report("bad-rule", places[min(added)][:-1], message)
 
 
 def _check_constraint(

@@ -94,8 +94,9 @@ def inspect_text(text: str, file: str) -> Inspection:
 
 
 def _fatal(findings: list[Finding]) -> list[Finding]:
-    # Earlier releases took a rule with a template, so it must not stop a registry loading.
-    return [each for each in errors_in(findings) if each.code != "rule-template"]
+    # A rule that does nothing harms nothing, so it does not stop a registry loading.
+    harmless = ("rule-template", "rule-never-fires")
+    return [each for each in errors_in(findings) if each.code not in harmless]
 
 
 def _name_invisible(text: str, source: Source) -> None:

@@ -204,7 +204,7 @@ class Registry:
 
     @cached_property
     def _filled_by_rules(self) -> set[Namespace | None]:
-        return {self.read(tag).namespace for rule in self.spec.rules for tag in rule.add}
+        return {self.read(tag).namespace for rule in self.spec.rules for tag in rule.gives}
 
     def find_namespace(self, spelling: str) -> Namespace | None:
         """Return the namespace that a name, an alias or a loose spelling stands for, or None."""

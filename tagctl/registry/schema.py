@@ -111,7 +111,13 @@ class RuleSpec(Spec):
         description="Globs on id, tag, text, metadata.KEY or front_matter.KEY, or older_than."
     )
     add: Strings = Field([], description="The tags to add.")
+    set: Strings = Field([], description="Tags that replace their namespaces' other values.")
     copy_tags: Strings = Field([], description="Globs: add the front matter's tags that match.")
+
+    @property
+    def gives(self) -> list[str]:
+        """The tags that it names, in `add` and in `set`."""
+        return [*self.add, *self.set]
 
 
 class BareSpec(Spec):

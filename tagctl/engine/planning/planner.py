@@ -218,6 +218,9 @@ def _left_undone(registry: Registry, document: Document, editor: TagEditor) -> I
     """A warning for each tag that cannot be written, and for a date that a rule needed."""
     for tag, reason in editor.unwritable.items():
         yield Finding("unwritable-tag", "warning", f"{tag} is left out: {reason}", document.id, tag)
+    for tag in sorted(editor.unset.difference(editor.tags, editor.unwritable)):
+        message = f"a rule sets {tag}, but a person's tag or a constraint leaves it no room"
+        yield Finding("tag-not-set", "warning", message, document.id, tag)
     for notice in document.notices:
         if notice.code == UNREAD_DATE and document.date is None and reads_age(registry):
             yield Finding(notice.code, "warning", notice.message, document.id)
