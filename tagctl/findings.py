@@ -33,6 +33,8 @@ LintCode = Literal[
 class Finding:
     """One problem in a registry, a config or a document, and where it is."""
 
+    OMITS_NONE = True
+
     code: str
     severity: Severity
     message: str

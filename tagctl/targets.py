@@ -13,6 +13,7 @@ from tagctl.util.files import resolve
 from tagctl.util.origins import Credentials, with_one_loopback
 from tagctl.util.patterns import glob_matches
 
+RECORD_FOLDERS = ("skips", "decisions", "sidecars")
 BANKS_PATH = "/v1/default/banks"
 URL_VARIABLE = "HINDSIGHT_API_URL"
 FORMS = (
@@ -77,7 +78,7 @@ class PathTarget:
     @property
     def sidecar(self) -> Path:
         """The file in the deployment that holds the tags, if the store cannot."""
-        return self.root / "taxonomy" / "sidecars" / f"{storage_name(self, self.root)}.jsonl"
+        return record_path(self.root, "sidecars", storage_name(self, self.root))
 
     @property
     def is_one_file(self) -> bool:
@@ -154,6 +155,17 @@ def storage_name(target: Target, root: Path) -> str:
         identity = _portable_path(target, root)
     digest = hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', label)[:48]}-{digest}"
+
+
+def record_path(root: Path, folder: str, name: str) -> Path:
+    """Return the file in one of RECORD_FOLDERS that has a storage name."""
+    return root / "taxonomy" / folder / f"{name}.jsonl"
+
+
+def record_paths(root: Path, folder: str, glob: str) -> list[Path]:
+    """Return the files in one of RECORD_FOLDERS whose storage names match a glob."""
+    pattern = record_path(root, folder, glob)
+    return sorted(pattern.parent.glob(pattern.name))
 
 
 def is_storage_name(text: str) -> bool:

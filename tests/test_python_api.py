@@ -129,6 +129,8 @@ def assert_alike(result, printed, counted=()):
             value = os.fspath(value)
         if isinstance(expected, int | str) or key == "models":
             assert (key, value) == (key, expected)
+        elif isinstance(expected, list):
+            assert (key, len(value)) == (key, len(expected))
 
 
 def test_attributes_of_what_only_reads_are_its_json_keys(project, deployment, corpus):
@@ -147,9 +149,11 @@ def test_attributes_of_what_only_reads_are_its_json_keys(project, deployment, co
 def test_attributes_of_what_classifies_are_its_json_keys(
     project, deployment, corpus, model, settings
 ):
+    corpus.put(row("d", text="No value fits."))
     sweep(deployment, corpus.target, settings=settings)
     swept = sweep(deployment, corpus.target, settings=settings)
     printed = project.json("sweep", corpus.target, *model.flags)
+    assert printed["warnings"]
     assert_alike(swept, printed)
     evaluated = evaluate(deployment, corpus.target, contenders=[settings])
     printed = project.json("eval", corpus.target, *model.flags)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tagctl.policy.document import Document
+from tagctl.registry.tags import name_of
 
 _GUARD = "load the guard into Hindsight (`tagctl guard bundle`)"
 
@@ -18,7 +19,7 @@ class Suspect:
 def likely_writer(document: Document, *, is_in_a_bank: bool) -> Suspect:
     """Guess from a document's id, metadata and tags which program keeps rewriting it."""
     source = document.metadata.get("source")
-    namespaces = {tag.partition(":")[0] for tag in document.tags}
+    namespaces = {name_of(tag) for tag in document.tags}
 
     def remedy(own: str) -> str:
         return f"To keep them, {_GUARD}, or {own}." if is_in_a_bank else f"To keep them, {own}."

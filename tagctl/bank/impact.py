@@ -54,6 +54,12 @@ class RecallShift:
 class Impact:
     """What a plan's changes would do besides change tags."""
 
+    JSON_KEYS = (
+        "observations_deleted=cost.observations_deleted facts_requeued=cost.facts_requeued "
+        "llm_calls_at_least=cost.llm_calls_at_least first_tagged tag_sets_before tag_sets_after "
+        "dependants recall irreversible"
+    )
+
     first_tagged: int
     tag_sets_before: int
     tag_sets_after: int
@@ -63,6 +69,15 @@ class Impact:
     recall: list[RecallShift]
     irreversible: dict[str, list[str]] = field(default_factory=dict)
     """The documents whose change no revert can undo, by namespace or under "observations"."""
+
+    @property
+    def cost(self) -> Rebuild:
+        """The work that the changes give the store, which for most stores is none."""
+        return self.rebuild or Rebuild()
+
+
+UNKNOWN_IMPACT = dict.fromkeys(key.partition("=")[0] for key in Impact.JSON_KEYS.split())
+"""What JSON has for an impact when the store could not be read."""
 
 
 def assess(

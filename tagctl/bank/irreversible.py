@@ -46,7 +46,7 @@ class Loss:
 
 def irreversible(hazards: Hazards, change: Change, document: Document) -> list[Loss]:
     """Return all that a change would do to a bank for good, which is usually nothing."""
-    is_new_page = change.page is not None and document.content_hash == NO_PAGE
+    is_new_page = change.is_to_page and document.content_hash == NO_PAGE
     if is_new_page or not change.is_to_document or change.is_done(document):
         return []
     if hazards.unknown:
@@ -54,7 +54,7 @@ def irreversible(hazards: Hazards, change: Change, document: Document) -> list[L
     losses = []
     if change.page != NO_PAGE:
         losses += _of_labels(hazards, change, document)
-    is_spared = hazards.follows_scopes and change.page is None and keeps_scopes(change, document)
+    is_spared = hazards.follows_scopes and not change.is_to_page and keeps_scopes(change, document)
     if document.id in hazards.observed and not is_spared:
         cause = "a write deletes its observations, and the bank's config lets none replace them"
         losses.append(Loss(OBSERVATIONS, cause))
@@ -66,7 +66,7 @@ def reversible_part(change: Change, losses: list[Loss]) -> Change | None:
 
     A person's edit and a page are never split, since a part is not what they asked for.
     """
-    if change.is_personal or change.page is not None or not all(loss.tags for loss in losses):
+    if change.is_personal or change.is_to_page or not all(loss.tags for loss in losses):
         return None
     blamed = {tag for loss in losses for tag in loss.tags}
     renames = {}

@@ -16,6 +16,8 @@ MAX_QUOTE_CHARS = 160
 class Usage:
     """The calls and tokens that a classifier has spent, and at which server."""
 
+    JSON_KEYS = "calls prompt_tokens reply_tokens cost"
+
     calls: int = 0
     prompt_tokens: int = 0
     reply_tokens: int = 0

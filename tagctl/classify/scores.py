@@ -34,6 +34,10 @@ def rate(hits: int, count: int) -> Rate | None:
 class Score:
     """Running counts of the values that a classifier got right, got wrong and missed."""
 
+    JSON_KEYS = (
+        "precision recall f1 coverage documents abstentions undecided failures confusions=confused"
+    )
+
     documents: int = 0
     right: int = 0
     wrong: int = 0
@@ -60,6 +64,12 @@ class Score:
             self.abstentions += 1
         elif not given:
             self.undecided += 1
+
+    @property
+    def confused(self) -> list[dict[str, object]]:
+        """Each pair of a hidden value and the one given in its place, the commonest first."""
+        pairs = self.confusions.most_common()
+        return [{"hidden": hidden, "given": given, "count": n} for (hidden, given), n in pairs]
 
     @property
     def precision(self) -> Rate | None:

@@ -61,7 +61,7 @@ def lint(
     command = Command(context, format, registry)
     result = lint(command.deployment(), files or (), base=base, allow_empty=allow_empty)
     if not _print_for_ci(format, result.findings, result.registry, {}):
-        command.report(result, view.as_json, view.print_text)
+        command.report(result, view.print_text)
     if result.findings if strict else errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
 
@@ -126,7 +126,7 @@ def audit(
         trend = charts(result.history, result.registry)
         sys.stdout.write(page("audit.html", audit=result, trend=trend))
     elif not _print_for_ci(format, result.finding_log, result.registry_file, result.failures):
-        command.report(result, view.as_json, view.print_text)
+        command.report(result, view.print_text)
     for name in result.without_times:
         warn(f"--idle: {name} does not record when documents change, so its errors stay errors.")
     if record and not result.recorded:
@@ -178,7 +178,7 @@ def find(
         hide_private=hide_private,
         allow_empty=allow_empty,
     )
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     if result.private:
         warn(f"private documents were not searched: {result.private:,}")
     for warning in result.warnings:
@@ -208,7 +208,7 @@ def verify(
 
     command = Command(context, format, registry, target)
     result = verify(command.deployment(), target, allow_empty=allow_empty, idle=_parse_idle(idle))
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     fail_for(result.failures)
     if result.finding_log.severities["error"]:
         raise typer.Exit(Exit.FINDINGS)
@@ -230,7 +230,7 @@ def status(
 
     command = Command(context, format, registry, target)
     result = status(command.deployment(), target)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     fail_for(result.failures)
 
 

@@ -1,7 +1,6 @@
 """The commands that ask a classifier: sweep and eval."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -128,10 +127,8 @@ def sweep(
             limit=limit,
             allow_empty=allow_empty,
         )
-        as_json, print_text = cost.prompts_as_json, cost.print_prompts
-        if estimate:
-            as_json, print_text = cost.estimate_as_json, cost.print_estimate
-        command.report(planned, partial(as_json, server=server), partial(print_text, server=server))
+        planned.usage.server = server
+        command.report(planned, cost.print_estimate if estimate else cost.print_prompts)
         fail_for(planned.failures)
         return
     if base_url and not model:
@@ -157,7 +154,7 @@ def sweep(
             allow_empty=allow_empty,
             progress=progress,
         )
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     finish_run(result, bool(result.errors), allow_deferred)
 
 
@@ -239,7 +236,7 @@ def evaluate(
             limit=limit,
             progress=progress,
         )
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     fail_for({view.label(trial): trial.stopped for trial in result.trials if trial.stopped})
     short = [] if min_precision is None else list(result.below(min_precision))
     for trial, name in short:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tagctl.deployment.deployment import Deployment
     from tagctl.engine.progress import Progress
     from tagctl.engine.sweep.result import SweepResult
-    from tagctl.ops.apply import ApplyResult
+    from tagctl.engine.write.result import ApplyResult
     from tagctl.ops.ingest import IngestResult
     from tagctl.report.terminal import Terminal
 
@@ -86,19 +86,18 @@ class Command:
     def report(
         self,
         result: Result,
-        as_json: Callable[[Result], Any],
         print_text: "Callable[[Terminal, Result], None]",
     ) -> None:
         """Print a result in the format that was asked for."""
         if self.format == "json":
-            print_json(as_json(result))
+            print_json(result)
         else:
             print_text(self.terminal(), result)
 
 
 def print_json(data: object) -> None:
     """Print data as JSON on standard output."""
-    from tagctl.report.json_stream import write_json
+    from tagctl.report.json import write_json
 
     write_json(sys.stdout, data)
 
@@ -144,7 +143,7 @@ def finish_run(
     allow_deferred: bool = False,
 ) -> None:
     """Exit as a run that may have written should. A bad read-back outranks everything."""
-    receipt = result.receipt
+    receipt = result.applied
     mismatch = Exit.MISMATCH if receipt and receipt.mismatched else None
     fail_for(result.failures, mismatch)
     if result.stopped:

@@ -103,7 +103,7 @@ class _Story:
         from tagctl.cli.abridged import Abridged
 
         typed = shlex.join(["tagctl", *words])
-        self._steps.append({"command": typed, "result": view.as_json(result)})
+        self._steps.append({"command": typed, "result": result})
         if self._is_printed:
             out = Abridged(sys.stdout, without)
             out.line((f" {len(self._steps)}. {title} ", "bold reverse"))

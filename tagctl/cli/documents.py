@@ -30,7 +30,7 @@ def check(
 
     command = Command(context, format, registry)
     result = check(command.deployment(), tags)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     if errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
 
@@ -51,7 +51,7 @@ def inspect(
     from tagctl.report import inspect as view
 
     command = Command(context, format, registry, target)
-    command.report(inspect(command.deployment(), target, document), view.as_json, view.print_text)
+    command.report(inspect(command.deployment(), target, document), view.print_text)
 
 
 def tag(
@@ -105,9 +105,9 @@ def tag(
             progress=progress,
         )
     if isinstance(result, PlanResult):
-        command.report(result, plan_view.as_json, plan_view.print_brief)
+        command.report(result, plan_view.print_brief)
     else:
-        command.report(result, apply_view.as_json, apply_view.print_text)
+        command.report(result, apply_view.print_text)
         finish_run(result)
 
 
@@ -157,5 +157,5 @@ def ingest(
             apply=apply,
             progress=progress,
         )
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     finish_run(result)

@@ -38,6 +38,6 @@ def bundle(
 
     command = Command(context, format, None)
     result = bundle(command.deployment(), directory)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     for warning in result.warnings:
         warn(warning)

@@ -34,6 +34,6 @@ def move(
 
     command = Command(context, format, registry, new)
     result = operation.move(command.deployment(), old, new, separate=separate)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     for warning in result.warnings:
         warn(warning)

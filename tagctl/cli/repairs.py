@@ -58,7 +58,7 @@ def plan(
         out=out,
         allow_empty=allow_empty,
     )
-    command.report(result, view.as_json, view.print_brief)
+    command.report(result, view.print_brief)
     fail_for(result.failures)
     if result.incomplete:
         raise typer.Exit(Exit.INCOMPLETE)
@@ -88,7 +88,7 @@ def revert(
     command = Command(context, format, registry, target)
     filters = options.recall_filters(recall)
     result = revert(command.deployment(), target, run=run, out=out, recall=filters)
-    command.report(result, view.as_json, view.print_brief)
+    command.report(result, view.print_brief)
     fail_for(result.failures)
 
 
@@ -116,7 +116,7 @@ def show(
         previews = excerpts_for(command.deployment(), result.path)
         sys.stdout.write(page("plan.html", summary=result, previews=previews, rebuilt=view.REBUILT))
     else:
-        command.report(result, view.as_json, view.print_text)
+        command.report(result, view.print_text)
 
 
 def apply(
@@ -149,7 +149,7 @@ def apply(
     limits = deployment.config.limits.overridden(flags)
     with command.progress() as progress:
         result = apply(deployment, plan, limit=limit, limits=limits, progress=progress)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
     finish_run(result, allow_deferred=allow_deferred)
 
 

@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -65,7 +64,7 @@ def review(
     with review(deployment, plan) as session:
         proposals = session.sample(sample) if sample else session.proposals()
         if format is Format.JSON:
-            print_json({"proposals": [asdict(each) for each in proposals]})
+            print_json({"proposals": proposals})
             return
         groups: dict[str, list[ProposedTag]] = {}
         for proposal in proposals:

@@ -42,7 +42,7 @@ def add(
 
     command = Command(context, format, registry, target)
     result = add_skip(command.deployment(), target, document, reason)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
 
 
 @app.command(cls=HelpfulCommand)
@@ -62,9 +62,7 @@ def remove(
     from tagctl.report import skip as view
 
     command = Command(context, format, registry, target)
-    command.report(
-        remove_skip(command.deployment(), target, document), view.as_json, view.print_text
-    )
+    command.report(remove_skip(command.deployment(), target, document), view.print_text)
 
 
 @app.command("list", cls=HelpfulCommand)
@@ -83,4 +81,4 @@ def list_(
     from tagctl.report import skip as view
 
     command = Command(context, format, registry, target)
-    command.report(list_skips(command.deployment(), target), view.as_json, view.print_text)
+    command.report(list_skips(command.deployment(), target), view.print_text)

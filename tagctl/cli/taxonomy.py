@@ -50,7 +50,7 @@ def init(
     command = Command(context, format, registry, source)
     deployment = command.deployment(must_exist=False)
     result = init(deployment, source=source, openclaw=openclaw, starter=starter)
-    command.report(result, view.as_json, view.print_text)
+    command.report(result, view.print_text)
 
 
 def describe(
@@ -71,7 +71,8 @@ def describe(
     if format is DescribeFormat.SKILL:
         print_skill(command.terminal(), command.deployment())
     else:
-        command.report(command.deployment().registry, view.as_json, view.print_text)
+        registry_in_use = command.deployment().registry
+        command.report(registry_in_use.spec, lambda out, _: view.print_text(out, registry_in_use))
 
 
 def export(

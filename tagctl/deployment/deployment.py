@@ -20,6 +20,7 @@ from tagctl.registry.load import REGISTRY_PATH, load_registry
 from tagctl.registry.model import Registry
 from tagctl.targets import (
     FORMS,
+    RECORD_FOLDERS,
     BankTarget,
     PathTarget,
     RowKeys,
@@ -27,6 +28,7 @@ from tagctl.targets import (
     is_glob,
     is_target,
     parse_target,
+    record_path,
     storage_name,
 )
 from tagctl.util.files import UnreadableFile, display_path, resolve
@@ -238,11 +240,11 @@ class Deployment:
 
     def skips_path(self, target: Target) -> Path:
         """The target's skip list."""
-        return self.root / "taxonomy" / "skips" / f"{storage_name(target, self.root)}.jsonl"
+        return record_path(self.root, "skips", storage_name(target, self.root))
 
     def decisions_path(self, target: Target) -> Path:
-        """The file of what reviewers decided about the target's documents."""
-        return self.root / "taxonomy" / "decisions" / f"{storage_name(target, self.root)}.jsonl"
+        """Return the target's decisions log."""
+        return record_path(self.root, "decisions", storage_name(target, self.root))
 
 
 def _only_one(target: Target) -> Target:
@@ -273,10 +275,7 @@ def output_path(
     if (
         path in [each.resolve() for each in reserved]
         or path.name.lower() == GATE_PATH.name
-        or any(
-            path.is_relative_to((root / "taxonomy" / name).resolve())
-            for name in ("skips", "sidecars", "decisions")
-        )
+        or any(path.is_relative_to((root / "taxonomy" / name).resolve()) for name in RECORD_FOLDERS)
         or (path.is_relative_to((root / "state").resolve()) and path.name in _STATE_FILES)
     ):
         raise InputError(

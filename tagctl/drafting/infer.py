@@ -11,6 +11,7 @@ from tagctl.policy.document import Document
 from tagctl.registry.model import well_formed
 from tagctl.registry.schema import ConstraintSpec
 from tagctl.registry.similar import SHAPES, TIMESTAMP, Shape, lookalikes
+from tagctl.registry.tags import name_of
 from tagctl.util.patterns import fold, literal_pattern
 
 MOST_LISTED = 30
@@ -112,7 +113,7 @@ class _TagCounts:
             self.stamps.observe(document)
             self.documents += 1
             counts.update(set(tags))
-            names = {fold(tag.partition(":")[0]) for tag in tags if ":" in tag}
+            names = {fold(name_of(tag)) for tag in tags if ":" in tag}
             self.documents_with.update(names)
             if "vault" in names:
                 self.from_notes.update(tags)

@@ -2,6 +2,7 @@
 
 from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, exclude_suspects
 from tagctl.registry.schema import ConstraintSpec, NamespaceSpec, RegistrySpec
+from tagctl.registry.tags import name_of
 from tagctl.util.patterns import fold
 
 
@@ -53,7 +54,7 @@ def _obstacle(draft: RegistryDraft, constraint: ConstraintSpec) -> str | None:
 
 
 def _namespace_of(glob: str) -> str:
-    return glob.partition(":")[0]
+    return name_of(glob)
 
 
 def _waive_mixed_separators(draft: RegistryDraft) -> None:

@@ -8,7 +8,7 @@ from tagctl.errors import InputError
 from tagctl.guard import log
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.skips import Skips, load_skips
-from tagctl.targets import BankTarget, storage_name
+from tagctl.targets import BankTarget, record_paths, storage_name
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Records:
         if not self._server:
             label, _, digest = name.rpartition("-")
             name = f"{label}-{'?' * len(digest)}"
-        return sorted((self._root / "taxonomy" / folder).glob(f"{name}.jsonl"))
+        return record_paths(self._root, folder, name)
 
     def _is_anothers(self, decisions: DecisionLog, bank: str) -> bool:
         """Whether a log belongs to another bank, whose name is spelt alike in a file's name."""

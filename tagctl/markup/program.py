@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import ClassVar
 
+from tagctl.registry.tags import with_colon, with_slash
+
 OBSIDIAN_TAG = r"[^\s!-,.:-@\[-^`{-~\u2000-\u206f\u2e00-\u2e7f]+"
 """Any script and emoji, with `_`, `-` and `/`, but no space and no other punctuation."""
 
@@ -115,10 +117,10 @@ class Obsidian(Program):
 
     def tag_for(self, written: str) -> str:
         tag = written.removeprefix("#")
-        return tag if ":" in tag.partition("/")[0] else tag.replace("/", ":", 1)
+        return with_colon(tag)
 
     def spelling_of(self, tag: str) -> str:
-        return tag.replace(":", "/", 1)
+        return with_slash(tag)
 
     def spellings(self, tag: str) -> set[str]:
         written = self.spelling_of(tag)

@@ -6,6 +6,7 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.mcp.results import NamespaceEntry, Value, Vocabulary
 from tagctl.policy.typed_tags import tags_for_agents
 from tagctl.registry.model import Namespace, Registry
+from tagctl.registry.tags import value_of
 
 _MOST_BRIEF_CHARS = 3_000
 
@@ -62,7 +63,7 @@ def _entry(namespace: Namespace) -> NamespaceEntry:
         max=spec.max,
         pattern=spec.pattern,
         values=[
-            Value(tag=tag, description=spec.values[tag.partition(":")[2]].description)
+            Value(tag=tag, description=spec.values[value_of(tag)].description)
             for tag in tags_for_agents(namespace)
         ],
     )

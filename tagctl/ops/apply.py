@@ -17,13 +17,12 @@ from tagctl.engine.write.run import WriteLimits, open_write_run
 from tagctl.engine.write.undo import net_write_to
 from tagctl.gate import request_permit, require_open
 from tagctl.policy.change import Change, loses_a_tag, objection
+from tagctl.policy.document import NO_PAGE
 from tagctl.reconcile.revert import is_part_of_inverse
 from tagctl.state.plans import Plan
 from tagctl.stores.interface import Page
 from tagctl.targets import BankTarget, Target, is_glob
 from tagctl.util.files import UnreadableFile
-
-__all__ = ["ApplyResult", "apply"]
 
 _UNDOES_NOTHING = "this is marked as a revert, but undoes nothing in the journal."
 
@@ -76,7 +75,7 @@ def _vet(deployment: Deployment, plan: Plan, target: Target, bounds: WriteLimits
             reason = contract_objection(deployment.contract, change.bank or only_bank, change)
         else:
             reason = objection(registry, change, change.was)
-        if change.page is not None and not change.is_revert:
+        if change.is_to_page and not change.is_revert:
             reason = "only a revert may store a page. Use `tagctl ingest`."
         if change.is_revert and not plan.header.is_revert:
             reason = reason or _UNDOES_NOTHING
@@ -115,7 +114,7 @@ def _vet_reverts(session: Session, plan: Plan, where: str) -> None:
     """Check each revert against the journal, since it is excused from the registry's limits."""
     for change in plan.changes:
         only_releases = not (change.add or change.remove or change.is_to_setting)
-        if not change.is_revert or (only_releases and change.page is None):
+        if not change.is_revert or (only_releases and not change.is_to_page):
             continue
         net = net_write_to(session.state.journal, plan.header.reverts, change.key)
         if net is None or not is_part_of_inverse(change, net):
@@ -126,9 +125,9 @@ def _pages_to_put_back(session: Session, plan: Plan) -> dict[str, Page]:
     if (run := plan.header.reverts) is None:
         return {}
     return {
-        change.id: replaced_page(session, run, change.id, change.page)
+        change.id: replaced_page(session, run, change.id, change.page or NO_PAGE)
         for change in plan.changes
-        if change.page is not None
+        if change.is_to_page
     }
 
 

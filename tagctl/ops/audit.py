@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -54,6 +54,12 @@ class Coverage:
 @dataclass
 class AuditResult(Summed):
     """A store's findings, with its counts of documents and tags."""
+
+    JSON_KEYS = (
+        "target targets=figures failures documents untagged skipped=skip_count left_out "
+        "coverage=shares left_out_paths baselined fixed recent without_times recorded tag_sets "
+        "singletons synonyms per_document tags=sorted_tags findings=finding_log"
+    )
 
     target: str
     registry: Registry
@@ -131,6 +137,41 @@ class AuditResult(Summed):
     def per_document(self) -> Sequence[str]:
         """The namespaces that have nearly a value for each document."""
         return self.vocabulary.per_document
+
+    @property
+    def skip_count(self) -> int:
+        """How many documents are skipped."""
+        return len(self.skipped)
+
+    @property
+    def sorted_tags(self) -> dict[str, int]:
+        """How many documents have each tag, in the order of the tags."""
+        return dict(sorted(self.tags.items()))
+
+    @property
+    def shares(self) -> dict[str, dict[str, object]]:
+        """Each namespace's coverage, with its percentage."""
+        return {
+            name: asdict(each) | {"percent": round(self.percent(name), 2)}
+            for name, each in self.coverage.items()
+        }
+
+    @property
+    def figures(self) -> dict[str, dict[str, object]]:
+        """Each part's own counts."""
+        return {
+            name: {
+                "target": part.target,
+                "documents": part.documents,
+                "untagged": part.untagged,
+                "skipped": part.skip_count,
+                "left_out": part.left_out,
+                "coverage": part.shares,
+                "errors": self.finding_log.by_target[name]["error"],
+                "warnings": self.finding_log.by_target[name]["warning"],
+            }
+            for name, part in self.parts.items()
+        }
 
     def percent(self, namespace: str) -> float:
         """The share of the checked documents that have a tag in the namespace."""

@@ -51,23 +51,25 @@ class Doubt:
 class Trial:
     """One classifier's scores, at one batch size."""
 
+    JSON_KEYS = "model server batch_size overall namespaces usage=spent doubts stopped"
+
     model: str
     batch_size: int | None
-    scores: dict[str, Score] = field(default_factory=dict)
+    namespaces: dict[str, Score] = field(default_factory=dict)
     overall: Score = field(default_factory=Score)
     usage: Usage | None = None
     doubts: list[Doubt] = field(default_factory=list)
     stopped: TagctlError | None = None
 
     @property
+    def spent(self) -> Usage:
+        """The usage, which for the learner is none at all."""
+        return self.usage or Usage()
+
+    @property
     def server(self) -> str | None:
         """The base URL that texts were sent to. None for the learner, which sends nothing."""
         return self.usage.server if self.usage else None
-
-    @property
-    def namespaces(self) -> dict[str, Score]:
-        """The score in each namespace."""
-        return self.scores
 
 
 @dataclass
@@ -84,7 +86,7 @@ class EvalResult:
         for trial in self.trials:
             if trial.overall.precision is None:
                 yield trial, "any namespace"
-            for name, score in trial.scores.items():
+            for name, score in trial.namespaces.items():
                 if score.precision and score.precision.value < precision:
                     yield trial, name
 
@@ -181,7 +183,7 @@ class _Bench:
     def run(self, settings: ClassifierSettings) -> Trial:
         is_learner = settings.model == BUILTIN_MODEL
         trial = Trial(settings.model, None if is_learner else settings.batch_size)
-        trial.scores = {namespace.name: Score() for namespace in self.asked}
+        trial.namespaces = {namespace.name: Score() for namespace in self.asked}
         self.progress.start(
             "Testing the learner" if is_learner else "Testing a model", len(self.scored)
         )
@@ -274,7 +276,7 @@ class _Bench:
             verdict = None
             if not isinstance(answer, TransportError):
                 verdict = answer.get(namespace.name, Undecided())
-            trial.scores[namespace.name].add(truth, verdict)
+            trial.namespaces[namespace.name].add(truth, verdict)
             trial.overall.add(truth, verdict)
             if isinstance(verdict, Labelled) and not set(truth) & set(verdict.values):
                 tags = [namespace.tag(value) for value in truth]

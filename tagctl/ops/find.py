@@ -17,6 +17,7 @@ from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
 from tagctl.policy.selector import carries, spellings_on
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import with_slash
 from tagctl.targets import PathTarget, Target
 from tagctl.util.spool import Spool
 
@@ -33,6 +34,8 @@ class Match:
 @dataclass
 class FindResult(Summed):
     """The matches. A target that could not be read is in `failures`, and the rest were searched."""
+
+    JSON_KEYS = "matches private warnings failures"
 
     matches: list[Match] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
@@ -168,7 +171,7 @@ def _likely_typos(
 def _spellings(registry: Registry, target: Target, document: Document) -> set[str]:
     has = spellings_on(registry, document)
     if isinstance(target, PathTarget) and target.kind == "markdown":  # As a vault has them.
-        has |= {tag.replace(":", "/", 1) for tag in has}
+        has |= set(map(with_slash, has))
     return has
 
 

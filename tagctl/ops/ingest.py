@@ -25,27 +25,37 @@ from tagctl.util.files import UnreadableFile, display_path, read_text, resolve
 class PlannedPage(Draft):
     """One file, and what is sent for it."""
 
+    JSON_KEYS = "file id action tags removed characters"
+
     file: Path
+
+    @property
+    def removed(self) -> tuple[str, ...]:
+        """The old page's tags that it does not keep."""
+        return self.change.remove
+
+    @property
+    def characters(self) -> int:
+        """The length of its text."""
+        return len(self.page.text or "")
 
 
 @dataclass
 class IngestResult(Summed):
     """The pages, and with `apply` what became of them."""
 
+    JSON_KEYS = "target pages saved_in warnings applied stopped"
+
     target: str
     pages: list[PlannedPage]
     saved_in: Path
     """The folder that keeps the text of a replaced page, for its owner alone to read."""
     warnings: list[Finding] = field(default_factory=list)
-    receipt: Receipt | None = None
+    applied: Receipt | None = None
+    """The counts of `apply`, if anything was to be sent."""
     stopped: TagctlError | None = None
     is_revertible: bool = False
     """Whether the run stored a page, or took one over from a run that was cut short."""
-
-    @property
-    def applied(self) -> Receipt | None:
-        """The counts of `apply`, if anything was to be sent."""
-        return self.receipt
 
 
 def ingest(
@@ -97,7 +107,7 @@ def ingest(
         writes = store_drafts(session, permit, deployment.config.limits, pages, INGEST, progress)
         entries = session.state.journal.of_run(writes.receipt.run)
         result.is_revertible = any(each.state in WROTE for each in entries)
-    result.receipt, result.stopped = writes.receipt, writes.stopped
+    result.applied, result.stopped = writes.receipt, writes.stopped
     return result
 
 

@@ -24,6 +24,8 @@ from tagctl.util.files import display_path
 class InitResult:
     """The files that were made and kept, and what was learnt on the way."""
 
+    JSON_KEYS = "created kept suspects added targets default_target notes"
+
     created: list[Path]
     kept: list[Path]
     draft: RegistryDraft | None = None

@@ -31,6 +31,8 @@ from tagctl.util.files import decode, display_path, plain_line_ends, resolve
 class LintResult:
     """What was checked, and the findings."""
 
+    JSON_KEYS = "registry contract configs changes findings"
+
     registry: str
     namespaces: int = 0
     configs: list[str] = field(default_factory=list)

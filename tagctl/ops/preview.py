@@ -27,6 +27,11 @@ from tagctl.targets import Target
 class PreviewResult(Summed):
     """What a sweep would send to a model."""
 
+    JSON_KEYS = (
+        "model server=usage.server documents calls=usage.calls prompt_tokens=usage.prompt_tokens "
+        "reply_tokens=usage.reply_tokens cost=usage.cost requests warnings targets failures"
+    )
+
     model: str
     usage: Usage
     """Retries, a model's thinking and what `local_first` would save are not counted."""

@@ -19,16 +19,13 @@ from tagctl.targets import Target
 class SkipResult:
     """A target's skip list, as it is after the call."""
 
+    JSON_KEYS = "target file skips"
+
     target: str
-    path: Path
+    file: Path
     skips: list[Skip]
     added: Skip | None = None
     removed: Skip | None = None
-
-    @property
-    def file(self) -> Path:
-        """Where the list is kept."""
-        return self.path
 
 
 def list_skips(deployment: Deployment, target: str | None = None) -> SkipResult:

@@ -22,7 +22,8 @@ class StatusResult(Summed):
     """What the state folder and the skip list hold for a target."""
 
     target: str
-    folder: Path
+    state: Path
+    """The state folder."""
     running: bool = False
     cursor: Cursor | None = None
     errors: list[Failure] = field(default_factory=list)
@@ -30,11 +31,6 @@ class StatusResult(Summed):
     runs: list[Run] = field(default_factory=list)
     unconfirmed: int = 0
     """Writes that were sent and not read back. The next run settles them."""
-
-    @property
-    def state(self) -> Path:
-        """The state folder."""
-        return self.folder
 
     def merge(self, bank: str, part: "StatusResult") -> Figures:
         """Add one bank's result to this sum, and return the figures to list for it."""

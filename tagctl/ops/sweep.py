@@ -124,7 +124,7 @@ def sweep(
         total = SweepResult(str(resolved), settings.model, usage=model.usage if model else None)
         total.proposal = empty_proposal(deployment, resolved)
         if selection.set_id:
-            total.receipt = Receipt(selection.set_id) if apply else None
+            total.applied = Receipt(selection.set_id) if apply else None
             total.warnings = _check_globs_in_banks(deployment, selection, progress)
         at_once = 1 if limit is not None else _banks_at_once(options)
         result = for_each_target(selection, sweep_one, total, at_once=at_once, progress=progress)
@@ -140,8 +140,7 @@ def sweep(
     result.impact = proposal.impact
     if path or not apply:
         result.plan = save_and_summarise(deployment, resolved, proposal, path)
-    else:
-        result.warnings += proposal.warnings
+    result.warnings += result.plan.warnings if result.plan else proposal.warnings
     return result
 
 

@@ -29,6 +29,8 @@ _COUNTS = ("documents", "checked", "erased", "recent", "to_classify", "deleted")
 class VerifyResult(Summed):
     """How many of tagctl's writes still stand, with a finding for each that does not."""
 
+    JSON_KEYS = "target checked erased recent deleted findings=finding_log targets failures"
+
     target: str
     documents: int = 0
     checked: int = 0

@@ -16,6 +16,7 @@ from tagctl.policy.check import MISSING_REQUIRED, new_violations
 from tagctl.policy.document import NO_PAGE, Document, Key, Kind, Scopes, absent, renamed_scopes
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import name_of
 from tagctl.util.value_class import value
 
 
@@ -58,6 +59,8 @@ class Change(ABC):
 
     is_to_document: ClassVar[bool] = False
     """Only a document can be skipped, be ingested again, or break a limit of the registry."""
+    is_to_page: ClassVar[bool] = False
+    """A page's text is stored or deleted along with its tags."""
     is_to_setting: ClassVar[bool] = False
     """A setting has a value and no tags, and the bank contract vouches for it."""
 
@@ -145,12 +148,12 @@ class Change(ABC):
     @property
     def hash_after(self) -> str | None:
         """The content hash of the text that its tags are for."""
-        return self.content_hash if self.page is None else self.page
+        return self.content_hash
 
     @property
     def stand_in(self) -> Document | None:
         """What to take for its subject if the store has none. Only a page can do without."""
-        return None if self.page is None else absent(self.id)
+        return None
 
     def is_done(self, live: Document) -> bool:
         """Whether the subject, as it is now, has had the change."""
@@ -228,6 +231,16 @@ class PageChange(DocumentChange):
     """Stores a document's text together with its tags, or with `page` as NO_PAGE deletes it."""
 
     __slots__ = ()
+
+    is_to_page = True
+
+    @property
+    def hash_after(self) -> str | None:
+        return self.page
+
+    @property
+    def stand_in(self) -> Document:
+        return absent(self.id)
 
     def is_done(self, live: Document) -> bool:
         return live.content_hash == self.page and self.holds_in(live.tags)
@@ -365,7 +378,7 @@ def _number(text: str) -> float:
 def namespace_name(registry: Registry, tag: str) -> str:
     """The namespace that a tag competes in, registered or not."""
     namespace = registry.read(tag).namespace
-    return namespace.name if namespace else tag.partition(":")[0]
+    return namespace.name if namespace else name_of(tag)
 
 
 def objection(registry: Registry, change: Change, tags: Collection[str] | None) -> str | None:
@@ -376,7 +389,7 @@ def objection(registry: Registry, change: Change, tags: Collection[str] | None) 
     if both := set(change.add) & set(change.remove):
         return f"{min(both)} is both added and removed."
     for tag in (*change.add, *change.remove):
-        if registry.read(tag).external and change.page is None:
+        if registry.read(tag).external and not change.is_to_page:
             return f"{tag} is in an external namespace, which tagctl never changes."
     reverted = change.only(Origin.REVERT)
     for tag in change.add:

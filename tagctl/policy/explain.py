@@ -15,6 +15,7 @@ from tagctl.policy.check import (
 )
 from tagctl.policy.document import Document
 from tagctl.registry.model import Defect, Registry, ResolvedTag, well_formed
+from tagctl.registry.tags import name_of, value_of
 
 NO_TEXT = "no-text"
 UNREACHABLE_ID = "unreachable-id"
@@ -114,10 +115,10 @@ def _explain_tag(registry: Registry, resolved: ResolvedTag) -> str:
         case Defect.DEPRECATED:
             return f"{tag} is deprecated, with no replacement"
         case Defect.UNKNOWN_VALUE if namespace:
-            hint = did_you_mean(resolved.tag.partition(":")[2].lower(), namespace.spec.values)
+            hint = did_you_mean(value_of(resolved.tag).lower(), namespace.spec.values)
             return _with_hint(f"{tag} is not a value of {namespace.name}", hint)
         case Defect.UNKNOWN_NAMESPACE:
-            hint = did_you_mean(resolved.tag.partition(":")[0].lower(), registry.namespaces)
+            hint = did_you_mean(name_of(resolved.tag).lower(), registry.namespaces)
             return _with_hint(f"{tag} is in no registered namespace", hint)
         case Defect.UNKNOWN_BARE:
             return f"{tag} has no namespace, and matches no bare pattern"
@@ -136,7 +137,7 @@ def _pattern_that_gave_up(registry: Registry, resolved: ResolvedTag) -> str | No
         return next(
             (each.text for each in registry.bare if resolved.tag in each.too_slow_for), None
         )
-    pattern, value = resolved.namespace.pattern, resolved.tag.partition(":")[2]
+    pattern, value = resolved.namespace.pattern, value_of(resolved.tag)
     return pattern.text if pattern and value in pattern.too_slow_for else None
 
 

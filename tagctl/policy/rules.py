@@ -11,6 +11,7 @@ from tagctl.policy.document import Document
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Registry, ResolvedTag
 from tagctl.registry.schema import RuleSpec
+from tagctl.registry.tags import value_of, with_colon
 from tagctl.util.patterns import fold, glob_matches, glob_occurs
 from tagctl.util.times import parse_duration
 
@@ -166,7 +167,7 @@ def _spellings(registry: Registry, document: Document) -> Iterator[list[Resolved
     """Each tag in the front matter, as it stands and with a vault's `/` taken for the colon."""
     for written in _texts(document.front_matter or {}, "tags"):
         tag = written.removeprefix("#")
-        yield [registry.read(tag), registry.read(tag.replace("/", ":", 1))]
+        yield [registry.read(tag), registry.read(with_colon(tag))]
 
 
 def _likelihood(reading: ResolvedTag) -> tuple[bool, bool]:
@@ -177,7 +178,7 @@ def _likelihood(reading: ResolvedTag) -> tuple[bool, bool]:
 def _is_named(rule: RuleSpec, reading: ResolvedTag) -> bool:
     spellings = [reading.canonical]
     if not reading.is_current and reading.namespace:  # It has no meaning, but its namespace does.
-        spellings.append(reading.namespace.tag(fold(reading.tag.partition(":")[2])))
+        spellings.append(reading.namespace.tag(fold(value_of(reading.tag))))
     return any(glob_matches(glob, each) for glob in rule.copy_tags for each in spellings)
 
 

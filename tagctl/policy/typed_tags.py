@@ -9,6 +9,7 @@ from tagctl.policy.check import MISSING_REQUIRED
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
 from tagctl.registry.model import Defect, Namespace, Registry
+from tagctl.registry.tags import value_of, with_colon
 
 NOT_FOR_AGENTS = "not-for-agents"
 _MOST_CHOICES = 12
@@ -93,9 +94,9 @@ def _with_choices(registry: Registry, finding: Finding) -> str:
         return finding.message
     namespace = registry.namespaces.get(finding.namespace or "")
     if namespace is None and finding.tag is not None:
-        if (slashed := registry.read(finding.tag.lstrip("#").replace("/", ":", 1))).is_current:
+        if (slashed := registry.read(with_colon(finding.tag.lstrip("#")))).is_current:
             return f'{finding.message}. Did you mean "{slashed.canonical}"?'
-        by_value = {tag.partition(":")[2]: tag for tag in registry.listed_tags()}
+        by_value = {value_of(tag): tag for tag in registry.listed_tags()}
         if value := closest(finding.tag.rpartition(":")[2].lower(), by_value):
             return f'{finding.message}. Did you mean "{by_value[value]}"?'
         current = [name for name, each in registry.spec.namespaces.items() if not each.deprecated]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tagctl.registry.model import Registry
 from tagctl.registry.similar import SHAPES, abbreviations, lookalikes
+from tagctl.registry.tags import name_of, value_of
 
 # A namespace with more values than this holds ids, and comparing them says nothing.
 _MOST_COMPARED = 5_000
@@ -30,7 +31,7 @@ def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
     uses: Counter[str] = Counter()
     for tag, count in tags.items():
         meaning = registry.read(tag).canonical
-        name = meaning.partition(":")[0] if ":" in meaning else ""
+        name = name_of(meaning) if ":" in meaning else ""
         known = counts[name]
         distinct[name] += meaning not in known
         uses[name] += count
@@ -39,7 +40,7 @@ def survey(registry: Registry, tags: Mapping[str, int]) -> Vocabulary:
     per_document = [n for n in counts if distinct[n] >= max(_FEWEST_TO_JUDGE, 0.8 * uses[n])]
     synonyms = []
     for name, known in counts.items():
-        values = {tag.partition(":")[2] if ":" in tag else tag: tag for tag in known}
+        values = {value_of(tag) if ":" in tag else tag: tag for tag in known}
         for pair in _synonyms(registry, name, values):
             rare, common = sorted((values[value] for value in pair), key=known.__getitem__)
             synonyms.append((rare, common))

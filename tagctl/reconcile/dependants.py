@@ -10,6 +10,7 @@ from tagctl.policy.change import Change, Origin, change_to
 from tagctl.policy.document import Document
 from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Defect, Registry
+from tagctl.registry.tags import name_of
 
 _NOUNS = {
     "directive": "directive",
@@ -64,7 +65,7 @@ def _origin(registry: Registry, old: str, new: str) -> Origin:
     if new != _new_name(registry, Requests(), old):
         return Origin.RENAME
     if "*" in old:
-        is_retired = old.partition(":")[0] in registry.namespaces
+        is_retired = name_of(old) in registry.namespaces
     else:
         is_retired = registry.read(old).defect is not Defect.ALIASED
     return Origin.DEPRECATED if is_retired else Origin.ALIAS

@@ -16,6 +16,7 @@ from tagctl.policy.check import TOO_MANY_VALUES, new_violations
 from tagctl.policy.document import Document
 from tagctl.policy.typed_tags import current_tag
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import name_of
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,6 @@ def change_for_edit(
 def _namespace(registry: Registry, name: str) -> str:
     namespace = registry.find_namespace(name)
     if namespace is None:
-        hint = did_you_mean(name.partition(":")[0], registry.namespaces)
+        hint = did_you_mean(name_of(name), registry.namespaces)
         raise InputError(f'--release: the registry has no namespace "{name}".{hint}')
     return namespace.name

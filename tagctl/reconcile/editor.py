@@ -58,16 +58,25 @@ class TagEditor:
         """The tags that a rule's `set` asked for, and that there was no room for."""
         self.losses = losses(registry, document, prior)
         self._followed = new_names_in(registry, prior.decided, self._requests)
-        if prior.decided:
+        self._apply_sources()
+
+    def _apply_sources(self) -> None:
+        # 1. What people decided comes first, since nothing after it may overrule that.
+        if self._prior.decided:
             self._keep_decisions()
+        # 2. Tags that a page's author has taken out of its front matter go.
         for tag in self.losses.withdrawn:
-            if prior.decided.allows_removing(tag, Origin.RULE):
+            if self._prior.decided.allows_removing(tag, Origin.RULE):
                 self._try([], [tag], Origin.RULE)
+        # 3. Earlier writes that were erased come back.
         if self.losses.erased:
             self._restore()
-        if requests:
+        # 4. Renames and removals reach those too.
+        if self._requests:
             self._obey()
+        # 5. Aliases and deprecations are repaired, so that the rules see current tags.
         self._repair()
+        # 6. Rules add what follows from all of that.
         self._follow_rules()
 
     @property

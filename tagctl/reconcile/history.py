@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tagctl.policy.change import Change, Origin
+from tagctl.registry.tags import name_of
 
 # These take a tag off because of one text, so it may well come back with the next.
 _PASSING = (Origin.REVERT, Origin.RULE, Origin.INGEST)
@@ -70,7 +71,7 @@ def replay(writes: Iterable[Change]) -> History:
 
 def _given_again(write: Change) -> list[str]:
     """The tags that came with a page and were there before, so are not in the journal's `add`."""
-    if write.page is None:
+    if not write.is_to_page:
         return []
     kept = (tag for tag in write.was or () if tag not in write.remove)
     return [tag for tag in kept if write.why.get(tag) == Origin.INGEST]
@@ -81,13 +82,13 @@ def _forget_what_is_superseded(history: History, write: Change) -> None:
     missing = [tag for tag in history.added if tag not in before]
     history.erasures += bool(missing or history.removed.keys() & before)
     # A new value in a namespace takes over from one that had gone missing there, as does a page.
-    refilled = {tag.partition(":")[0] for tag in write.add}
+    refilled = {name_of(tag) for tag in write.add}
     for tag in missing:
-        if tag.partition(":")[0] in refilled or write.page is not None:
+        if name_of(tag) in refilled or write.is_to_page:
             del history.added[tag]
     if (released := set(write.releases)) and not write.is_revert:
         for record in (history.added, history.removed, history.sources):
-            for tag in [tag for tag in record if released & {tag, tag.partition(":")[0]}]:
+            for tag in [tag for tag in record if released & {tag, name_of(tag)}]:
                 del record[tag]
 
 

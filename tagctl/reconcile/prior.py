@@ -8,6 +8,7 @@ from tagctl.policy.verdict import Labelled, Verdict
 from tagctl.reconcile.decided import UNDECIDED, Decided
 from tagctl.reconcile.history import History
 from tagctl.registry.model import Namespace, Registry
+from tagctl.registry.tags import value_of
 from tagctl.util.value_class import value
 
 
@@ -45,6 +46,6 @@ def with_accepted(
         if reading.namespace in registry.classifiable and reading.namespace and not reading.defect:
             said = joined.get(reading.namespace.name)
             others = said.values if isinstance(said, Labelled) else ()
-            values = tuple(dict.fromkeys([tag.partition(":")[2], *others]))
+            values = tuple(dict.fromkeys([value_of(tag), *others]))
             joined[reading.namespace.name] = Labelled(values[: reading.namespace.spec.max])
     return joined

@@ -12,6 +12,7 @@ from tagctl.policy.verdict import Labelled
 from tagctl.reconcile.editor import TagEditor
 from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Namespace, Registry, ResolvedTag
+from tagctl.registry.tags import value_of
 
 CHANGED_SINCE_TAGGED = "changed-since-tagged"
 
@@ -74,6 +75,6 @@ def plan_recheck(
 
 def _is_for_a_model(namespace: Namespace, reading: ResolvedTag) -> bool:
     """A model cannot agree with a value that it is never offered, unless that is itself wrong."""
-    value = reading.canonical.partition(":")[2]
+    value = value_of(reading.canonical)
     is_wrong = not reading.is_current or value == namespace.spec.unclassified
     return value in namespace.offered or (is_wrong and not reading.is_reserved)

@@ -9,6 +9,7 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.markup.program import ANY_PROGRAM, OBSIDIAN, Program
 from tagctl.policy.typed_tags import from_vault_spelling
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import value_of
 from tagctl.util.patterns import glob_matches
 
 
@@ -48,7 +49,7 @@ class Requests:
             return None
         program, new, canonical = self.program, self.renames[old], registry.read(tag).canonical
         if new.endswith(":*"):
-            return registry.read(new.removesuffix("*") + canonical.partition(":")[2]).canonical
+            return registry.read(new.removesuffix("*") + value_of(canonical)).canonical
         for spelling in (tag, canonical):
             for parent in program.parents(spelling):
                 if program.comparable(parent) == program.comparable(old):

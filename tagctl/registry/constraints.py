@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import name_of
 from tagctl.util.patterns import glob_matches
 
 # Past this many tries a constraint is given the benefit of the doubt.
@@ -65,7 +66,7 @@ class _Search:
         globs = [f"{ns.name}:*" for ns in registry.namespaces.values()]
         globs += [g for each in registry.spec.constraints for g in (each.if_, *each.requires)]
         for glob in globs:
-            owner = registry.namespaces.get(glob.partition(":")[0])
+            owner = registry.namespaces.get(name_of(glob))
             is_open = owner.spec.pattern if owner else registry.spec.bare
             if is_open:
                 self._tags[glob.replace("*", _ANYTHING)] = None
@@ -80,7 +81,7 @@ class _Search:
         if self._tries > _MAX_TRIES or len(tags) > 200:
             return True
         specs = self._registry.spec.namespaces
-        counts = Counter(tag.partition(":")[0] for tag in tags)
+        counts = Counter(name_of(tag) for tag in tags)
         for name, count in counts.items():
             limit = specs[name].max if name in specs else None
             if limit is not None and count > limit:

@@ -11,6 +11,7 @@ from tagctl.registry.rule_logic import undoing_pairs, why_never_given
 from tagctl.registry.schema import ConstraintSpec, Named, RuleSpec
 from tagctl.registry.similar import lookalikes
 from tagctl.registry.source import KeyPath, Source
+from tagctl.registry.tags import name_of
 from tagctl.util.patterns import fold, glob_matches, literal_text
 from tagctl.util.times import DURATION_HINT, parse_duration
 
@@ -251,7 +252,7 @@ def _check_additions(
                 "Write a rule for each value."
             )
             source.report("rule-template", place, message)
-        elif resolved.defect and tag.partition(":")[0] not in incomplete:
+        elif resolved.defect and name_of(tag) not in incomplete:
             hint = did_you_mean(resolved.canonical, registry.listed_tags())
             message = f'a rule adds "{tag}", which is not a current tag of this registry.{hint}'
             source.report("rule-unknown-tag", place, message)
@@ -281,7 +282,7 @@ def _check_constraint(
     }
     for key, globs in parts.items():
         for glob in globs:
-            if glob.partition(":")[0] not in incomplete and not _can_match(registry, glob):
+            if name_of(glob) not in incomplete and not _can_match(registry, glob):
                 hint = did_you_mean(registry.read(glob).canonical, registry.listed_tags())
                 message = f'a constraint names "{glob}", which matches no current tag.{hint}'
                 source.report("constraint-unknown-tag", (*path, key, glob), message)

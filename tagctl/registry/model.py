@@ -11,6 +11,7 @@ from itertools import product
 
 from tagctl.registry.pattern import Pattern
 from tagctl.registry.schema import BareSpec, Named, NamespaceSpec, RegistrySpec
+from tagctl.registry.tags import value_of
 from tagctl.util.patterns import any_glob, fold, literal_text
 
 # Hindsight answers 500 to a tag that overflows its index row, at about 2,700 bytes.
@@ -149,7 +150,7 @@ class ResolvedTag:
     def is_reserved(self) -> bool:
         """Whether only a person may give it."""
         values = self.namespace.spec.values if self.namespace else {}
-        spec = values.get(self.canonical.partition(":")[2])
+        spec = values.get(value_of(self.canonical))
         return spec is not None and spec.reserved
 
     @property
@@ -157,9 +158,7 @@ class ResolvedTag:
         """Whether it has a placeholder such as `{project}`, and so must never be written."""
         if _PLACEHOLDER.search(self.tag) is None:
             return False
-        return not (
-            self.namespace and self.canonical.partition(":")[2] in self.namespace.spec.values
-        )
+        return not (self.namespace and value_of(self.canonical) in self.namespace.spec.values)
 
 
 class Registry:
@@ -226,7 +225,7 @@ class Registry:
         if meaning.namespace is None:
             aliases = self.spec.bare_tags.get(meaning.canonical, BareSpec()).aliases
             return list(dict.fromkeys([tag, meaning.canonical, *aliases]))
-        values = {tag.partition(":")[2], meaning.canonical.partition(":")[2]}
+        values = {value_of(tag), value_of(meaning.canonical)}
         # A pattern's values are listed nowhere, but their namespace may have other names.
         unlisted = (f"{name}:{value}" for name in self._namespace_names for value in sorted(values))
         named = (*self._listed_spellings.get(meaning.canonical, ()), *unlisted)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.engine.write.result import ApplyResult
@@ -20,34 +19,10 @@ _TROUBLES = {
 TROUBLE_COLUMNS = ("deferred", "stale", "failed", "mismatch", "irreversible")
 
 
-def as_json(result: ApplyResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "target": result.target,
-        "plan": result.plan and str(result.plan),
-        "changes": result.changes,
-        **receipt_as_json(result.receipt),
-        "remaining": result.remaining,
-        "stopped": result.stopped and str(result.stopped),
-        "warnings": findings.as_json(result.warnings),
-        **banks.as_json(result),
-    }
-
-
-def receipt_as_json(receipt: Receipt) -> dict[str, Any]:
-    """A run's id, counts and problems."""
-    return {
-        "run": receipt.run,
-        **receipt.named_counts,
-        "caution": receipt.caution,
-        "problems": findings.as_json(receipt.problems.sorted()),
-    }
-
-
 def print_text(out: Terminal, result: ApplyResult) -> None:
     """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
-    receipt, call = result.receipt, out.invocation
+    receipt, call = result.applied, out.invocation
     print_receipt(out, receipt)
     if untried := result.remaining:
         out.line(f"{plural(untried, 'change')} not reached.")

@@ -1,59 +1,11 @@
 """The result of `audit`, as text and JSON."""
 
 import math
-from typing import Any
 
 from tagctl.ops.audit import AuditResult
 from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Part, Terminal, examples, plural
-
-
-def as_json(result: AuditResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    vocabulary = result.vocabulary
-    return {
-        "target": result.target,
-        **banks.as_json(result),
-        "targets": {name: _part_as_json(result, name) for name in result.parts},
-        **_counts_as_json(result),
-        "left_out_paths": result.left_out_paths,
-        "baselined": result.baselined,
-        "fixed": result.fixed,
-        "recent": result.recent,
-        "without_times": result.without_times,
-        "recorded": result.recorded and str(result.recorded),
-        "tag_sets": result.tag_sets,
-        "singletons": iter(vocabulary.singletons),
-        "synonyms": iter(vocabulary.synonyms),
-        "per_document": vocabulary.per_document,
-        "tags": {tag: result.tags[tag] for tag in sorted(result.tags)},
-        "findings": findings.as_json(result.finding_log),
-    }
-
-
-def _part_as_json(whole: AuditResult, name: str) -> dict[str, Any]:
-    part, found = whole.parts[name], whole.finding_log.by_target[name]
-    severities = {"errors": found["error"], "warnings": found["warning"]}
-    return {"target": part.target, **_counts_as_json(part), **severities}
-
-
-def _counts_as_json(result: AuditResult) -> dict[str, Any]:
-    coverage = {
-        name: {
-            "documents": each.documents,
-            "percent": round(result.percent(name), 2),
-            "required": each.required,
-        }
-        for name, each in result.coverage.items()
-    }
-    counts = {"documents": result.documents, "untagged": result.untagged}
-    return {
-        **counts,
-        "skipped": len(result.skipped),
-        "left_out": result.left_out,
-        "coverage": coverage,
-    }
 
 
 def print_text(out: Terminal, result: AuditResult) -> None:

@@ -1,19 +1,12 @@
 """What a summary of several banks adds to that of one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from tagctl.engine.fanout import Summed
 from tagctl.errors import Incomplete
 from tagctl.report.terminal import Part, Terminal, plural
 
 MOST_ROWS = 20
-
-
-def as_json(result: Summed) -> dict[str, Any]:
-    """Each target's figures or failure."""
-    failures = {name: str(error) for name, error in result.failures.items()}
-    return {"targets": result.targets, "failures": failures}
 
 
 def may_pass(result: Summed) -> bool:

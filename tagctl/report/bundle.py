@@ -1,15 +1,9 @@
 """The result of `guard bundle`, as text and JSON."""
 
 import shlex
-from typing import Any
 
 from tagctl.ops.bundle import BundleResult
 from tagctl.report.terminal import Terminal
-
-
-def as_json(result: BundleResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return vars(result) | {"directory": str(result.directory)}
 
 
 def print_text(out: Terminal, result: BundleResult) -> None:

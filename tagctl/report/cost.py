@@ -1,19 +1,11 @@
 """What a model was sent and cost, or would be: usage, `--estimate` and `--show-prompt`."""
 
 import json
-from typing import Any
 
 from tagctl.classify.interface import Usage
 from tagctl.ops.preview import PreviewResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
-
-
-def usage_as_json(usage: Usage | None) -> dict[str, Any]:
-    """The calls, tokens and cost, which are zero or null for no usage."""
-    usage = usage or Usage()
-    counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.reply_tokens}
-    return {"calls": usage.calls, **counts, "cost": usage.cost}
 
 
 def usage_in_words(usage: Usage) -> str:
@@ -28,15 +20,9 @@ def model_in_words(model: str, server: str | None) -> str:
     return f"{model} at {server}" if server else model
 
 
-def estimate_as_json(result: PreviewResult, server: str | None) -> dict[str, Any]:
-    """What `--estimate --format json` prints."""
-    counts = {"documents": result.documents, **usage_as_json(result.usage)}
-    return {"model": result.model, "server": server, **counts, **_shared_keys(result)}
-
-
-def print_estimate(out: Terminal, result: PreviewResult, server: str | None) -> None:
+def print_estimate(out: Terminal, result: PreviewResult) -> None:
     """Print what a sweep would cost."""
-    model = model_in_words(result.model, server)
+    model = model_in_words(result.model, result.usage.server)
     out.line(f"{plural(result.documents)} to classify with {model}. Nothing was sent.")
     if result.usage.calls:
         out.line(f"Before any retry, about {usage_in_words(result.usage)}.")
@@ -44,12 +30,7 @@ def print_estimate(out: Terminal, result: PreviewResult, server: str | None) -> 
     findings.print_grouped(out, result.warnings)
 
 
-def prompts_as_json(result: PreviewResult, server: str | None) -> dict[str, Any]:
-    """What `--show-prompt --format json` prints."""
-    return {"server": server, "requests": result.requests, **_shared_keys(result)}
-
-
-def print_prompts(out: Terminal, result: PreviewResult, server: str | None) -> None:
+def print_prompts(out: Terminal, result: PreviewResult) -> None:
     """Print the requests that a sweep would send, with the shared system message once."""
     requests = result.requests
     for number, request in enumerate(requests, start=1):
@@ -63,10 +44,6 @@ def print_prompts(out: Terminal, result: PreviewResult, server: str | None) -> N
             out.line(json.dumps(fields, ensure_ascii=False))
         out.heading(f"User message {number} of {len(requests)}")
         out.line(user["content"])
-    where = f" to {server}" if server else ""
+    where = f" to {result.usage.server}" if result.usage.server else ""
     out.heading(f"{plural(len(requests), 'request')} to make{where}. Nothing was sent.")
     findings.print_grouped(out, result.warnings)
-
-
-def _shared_keys(result: PreviewResult) -> dict[str, Any]:
-    return {"warnings": findings.as_json(result.warnings), **banks.as_json(result)}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from tagctl.registry.model import Namespace, Registry
 from tagctl.report.terminal import Terminal
@@ -12,11 +11,6 @@ _WHO_SETS_IT = {
     "rule": "Set by rules or by people, never by a classifier.",
     "external": "Another system owns it: do not add or remove it.",
 }
-
-
-def as_json(registry: Registry) -> dict[str, Any]:
-    """Return the registry with the keys that its file uses."""
-    return registry.spec.model_dump(by_alias=True)
 
 
 def print_text(out: Terminal, registry: Registry) -> None:

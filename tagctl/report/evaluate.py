@@ -1,53 +1,12 @@
 """The result of `eval`, as text and JSON."""
 
-from dataclasses import asdict
-from typing import Any
-
-from tagctl.classify.scores import Rate, Score
+from tagctl.classify.scores import Rate
 from tagctl.ops.evaluate import EvalResult, Trial
 from tagctl.report import banks, cost, findings
 from tagctl.report.terminal import Part, Terminal, plural
 
 _MOST_DOUBTS = 10
 _MOST_CONFUSIONS = 3
-
-
-def as_json(result: EvalResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    trials = [
-        {
-            "model": trial.model,
-            "server": trial.server,
-            "batch_size": trial.batch_size,
-            "overall": _score_as_json(trial.overall),
-            "namespaces": {name: _score_as_json(score) for name, score in trial.scores.items()},
-            "usage": cost.usage_as_json(trial.usage),
-            "doubts": [asdict(doubt) for doubt in trial.doubts],
-            "stopped": trial.stopped and str(trial.stopped),
-        }
-        for trial in result.trials
-    ]
-    return {
-        "target": result.target,
-        "documents": result.documents,
-        "trials": trials,
-        "warnings": findings.as_json(result.warnings),
-    }
-
-
-def _score_as_json(score: Score) -> dict[str, Any]:
-    rates = {name: getattr(score, name) for name in ("precision", "recall", "f1", "coverage")}
-    counts = {
-        name: getattr(score, name) for name in ("documents", "abstentions", "undecided", "failures")
-    }
-    confused = [
-        {"hidden": a, "given": b, "count": n} for (a, b), n in score.confusions.most_common()
-    ]
-    return (
-        {name: each and asdict(each) for name, each in rates.items()}
-        | counts
-        | {"confusions": confused}
-    )
 
 
 def label(trial: Trial) -> str:
@@ -60,17 +19,17 @@ def print_text(out: Terminal, result: EvalResult) -> None:
     out.line((result.target, "bold"))
     out.line(f"{plural(result.documents)} with their tags hidden. Ranges are 95% intervals.")
     titles = ("", "documents", "precision", "recall", "F1", "no value", "failed")
-    for name in [*result.trials[0].scores, None]:
+    for name in [*result.trials[0].namespaces, None]:
         out.heading(name or "All namespaces")
         rows: list[list[Part]] = [[(title, "dim") for title in titles]]
         for trial in result.trials:
-            score = trial.scores[name] if name else trial.overall
+            score = trial.namespaces[name] if name else trial.overall
             rates = map(_percent, (score.precision, score.recall, score.f1))
             counts = (score.abstentions + score.undecided, score.failures)
             rows.append([label(trial), f"{score.documents:,}", *rates, *(f"{n:,}" for n in counts)])
         out.columns(rows, right=(1, 5, 6))
         for trial in result.trials if name else ():
-            confusions = trial.scores[name or ""].confusions
+            confusions = trial.namespaces[name or ""].confusions
             pairs = [f"{a} as {b} ({n})" for (a, b), n in confusions.most_common(_MOST_CONFUSIONS)]
             if pairs:
                 out.paragraph((f"{label(trial)} took {', '.join(pairs)}", "dim"), indent=2)

@@ -1,9 +1,8 @@
 """Findings, grouped by cause for a person and listed whole for a script."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from tagctl.findings import Finding
 from tagctl.report.terminal import SEVERITY_STYLES, Terminal, examples, plural, shortened
@@ -63,14 +62,6 @@ class _Group:
     size: int = 0
     """How many documents or banks have them."""
     last_place: tuple[str | None, str | None] = (None, None)
-
-
-def as_json(records: Iterable[Any]) -> Iterator[dict[str, Any]]:
-    """Yield findings, or flat records of one other class, as dicts without their None fields."""
-    keys: list[str] = []
-    for each in records:
-        keys = keys or [column.name for column in fields(each)]
-        yield {key: value for key in keys if (value := getattr(each, key)) is not None}
 
 
 def print_grouped(out: Terminal, findings: Iterable[Finding]) -> int:

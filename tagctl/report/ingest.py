@@ -1,7 +1,5 @@
 """The result of `ingest`, as text and JSON."""
 
-from typing import Any
-
 from tagctl.ops.ingest import IngestResult, PlannedPage
 from tagctl.policy.change import Origin
 from tagctl.report import apply, findings
@@ -15,42 +13,19 @@ _ACTIONS = {
 }
 
 
-def as_json(result: IngestResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "target": result.target,
-        "pages": [_page_as_json(each) for each in result.pages],
-        "saved_in": str(result.saved_in),
-        "warnings": findings.as_json(result.warnings),
-        "applied": result.receipt and apply.receipt_as_json(result.receipt),
-        "stopped": result.stopped and str(result.stopped),
-    }
-
-
-def _page_as_json(each: PlannedPage) -> dict[str, Any]:
-    return {
-        "file": str(each.file),
-        "id": each.id,
-        "action": each.action,
-        "tags": each.tags,
-        "removed": each.change.remove,
-        "characters": len(each.page.text or ""),
-    }
-
-
 def print_text(out: Terminal, result: IngestResult) -> None:
     """Print each page with its tags, what became of them, and what to run next."""
     out.line((result.target, "bold"))
     for each in result.pages:
         out.line()
-        size = f"  {display_path(each.file)}, {len(each.page.text or ''):,} characters: "
+        size = f"  {display_path(each.file)}, {each.characters:,} characters: "
         out.line((each.id, "bold"), size, _ACTIONS[each.action])
         rows: list[list[Part]] = [[tag, (_source(each, tag), "dim")] for tag in each.tags]
         rows += [[(tag, "red"), ("taken off", "dim")] for tag in each.change.remove]
         out.columns(rows)
     findings.print_grouped(out, result.warnings)
     out.line()
-    receipt, call = result.receipt, out.invocation
+    receipt, call = result.applied, out.invocation
     if receipt:
         apply.print_receipt(out, receipt)
         apply.print_what_to_commit(out, receipt.decision_files)

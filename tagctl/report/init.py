@@ -1,26 +1,11 @@
 """The result of `init`, as text and JSON."""
 
 import shlex
-from dataclasses import asdict
-from typing import Any
 
 from tagctl.drafting.infer import RegistryDraft
 from tagctl.ops.init import InitResult
 from tagctl.report.terminal import Terminal, plural
 from tagctl.util.files import display_path
-
-
-def as_json(result: InitResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "created": [str(path) for path in result.created],
-        "kept": [str(path) for path in result.kept],
-        "suspects": [asdict(each) for each in result.suspects],
-        "added": result.added,
-        "targets": result.targets,
-        "default_target": result.default_target,
-        "notes": result.notes,
-    }
 
 
 def print_text(out: Terminal, result: InitResult) -> None:

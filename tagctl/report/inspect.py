@@ -1,32 +1,12 @@
 """The result of `inspect`, as text and JSON."""
 
-from dataclasses import asdict
-from typing import Any
-
 from tagctl.ops.inspect import STORE, Event, InspectResult, TagOrigin
 from tagctl.report import findings
-from tagctl.report.skip import skips_as_json
 from tagctl.report.terminal import Part, Terminal
 
 _MOST_CHARS = 2_000
 _MOST_LINES = 30
 _MOST_EVENTS = 15
-
-
-def as_json(result: InspectResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "target": result.target,
-        "id": result.id,
-        "tags": [asdict(each) for each in result.tags],
-        "decided": result.decided,
-        "private": result.private,
-        "private_tags": result.private_tags,
-        "skip": skips_as_json([result.skip])[0] if result.skip else None,
-        "findings": findings.as_json(result.findings),
-        "history": [asdict(each) for each in result.history],
-        "text": result.text,
-    }
 
 
 def print_text(out: Terminal, result: InspectResult) -> None:

@@ -23,7 +23,7 @@ def as_json(session: Labelling) -> dict[str, Any]:
         {"document": each.document, "namespace": each.namespace.name, "guess": session.guess(each)}
         for each in session.questions
     ]
-    return {"questions": questions, "warnings": findings.as_json(session.warnings)}
+    return {"questions": questions, "warnings": session.warnings}
 
 
 def print_summary(out: Terminal, session: Labelling) -> None:

@@ -1,24 +1,10 @@
 """The result of `lint`, as text and JSON."""
 
-from dataclasses import asdict
-from typing import Any
-
 from tagctl.ops.lint import LintResult
 from tagctl.report import findings
 from tagctl.report.terminal import Terminal, plural
 
 _STYLES = {"added": "green", "removed": "red"}
-
-
-def as_json(result: LintResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "registry": result.registry,
-        "contract": result.contract,
-        "configs": result.configs,
-        "changes": [asdict(change) for change in result.changes],
-        "findings": findings.as_json(result.findings),
-    }
 
 
 def print_text(out: Terminal, result: LintResult) -> None:

@@ -1,25 +1,9 @@
 """The result of `move`, as text and JSON."""
 
-from typing import Any
-
 from tagctl.ops.move import MoveResult
 from tagctl.report.terminal import Terminal, plural
 
 _MOST_PATHS = 8
-
-
-def as_json(result: MoveResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "old": result.old,
-        "new": result.new,
-        "separate": result.separate,
-        "targets": result.targets,
-        "moved": [{"old": str(each.old), "new": str(each.new)} for each in result.moved],
-        "removed_plans": [str(path) for path in result.removed_plans],
-        "left_behind": result.left_behind,
-        "warnings": result.warnings,
-    }
 
 
 def print_text(out: Terminal, result: MoveResult) -> None:

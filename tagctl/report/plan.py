@@ -1,10 +1,6 @@
 """A plan's summary and its impact, as text and JSON."""
 
-from dataclasses import fields
-from typing import Any
-
 from tagctl.bank.impact import Impact
-from tagctl.bank.memory import Rebuild
 from tagctl.engine.planning.summary import Group, PlanResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
@@ -27,23 +23,6 @@ _LONGEST_VALUE = 24
 REBUILT = (
     "Observations are rebuilt, not restored: the server's LLM writes new ones, at the same cost."
 )
-
-
-def as_json(summary: PlanResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "plan": str(summary.path),
-        "digest": summary.digest,
-        "target": summary.target,
-        "models": summary.models,
-        "reverts": summary.reverts,
-        "changes": summary.changes,
-        "removals": summary.removals,
-        "groups": [vars(each) | {"documents": iter(each.documents)} for each in summary.groups],
-        "impact": impact_as_json(summary.impact),
-        "warnings": findings.as_json(summary.warnings),
-        **banks.as_json(summary),
-    }
 
 
 def print_text(out: Terminal, summary: PlanResult) -> None:
@@ -139,18 +118,6 @@ def _label(group: Group) -> str:
 
 
 _MOST_DEPENDANTS = 20
-
-
-def impact_as_json(impact: Impact | None) -> dict[str, Any]:
-    """The impact as JSON. Every key is null when the store could not be read."""
-    if impact is None:
-        keys = [field.name for field in (*fields(Impact), *fields(Rebuild))]
-        return dict.fromkeys(key for key in keys if key != "rebuild")
-    data = vars(impact) | {
-        "dependants": map(vars, impact.dependants),
-        "recall": list(map(vars, impact.recall)),
-    }
-    return vars(data.pop("rebuild") or Rebuild()) | data
 
 
 def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> None:

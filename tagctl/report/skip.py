@@ -1,28 +1,17 @@
 """The result of `skip`, as text and JSON."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from tagctl.ops.skip import SkipResult
 from tagctl.report.terminal import Terminal, plural
 from tagctl.state.skips import Skip
 
 
-def as_json(result: SkipResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {"target": result.target, "file": str(result.path), "skips": skips_as_json(result.skips)}
-
-
-def skips_as_json(skips: Sequence[Skip]) -> list[dict[str, Any]]:
-    """Each skip's id, reason and date."""
-    return [skip.model_dump(include={"id", "reason", "date"}) for skip in skips]
-
-
 def print_text(out: Terminal, result: SkipResult) -> None:
     """Print the result."""
     if changed := result.added or result.removed:
         verb = "is skipped" if result.added else "is no longer skipped"
-        out.line(f'"{changed.id}" {verb}. Commit ', out.path(result.path))
+        out.line(f'"{changed.id}" {verb}. Commit ', out.path(result.file))
     else:
         out.line((result.target, "bold"), f": {plural(len(result.skips))} skipped")
         print_skips(out, result.skips)

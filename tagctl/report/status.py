@@ -1,29 +1,11 @@
 """The result of `status`, as text and JSON."""
 
-from dataclasses import asdict
-from typing import Any
-
 from tagctl.ops.status import StatusResult
 from tagctl.report import banks, findings
-from tagctl.report.skip import print_skips, skips_as_json
+from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Terminal, plural
 
 _RECENT_RUNS = 10
-
-
-def as_json(result: StatusResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "target": result.target,
-        "state": str(result.state),
-        "running": result.running,
-        "cursor": result.cursor and result.cursor.model_dump(),
-        "errors": [asdict(error) for error in result.errors],
-        "skips": skips_as_json(result.skips),
-        "runs": [asdict(run) for run in result.runs],
-        "unconfirmed": result.unconfirmed,
-        **banks.as_json(result),
-    }
 
 
 def _was_one_pass(result: StatusResult) -> bool:
@@ -35,7 +17,7 @@ def print_text(out: Terminal, result: StatusResult) -> None:
     """Print the result, and what to run next."""
     banks.print_heading(out, result.target, result)
     if result.runs or any(each["runs"] for each in result.targets.values()):
-        out.line("State: ", out.path(result.folder), ", in use by a run" if result.running else "")
+        out.line("State: ", out.path(result.state), ", in use by a run" if result.running else "")
     else:
         out.line("No sweep or apply has run on this target.")
     columns = ["runs", "written", "skips", "errors", "unconfirmed", "unfinished"]

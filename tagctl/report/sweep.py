@@ -1,8 +1,5 @@
 """The result of `sweep`, as text and JSON."""
 
-from itertools import chain
-from typing import Any
-
 from tagctl.engine.sweep.result import Outcome, SweepResult
 from tagctl.report import apply, banks, cost, findings, plan
 from tagctl.report.terminal import Terminal, plural
@@ -24,34 +21,6 @@ _OUTCOMES = {
     Outcome.CONFIRMED: "confirmed",
     Outcome.DISPUTED: "disputed",
 }
-
-
-def as_json(result: SweepResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    planned: dict[str, Any] = (
-        plan.as_json(result.plan) if result.plan else {"impact": plan.impact_as_json(result.impact)}
-    )
-    return {
-        **planned,
-        "target": result.target,
-        "model": result.model,
-        "server": result.server,
-        "documents": result.documents,
-        "skipped": result.skipped,
-        "classified": result.classified,
-        "undecided": result.undecided,
-        "remaining": result.remaining,
-        "outcomes": {str(each): result.outcomes[each] for each in Outcome},
-        "errors": findings.as_json(result.errors),
-        "warnings": chain(findings.as_json(result.warnings), planned.get("warnings", [])),
-        "notes": result.notes,
-        "private": result.private,
-        "usage": cost.usage_as_json(result.usage),
-        "calls_saved": result.calls_saved,
-        "applied": result.receipt and apply.receipt_as_json(result.receipt),
-        "stopped": result.stopped and str(result.stopped),
-        **banks.as_json(result),
-    }
 
 
 def print_text(out: Terminal, result: SweepResult) -> None:
@@ -77,24 +46,24 @@ def print_text(out: Terminal, result: SweepResult) -> None:
             ("Not classified", "bold red"), f": {plural(len(result.errors))}, to be tried again"
         )
         findings.print_messages(out, ((e.message, e.target, e.document) for e in result.errors))
-    findings.print_grouped(out, result.warnings)
+    in_the_plan = set(result.plan.warnings if result.plan else ())
+    findings.print_grouped(out, [each for each in result.warnings if each not in in_the_plan])
     if result.plan:
         out.line()
         plan.print_summary(out, result.plan)
-    if result.receipt:
+    if result.applied:
         out.line()
-        warnings = [*result.warnings, *(result.plan.warnings if result.plan else ())]
-        caution = result.receipt.caution or ""
-        is_told = any(caution in warning.message for warning in warnings)
-        apply.print_receipt(out, result.receipt, with_caution=not is_told)
-        apply.print_what_to_commit(out, result.receipt.decision_files)
-        if result.receipt.counts.total() and not result.plan:  # A plan's summary has it.
+        caution = result.applied.caution or ""
+        is_told = any(caution in warning.message for warning in result.warnings)
+        apply.print_receipt(out, result.applied, with_caution=not is_told)
+        apply.print_what_to_commit(out, result.applied.decision_files)
+        if result.applied.counts.total() and not result.plan:  # A plan's summary has it.
             plan.print_impact(out, result.impact)
     out.suggest(*_next_steps(out, result))
 
 
 def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
-    call, receipt = out.invocation, result.receipt
+    call, receipt = out.invocation, result.applied
     steps = []
     unwritten = receipt and (receipt.incomplete or receipt.mismatched)
     if result.errors or result.remaining or result.stopped or banks.may_pass(result) or unwritten:

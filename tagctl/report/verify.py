@@ -1,23 +1,8 @@
 """The result of `verify`, as text and JSON."""
 
-from typing import Any
-
 from tagctl.ops.verify import VerifyResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
-
-
-def as_json(result: VerifyResult) -> dict[str, Any]:
-    """The result as `--format json` prints it."""
-    return {
-        "target": result.target,
-        "checked": result.checked,
-        "erased": result.erased,
-        "recent": result.recent,
-        "deleted": result.deleted,
-        "findings": findings.as_json(result.finding_log),
-        **banks.as_json(result),
-    }
 
 
 def print_text(out: Terminal, result: VerifyResult) -> None:

@@ -248,7 +248,7 @@ def _details(intent: Intent) -> dict[str, object]:
     given: dict[str, object] = {key: value for key, value in details.items() if value}
     if intent.as_written is not None:
         given["as_written"] = intent.as_written
-    return given if change.page is None else given | {"page": change.page}
+    return given if not change.is_to_page else given | {"page": change.page}
 
 
 def _intent(kind: Any, subject: str, content_hash: str, *encoded: str) -> Intent:

@@ -6,6 +6,7 @@ from tagctl.policy.change import UNSET, Change, Origin
 from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import Decision, new_decision
 from tagctl.registry.model import Registry
+from tagctl.registry.tags import name_of
 from tagctl.state.decisions import DecisionLog
 from tagctl.state.journal import WROTE, Entry, Journal, WriteState
 
@@ -34,7 +35,7 @@ def log_older_decisions(log: DecisionLog, journal: Journal, registry: Registry, 
 def _decision_in(entry: Entry, later: list[Change], logged: Decided) -> Decision | None:
     """Return what still holds of a person's part in an entry."""
     change = entry.change
-    if change.page is not None or entry.state not in (*WROTE, WriteState.NOTED):
+    if change.is_to_page or entry.state not in (*WROTE, WriteState.NOTED):
         return None
     if change.is_to_setting:
         undone = () if later or not change.is_revert else change.was or UNSET
@@ -43,7 +44,7 @@ def _decision_in(entry: Entry, later: list[Change], logged: Decided) -> Decision
     removed = set(change.remove).difference(logged.has)
     for each in later:
         added.difference_update(each.remove)
-        removed = {tag for tag in removed if tag.partition(":")[0] not in each.releases}
+        removed = {tag for tag in removed if name_of(tag) not in each.releases}
         removed.difference_update(each.add)
 
     def with_origin(tags: set[str], *origins: str | None) -> list[str]:

@@ -153,7 +153,7 @@ def row_for(change: Change) -> dict[str, object]:
     row |= {key: value for key, value in extras.items() if value}
     if change.after is not None:
         row["after"] = change.after
-    if change.page is not None:
+    if change.is_to_page:
         row["page"] = change.page
     return row | {"was": change.was, "hash": change.content_hash}
 
@@ -193,7 +193,7 @@ def _becomes_agrees(line: _Line) -> bool:
 def _lowest_version(change: Change) -> int:
     if change.kind == "config_tags" or change.after is not None or change.redone:
         return 4
-    if change.sets or change.releases or change.reason or change.copied or change.page is not None:
+    if change.sets or change.releases or change.reason or change.copied or change.is_to_page:
         return 3
     return 2 if change.is_to_setting else 1
 

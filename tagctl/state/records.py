@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tagctl.state.folder import StateFolder
-from tagctl.targets import is_storage_name
-
-_FOLDERS = ("taxonomy/skips", "taxonomy/decisions", "taxonomy/sidecars")
+from tagctl.targets import RECORD_FOLDERS, is_storage_name, record_path, record_paths
 
 
 @dataclass(frozen=True)
@@ -18,8 +16,8 @@ class Records:
 
     @property
     def files(self) -> list[Path]:
-        """Those in taxonomy/."""
-        return [self.root / folder / f"{self.name}.jsonl" for folder in _FOLDERS]
+        """Its files in taxonomy/."""
+        return [record_path(self.root, folder, self.name) for folder in RECORD_FOLDERS]
 
     @property
     def folder(self) -> StateFolder:
@@ -53,7 +51,7 @@ def has_lines(path: Path) -> bool:
 
 def record_names(root: Path) -> list[str]:
     """The name of every store that has a file or a state folder here, even an empty one."""
-    names = {path.stem for folder in _FOLDERS for path in (root / folder).glob("*.jsonl")}
+    names = {path.stem for folder in RECORD_FOLDERS for path in record_paths(root, folder, "*")}
     names |= {path.name for path in (root / "state").glob("*")}
     return sorted(filter(is_storage_name, names))
 

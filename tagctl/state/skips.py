@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -14,6 +14,8 @@ from tagctl.util.patterns import glob_matches
 
 class Skip(BaseModel):
     """A document that tagctl must leave alone, or a glob of them, and why."""
+
+    JSON_KEYS: ClassVar[str] = "id reason date"
 
     # Keys that a team adds, such as a ticket, survive a rewrite.
     model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)

@@ -134,7 +134,7 @@ class Machine(RuleBasedStateMachine):
             options = {"tags": ["scope:session"], "replace": True, "apply": True}
             assert ingest(
                 self.deployment, self.bank.target, ["page.md"], id=id, **options
-            ).receipt.verified
+            ).applied.verified
             assert apply(self.deployment, revert(self.deployment, self.bank.target)).verified
         assert self.bank.text("a") == text
 
@@ -160,7 +160,7 @@ class Machine(RuleBasedStateMachine):
             raise Crash
 
         with patch.object(HindsightWriter, "_patch", crashing), suppress(Crash):
-            assert not apply(self.deployment, planned.path).receipt.mismatched
+            assert not apply(self.deployment, planned.path).applied.mismatched
         now = self.bank.tags()
         for change in planned.changes:
             if change.page is not None:  # The revert of a page's revert.

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from tagctl.bank.contract.model import LABEL_WARNING
-from tagctl.bank.impact import Impact
+from tagctl.bank.impact import UNKNOWN_IMPACT, Impact
 from tagctl.bank.labels import parse_label_groups
 from tagctl.deployment.deployment import Deployment
 from tagctl.deployment.trust import remember_server
@@ -44,6 +44,11 @@ class Group:
 class PlanResult(Summed):
     """A saved plan and its summary, as `plan`, `revert` and `show` give it."""
 
+    JSON_KEYS = (
+        "plan digest target models reverts changes removals groups impact=impact_or_nulls "
+        "warnings targets failures"
+    )
+
     plan: Plan
     """Usable wherever its file's path is."""
     groups: list[Group]
@@ -60,6 +65,11 @@ class PlanResult(Summed):
     def path(self) -> Path:
         """The plan's file."""
         return self.plan.path
+
+    @property
+    def impact_or_nulls(self) -> Impact | dict[str, None]:
+        """The impact as JSON has it."""
+        return self.impact or UNKNOWN_IMPACT
 
     @property
     def digest(self) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter
+from pathlib import Path
 
-from tagctl.bank.impact import Impact
+from tagctl.bank.impact import UNKNOWN_IMPACT, Impact
 from tagctl.classify.interface import Usage
 from tagctl.engine.fanout import Figures, Summed, of_bank
 from tagctl.engine.planning.planner import Planner
@@ -54,6 +55,8 @@ class Outcome(StrEnum):
 class Unanswered:
     """A document for which no verdict came, and why."""
 
+    OMITS_NONE = True
+
     document: str
     message: str
     target: str | None = None
@@ -62,6 +65,12 @@ class Unanswered:
 @dataclass
 class SweepResult(Summed):
     """What a sweep classified, and the plan that it made or the writes that it did."""
+
+    JSON_KEYS = (
+        "plan=plan_path digest models reverts changes removals groups impact=impact_or_nulls "
+        "target model server documents skipped classified undecided remaining outcomes errors "
+        "warnings notes private usage=spent calls_saved applied stopped targets failures"
+    )
 
     target: str
     model: str
@@ -72,7 +81,7 @@ class SweepResult(Summed):
     remaining: int = 0
     """Documents not reached, because of `limit` or because the run stopped."""
     private: int = 0
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    outcomes: Counter[Outcome] = field(default_factory=lambda: Counter(dict.fromkeys(Outcome, 0)))
     """They add up to `documents`. The counts above can overlap."""
     usage: Usage | None = None
     calls_saved: int | None = None
@@ -80,7 +89,8 @@ class SweepResult(Summed):
     warnings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     plan: PlanResult | None = None
-    receipt: Receipt | None = None
+    applied: Receipt | None = None
+    """The counts of `apply`, if the sweep wrote."""
     impact: Impact | None = None
     """Of the plan, or of the writes. None when the store could not be read."""
     stopped: TagctlError | None = None
@@ -99,14 +109,24 @@ class SweepResult(Summed):
         return self.usage.server if self.usage else None
 
     @property
-    def applied(self) -> Receipt | None:
-        """The counts of `apply`, if the sweep wrote."""
-        return self.receipt
-
-    @property
     def changes(self) -> int:
         """How many changes are in the plan, or were written."""
         return len(self.proposal.changes) if self.proposal else 0
+
+    @property
+    def impact_or_nulls(self) -> Impact | dict[str, None]:
+        """The impact as JSON has it."""
+        return self.impact or UNKNOWN_IMPACT
+
+    @property
+    def spent(self) -> Usage:
+        """The usage, which for the learner is none at all."""
+        return self.usage or Usage()
+
+    @property
+    def plan_path(self) -> Path | None:
+        """The plan's file."""
+        return self.plan.path if self.plan else None
 
     @property
     def digest(self) -> str | None:
@@ -139,7 +159,7 @@ class SweepResult(Summed):
         planned = (
             self.proposal.merge(bank, part.proposal) if self.proposal and part.proposal else {}
         )
-        self.outcomes += part.outcomes
+        self.outcomes.update(part.outcomes)
         self.had_questions |= part.had_questions
         self.gaps += part.gaps
         if part.calls_saved is not None:
@@ -149,7 +169,7 @@ class SweepResult(Summed):
         self.errors += [replace(error, target=bank) for error in part.errors]
         self.warnings += of_bank(bank, part.warnings)
         self.notes += [note for note in part.notes if note not in self.notes]
-        writes = self.receipt.merge(bank, part.receipt) if self.receipt and part.receipt else {}
+        writes = self.applied.merge(bank, part.applied) if self.applied and part.applied else {}
         # A sweep skips a document before any write, so its own count is the one to keep.
         return {**planned, **writes, **figures, "errors": len(part.errors)}
 
@@ -200,7 +220,7 @@ class Tally:
 
     def advance(self, done: Sequence[str] = ()) -> None:
         """Move the cursor past these documents, and save it."""
-        cursor, receipt = self.cursor, self._result.receipt
+        cursor, receipt = self.cursor, self._result.applied
         cursor.done += len(done)
         cursor.failed = len(self._result.errors)
         cursor.written = receipt.counts[Result.VERIFIED] if receipt else 0

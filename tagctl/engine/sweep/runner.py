@@ -122,7 +122,7 @@ class Sweeper:
             documents=len(self._listing),
             progress=self._progress,
         ) as writes:
-            result.receipt = writes.receipt
+            result.applied = writes.receipt
             self._begin(writes.receipt.run, to_ask + to_write)
             self._defer(writes, in_use)
             size = ROWS_AT_ONCE if writes.replaces_a_file else self._options.settings.batch_size
@@ -277,7 +277,7 @@ class Sweeper:
         self._tally.cursor.finished = result.stopped is None
         self._tally.advance()
         # A wrong key or model name says all there is to say, and must not replace a good plan.
-        has_written = result.receipt and result.receipt.counts.total()
+        has_written = result.applied and result.applied.counts.total()
         if isinstance(result.stopped, InputError) and not (result.classified or has_written):
             raise result.stopped
 

@@ -159,7 +159,7 @@ class Applier:
                     change, reason = rest, None
             if reason:
                 self.receipt.note(change.key, *reason)
-                is_deferred = reason[0] is Result.DEFERRED and change.page is None
+                is_deferred = reason[0] is Result.DEFERRED and not change.is_to_page
                 if is_deferred or reason[0] is Result.ALREADY:
                     unwritten.append((change, subject))
             elif self._limit.take(1):
@@ -245,7 +245,7 @@ class Applier:
     def _edit(self, change: Change, live: Document) -> Edit:
         """What to send. A text that it would replace is saved first."""
         tags = change.applied_to(live.tags)
-        if change.page is None:
+        if not change.is_to_page:
             earlier = self._before_the_reverted_run(live) if change.is_revert else None
             taken = places(self._session.registry, change)
             return Edit(live, tags, change.scopes, places=taken, as_written=earlier)

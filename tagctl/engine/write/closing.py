@@ -43,7 +43,7 @@ class ClosingCheck:
         self._progress = progress
         self._waited_for: set[str] = set()
 
-    def look(self, *, may_write_again: bool) -> list[Change]:
+    def recheck_writes(self, *, may_write_again: bool) -> list[Change]:
         """Check the writes. Returns those to make again, which the receipt no longer counts."""
         read_back, reader, again = self._read_back, self._session.reader, []
         read_back.finish()
@@ -57,7 +57,7 @@ class ClosingCheck:
         config = read_subjects(reader, [each.key for each in read_back.written.of_kind("config")])
         for document in chain(self._session.documents(), config.values()):
             key, change = document.key, read_back.written.to(document.key)
-            if change is None or key in read_back.fallen:
+            if change is None or key in read_back.no_longer_verified:
                 continue
             if not change.holds_in(document.tags):
                 entries = self._record_loss(key)
@@ -89,7 +89,7 @@ class ClosingCheck:
     def _was_overtaken(self, change: Change, live: Document, entries: list[Entry]) -> bool:
         """Whether a retain that had begun by the time of the write put the older tags back."""
         is_retained = isinstance(self._session.reader, HasQueue) and change.is_to_document
-        if not (entries and is_retained and change.page is None):
+        if not (entries and is_retained and not change.is_to_page):
             return False
         registry, last = self._session.registry, entries[-1]
         touched = {namespace_name(registry, tag) for tag in (*change.add, *change.remove)}
@@ -111,7 +111,7 @@ class ClosingCheck:
     def _take_back(
         self, key: Key, result: Result | None = None, message: str | None = None
     ) -> None:
-        self._read_back.fallen.add(key)
+        self._read_back.no_longer_verified.add(key)
         self._receipt.counts[Result.VERIFIED] -= 1
         if result:
             self._receipt.note(key, result, message)

@@ -12,6 +12,7 @@ from tagctl.policy.verdict import Abstained, Labelled
 from tagctl.reconcile.decided import UNDECIDED, Decided
 from tagctl.reconcile.deciding import Said, said_by, said_by_revert
 from tagctl.reconcile.decision import Decision, date_after, new_decision
+from tagctl.registry.tags import value_of
 from tagctl.state.journal import Intent, Run, WriteState
 from tagctl.util.spool import ROWS_AT_ONCE, batched
 
@@ -55,7 +56,7 @@ class DecisionKeeper:
         for tag in tags:
             namespace = registry.read(tag).namespace
             match namespace and verdicts.get(namespace.name):
-                case Labelled(values) if tag.partition(":")[2] not in values:
+                case Labelled(values) if value_of(tag) not in values:
                     why[tag] = Origin.PERSON
                 case Abstained() if namespace and tag != namespace.unclassified_tag:
                     why[tag] = Origin.PERSON
@@ -166,7 +167,7 @@ class DecisionKeeper:
         net = net_write_to(session.state.journal, self._reverts, live.key)
         # Only a line of the plan ends them: a person may have deleted it, to keep them.
         is_planned = change.add or change.remove or change.releases or change.is_to_setting
-        said: Said = {"ends": sorted(own) if is_planned or change.page is not None else ()}
+        said: Said = {"ends": sorted(own) if is_planned or change.is_to_page else ()}
         if net and change.is_to_setting:
             return said | {"withheld": net.after or UNSET, "redone": net.before or UNSET}
         if net:

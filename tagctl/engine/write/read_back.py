@@ -47,7 +47,7 @@ class ReadBack:
 
     def __init__(self, session: Session, receipt: Receipt, can_overwrite: bool) -> None:
         self.written = Changes()
-        self.fallen: set[Key] = set()
+        self.no_longer_verified: set[Key] = set()
         """The subjects in `written` whose write does not count as verified now."""
         self._reader = session.reader
         self._journal = session.state.journal
@@ -124,7 +124,7 @@ class ReadBack:
             if sent.completes:
                 note(key, Result.VERIFIED)
                 self._record(sent.completes)
-                self.fallen.discard(key)
+                self.no_longer_verified.discard(key)
             return WriteState.VERIFIED, after.updated
         if reply.failure and set(after.tags) == set(edit.seen.tags):
             self._receipt.fail(key, reply.failure)
@@ -143,9 +143,9 @@ class ReadBack:
         self._receipt.note(key, Result.MISMATCH, message)
         if sent.completes:
             self._record(sent.completes)
-        self.fallen.add(key)
+        self.no_longer_verified.add(key)
         return WriteState.MISMATCH, None
 
     def _record(self, change: Change) -> None:
-        if change.key not in self.fallen:  # Otherwise this is its second write.
+        if change.key not in self.no_longer_verified:  # Otherwise this is its second write.
             self.written.add(change)

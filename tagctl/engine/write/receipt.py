@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -28,6 +29,8 @@ class Result(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Problem:
     """A change that was not written as planned, and why."""
+
+    OMITS_NONE = True
 
     document: str
     kind: str
@@ -74,6 +77,11 @@ class Counts(ABC):
 @dataclass
 class Receipt(Counts):
     """The counts and problems of one run that writes, or the sum of several banks'."""
+
+    JSON_KEYS = (
+        "run verified already skipped deferred stale failed mismatch irreversible caution "
+        "problems=sorted_problems"
+    )
 
     run: int
     caution: str | None = None
@@ -125,12 +133,12 @@ class Receipt(Counts):
         self.caution = self.caution or part.caution
         self.decision_files += part.decision_files
         self.problems.extend(replace(problem, target=bank) for problem in part.problems)
-        return part.named_counts
+        return {str(result): part.counts[result] for result in Result}
 
     @property
-    def named_counts(self) -> dict[str, int]:
-        """Every count, zeros too, under its JSON key."""
-        return {str(result): self.counts[result] for result in Result}
+    def sorted_problems(self) -> Iterator[Problem]:
+        """The problems, one at a time and bank by bank."""
+        return self.problems.sorted()
 
     @property
     def incomplete(self) -> bool:

@@ -168,7 +168,7 @@ def open_write_run(
                 session, applier.read_back, writes.receipt, selection.interruption, progress
             )
             for tries_left in reversed(range(MOST_REWRITES + 1)):
-                lost = check.look(may_write_again=bool(tries_left) and not writes.stopped)
+                lost = check.recheck_writes(may_write_again=bool(tries_left) and not writes.stopped)
                 if not lost:
                     break
                 applier.apply_again(lost)

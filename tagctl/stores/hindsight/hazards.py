@@ -8,6 +8,7 @@ from tagctl.bank.irreversible import Hazards
 from tagctl.bank.labels import is_in, labelled_namespaces, own_labelled_namespaces
 from tagctl.bank.memory import Memory
 from tagctl.policy.document import Document
+from tagctl.registry.tags import name_of
 from tagctl.stores.hindsight.api import BankApi, Json, follows_scopes, is_too_old
 from tagctl.stores.hindsight.memory import count_observations, fact_tags, read_memory
 from tagctl.util.patterns import glob_matches
@@ -38,7 +39,7 @@ def read_hazards(
     for fact in memory.facts:
         own = own_tags.get(fact.document or "", ())
         if found := fact.labels.intersection(others).difference(own):
-            names = {tag.partition(":")[0] for tag in found}
+            names = {name_of(tag) for tag in found}
             former[fact.document or ""] = frozenset(
                 names.union(former.get(fact.document or "", ()))
             )
