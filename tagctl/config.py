@@ -29,6 +29,7 @@ from tagctl.util.times import DURATION_HINT, parse_duration
 from tagctl.util.validation import Error, explain, located, must_be, what_is_wrong
 
 BUILTIN_MODEL = "builtin"
+DEFAULT_PRECISION = 0.9
 
 
 def _parse_duration(given: Any) -> Any:
@@ -167,7 +168,7 @@ class ClassifierSettings(_Table):
     batch_size: int = Field(default=10, ge=1, le=500)
     concurrency: int = Field(default=8, ge=1, le=256)
     retries: int = Field(default=2, ge=0, le=20)
-    precision: float = Field(default=0.9, ge=0, lt=1)
+    precision: float = Field(default=DEFAULT_PRECISION, ge=0, lt=1)
     max_document_chars: int = Field(default=4_000, ge=200)
     max_batch_chars: int = Field(default=16_000, ge=200)
     max_reply_tokens: int = Field(default=4_096, ge=16)

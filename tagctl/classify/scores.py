@@ -4,10 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
 
 from tagctl.policy.verdict import Abstained, Labelled, Verdict
 
+# Fewer answers than this measure nothing.
+FEWEST_CHECKS = 10
 _Z = 1.96
 
 
@@ -28,6 +31,12 @@ def rate(hits: int, count: int) -> Rate | None:
     centre = (share + _Z**2 / (2 * count)) / shrink
     spread = _Z * math.sqrt(share * (1 - share) / count + (_Z / count) ** 2 / 4) / shrink
     return Rate(share, max(0, centre - spread), min(1, centre + spread))
+
+
+@lru_cache(maxsize=64)
+def chance_of_at_most(hits: int, count: int, share: float) -> float:
+    """Return the chance of so few hits in `count` tries, if each hits with the chance `share`."""
+    return sum(math.comb(count, n) * share**n * (1 - share) ** (count - n) for n in range(hits + 1))
 
 
 @dataclass

@@ -62,7 +62,7 @@ def review(
     deployment = command.deployment()
     target = deployment.config.classifier.overridden({"precision": precision}).precision
     with review(deployment, plan) as session:
-        proposals = session.sample(sample) if sample else session.proposals()
+        proposals = session.sample(sample) if sample else session.guesses() + session.proposals()
         if format is Format.JSON:
             print_json({"proposals": proposals})
             return
@@ -103,7 +103,7 @@ def _print_spot_check(out: "Terminal", found: "SpotCheck", target: float) -> Non
     elif found.dropped:
         out.paragraph(
             f"To meet {target:.0%}, the plan loses {plural(found.dropped, 'unchecked proposal')} "
-            f"and keeps {found.kept:,}. They are not rejected, so a new plan can have them again."
+            f"and keeps {found.kept:,}. Later plans leave out such proposals too."
         )
     else:
         out.paragraph(f"Nothing has to go for the plan to meet {target:.0%}.")
@@ -197,6 +197,8 @@ def _ask_for_value(out: "Terminal", session: "Review", proposal: "ProposedTag") 
 
 def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
     sure = "" if proposal.confidence is None else f"  {proposal.confidence:.0%} sure"
+    if proposal.is_guess:
+        sure = "  a guess, written only if you accept it"
     old = [(f"  - {tag}", "red") for tag in session.replaced_by(proposal)]
     out.line()
     out.line((proposal.document, "bold"), *old, (f"  + {proposal.tag}", "green"), (sure, "dim"))

@@ -16,6 +16,7 @@ from tagctl.engine.privacy.texts import Excerpt, TextSource
 from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
+from tagctl.engine.planning.standing import best_guess
 from tagctl.engine.sweep.classifiers import load_texts, open_chat_model
 from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare
 from tagctl.engine.sweep.focus import choose_namespaces
@@ -198,7 +199,7 @@ class _Bench:
         except Incomplete as error:
             trial.stopped = error
         for example in (each for each in self.scored if each.id in answers):
-            self._score(trial, example, answers[example.id])
+            self._score(trial, example, answers[example.id], settings.precision)
         if not trial.stopped and trial.overall.failures == trial.overall.documents:
             trial.stopped = Incomplete("no call gave a usable answer, so nothing was scored.")
         trial.doubts = sorted(trial.doubts, key=lambda each: -(each.confidence or 0))
@@ -267,7 +268,7 @@ class _Bench:
         """The text as it was read at the start, so that every contender has the same."""
         return Excerpt(Document(document_id, (), document_id), self.texts[document_id])
 
-    def _score(self, trial: Trial, example: Example, answer: Answer) -> None:
+    def _score(self, trial: Trial, example: Example, answer: Answer, precision: float) -> None:
         """Score one answer, but not in a namespace where the document has no tag to compare."""
         for namespace in self.asked:
             truth = example.labels.get(namespace.name)
@@ -276,6 +277,8 @@ class _Bench:
             verdict = None
             if not isinstance(answer, TransportError):
                 verdict = answer.get(namespace.name, Undecided())
+                if not precision:
+                    verdict = best_guess(verdict)
             trial.namespaces[namespace.name].add(truth, verdict)
             trial.overall.add(truth, verdict)
             if isinstance(verdict, Labelled) and not set(truth) & set(verdict.values):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from tagctl.classify.interface import Usage
@@ -16,8 +17,9 @@ from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.privacy.typos import GlobCheck
 from tagctl.engine.progress import SILENT
 from tagctl.engine.session import Listing, open_session, require_matches_in
+from tagctl.engine.sweep.exam import Exam
 from tagctl.engine.sweep.focus import Focus, choose_namespaces
-from tagctl.engine.sweep.work_queue import Workload, WorkQueue
+from tagctl.engine.sweep.work_queue import Round, Workload, WorkQueue
 from tagctl.findings import Finding
 from tagctl.policy.selector import Selector
 from tagctl.targets import Target
@@ -37,13 +39,15 @@ class PreviewResult(Summed):
     """Retries, a model's thinking and what `local_first` would save are not counted."""
     listed: int = 0
     documents: int = 0
-    """Those that would be sent."""
+    """Those that would be classified."""
+    test_documents: int = 0
+    """Those that would be sent, or sent again, only to test the model."""
     requests: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
 
     def merge(self, bank: str, part: "PreviewResult") -> Figures:
         """Add one bank's result to this sum, and return the figures to list for it."""
-        self.add_counts(part, ("listed", "documents"))
+        self.add_counts(part, ("listed", "documents", "test_documents"))
         self.requests += part.requests
         self.warnings += of_bank(bank, part.warnings)
         self.usage.calls += part.usage.calls
@@ -82,7 +86,9 @@ def preview(
     def preview_one(one: Target) -> PreviewResult:
         result = blank()
         with open_session(deployment, one, lock=False) as session:
-            planner = Planner(session).with_models(dict.fromkeys(askable, settings.model))
+            standing = focus.standing(session, settings.precision, writes=False)
+            planner = Planner(session, standing=standing)
+            planner = planner.with_models(dict.fromkeys(askable, settings.model))
             texts = TextSource(planner)
             listing = Listing(planner.documents(allow_empty or selection.is_glob))
             glob_check.look_at(planner, listing)
@@ -93,8 +99,11 @@ def preview(
             queue = WorkQueue(planner, texts, focus, askable).fill(documents)
             result.listed = len(listing)
             workload = queue.workload(allowance.take(len(queue)))
-            for question in _questions(texts, workload, settings):
-                _count(question, settings, result)
+            test = Workload.of([], [])
+            if settings.model != BUILTIN_MODEL:
+                test = Exam(planner, listing, workload, settings).workload()
+            for round, question in _questions(texts, test, workload, settings):
+                _count(question, round, settings, result)
                 if with_requests:
                     request = Dialect().request(settings, question, settings.max_reply_tokens)
                     result.requests.append(request)
@@ -108,17 +117,26 @@ def preview(
 
 
 def _questions(
-    source: TextSource, work: Workload, settings: ClassifierSettings
-) -> Iterator[Question]:
+    source: TextSource, test: Workload, work: Workload, settings: ClassifierSettings
+) -> Iterator[tuple[Round, Question]]:
+    """Yield the test's questions and then the sweep's, which does not repeat the test's."""
     prompt, most = Prompt(work.namespaces, settings), settings.max_document_chars
-    for batch in work.batches(settings.batch_size):
-        texts = list(filter(None, (source.text_of(job.ids[0], most) for job in batch)))
+    answered = {job.text_key for job in test.jobs if job.round == Round.FIRST}
+    for batch in chain(test.batches(settings.batch_size), work.batches(settings.batch_size)):
+        round = batch[0].round
+        jobs = [job for job in batch if round != Round.SWEEP or job.text_key not in answered]
+        texts = list(filter(None, (source.text_of(job.ids[0], most) for job in jobs)))
         for part in split_by_size(texts, settings.max_batch_chars):
-            yield prompt.question([texts[position] for position in part])
+            yield round, prompt.question([texts[position] for position in part])
 
 
-def _count(question: Question, settings: ClassifierSettings, result: PreviewResult) -> None:
-    result.documents += question.documents
+def _count(
+    question: Question, round: Round, settings: ClassifierSettings, result: PreviewResult
+) -> None:
+    if round == Round.SECOND:
+        result.test_documents += question.documents
+    else:
+        result.documents += question.documents
     if settings.model != BUILTIN_MODEL:
         result.usage.calls += 1
         result.usage.prompt_tokens += estimate_prompt(question.messages)

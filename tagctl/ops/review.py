@@ -1,28 +1,36 @@
 """`tagctl review`: a person's answers to a classifier's proposals, each saved as it is given."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from tagctl.classify.excerpt import excerpt
-from tagctl.classify.scores import Rate, rate
-from tagctl.classify.spot_check import fit_shift, shifted
-from tagctl.classify.threshold import lowest_to_keep
+from tagctl.classify.scores import FEWEST_CHECKS, Rate, rate
+from tagctl.classify.spot_check import fit_shift
+from tagctl.config import BUILTIN_MODEL
 from tagctl.deployment.deployment import Deployment
 from tagctl.deployment.trust import open_plan
+from tagctl.engine.planning.guesses import guesses, with_guess
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.standing import is_sure_enough, passes
 from tagctl.engine.session import Session, open_session
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin, namespace_name, objection
+from tagctl.policy.verdict import members
 from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.deciding import needed_by
+from tagctl.registry.model import Namespace
+from tagctl.state.measurements import Measurement, Method
 from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
 
 EXCERPT_CHARS = 500
-FEWEST_CHECKS = 10
+MOST_CONFIDENCES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +41,8 @@ class ProposedTag:
     tag: str
     confidence: float | None
     quote: str | None
+    is_guess: bool = False
+    """Whether a chat model was unsure of it, so that it is in the plan only once it is accepted."""
 
     @property
     def sureness(self) -> float:
@@ -44,7 +54,7 @@ class ProposedTag:
 class _Answer:
     """All that one answer did to one document."""
 
-    before: Change
+    before: Change | None
     decisions: list[str] = field(default_factory=list)
     skips: bool = False
 
@@ -70,6 +80,8 @@ class Review:
         self._session = session
         self._changes = {change.key: change for change in plan.changes}
         self._answers: list[dict[str, _Answer]] = []
+        self._models: dict[str, str] = {}
+        """For each namespace with a guess, the model that made it."""
 
     def proposals(self) -> list[ProposedTag]:
         """Those not yet decided, least sure first."""
@@ -80,18 +92,35 @@ class Review:
         ]
         return sorted(filter(self.is_open, found), key=lambda each: (each.sureness, each.document))
 
+    def guesses(self) -> list[ProposedTag]:
+        """Return the tags that a chat model was unsure of, and that nobody has decided on."""
+        found = [
+            ProposedTag(document, tag, None, change.quotes.get(tag), is_guess=True)
+            for (document, tag), change in sorted(self._guessed.items())
+        ]
+        return list(filter(self.is_open, found))
+
     def sample(self, size: int) -> list[ProposedTag]:
         """A random few of the proposals, the same until the plan changes."""
         found = self.proposals()
         return random.Random(self.plan.digest).sample(found, min(size, len(found)))
 
     def trim(self, sample: Sequence[ProposedTag], precision: float) -> SpotCheck:
-        """Measure the plan by the answers to a sample, and drop what would miss the target."""
+        """Measure the classifier by the answers to a sample, and drop what would miss the target.
+
+        The measurement is kept, so later plans leave out such proposals too.
+        """
         checked = {each: found for each in sample if (found := self._was_right(each)) is not None}
         measured, rest = rate(sum(checked.values()), len(checked)), self.proposals()
-        if rest and len(checked) < FEWEST_CHECKS:
-            return SpotCheck(len(checked), measured, len(rest), None)
-        weak = [*self._weakest(rest, checked, precision), *_unranked(rest, checked, precision)]
+        if len(checked) < FEWEST_CHECKS:
+            return SpotCheck(len(checked), measured, len(rest), None if rest else 0)
+        groups: dict[tuple[Namespace, bool], list[ProposedTag]] = defaultdict(list)
+        for each in (*checked, *rest):
+            if namespace := self._session.registry.read(each.tag).namespace:
+                groups[namespace, each.confidence is None].append(each)
+        weak = []
+        for (namespace, _), proposals in groups.items():
+            weak += self._measure(namespace, proposals, checked, precision)
         for each in filter(self.is_open, weak):
             self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
@@ -101,13 +130,15 @@ class Review:
     def is_open(self, proposal: ProposedTag) -> bool:
         """Whether the proposal is still in the plan, and not yet accepted."""
         change = self._changes.get(("document", proposal.document))
+        if proposal.is_guess:
+            return self._is_open_guess(proposal)
         if change is None or proposal.tag not in change.only(Origin.MODEL).add:
             return False
         return not self._is_accepted(proposal)
 
     def replaced_by(self, proposal: ProposedTag) -> list[str]:
         """The tags that would make way for the proposal."""
-        registry, change = self._session.registry, self._changes["document", proposal.document]
+        registry, change = self._session.registry, self._with(proposal)
         name = namespace_name(registry, proposal.tag)
         return [tag for tag in change.remove if namespace_name(registry, tag) == name]
 
@@ -131,20 +162,23 @@ class Review:
         """Keep these proposals, whatever a classifier says later."""
         self._remember(each.document for each in proposals)
         for each in proposals:
-            self._decide(each.document, accepted=[each.tag])
+            if each.is_guess:
+                self._put(self._with(each))
+            self._decide(each, accepted=[each.tag])
         self._save()
 
     def reject(self, proposals: Sequence[ProposedTag]) -> None:
         """Take these proposals out of the plan, and out of later ones."""
         self._remember(each.document for each in proposals)
         for each in filter(self.is_open, proposals):
-            self._decide(each.document, rejected=[each.tag])
-            self._put(self._without(self._changes["document", each.document], each.tag))
+            self._decide(each, rejected=[each.tag])
+            if not each.is_guess:
+                self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
     def change(self, proposal: ProposedTag, value: str) -> None:
         """Put a person's value in a proposal's place. Raises InputError for one not allowed."""
-        registry, change = self._session.registry, self._changes["document", proposal.document]
+        registry, change = self._session.registry, self._with(proposal)
         name = namespace_name(registry, proposal.tag)
         tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").canonical
         if registry.read(tag).defect:
@@ -166,7 +200,7 @@ class Review:
         refused = (proposal.tag, *self.replaced_by(proposal))
         needed = needed_by(registry, [tag], edited.applied_to(change.was or ()))
         ruled_out = [each for each in refused if each != tag]
-        self._decide(proposal.document, add=(tag, *needed), remove=ruled_out)
+        self._decide(proposal, add=(tag, *needed), remove=ruled_out)
         self._put(edited)
         self._save()
 
@@ -176,13 +210,16 @@ class Review:
         self._remember([document])
         self._answers[-1][document].skips = True
         self._save_skip(document, skip)
-        del self._changes["document", document]
+        self._changes.pop(("document", document), None)
         self._save()
 
     def undo(self) -> None:
         """Take back the last answer that changed something."""
         for id, answer in self._answers.pop().items():
-            self._changes["document", id] = answer.before
+            if answer.before:
+                self._changes["document", id] = answer.before
+            else:
+                self._changes.pop(("document", id), None)
             self._session.decide(id, "review", ends=answer.decisions)
             if answer.skips:
                 self._save_skip(id, None)
@@ -195,28 +232,79 @@ class Review:
             return False
         return True if proposal.tag in (*decided.has, *decided.accepted) else None
 
+    def _is_open_guess(self, guess: ProposedTag) -> bool:
+        """Return whether a guess still fits the plan, and nobody has spoken of it."""
+        registry, decided = self._session.registry, self._decided(guess.document)
+        planned, change = self._planned(guess.document, guess.tag), self._with(guess)
+        is_skipped = any(
+            each[guess.document].skips for each in self._answers if guess.document in each
+        )
+        if is_skipped or guess.tag in planned.add or guess.tag in decided.lacks:
+            return False
+        if planned.content_hash != self._guessed[guess.document, guess.tag].content_hash:
+            return False
+        return not objection(registry, change, change.was)
+
     def _is_accepted(self, proposal: ProposedTag) -> bool:
         return proposal.tag in self._decided(proposal.document).accepted
 
-    def _weakest(
-        self, proposals: list[ProposedTag], checked: dict[ProposedTag, bool], precision: float
-    ) -> Iterator[ProposedTag]:
-        """In each namespace, those without which the others meet the target."""
-        shift = fit_shift(
-            [(each.confidence, ok) for each, ok in checked.items() if each.confidence]
+    def _measure(
+        self,
+        namespace: Namespace,
+        proposals: list[ProposedTag],
+        checked: dict[ProposedTag, bool],
+        precision: float,
+    ) -> list[ProposedTag]:
+        """Keep what the check found of one classifier, and return those that it rules out."""
+        is_learner = proposals[0].confidence is not None
+        answers = {
+            each: ok for each, ok in checked.items() if (each.confidence is None) != is_learner
+        }
+        model = members(self.plan.header.models.get(namespace.name, ""))[-1]
+        found = Measurement(
+            namespace.name, model, Method.SPOT_CHECK, sum(answers.values()), len(answers)
         )
-        chances: dict[str, dict[ProposedTag, float]] = defaultdict(dict)
-        for each in proposals:
-            if each.confidence is not None:
-                name = namespace_name(self._session.registry, each.tag)
-                chances[name][each] = shifted(each.confidence, shift)
-        for group in chances.values():
-            lowest = lowest_to_keep(group.values(), precision, allowance=0.9)
-            yield from (each for each, chance in group.items() if chance < lowest)
+        rest = list(filter(self.is_open, proposals))
+        if is_learner:
+            shift = fit_shift([(each.sureness, ok) for each, ok in answers.items()])
+            confidences = _evenly_thinned([each.sureness for each in rest or proposals])
+            found = replace(found, classifier=BUILTIN_MODEL, shift=shift, confidences=confidences)
+            weak = [each for each in rest if not is_sure_enough(each.sureness, found, precision)]
+        else:
+            weak = [] if passes(found, namespace, precision) else rest
+        # Answers about other namespaces may condemn this one, but may not clear it.
+        if weak or answers.keys() & set(proposals):
+            self._session.state.measurements.save(namespace, found)
+            self._session.state.verdicts.hold_to(namespace.name, precision)
+        return weak
+
+    @cached_property
+    def _guessed(self) -> dict[tuple[str, str], Change]:
+        """For each document and guessed tag, the change that would give it."""
+        if self.plan.header.is_revert:
+            return {}
+        planner = Planner(self._session)
+        guessed = {(change.id, tag): change for tag, change in guesses(planner)}
+        names = {namespace_name(self._session.registry, tag) for _, tag in guessed}
+        self._models |= {ns.name: model for ns, model in planner.models.items() if ns.name in names}
+        return guessed
+
+    def _planned(self, document: str, tag: str) -> Change:
+        """Return a document's change in the plan, which for a guess may be an empty one."""
+        if change := self._changes.get(("document", document)):
+            return change
+        return replace(self._guessed[document, tag], add=(), remove=(), renames={}, scopes=None)
+
+    def _with(self, proposal: ProposedTag) -> Change:
+        """Return the change that has the proposal in it, even if it is a guess."""
+        change = self._planned(proposal.document, proposal.tag)
+        if not proposal.is_guess:
+            return change
+        whole = self._guessed[proposal.document, proposal.tag]
+        return with_guess(self._session.registry, change, proposal.tag, whole)
 
     def _remember(self, documents: Iterable[str]) -> None:
-        changes = filter(None, (self._changes.get(("document", id)) for id in documents))
-        self._answers.append({change.id: _Answer(change) for change in changes})
+        self._answers.append({id: _Answer(self._changes.get(("document", id))) for id in documents})
 
     def _save_skip(self, document: str, skip: Skip | None) -> None:
         """Change the file as it is now, since a line may have been pulled during the review."""
@@ -259,22 +347,22 @@ class Review:
         lines = self._session.decisions.of(("document", document))
         return Decided(self._session.registry, lines, change.content_hash if change else None)
 
-    def _decide(self, document: str, **said: Sequence[str]) -> None:
-        text = self._changes["document", document].content_hash
+    def _decide(self, proposal: ProposedTag, **said: Sequence[str]) -> None:
+        document = proposal.document
+        text = self._planned(document, proposal.tag).content_hash
         if decision := self._session.decide(document, "review", hash=text, **said):
             self._answers[-1][document].decisions.append(decision.identity)
 
     def _save(self) -> None:
-        self.plan = save_plan(self.plan.path, self.plan.header, Changes(self._changes.values()))
+        header = self.plan.header
+        header = header.model_copy(update={"models": self._models | header.models})
+        self.plan = save_plan(self.plan.path, header, Changes(self._changes.values()))
 
 
-def _unranked(
-    proposals: list[ProposedTag], checked: dict[ProposedTag, bool], precision: float
-) -> list[ProposedTag]:
-    """A chat model's proposals, if its sample missed the target. With no confidence, all go."""
-    answers = [is_right for each, is_right in checked.items() if each.confidence is None]
-    is_short = sum(answers) < round(precision * len(answers), 9)
-    return [each for each in proposals if each.confidence is None and is_short]
+def _evenly_thinned(confidences: list[float]) -> tuple[float, ...]:
+    """Return enough of the confidences to stand for them all, the lowest among them."""
+    step = math.ceil(len(confidences) / MOST_CONFIDENCES)
+    return tuple(sorted(confidences)[::step])
 
 
 @contextmanager

@@ -104,7 +104,8 @@ def sweep(
             permit = request_permit(deployment.root, one, None) if apply else None
             own_progress = SILENT if selection.is_glob else progress
             with open_session(deployment, one) as session:
-                planner = Planner(session, redo=redo)
+                standing = focus.standing(session, settings.precision, writes=apply)
+                planner = Planner(session, redo=redo, standing=standing)
                 listing = Listing(planner.documents(allow_empty or selection.is_glob))
                 warnings = []
                 if not selection.is_glob:

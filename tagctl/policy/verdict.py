@@ -26,6 +26,8 @@ class Undecided:
 
     guess: Labelled | Abstained | None = None
     """What it would say if it had to."""
+    held_back: str | None = None
+    """If it did choose, why a measurement keeps its choice out."""
 
 
 Verdict = Labelled | Abstained | Undecided

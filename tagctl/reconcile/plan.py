@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from tagctl.policy.change import Change
 from tagctl.policy.check import MISSING_REQUIRED, check
 from tagctl.policy.document import Document
-from tagctl.policy.verdict import Abstained
+from tagctl.policy.verdict import Abstained, Undecided
 from tagctl.reconcile.decided import UNDECIDED, Decided
 from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
 from tagctl.reconcile.prior import Prior
@@ -60,6 +60,18 @@ def is_undecided(
         namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
         for namespace in open_namespaces(registry, editor.all_tags, chosen, prior.decided)
     )
+
+
+def held_back(registry: Registry, prior: Prior, tags: Collection[str]) -> dict[str, str]:
+    """Return the empty namespaces whose verdicts a measurement keeps out, each with the reason."""
+    reasons = {}
+    for name, verdict in prior.verdicts.items():
+        if isinstance(verdict, Undecided) and verdict.held_back:
+            reasons[name] = verdict.held_back
+    if not reasons:
+        return {}
+    empty = empty_namespaces(registry, tags, (), prior.decided)
+    return {each.name: reasons[each.name] for each in empty if each.name in reasons}
 
 
 def empty_namespaces(

@@ -24,6 +24,8 @@ def print_estimate(out: Terminal, result: PreviewResult) -> None:
     """Print what a sweep would cost."""
     model = model_in_words(result.model, result.usage.server)
     out.line(f"{plural(result.documents)} to classify with {model}. Nothing was sent.")
+    if result.test_documents:
+        out.line(f"A test of the model adds {plural(result.test_documents)}.")
     if result.usage.calls:
         out.line(f"Before any retry, about {usage_in_words(result.usage)}.")
     banks.print_table(out, result, ["to_classify", "calls"])

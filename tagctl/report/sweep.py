@@ -1,10 +1,12 @@
 """The result of `sweep`, as text and JSON."""
 
 from tagctl.engine.sweep.result import Outcome, SweepResult
+from tagctl.errors import Refused
 from tagctl.report import apply, banks, cost, findings, plan
 from tagctl.report.terminal import Terminal, plural
 
 _MOST_NOTES = 2
+_MOST_TESTS = 6
 _OUTCOMES = {
     Outcome.FILLED: "filled",
     Outcome.UNDECIDED: "left undecided",
@@ -35,6 +37,7 @@ def print_text(out: Terminal, result: SweepResult) -> None:
         out.line(f"Spent {cost.usage_in_words(result.usage)}.")
     if result.calls_saved is not None:
         out.line(f"The learner went first, and saved {plural(result.calls_saved, 'call')}.")
+    _print_tests(out, result)
     for note in result.notes[:_MOST_NOTES]:
         out.paragraph(("note: ", "bold yellow"), note)
     banks.print_rest(out, len(result.notes), _MOST_NOTES)
@@ -62,11 +65,20 @@ def print_text(out: Terminal, result: SweepResult) -> None:
     out.suggest(*_next_steps(out, result))
 
 
+def _print_tests(out: Terminal, result: SweepResult) -> None:
+    for grade in sorted(result.tests, key=lambda each: each.passed)[:_MOST_TESTS]:
+        verdict = ("Test passed", "green") if grade.passed else ("Test failed", "bold red")
+        where = f" in {grade.target}" if grade.target else ""
+        out.paragraph(verdict, f"{where}: {grade.summary}.")
+    banks.print_rest(out, len(result.tests), _MOST_TESTS)
+
+
 def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
     call, receipt = out.invocation, result.applied
     steps = []
     unwritten = receipt and (receipt.incomplete or receipt.mismatched)
-    if result.errors or result.remaining or result.stopped or banks.may_pass(result) or unwritten:
+    is_unfinished = result.errors or result.remaining or result.stopped or unwritten
+    if (is_unfinished or banks.may_pass(result)) and not isinstance(result.stopped, Refused):
         steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)
@@ -74,4 +86,9 @@ def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
         steps.append((call.command("label", call.target), "give the learner more examples"))
         ask = call.command("sweep", call.target, "--model", "NAME", "--base-url", "URL")
         steps.append((ask, "ask a model about the undecided"))
+    elif result.undecided and result.usage and not (result.stopped or result.targets):
+        if not result.plan:
+            steps.append((call.command("plan", call.target), "make a plan to review"))
+        path = result.plan.path if result.plan else call.target
+        steps.append((call.command("review", path), "decide where the model was unsure"))
     return steps or [(call.command("audit", call.target), "see what is left")]

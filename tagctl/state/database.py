@@ -61,6 +61,16 @@ _MIGRATIONS = (
     "ALTER TABLE runs ADD COLUMN set_id INTEGER",
     # The writes that may hold a decision which is not yet in the decisions log.
     "CREATE TABLE unlogged AS SELECT id FROM writes",
+    # The precision that plans hold each namespace to, and what is known of each classifier's.
+    """ALTER TABLE models ADD COLUMN precision REAL NOT NULL DEFAULT 0.9;
+    CREATE TABLE measurements (
+        namespace TEXT NOT NULL,
+        question TEXT NOT NULL,
+        classifier TEXT NOT NULL,
+        method TEXT NOT NULL,
+        found TEXT NOT NULL,  -- JSON
+        PRIMARY KEY (namespace, question, classifier, method)
+    )""",
 )
 VERSION = 1 + len(_MIGRATIONS)
 _SCHEMA = f"{_FIRST_SCHEMA} {'; '.join(_MIGRATIONS)}; PRAGMA user_version = {VERSION};"
@@ -164,7 +174,8 @@ class Database:
             # Again under the write lock, since `status` holds no run lock and may have done it.
             (version,) = sql.execute("PRAGMA user_version").fetchone()
             for step in _MIGRATIONS[version - 1 :]:
-                sql.execute(step)
+                for statement in step.split(";"):
+                    sql.execute(statement)
             sql.execute(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager

@@ -12,6 +12,7 @@ from tagctl.errors import Incomplete
 from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
+from tagctl.state.measurements import MeasurementLog
 from tagctl.state.verdicts import FailureLog, VerdictCache
 from tagctl.util.files import display_path, remove_drafts
 from tagctl.util.private import make_private_file, make_private_folder
@@ -21,10 +22,11 @@ _PASSING_FILES = ("lock", "plan.jsonl", "cursor.json", "state.new", "state.db-wa
 
 
 class State:
-    """What a target's database holds: the verdict cache, the failures and the journal."""
+    """What a target's database holds: verdicts, measurements, failures and the journal."""
 
     def __init__(self, database: Database) -> None:
         self.verdicts = VerdictCache(database)
+        self.measurements = MeasurementLog(database)
         self.failures = FailureLog(database)
         self.journal = Journal(database)
 

@@ -1,7 +1,7 @@
 """The verdict cache, keyed by text, and the errors that await another try."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -36,19 +36,50 @@ class VerdictCache:
         """Return, for each namespace, the classifier that swept it last."""
         return dict(self._database.rows("SELECT namespace, model FROM models"))
 
-    def adopt(self, model: str, namespaces: Iterable[str]) -> None:
-        """Make later plans use this classifier's verdicts for these namespaces.
+    def precisions(self) -> dict[str, float]:
+        """Return, for each namespace, the precision that it was last swept or checked for."""
+        return dict(self._database.rows("SELECT namespace, precision FROM models"))
+
+    def adopt(self, model: str, namespaces: Iterable[str], precision: float) -> None:
+        """Make later plans use this classifier's verdicts for these namespaces, at this precision.
 
         Verdicts of earlier versions of the learner are deleted. A chat model's were paid for, and
         stay.
         """
-        rows = [(namespace, model) for namespace in namespaces]
+        rows = [(namespace, model, precision) for namespace in namespaces]
         with self._database.transaction() as sql:
-            sql.executemany("REPLACE INTO models VALUES (?, ?)", rows)
+            sql.executemany("REPLACE INTO models VALUES (?, ?, ?)", rows)
             sql.executemany(
                 "DELETE FROM verdicts WHERE namespace = ? AND model != ? AND model LIKE ?",
-                [(name, members(model)[0], f"{BUILTIN_MODEL}:%") for name, _ in rows],
+                [(name, members(model)[0], f"{BUILTIN_MODEL}:%") for name, *_ in rows],
             )
+
+    def hold_to(self, namespace: str, precision: float) -> None:
+        """Make later plans meet this precision in a namespace."""
+        with self._database.transaction() as sql:
+            sql.execute(
+                "UPDATE models SET precision = ? WHERE namespace = ?", (precision, namespace)
+            )
+
+    def has_guesses(self) -> bool:
+        """Return whether any model has said that it was unsure."""
+        query = """SELECT 1 FROM verdicts WHERE answer LIKE '{"guess"%' LIMIT 1"""
+        return bool(self._database.rows(query))
+
+    def of_texts(
+        self, model: str, text_keys: Sequence[str], namespaces: Iterable[Namespace]
+    ) -> dict[str, dict[str, Verdict]]:
+        """Return one model's verdicts on these texts, by text and then by namespace."""
+        questions = {(each.name, each.question) for each in namespaces}
+        query = (
+            "SELECT content_hash, namespace, question, answer FROM verdicts "
+            f"WHERE content_hash IN ({', '.join('?' * len(text_keys))}) AND model = ?"
+        )
+        verdicts: dict[str, dict[str, Verdict]] = {}
+        for text_key, name, question, answer in self._database.rows(query, *text_keys, model):
+            if (name, question) in questions:
+                verdicts.setdefault(text_key, {})[name] = _decode(answer)
+        return verdicts
 
     def lookup(self, document: Document, models: Mapping[Namespace, str]) -> dict[str, Verdict]:
         """Return a document's cached verdicts by namespace, each from that namespace's model."""

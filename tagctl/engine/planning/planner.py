@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Self
 
 from tagctl.engine.decisions import choices_in, give_way_to_owner, pending
+from tagctl.engine.planning.standing import Standing
 from tagctl.engine.session import Session, require_some
 from tagctl.errors import DocumentError, did_you_mean
 from tagctl.findings import Finding
@@ -27,7 +28,7 @@ from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import as_redone
 from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
 from tagctl.reconcile.history import replay
-from tagctl.reconcile.plan import plan_document
+from tagctl.reconcile.plan import held_back, plan_document
 from tagctl.reconcile.prior import Prior, with_accepted
 from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Namespace, Registry
@@ -44,8 +45,11 @@ class Planner:
     With `redo`, it proposes again what a person reverted or removed.
     """
 
-    def __init__(self, session: Session, *, redo: bool = False) -> None:
+    def __init__(
+        self, session: Session, *, redo: bool = False, standing: Standing | None = None
+    ) -> None:
         self.session = session
+        self.standing = standing or Standing(session)
         self.redo = redo
         names = session.state.verdicts.models()
         self.models: Mapping[Namespace, str] = {
@@ -104,6 +108,8 @@ class Planner:
         """Gather what earlier work says of a document."""
         session = self.session
         verdicts = session.state.verdicts.lookup(document, self.models) if document.has_text else {}
+        if verdicts:
+            verdicts = self.standing.vet(verdicts, self.models)
         entries = session.state.journal.of_subject(document.key)
         # Even an intent that seemed to fail may have landed, so every one marks its tags as ours.
         written = {tag: model for entry in entries for tag, model in entry.intent.models.items()}
@@ -160,6 +166,8 @@ class Planner:
             if plan_document(registry, document, unopposed, requests) != change:
                 self._warn(Finding("withheld", "warning", WITHHELD, document.id))
         after = change.applied_to(document.tags) if change else document.tags
+        for reason in held_back(registry, prior, (*after, *document.body_tags)).values():
+            self._warn(Finding("below-precision", "warning", reason, document.id))
         if prior.decided:
             self._warn(*_about_decisions(registry, prior.decided, document, change, after))
         if document.front_matter:

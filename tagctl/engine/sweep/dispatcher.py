@@ -13,7 +13,7 @@ from tagctl.classify.interface import Answer, Classifier, TransportError, Withdr
 from tagctl.config import ClassifierSettings
 from tagctl.engine.fanout import Interruption
 from tagctl.engine.privacy.texts import Excerpt
-from tagctl.engine.sweep.work_queue import Job, Workload
+from tagctl.engine.sweep.work_queue import Job, Round, Workload
 from tagctl.errors import DocumentError, Halted, Incomplete, TagctlError
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import Verdict
@@ -31,6 +31,7 @@ _POLL_SECONDS = 0.2
 class BatchOutcome:
     """What became of each document in one batch."""
 
+    round: Round = Round.SWEEP
     answers: dict[str, Answer] = field(default_factory=dict)
     """What the classifier said of each, usable or not."""
     answered: list[str] = field(default_factory=list)
@@ -161,12 +162,13 @@ class Dispatcher:
         self, batch: list[Job], ahead: threading.Event, turn: threading.Event
     ) -> BatchOutcome:
         """Read and classify one batch. `turn` is set once it has a slot, as `ahead` is before."""
-        outcome = BatchOutcome()
+        outcome = BatchOutcome(batch[0].round)
         # The slot outlasts the handler, so no waiting batch is paid for before it sees the stop.
         with ExitStack() as slot:
             try:
                 with self._read_slots:
                     jobs, excerpts = self._read(batch, outcome)
+                jobs, excerpts = self._without_known(jobs, excerpts, outcome)
                 ahead.wait()  # In order, so that a budget is spent on the head of the queue.
                 slot.enter_context(self._share.slots)
                 turn.set()
@@ -222,10 +224,31 @@ class Dispatcher:
         if found.is_private:
             outcome.private.append(document_id)
             return None
-        if self._is_in_use(found.document):
+        if outcome.round != Round.SECOND and self._is_in_use(found.document):
             outcome.in_use.append(document_id)
             return None
         return found
+
+    def _without_known(
+        self, jobs: list[Job], excerpts: list[Excerpt], outcome: BatchOutcome
+    ) -> tuple[list[Job], list[Excerpt]]:
+        """Take up the answers that a test has paid for, and return what is left to ask."""
+        if self._state is None or self._classifier.usage is None:
+            return jobs, excerpts
+        model = self._classifier.name + (outcome.round or Round.FIRST)
+        keys = [job.text_key for job in jobs]
+        known = self._state.verdicts.of_texts(model, keys, self._namespaces.values())
+        answers: list[tuple[Job, Answer]] = []
+        unknown: tuple[list[Job], list[Excerpt]] = [], []
+        for job, excerpt in zip(jobs, excerpts, strict=True):
+            said = known.get(job.text_key, {})
+            if said and said.keys() >= set(job.namespaces):
+                answers.append((job, said))
+            else:
+                unknown[0].append(job)
+                unknown[1].append(excerpt)
+        self._take(answers, outcome)
+        return unknown
 
     def _classify(self, jobs: list[Job], excerpts: list[Excerpt], outcome: BatchOutcome) -> None:
         unanswered = dict(enumerate(jobs))
@@ -248,7 +271,7 @@ class Dispatcher:
     def _take(self, answers: list[tuple[Job, Answer]], outcome: BatchOutcome) -> None:
         """Save one call's verdicts, and count its failures."""
         if good := [(job, said) for job, said in answers if not isinstance(said, TransportError)]:
-            self._save(good)
+            self._save(good, outcome.round)
             outcome.answered += [id for job, _ in good for id in job.ids]
             self._unanswered_in_a_row = 0
             self._share.failing.clear()
@@ -258,7 +281,7 @@ class Dispatcher:
                 self._record_failures(job.ids, said.message, outcome)
                 self._count_unanswered(said.message)
 
-    def _save(self, answers: list[tuple[Job, Mapping[str, Verdict]]]) -> None:
+    def _save(self, answers: list[tuple[Job, Mapping[str, Verdict]]], round: Round) -> None:
         if self._state is None:
             return
         verdicts = [
@@ -267,7 +290,7 @@ class Dispatcher:
             for name in job.namespaces
         ]
         try:
-            self._state.verdicts.save(self._classifier.name, verdicts)
+            self._state.verdicts.save(self._classifier.name + round, verdicts)
         except Incomplete as error:  # The disk, which would lose every bank's answers.
             self._share.stopped = error
             raise
@@ -286,7 +309,7 @@ class Dispatcher:
 
     def _record_failures(self, ids: Sequence[str], message: str, outcome: BatchOutcome) -> None:
         failed = dict.fromkeys(ids, message)
-        if self._state:
+        if self._state and outcome.round != Round.SECOND:
             self._state.failures.record(failed)
         outcome.failed |= failed
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.standing import Standing
 from tagctl.engine.privacy.texts import TextSource
+from tagctl.engine.session import Session
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.document import Document
 from tagctl.policy.selector import Selector
@@ -57,6 +59,16 @@ class Focus:
                 doubted.append(namespace)
         return doubted
 
+    def standing(self, session: Session, precision: float, *, writes: bool) -> Standing:
+        """Return what the classifier is held to. A sample that is only planned is for checking."""
+        names = [each.name for each in self.chosen or session.registry.classifiable]
+        return Standing(
+            session,
+            dict.fromkeys(names, precision),
+            doubts_tags=self.recheck,
+            is_for_a_check=bool(self.sample) and not writes,
+        )
+
     def select(self, planner: Planner, documents: Iterable[Document]) -> set[str] | None:
         """The ids of the documents that are taken, or None if all are."""
         if not (self.selector or self.sample):
@@ -74,10 +86,11 @@ class Focus:
             and texts.may_classify(each)
             and self.questions(registry, each, replace(planner.prior(each), verdicts={}))
         )
-        return set(heapq.nsmallest(self.sample, candidates, key=_lot))
+        return set(heapq.nsmallest(self.sample, candidates, key=lot))
 
 
-def _lot(document_id: str) -> bytes:
+def lot(document_id: str) -> bytes:
+    """Return a document's place in a random order that is the same on each run."""
     return hashlib.sha256(document_id.encode()).digest()
 
 

@@ -17,6 +17,7 @@ from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Listing, Session
 from tagctl.engine.sweep.dispatcher import BatchOutcome
+from tagctl.engine.sweep.exam import Grade
 from tagctl.engine.sweep.work_queue import WorkQueue
 from tagctl.engine.write.receipt import Receipt, Result
 from tagctl.errors import TagctlError
@@ -85,6 +86,8 @@ class SweepResult(Summed):
     """They add up to `documents`. The counts above can overlap."""
     usage: Usage | None = None
     calls_saved: int | None = None
+    tests: list[Grade] = field(default_factory=list)
+    """What this run's test of a chat model found, in each namespace."""
     errors: list[Unanswered] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -166,6 +169,7 @@ class SweepResult(Summed):
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
         if part.stopped:
             self.failures[bank] = part.stopped
+        self.tests += [replace(grade, target=bank) for grade in part.tests]
         self.errors += [replace(error, target=bank) for error in part.errors]
         self.warnings += of_bank(bank, part.warnings)
         self.notes += [note for note in part.notes if note not in self.notes]

@@ -19,13 +19,14 @@ from tagctl.engine.progress import Progress
 from tagctl.engine.session import Listing
 from tagctl.engine.sweep.classifiers import ask_learner_first, make_learner
 from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
+from tagctl.engine.sweep.exam import Exam, refusal
 from tagctl.engine.sweep.focus import Focus
 from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
-from tagctl.engine.sweep.work_queue import WorkQueue
+from tagctl.engine.sweep.work_queue import Round, Workload, WorkQueue
 from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.receipt import Result, run_outcome
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change, loses_a_tag
 from tagctl.policy.document import Document
@@ -163,7 +164,12 @@ class Sweeper:
         self._tally.advance([*outcome.reached, *outcome.in_use])
 
     def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
-        writes.put(batch)
+        changes: Iterable[Change] = batch
+        if not all(grade.passed for grade in self._result.tests):
+            # They were worked out before the test, perhaps from the same model's older verdicts.
+            documents = filter(None, (self._listing.get(change.id) for change in batch))
+            changes = self._planner.changes_for(documents)
+        writes.put(changes)
         self._tally.advance([change.id for change in batch])
 
     def _defer(self, writes: WriteRun, ids: list[str]) -> None:
@@ -251,10 +257,52 @@ class Sweeper:
         with Dispatcher(
             self._classifier, options.settings, options.share, read, state, before_call, is_in_use
         ) as dispatcher:
-            dispatcher.start(workload)
+            if options.chat_model:
+                dispatcher.stopped = self._refusal(workload) or self._test(dispatcher, workload)
+            if not dispatcher.stopped:
+                dispatcher.start(workload)
             if total := self._tally.cursor.total:
                 self._progress.start(label, total)
             yield dispatcher
+
+    def _test(self, dispatcher: Dispatcher, workload: Workload) -> TagctlError | None:
+        """Test the model where it has not been measured. Returns what stops the sweep, if any."""
+        settings = self._options.settings
+        exam = Exam(self._planner, self._listing, workload, settings)
+        test, outcomes = exam.workload(), []
+        if test.jobs:
+            self._progress.start("Testing the model", len(test.jobs))
+        dispatcher.start(test)
+        for outcome in dispatcher.outcomes():
+            outcomes.append(outcome)
+            self._progress.advance(len(outcome.reached))
+        stopped = dispatcher.stopped
+        try:
+            if not stopped:
+                self._result.tests = exam.grade(outcomes)
+        except Incomplete as error:
+            stopped = error
+        if stopped:
+            for outcome in outcomes:
+                if outcome.round == Round.FIRST:
+                    self._tally.count(BatchOutcome(failed=outcome.failed))
+        elif names := ", ".join(namespace.name for namespace in exam.untested):
+            self._result.notes.append(
+                f"{settings.model} is untested in {names}, since there are too few documents for "
+                "a test. `tagctl review` shows a plan's tags."
+            )
+        return stopped or self._refusal(workload)
+
+    def _refusal(self, workload: Workload) -> TagctlError | None:
+        """Return the error for a model that has been measured, and found to fall short."""
+        settings, queue = self._options.settings, self._queue
+        asked = [
+            ns for ns in queue.askable if ns in workload.namespaces or ns.name in queue.held_back
+        ]
+        failed = list(
+            filter(None, (self._planner.standing.bar(ns, settings.model) for ns in asked))
+        )
+        return refusal(failed, asked, settings.precision) if failed else None
 
     def _count(self, outcome: BatchOutcome) -> None:
         if outcome.answered and not self._result.classified:
@@ -269,7 +317,9 @@ class Sweeper:
         if self._options.focus.recheck:
             return  # It filled no gap, so the plans that do must keep their classifier.
         names = [namespace.name for namespace in self._queue.askable]
-        self._session.state.verdicts.adopt(self._result.model, names)
+        self._session.state.verdicts.adopt(
+            self._result.model, names, self._options.settings.precision
+        )
 
     def _end(self) -> None:
         """Close the cursor, and raise bad input that stopped the run before it did anything."""
@@ -282,5 +332,5 @@ class Sweeper:
             raise result.stopped
 
     def _sum_up(self, planner: Planner) -> None:
-        self._result.notes = self._classifier.notes(self._queue.wanted)
+        self._result.notes[:0] = self._classifier.notes(self._queue.wanted)
         self._tally.sum_up(planner, self._texts, self._queue, self._selected)

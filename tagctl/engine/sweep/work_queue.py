@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import reduce
 from itertools import groupby, islice
 from operator import attrgetter
@@ -14,10 +15,19 @@ from tagctl.engine.sweep.focus import Focus
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
-from tagctl.reconcile.plan import empty_namespaces
+from tagctl.reconcile.plan import empty_namespaces, held_back
 from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Namespace
 from tagctl.util.spool import Spool, batched
+
+
+class Round(StrEnum):
+    """What a text is asked about for. Each round's verdicts are cached apart."""
+
+    SWEEP = ""
+    FIRST = " in a test"
+    """One of the sweep's own, in a test. The sweep takes the answer up if the model passes."""
+    SECOND = " only for a test"
 
 
 @dataclass(slots=True)
@@ -29,6 +39,7 @@ class Job:
     namespaces: list[str]
     place: str = ""
     """Its sort key in the queue."""
+    round: Round = Round.SWEEP
 
     def joined_by(self, twin: "Job") -> "Job":
         """Take in another job that has the same text."""
@@ -54,6 +65,8 @@ class WorkQueue:
         """Why documents with gaps cannot be asked about."""
         self.gaps: Counter[str] = Counter()
         """For each of a model's namespaces, the documents that lack it, if none is queued."""
+        self.held_back: set[str] = set()
+        """The namespaces in which a measurement keeps a verdict from filling a gap."""
         self.focus = focus
         self.askable = askable
         self._planner = planner
@@ -83,6 +96,7 @@ class WorkQueue:
             return False
         registry = self._session.registry
         questions = self.focus.questions(registry, document, prior)
+        self.held_back.update(held_back(registry, prior, document.all_tags))
         if not (questions or self._pending) and document.has_text:
             empty = empty_namespaces(registry, document.all_tags, (), prior.decided)
             self.gaps.update(each.name for each in empty if each.name not in prior.verdicts)
@@ -131,6 +145,12 @@ class Workload:
     jobs: Spool[Job]
     namespaces: list[Namespace]
 
+    @classmethod
+    def of(cls, jobs: Iterable[Job], namespaces: list[Namespace]) -> Self:
+        """Return a workload of these jobs, in the order of their places."""
+        return cls(Spool(Job, attrgetter("place"), jobs), namespaces)
+
     def batches(self, size: int) -> Iterator[list[Job]]:
-        """The jobs in order, so many at a time."""
-        return batched(self.jobs.sorted(), size)
+        """Yield the jobs in order, so many at a time, and never those of two rounds together."""
+        for _, jobs in groupby(self.jobs.sorted(), attrgetter("round")):
+            yield from batched(jobs, size)
