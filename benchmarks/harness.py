@@ -72,7 +72,7 @@ class Tagctl:
         self.run("init")
         (root / "taxonomy/apply_gate.py").write_text("APPLY_ENABLED = True\n")
 
-    def run(self, *arguments: object, expect: int = 0) -> Measured:
+    def run(self, *arguments: object, expect: int | tuple[int, ...] = 0) -> Measured:
         words = ["-C", self.root, *arguments, "--format", "json"]
         out = self.root / "out.json"
         with out.open("wb") as stdout, tempfile.TemporaryFile("w+") as stderr:
@@ -83,7 +83,8 @@ class Tagctl:
             seconds = time.monotonic() - started
             process.returncode = os.waitstatus_to_exitcode(status)
             stderr.seek(0)
-            assert process.returncode == expect, f"{arguments}: {stderr.read()[-2000:]}"
+            allowed = (expect,) if isinstance(expect, int) else expect
+            assert process.returncode in allowed, f"{arguments}: {stderr.read()[-2000:]}"
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return Measured(seconds, usage.ru_utime + usage.ru_stime, megabytes, out)
 

@@ -12,11 +12,11 @@ from tagctl.classify.scores import Score
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.deployment.deployment import Deployment
 from tagctl.engine.planning.planner import Planner
+from tagctl.engine.planning.standing import best_guess
 from tagctl.engine.privacy.texts import Excerpt, TextSource
 from tagctl.engine.privacy.typos import check_globs
 from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
-from tagctl.engine.planning.standing import best_guess
 from tagctl.engine.sweep.classifiers import load_texts, open_chat_model
 from tagctl.engine.sweep.dispatcher import Dispatcher, ModelShare
 from tagctl.engine.sweep.focus import choose_namespaces
