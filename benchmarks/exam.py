@@ -2,7 +2,7 @@
 
     python -m benchmarks.exam REGISTRY CORPUS [--runs 20]
 
-The corpus has one namespace with one value on each row. Each run draws other rows and other mistakes.
+The corpus has one namespace with one value on each row. Each run draws other rows and mistakes.
 """
 
 import argparse

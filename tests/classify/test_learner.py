@@ -92,6 +92,9 @@ def test_recorded_abstentions_teach_none_where_the_gaps_cannot(sweep, corpus, mo
 def test_local_first_asks_the_model_only_what_the_learner_is_unsure_of(sweep, corpus, model):
     easy = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 10)]
     corpus.put(*examples(60), *easy, row("strange", text="Quarzo xilofono [scope:session]"))
+    model.tags_for = lambda text: [
+        f"scope:{s}" for s in WORDS if s in text or set(text.split()) & set(WORDS[s].split())
+    ]
     result = sweep("--local-first", "--namespace", "scope", *model.flags)
     assert (result["calls_saved"], result["applied"]["verified"]) == (2, 21)
-    assert model.texts() == ["Quarzo xilofono [scope:session]"]
+    assert model.texts()[30:] == ["Quarzo xilofono [scope:session]"]

@@ -108,7 +108,7 @@ def test_a_chat_models_sample_can_stand_in_for_a_person(project, sweep, corpus, 
     corpus.put(*(note(f"{scope}{n}", scope) for scope in WORDS for n in range(50)))
     project.mend("sweep", corpus.target, "--sample", "30", *model.flags)
     planned, _ = sweep()
-    assert (len(model.texts()), len(planned) > 60) == (30, True)
+    assert (len(set(model.texts())), len(planned) > 60) == (30, True)
 
 
 def test_an_earlier_learners_verdicts_are_not_used_and_its_tags_stay_its_own(

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.support.corpora import row
-from tests.support.scripted_model import FAULTS
+from tests.support.scripted_model import FAULTS, UNTESTED
 
 SCOPES = ("scope:global", "scope:session")
 
@@ -64,15 +64,15 @@ def test_kill_around_a_write_pays_for_nothing_twice(project, fake, fake_bank, mo
     project.run(*command, expect=0)
     assert fake_bank.tags() == expected(30)
     assert len(fake.patches()) == (30 if committed else 31)
-    # The third batch may have been with the model at the kill.
-    assert len([text for text in model.texts() if int(text.split()[1]) < 20]) == 20
+    # Each is asked about twice, in the test, and no more.
+    assert len(model.texts()) == 2 * 30
     runs = project.json("status", fake_bank.target)["runs"]
     assert [run["written"] for run in runs] == ([13, 17] if committed else [12, 18])
 
 
 def test_second_run_is_kept_out_and_ctrl_c_saves_progress(project, corpus, model):
     corpus.put(*notes(30))
-    command = ("sweep", corpus.target, "--concurrency", "1", *model.flags)
+    command = ("sweep", corpus.target, "--concurrency", "1", *model.flags, *UNTESTED)
     hanging, release = threading.Event(), threading.Event()
 
     def hang(request, good):

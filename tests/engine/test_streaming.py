@@ -8,6 +8,7 @@ from tagctl.engine.write import applier as writing
 from tagctl.engine.write import run as outbox
 from tagctl.stores.jsonl.store import JsonlWriter
 from tests.support.corpora import row
+from tests.support.scripted_model import UNTESTED
 
 
 def notes(count):
@@ -42,7 +43,7 @@ def test_spent_budget_still_writes_what_was_held(project, corpus, model):
     corpus.put(*notes(30))
     project.open_gate()
     result = project.json(
-        "sweep", corpus.target, "--apply", "--max-calls", 2, *model.flags, expect=4
+        "sweep", corpus.target, "--apply", "--max-calls", 2, *model.flags, *UNTESTED, expect=4
     )
     assert (result["applied"]["verified"], result["remaining"]) == (20, 10)
 

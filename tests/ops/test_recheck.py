@@ -44,7 +44,7 @@ def test_wrong_stamps_are_corrected_with_one_write_each_and_no_right_one_is_writ
     after = bank.rows()
     assert [after[id]["tags"] for id in sorted(after)] == [[f"scope:{each}"] for each in truths]
     written = [id for id in sorted(after) if after[id]["updated_at"] != before[id]["updated_at"]]
-    assert (written, len(model.texts())) == (sorted(after)[:40], 69)
+    assert (written, len(model.texts())) == (sorted(after)[:40], 69 + 30)
     assert len(project.json("inspect", bank.target, "d000")["history"]) == 1
     project.mend("revert", bank.target)
     assert bank.tags() == {id: set(each["tags"]) for id, each in before.items()}
@@ -179,7 +179,7 @@ def test_a_rename_for_a_few_leaves_the_banks_directives(project, fake_bank):
 
 
 def test_a_sample_is_random_and_the_same_on_each_run(project, corpus, model, sweep):
-    corpus.put(*(row(f"{n:02}", *(["scope:global"] if n % 2 else [])) for n in range(60)))
+    corpus.put(*(row(f"{n:02}", *(["scope:global"] if n % 3 == 1 else [])) for n in range(60)))
     sweep(corpus, "--sample", 5)
     drawn = list(swaps(project))
     sweep(corpus, "--sample", 5)
@@ -205,7 +205,10 @@ def test_a_line_typed_under_an_earlier_release_is_restored_and_not_rechecked(
     shutil.rmtree(project.root / "taxonomy/decisions")
     with closing(sqlite3.connect(project.state_file("state.db"))) as database, database:
         database.execute("UPDATE writes SET details = '{}'")
-        database.executescript("DROP TABLE unlogged; PRAGMA user_version = 2")
+        database.executescript(
+            "DROP TABLE unlogged; DROP TABLE measurements; "
+            "ALTER TABLE models DROP COLUMN precision; PRAGMA user_version = 2"
+        )
     assert sweep(corpus, *RECHECK)["changes"] == 0
     corpus.append("a", "More.")
     sweep(corpus, "--apply")

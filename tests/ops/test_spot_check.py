@@ -1,9 +1,11 @@
 import json
+import random
 
 import pytest
 
 from tagctl.classify.threshold import lowest_to_keep
 from tests.support.corpora import row
+from tests.support.notes import WORDS
 
 COUNT = 200
 
@@ -46,6 +48,22 @@ def test_mistakes_cost_the_least_sure_proposals_and_reject_none_of_them(project,
     out, left = check(project, "r\n" * 3 + "c\nsession\n" * 2 + "a\n" * 25)
     assert ("25 of 30 were right" in out, 10 < len(left) < 120, left[-1] < "150") == (True,) * 3
     assert project.json("plan", corpus.target)["changes"] == COUNT - 3
+
+
+def test_what_a_spot_check_drops_stays_out_of_later_plans(project, corpus):
+    chance = random.Random(1)
+    for number in range(300):
+        scope = chance.choice(list(WORDS))
+        words = " ".join([WORDS[scope]] * 3 + list(WORDS.values())).split()
+        tags = [f"scope:{scope}"] if number < 150 else []
+        corpus.put(row(f"m{number}", *tags, text=" ".join(chance.choices(words, k=5))))
+    project.run("sweep", corpus.target, "--out", project.plan, expect=0)
+    proposed = set(project.planned())
+    check(project, "r\n" * 5 + "a\n" * 25)
+    kept = set(project.planned())
+    assert 25 < len(kept) < len(proposed) - 5
+    project.mend("plan", corpus.target)
+    assert {id for id in proposed if corpus.tags()[id]} == kept
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,7 @@ def test_closing_the_gate_stops_a_run_and_loses_no_verdict(project, corpus, mode
     assert len(model.texts()) == 20
     project.open_gate()
     assert project.json(*command)["applied"]["verified"] == 40
-    assert len(model.texts()) == 40
+    assert len(model.texts()) == 40 + 30
 
 
 def test_text_that_changes_during_its_model_call_is_not_given_the_old_answer(project, store, model):

@@ -5,6 +5,9 @@ import re
 
 from tests.support.loopback import DROP, Loopback, Reply
 
+# For tests that count calls: with no target for precision, a sweep does not test the model first.
+UNTESTED = ("--precision", "0")
+
 
 def completion(content, finish="stop", usage=None, **message):
     content = content if isinstance(content, str | None) else json.dumps(content)

@@ -18,7 +18,7 @@ from tagctl.state.measurements import Measurement, Method
 _RISK = 0.015
 _FINDINGS = {
     Method.SPOT_CHECK: "were right in a spot check",
-    Method.TAGGED: "agreed with the tags that others gave",
+    Method.TAGGED: "agreed with those that others gave",
     Method.TWICE: "were the same when it was asked again",
 }
 
@@ -125,8 +125,8 @@ def is_sure_enough(confidence: float, found: Measurement, precision: float) -> b
 
 def in_words(found: Measurement) -> str:
     """Return a measurement as a clause."""
-    tags = f"{found.classifier}'s {found.namespace} tags"
-    return f"{found.right} of {found.checked} of {tags} {_FINDINGS[found.method]}"
+    tags = f"{found.namespace} tags from {found.classifier}"
+    return f"{found.right} of {found.checked} {tags} {_FINDINGS[found.method]}"
 
 
 @lru_cache(maxsize=64)

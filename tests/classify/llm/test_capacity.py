@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.corpora import row
 from tests.support.scripted_model import (
+    UNTESTED,
     check_word_in,
     completion,
     documents_in,
@@ -42,7 +43,7 @@ def sweep(project, corpus, model):
     def run(texts, expect=0):
         corpus.put(*(row(f"n{n:03}", text=f"[scope:global] {n} {t}") for n, t in enumerate(texts)))
         project.open_gate()
-        flags = ("--apply", "--namespace", "scope", "--concurrency", "1", "--precision", "0")
+        flags = ("--apply", "--namespace", "scope", "--concurrency", "1", *UNTESTED)
         return project.json("sweep", corpus.target, *flags, *model.flags, expect=expect)
 
     return run

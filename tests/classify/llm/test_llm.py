@@ -9,7 +9,7 @@ import pytest
 from tests.support.corpora import row
 from tests.support.loopback import DROP, Reply
 from tests.support.real_hindsight import free_port
-from tests.support.scripted_model import FAULTS, documents_in, namespaces_in, refusal
+from tests.support.scripted_model import FAULTS, UNTESTED, documents_in, namespaces_in, refusal
 
 
 @pytest.fixture
@@ -17,7 +17,8 @@ def sweep(project, corpus, model):
     def run(count, *flags, expect=0):
         if count:
             corpus.put(*(row(f"n{n:03}", text=f"Note {n}. [scope:global]") for n in range(count)))
-        command = ("sweep", corpus.target, "--out", project.plan, *model.flags, *flags)
+        flags = (*model.flags, *UNTESTED, *flags)
+        command = ("sweep", corpus.target, "--out", project.plan, *flags)
         return project.run(*command, "--format", "json", expect=expect)
 
     return run

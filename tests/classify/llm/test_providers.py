@@ -13,6 +13,7 @@ from tests.support.corpora import row
 from tests.support.loopback import Reply, Request
 from tests.support.scripted_model import (
     FAULTS,
+    UNTESTED,
     completion,
     documents_in,
     refusal,
@@ -211,7 +212,7 @@ def sweep(project, corpus):
     def run(*flags, expect=0, url=BASE_URL):
         project.open_gate()
         command = ("sweep", corpus.target, "--apply", "--model", "m", "--base-url", url, *flags)
-        return project.run(*command, "--format", "json", expect=expect)
+        return project.run(*command, *UNTESTED, "--format", "json", expect=expect)
 
     return run
 
