@@ -30,8 +30,9 @@ class PreviewResult(Summed):
     """What a sweep would send to a model."""
 
     JSON_KEYS = (
-        "model server=usage.server documents calls=usage.calls prompt_tokens=usage.prompt_tokens "
-        "reply_tokens=usage.reply_tokens cost=usage.cost requests warnings targets failures"
+        "model server=usage.server documents test_documents calls=usage.calls "
+        "prompt_tokens=usage.prompt_tokens reply_tokens=usage.reply_tokens cost=usage.cost "
+        "requests warnings targets failures"
     )
 
     model: str

@@ -70,7 +70,7 @@ class SweepResult(Summed):
     JSON_KEYS = (
         "plan=plan_path digest models reverts changes removals groups impact=impact_or_nulls "
         "target model server documents skipped classified undecided remaining outcomes errors "
-        "warnings notes private usage=spent calls_saved applied stopped targets failures"
+        "warnings tests notes private usage=spent calls_saved applied stopped targets failures"
     )
 
     target: str
