@@ -43,6 +43,11 @@ def members(model: str) -> list[str]:
     return model.split("+", 1) if family(model) == BUILTIN_MODEL else [model]
 
 
+def is_learner(model: str) -> bool:
+    """Return whether a name is the built-in learner's, alone or ahead of a chat model."""
+    return family(model) == BUILTIN_MODEL
+
+
 def family(model: str) -> str:
     """Return a classifier's name without the digest that the learner's has.
 

@@ -93,8 +93,12 @@ class TagEditor:
         """Put a classifier's values in place of others. Returns whether the registry allows it."""
         if not self._try(new, old, Origin.MODEL):
             return False
-        if len(old) == len(new) == 1:
-            self._note_renames({old[0]: new[0]})
+        for tag in old:
+            name = self._namespace_of(tag)
+            peers = [each for each in old if self._namespace_of(each) == name]
+            heirs = [each for each in new if self._namespace_of(each) == name]
+            if len(peers) == len(heirs) == 1:
+                self._note_renames({tag: heirs[0]})
         self._follow_rules()
         return True
 

@@ -9,6 +9,7 @@ from tagctl.policy.verdict import Abstained, Undecided
 from tagctl.reconcile.decided import UNDECIDED, Decided
 from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
 from tagctl.reconcile.prior import Prior
+from tagctl.reconcile.recheck import follow_text
 from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Namespace, Registry
 
@@ -18,6 +19,7 @@ def plan_document(
 ) -> Change | None:
     """Return the change that a document needs. Planning the result again gives none."""
     editor = TagEditor(registry, document, prior, requests)
+    follow_text(editor, registry, document, prior)
     editor.take_verdicts()
     return editor.change()
 

@@ -61,7 +61,7 @@ _MIGRATIONS = (
     "ALTER TABLE runs ADD COLUMN set_id INTEGER",
     # The writes that may hold a decision which is not yet in the decisions log.
     "CREATE TABLE unlogged AS SELECT id FROM writes",
-    # The precision that plans hold each namespace to, and what is known of each classifier's.
+    # The precision that plans hold each namespace to, and what sweeps have learnt.
     """ALTER TABLE models ADD COLUMN precision REAL NOT NULL DEFAULT 0.9;
     CREATE TABLE measurements (
         namespace TEXT NOT NULL,
@@ -70,6 +70,17 @@ _MIGRATIONS = (
         method TEXT NOT NULL,
         found TEXT NOT NULL,  -- JSON
         PRIMARY KEY (namespace, question, classifier, method)
+    );
+    CREATE TABLE readings (   -- the texts that classifiers were asked about
+        content_hash TEXT PRIMARY KEY,
+        length INTEGER NOT NULL,
+        fingerprint TEXT NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE watches (    -- the documents whose text has changed since
+        document TEXT PRIMARY KEY,
+        asked TEXT NOT NULL,
+        seen TEXT NOT NULL,
+        since TEXT NOT NULL
     )""",
 )
 VERSION = 1 + len(_MIGRATIONS)

@@ -13,6 +13,7 @@ from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
 from tagctl.state.journal import Journal
 from tagctl.state.measurements import MeasurementLog
+from tagctl.state.readings import ReadingLog
 from tagctl.state.verdicts import FailureLog, VerdictCache
 from tagctl.util.files import display_path, remove_drafts
 from tagctl.util.private import make_private_file, make_private_folder
@@ -27,6 +28,7 @@ class State:
     def __init__(self, database: Database) -> None:
         self.verdicts = VerdictCache(database)
         self.measurements = MeasurementLog(database)
+        self.readings = ReadingLog(database)
         self.failures = FailureLog(database)
         self.journal = Journal(database)
 

@@ -28,29 +28,24 @@ def memories(project, corpus):
 
 
 @pytest.mark.parametrize("flags", [("--namespace", "scope"), ()])
-def test_sweep_through_ollama_and_its_estimate(project, memories, ollama, flags):
-    command = ("sweep", memories.target, "--model", "smol", *ollama, *flags)
+def test_estimate_is_near_what_ollama_counts(project, memories, ollama, flags):
+    command = ("sweep", memories.target, "--model", "smol", "--limit", "2", *ollama, *flags)
     estimate = project.json(*command, "--estimate")
+    usage = project.run(*command, "--format", "json").json["usage"]
+    print(f"estimated {estimate['prompt_tokens']}, reported {usage['prompt_tokens']}")
+    assert usage["calls"] == estimate["calls"] == 2
+    assert estimate["prompt_tokens"] == pytest.approx(usage["prompt_tokens"], rel=0.25)
+
+
+@pytest.mark.parametrize("name", ["smol", "smol-short"], ids=["whole prompt", "cut prompt"])
+def test_model_that_cannot_repeat_the_check_word_writes_nothing_and_says_why(
+    project, memories, ollama, name
+):
     project.open_gate()
-    result = project.run(*command, "--apply", "--format", "json").json
-    print(f"estimated {estimate['prompt_tokens']}, reported {result['usage']['prompt_tokens']}")
-    assert result["usage"]["calls"] == estimate["calls"] == 4
-    assert estimate["prompt_tokens"] == pytest.approx(result["usage"]["prompt_tokens"], rel=0.25)
-    assert result["classified"] + len(result["errors"]) == 4
-    assert not flags or result["applied"]["verified"] > 0
-    assert not any(memories.tags()[error["document"]] for error in result["errors"])
-    codes = {
-        f["code"]
-        for f in project.run("audit", memories.target, "--format", "json").json["findings"]
-    }
-    assert codes <= {"missing-required"}
-
-
-def test_prompt_that_ollama_shortens_gives_no_tag(project, memories, ollama):
-    result = project.json(
-        "sweep", memories.target, "--model", "smol-short", "--limit", "1", *ollama, expect=4
-    )
-    assert result["changes"] == 0
+    flags = ("--apply", "--namespace", "scope", "--model", name, *ollama)
+    result = project.run("sweep", memories.target, *flags, expect=4)
+    assert "does not repeat the check word" in " ".join((result.out + result.err).split())
+    assert not any(memories.tags().values())
 
 
 def test_embeddings_know_words_that_no_example_has(project, corpus):

@@ -206,8 +206,8 @@ def test_a_line_typed_under_an_earlier_release_is_restored_and_not_rechecked(
     with closing(sqlite3.connect(project.state_file("state.db"))) as database, database:
         database.execute("UPDATE writes SET details = '{}'")
         database.executescript(
-            "DROP TABLE unlogged; DROP TABLE measurements; "
-            "ALTER TABLE models DROP COLUMN precision; PRAGMA user_version = 2"
+            "DROP TABLE unlogged; DROP TABLE measurements; DROP TABLE readings; "
+            "DROP TABLE watches; ALTER TABLE models DROP COLUMN precision; PRAGMA user_version = 2"
         )
     assert sweep(corpus, *RECHECK)["changes"] == 0
     corpus.append("a", "More.")

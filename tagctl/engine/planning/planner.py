@@ -30,6 +30,7 @@ from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
 from tagctl.reconcile.history import replay
 from tagctl.reconcile.plan import held_back, plan_document
 from tagctl.reconcile.prior import Prior, with_accepted
+from tagctl.reconcile.recheck import follow_text
 from tagctl.reconcile.requests import Requests
 from tagctl.registry.model import Namespace, Registry
 from tagctl.state.journal import WROTE, WriteState
@@ -152,6 +153,7 @@ class Planner:
             return None
         registry = self.session.registry
         editor = TagEditor(registry, document, prior, requests)
+        self._warn(*follow_text(editor, registry, document, prior))
         editor.take_verdicts()
         change = editor.change()
         self._warn(*_left_undone(registry, document, editor))

@@ -20,6 +20,8 @@ class Excerpt:
     text: str
     """Empty if it is private, or has nothing to read."""
     is_private: bool = False
+    length: int = 0
+    """That of the whole text."""
 
 
 class TextSource:
@@ -58,7 +60,7 @@ class TextSource:
             document = with_text_tested(registry, document, text)
         if self._privacy and self._is_private_with(document, text):
             return Excerpt(document, "", is_private=True)
-        return Excerpt(document, text)
+        return Excerpt(document, text, length=len(text))
 
     def text_of(self, document_id: str, max_chars: int) -> str:
         """The excerpt's text, if any. The planner is told of one that the store will not give."""

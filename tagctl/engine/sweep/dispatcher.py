@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
+from tagctl.classify.fingerprint import fingerprint
 from tagctl.classify.interface import Answer, Classifier, TransportError, Withdrawn
 from tagctl.config import ClassifierSettings
 from tagctl.engine.fanout import Interruption
@@ -19,6 +20,7 @@ from tagctl.policy.document import Document
 from tagctl.policy.verdict import Verdict
 from tagctl.registry.model import Namespace
 from tagctl.state.folder import State
+from tagctl.state.readings import Reading
 from tagctl.util.threads import in_background
 
 MAX_FAILURES_IN_A_ROW = 20
@@ -204,6 +206,10 @@ class Dispatcher:
                 outcome.textless += job.ids
         if self._state:
             self._state.failures.pass_over([*outcome.private, *outcome.textless])
+        if self._state and outcome.round == Round.SWEEP:
+            self._state.readings.save_readings(
+                {e.document.content_hash: Reading(e.length, fingerprint(e.text)) for e in excerpts}
+            )
         return jobs, excerpts
 
     def _read_one(self, document_id: str, outcome: BatchOutcome) -> Excerpt | None:

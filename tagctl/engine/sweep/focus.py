@@ -12,7 +12,7 @@ from tagctl.engine.session import Session
 from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.document import Document
 from tagctl.policy.selector import Selector
-from tagctl.reconcile.plan import questions_for
+from tagctl.reconcile.plan import empty_namespaces, questions_for
 from tagctl.reconcile.prior import Prior
 from tagctl.reconcile.recheck import has_changed_since_tagged, open_to_doubt
 from tagctl.registry.model import Namespace, Registry
@@ -51,13 +51,15 @@ class Focus:
         ]
 
     def doubted(self, registry: Registry, document: Document, prior: Prior) -> list[Namespace]:
-        """The namespaces in which a recheck may change this document's value."""
+        """Return the namespaces that a recheck asks about together, with any that are empty."""
         doubted = []
         for namespace in self.chosen:
             tags = open_to_doubt(registry, document, prior, namespace)
             if tags and (not self.changed or has_changed_since_tagged(document, prior, tags)):
                 doubted.append(namespace)
-        return doubted
+        if not doubted:
+            return []
+        return doubted + empty_namespaces(registry, document.all_tags, self.chosen, prior.decided)
 
     def standing(self, session: Session, precision: float, *, writes: bool) -> Standing:
         """Return what the classifier is held to. A sample that is only planned is for checking."""

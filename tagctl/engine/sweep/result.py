@@ -25,8 +25,9 @@ from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import no_text
 from tagctl.policy.selector import spellings
-from tagctl.policy.verdict import Labelled
+from tagctl.policy.verdict import Labelled, Undecided
 from tagctl.reconcile.plan import is_undecided, open_namespaces, questions_for
+from tagctl.reconcile.recheck import open_to_doubt, outgrown
 from tagctl.state.cursor import Cursor, save_cursor
 from tagctl.util.spool import Spool
 
@@ -265,7 +266,9 @@ class Tally:
                 return Outcome.NO_TEXT if document.reachable else Outcome.UNREACHABLE
             if queue.focus.recheck:
                 return self._recheck_outcome(planner, queue, document)
-            if _is_left_undecided(planner, queue, document):
+            if _is_left_undecided(planner, queue, document) or (
+                mark and _keeps_outgrown_tags(planner, document)
+            ):
                 return Outcome.UNDECIDED
             return Outcome.FILLED if mark else Outcome.NOTHING_TO_ASK
 
@@ -289,9 +292,19 @@ class Tally:
         for namespace in doubted:
             verdict = prior.verdicts.get(namespace.name)
             values = verdict.values if isinstance(verdict, Labelled) else ()
-            if present.isdisjoint(map(namespace.tag, values)):
+            has_value = open_to_doubt(self._session.registry, document, prior, namespace)
+            if has_value and present.isdisjoint(map(namespace.tag, values)):
                 return Outcome.UNDECIDED
         return Outcome.CONFIRMED
+
+
+def _keeps_outgrown_tags(planner: Planner, document: Document) -> bool:
+    """Whether its text has changed, and the classifier could not tell what its tags are now."""
+    if not document.tags:
+        return False
+    prior = planner.prior(document)
+    stale = outgrown(planner.session.registry, document, prior)
+    return any(isinstance(prior.verdicts.get(each.name), Undecided) for each in stale)
 
 
 def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -> bool:

@@ -28,7 +28,7 @@ from tagctl.engine.write.receipt import Result, run_outcome
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.gate import Permit
-from tagctl.policy.change import Change, loses_a_tag
+from tagctl.policy.change import Change, Origin, loses_a_tag
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import family, members
 from tagctl.reconcile.recheck import plan_recheck
@@ -134,7 +134,7 @@ class Sweeper:
                     writes.take_snapshot()
                 for outcome in dispatcher.poll():  # None while the classifier is busy.
                     if outcome:
-                        self._write_classified(writes, outcome)
+                        self._write_classified(writes, outcome, bounds)
                     if batch := next(ready, None):
                         self._write_decided(writes, batch)
                     elif not outcome:
@@ -156,11 +156,17 @@ class Sweeper:
         )
         return result
 
-    def _write_classified(self, writes: WriteRun, outcome: BatchOutcome) -> None:
+    def _write_classified(
+        self, writes: WriteRun, outcome: BatchOutcome, bounds: WriteLimits
+    ) -> None:
         self._count(outcome)
         self._defer(writes, outcome.in_use)
         documents = filter(None, map(self._listing.get, outcome.reached))
-        writes.put(self._planner.changes_for(documents))
+        changes = list(self._planner.changes_for(documents))
+        # What a changed text no longer bears out is known only once it has been classified.
+        registry = self._session.registry
+        bounds.reserve_more(sum(loses_a_tag(registry, each.only(Origin.MODEL)) for each in changes))
+        writes.put(changes)
         self._tally.advance([*outcome.reached, *outcome.in_use])
 
     def _write_decided(self, writes: WriteRun, batch: list[Change]) -> None:
@@ -192,7 +198,7 @@ class Sweeper:
         for document in filter(self._texts.may_classify, self._documents()):
             prior = planner.prior(document)
             doubted = focus.doubted(registry, document, prior) if document.reachable else []
-            change, warnings = plan_recheck(registry, document, prior, doubted)
+            change, warnings = plan_recheck(registry, document, prior, doubted, focus.changed)
             self._result.warnings += warnings
             if change:
                 self._tally.mark_disputed(document.id)
@@ -225,7 +231,6 @@ class Sweeper:
                 continue
             is_queued = self._queue.consider(document, prior)
             if change:
-                # A verdict only adds or replaces, so every removal is known before any is asked.
                 removals += loses_a_tag(self._session.registry, change)
                 if not is_queued:
                     decided.add(change)
@@ -238,6 +243,7 @@ class Sweeper:
             failures = self._session.state.failures
             recorded = (failure.document for failure in failures.all())
             failures.clear([id for id in recorded if not self._queue.holds(id)])
+        self._queue.follower.save()
         self._tally.cursor.run, self._tally.cursor.total = run, total
         self._tally.advance()
 
@@ -333,4 +339,9 @@ class Sweeper:
 
     def _sum_up(self, planner: Planner) -> None:
         self._result.notes[:0] = self._classifier.notes(self._queue.wanted)
+        if waiting := len(self._queue.follower.waiting):
+            self._result.notes.append(
+                f"Texts that have changed a little since they were tagged: {waiting:,}. Each is "
+                "asked about again once it has doubled, or has been quiet for a day."
+            )
         self._tally.sum_up(planner, self._texts, self._queue, self._selected)

@@ -12,6 +12,7 @@ from typing import Self
 from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.sweep.focus import Focus
+from tagctl.engine.sweep.follower import Follower
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import obstacles
@@ -67,6 +68,7 @@ class WorkQueue:
         """For each of a model's namespaces, the documents that lack it, if none is queued."""
         self.held_back: set[str] = set()
         """The namespaces in which a measurement keeps a verdict from filling a gap."""
+        self.follower = Follower(planner, texts, focus.chosen)
         self.focus = focus
         self.askable = askable
         self._planner = planner
@@ -87,7 +89,7 @@ class WorkQueue:
         """What the classifier could be asked about a document, without queueing it."""
         if not (document.has_text and document.reachable and self._texts.may_classify(document)):
             return []
-        questions = self.focus.questions(self._session.registry, document, prior)
+        questions = self._open_questions(document, prior)
         return [namespace for namespace in questions if namespace in self.askable]
 
     def consider(self, document: Document, prior: Prior) -> bool:
@@ -95,7 +97,7 @@ class WorkQueue:
         if not self._texts.may_classify(document):
             return False
         registry = self._session.registry
-        questions = self.focus.questions(registry, document, prior)
+        questions = self._open_questions(document, prior)
         self.held_back.update(held_back(registry, prior, document.all_tags))
         if not (questions or self._pending) and document.has_text:
             empty = empty_namespaces(registry, document.all_tags, (), prior.decided)
@@ -132,6 +134,12 @@ class WorkQueue:
         return Workload(
             jobs, [ns for ns in self._session.registry.classifiable if ns.name in asked]
         )
+
+    def _open_questions(self, document: Document, prior: Prior) -> list[Namespace]:
+        questions = self.focus.questions(self._session.registry, document, prior)
+        if self.focus.recheck or not (document.has_text and document.reachable):
+            return questions
+        return self.follower.questions(document, prior, questions)
 
     def _place(self, document_id: str) -> str:
         """The sort key: fewest failures first, so a few bad documents cannot stall every run."""

@@ -59,6 +59,14 @@ class WriteLimits:
                 "its place. Nothing was written here. If you mean it, raise --max-removals."
             )
 
+    def reserve_more(self, count: int) -> None:
+        """Raise if a run that has begun to write may not take a tag from so many more documents."""
+        if self._removals.take(count, or_nothing=True) < count:
+            raise Refused(
+                f"stopped, since more than {self.limits.max_removals:,} documents would lose a tag "
+                "with nothing in its place. Read the plan. If you mean it, raise --max-removals."
+            )
+
 
 class WriteRun:
     """Takes changes, and writes each through the journal and the read-back."""

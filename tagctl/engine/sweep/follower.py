@@ -1,0 +1,87 @@
+"""When a sweep asks again about a text that has changed since a classifier tagged it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from tagctl.classify.excerpt import excerpt
+from tagctl.classify.fingerprint import is_replaced
+from tagctl.engine.planning.planner import Planner
+from tagctl.engine.privacy.texts import TextSource
+from tagctl.errors import DocumentError
+from tagctl.policy.document import Document
+from tagctl.reconcile.plan import empty_namespaces
+from tagctl.reconcile.prior import Prior
+from tagctl.reconcile.recheck import outgrown
+from tagctl.registry.model import Namespace
+from tagctl.state.readings import Watch
+
+QUIET = timedelta(days=1)
+_WHOLE_TEXT = 10**8
+
+
+class Follower:
+    """Finds the changed texts that are due: replaced, doubled, or quiet for a day.
+
+    So a session that grows by a turn at a time is asked about only a few times.
+    """
+
+    def __init__(self, planner: Planner, texts: TextSource, chosen: Sequence[Namespace]) -> None:
+        self.waiting: set[str] = set()
+        """The documents that have changed, and are not yet due."""
+        self._planner = planner
+        self._texts = texts
+        self._chosen = chosen
+        self._log = planner.session.state.readings
+        self._watches: dict[str, Watch] = {}
+        self._now = datetime.now(UTC)
+
+    def questions(
+        self, document: Document, prior: Prior, gaps: Sequence[Namespace]
+    ) -> list[Namespace]:
+        """Return the namespaces to ask about: the gaps, and those of a text that is due."""
+        registry = self._planner.session.registry
+        stale = outgrown(registry, document, prior)
+        wanted = self._chosen or registry.classifiable
+        unasked = [each for each in wanted if each.name not in prior.verdicts]
+        tags = [tag for namespace in unasked for tag in stale.get(namespace, ())]
+        if not tags:
+            return list(gaps)
+        watch = self._watch(document, prior.history.sources[tags[-1]].content_hash or "")
+        if not (gaps or self._is_due(document, watch)):
+            self.waiting.add(document.id)
+            return []
+        self._watches[document.id] = replace(watch, asked=document.content_hash)
+        empty = empty_namespaces(registry, document.all_tags, self._chosen, prior.decided)
+        return [each for each in unasked if each in (*gaps, *stale, *empty)]
+
+    def save(self) -> None:
+        """Keep what has been seen, for the next sweep to measure change from."""
+        if self._watches:
+            self._log.save_watches(self._watches)
+
+    def _watch(self, document: Document, tagged_hash: str) -> Watch:
+        watch = self._watches.get(document.id) or self._log.watch(document.id)
+        if watch is None or watch.seen != document.content_hash:
+            asked = watch.asked if watch else tagged_hash
+            watch = self._watches[document.id] = Watch(asked, document.content_hash, self._now)
+        return watch
+
+    def _is_due(self, document: Document, watch: Watch) -> bool:
+        if watch.asked == document.content_hash:
+            return True
+        last_changed = min(document.updated or watch.since, watch.since)
+        if self._now - last_changed >= QUIET:
+            return True
+        earlier = self._log.reading(watch.asked)
+        if earlier is None:
+            return True  # Nothing says how much it has changed.
+        try:
+            content = self._planner.session.reader.content(document.id)
+        except DocumentError as error:
+            self._planner.note_unread(document.id, error)
+            return False
+        text = self._texts.judge(content).text if content else ""
+        if not text or len(text) >= 2 * earlier.length:
+            return True
+        return is_replaced(earlier.fingerprint, excerpt(text, _WHOLE_TEXT, document.heading))
