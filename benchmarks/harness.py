@@ -62,13 +62,14 @@ class Measured:
 class Tagctl:
     """A new deployment with an open gate, whose commands run as whole processes."""
 
-    def __init__(self, root: Path, python: Path | None = None) -> None:
+    def __init__(self, root: Path, python: Path | None = None, token: str | None = None) -> None:
         self.root = root
         # Another's is isolated, or it would import this checkout.
         self._python = [python, "-I"] if python else [sys.executable]
         root.mkdir(exist_ok=True)
         # As after an install, which compiles the modules.
         self._env = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+        self._env |= {"HINDSIGHT_API_TOKEN": token} if token else {}
         self.run("init")
         (root / "taxonomy/apply_gate.py").write_text("APPLY_ENABLED = True\n")
 

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -87,7 +87,8 @@ VariableName = Annotated[
     must_be("the upper-case name of an environment variable, never the secret"),
 ]
 HeaderVariables = Annotated[dict[str, VariableName], AfterValidator(_check_header_names)]
-Match = Literal["any", "all", "any_strict", "all_strict", "exact"]
+Match = Literal["any", "all", "any_strict", "all_strict", "exact", "or_none"]
+MemoryType = Literal["world", "experience", "observation"]
 
 
 def _given(values: Mapping[str, object]) -> dict[str, object]:
@@ -228,10 +229,43 @@ class Limits(_Table):
 
 
 class RecallFilter(_Table):
-    """The `tags` and `tags_match` of a recall that some agent makes."""
+    """What a recall that some agent makes asks of tags, and which kinds of memory it reads."""
 
-    tags: list[str] = Field(min_length=1)
+    tags: list[str] = []
     match: Match = "any"
+    """One of Hindsight's modes, or `or_none`: in each namespace, that value or none at all."""
+    exclude: list[str] = []
+    """Tags, or globs of tags, that a memory must lack."""
+    types: list[MemoryType] = []
+    """With none, it reads facts and observations alike."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `[MATCH=]TAG,!TAG,…`. Raises InputError."""
+        mode, equals, listed = text.partition("=")
+        if not equals or ":" in mode:  # An "=" after a colon is part of a tag.
+            mode, listed = "any", text
+        words = [word.strip() for word in listed.split(",") if word.strip("! ")]
+        if not words or mode not in get_args(Match):
+            modes = ", ".join(get_args(Match))
+            raise InputError(
+                f'--recall takes tags with commas, after one of {modes} and "=" if you like.'
+            )
+        tags = [word for word in words if not word.startswith("!")]
+        exclude = [word[1:].strip() for word in words if word.startswith("!")]
+        return cls.model_validate({"tags": tags, "match": mode, "exclude": exclude})
+
+    def reads(self, type: str) -> bool:
+        """Whether it reads this type of memory."""
+        return not self.types or type in self.types
+
+    @model_validator(mode="after")
+    def _require_a_condition(self) -> Self:
+        if not (self.tags or self.exclude or self.types):
+            raise ValueError("give it tags, exclude or types")
+        if negated := [tag for tag in self.tags if tag.startswith("!")]:
+            raise ValueError(f'put "{negated[0][1:]}" under exclude, with no "!"')
+        return self
 
 
 class Keys(_Table):

@@ -96,6 +96,16 @@ def guarded_banks(root: Path) -> list[str]:
     return gate.strings("GUARD_BANKS") or []
 
 
+def is_guarded(root: Path, target: Target) -> bool:
+    """Return whether GUARD_BANKS names a target. The guard takes an unreadable gate for closed."""
+    if not isinstance(target, BankTarget):
+        return False
+    try:
+        return any(glob_matches(glob, target.bank) for glob in guarded_banks(root))
+    except Refused:
+        return False
+
+
 def allows_irreversible(root: Path) -> bool:
     """Return whether the gate has ALLOW_IRREVERSIBLE = True. An unreadable gate has not."""
     try:

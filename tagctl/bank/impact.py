@@ -1,17 +1,30 @@
 """What a plan will do beyond its tags: to recall, to observations, and to what filters by tag."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from itertools import chain
+from itertools import chain, starmap, zip_longest
 from operator import add
+from typing import TypeVar
 
+from tagctl.bank.forecast import Forecast, Rebuild, Shift
 from tagctl.bank.irreversible import Hazards
-from tagctl.bank.memory import Memory, Rebuild, rebuild
+from tagctl.bank.memory import Memory
+from tagctl.bank.recall_impact import (
+    Ranking,
+    RecallShift,
+    TestForecast,
+    finder,
+    forecast_tests,
+    recall_shift,
+)
 from tagctl.config import RecallFilter
+from tagctl.findings import Finding
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Key
+from tagctl.registry.model import Registry
 from tagctl.util.patterns import glob_matches
 
+Counts = TypeVar("Counts", Rebuild, Shift)
 Planned = Iterable[tuple[Document, Change | None]]
 
 
@@ -23,6 +36,10 @@ class Snapshot:
     memory: Memory | None = None
     caution: str | None = None
     hazards: Hazards = field(default_factory=Hazards)
+    rankings: Sequence[Ranking] = ()
+    hidden: frozenset[str] = frozenset()
+    """The tags that the guard leaves out of this store's recalls."""
+    warnings: Sequence[Finding] = ()
     failure: str | None = None
     """Why the impact cannot be known, if it cannot."""
 
@@ -39,34 +56,25 @@ class Dependant:
 
 
 @dataclass
-class RecallShift:
-    """The documents that one recall filter would gain and lose."""
-
-    name: str
-    tags: list[str]
-    match: str
-    before: int = 0
-    gained: list[str] = field(default_factory=list)
-    lost: list[str] = field(default_factory=list)
-
-
-@dataclass
 class Impact:
     """What a plan's changes would do besides change tags."""
 
     JSON_KEYS = (
         "observations_deleted=cost.observations_deleted facts_requeued=cost.facts_requeued "
         "llm_calls_at_least=cost.llm_calls_at_least first_tagged tag_sets_before tag_sets_after "
-        "dependants recall irreversible"
+        "dependants recall recall_tests hidden irreversible"
     )
 
-    first_tagged: int
-    tag_sets_before: int
-    tag_sets_after: int
-    rebuild: Rebuild | None
+    first_tagged: int = 0
+    tag_sets_before: int = 0
+    tag_sets_after: int = 0
+    rebuild: Rebuild | None = None
     """None for a store that derives nothing from its documents."""
-    dependants: list[Dependant]
-    recall: list[RecallShift]
+    dependants: list[Dependant] = field(default_factory=list)
+    recall: list[RecallShift] = field(default_factory=list)
+    recall_tests: TestForecast = field(default_factory=TestForecast)
+    hidden: RecallShift | None = None
+    """What every recall loses to hidden values, and gets back. None if the guard hides none."""
     irreversible: dict[str, list[str]] = field(default_factory=dict)
     """The documents whose change no revert can undo, by namespace or under "observations"."""
 
@@ -81,26 +89,40 @@ UNKNOWN_IMPACT = dict.fromkeys(key.partition("=")[0] for key in Impact.JSON_KEYS
 
 
 def assess(
+    registry: Registry,
     snapshot: Snapshot,
     documents: Iterable[Document],
     change_to: Callable[[Key], Change | None],
     filters: Mapping[str, RecallFilter],
 ) -> Impact:
-    """Work out a plan's impact in one pass. A change that is not due costs nothing."""
-    tally = _Tally(snapshot.memory, filters)
+    """Work out a plan's impact. A change that is not due costs nothing."""
+    tally = _Tally(keeps_documents=snapshot.memory is not None)
     for document in documents:
         tally.see(document, change_to(document.key))
-    memory, removed = snapshot.memory, tally.removed
     planned = [(each, change_to(each.key)) for each in snapshot.dependants]
-    removed.update(tag for _, change in planned if change for tag in change.remove)
-    return Impact(
+    tally.removed.update(tag for _, change in planned if change for tag in change.remove)
+    memory = snapshot.memory
+    forecast = Forecast(memory, tally.documents, tally.due) if memory else None
+
+    def shift_of(name: str, recall: RecallFilter) -> RecallShift:
+        finds = finder(registry, recall, snapshot.hidden)
+        return recall_shift(name, recall, finds, documents, change_to, forecast)
+
+    impact = Impact(
         first_tagged=tally.first_tagged,
         tag_sets_before=len(tally.sets_before),
         tag_sets_after=len(tally.sets_after),
-        rebuild=rebuild(memory, tally.documents, tally.due) if memory else None,
+        rebuild=forecast.rebuild() if forecast else None,
         dependants=[*_dependants(planned, tally), *_scopes(tally.scoped, tally)],
-        recall=[_in_order(shift) for shift in tally.recall],
+        recall=[shift_of(name, recall) for name, recall in filters.items()],
     )
+    if snapshot.hidden:
+        impact.hidden = shift_of("hidden", RecallFilter(exclude=sorted(snapshot.hidden)))
+    if forecast:
+        impact.recall_tests = forecast_tests(
+            registry, snapshot.rankings, snapshot.hidden, forecast, tally.documents
+        )
+    return impact
 
 
 def sum_impacts(whole: Impact | None, bank: str, part: Impact) -> Impact:
@@ -109,37 +131,45 @@ def sum_impacts(whole: Impact | None, bank: str, part: Impact) -> Impact:
     def named(ids: Iterable[str]) -> list[str]:
         return [f"{bank}: {id}" for id in ids]
 
-    empty = [RecallShift(each.name, each.tags, each.match) for each in part.recall]
-    whole = whole or Impact(0, 0, 0, Rebuild(), [], empty)
+    def add_shift(total: RecallShift | None, shift: RecallShift) -> RecallShift:
+        total = total or RecallShift(
+            shift.name, shift.tags, shift.match, shift.exclude, shift.types
+        )
+        total.before += shift.before
+        for key in ("gained", "lost", "unreached", "lingering"):
+            getattr(total, key).extend(named(getattr(shift, key)))
+        total.facts = _sum(total.facts, shift.facts)
+        total.observations = _sum(total.observations, shift.observations)
+        return total
+
+    whole = whole or Impact(rebuild=Rebuild())
     whole.first_tagged += part.first_tagged
     whole.tag_sets_before += part.tag_sets_before
     whole.tag_sets_after += part.tag_sets_after
-    if whole.rebuild and part.rebuild:
-        whole.rebuild = Rebuild(*map(add, astuple(whole.rebuild), astuple(part.rebuild)))
+    whole.rebuild = _sum(whole.rebuild, part.rebuild)
     whole.dependants += [replace(each, name=f"{bank}: {each.name}") for each in part.dependants]
-    for total, shift in zip(whole.recall, part.recall, strict=True):
-        total.before += shift.before
-        total.gained += named(shift.gained)
-        total.lost += named(shift.lost)
+    whole.recall = list(starmap(add_shift, zip_longest(whole.recall, part.recall)))
+    if part.hidden:
+        whole.hidden = add_shift(whole.hidden, part.hidden)
+    whole.recall_tests.tests += part.recall_tests.tests
+    whole.recall_tests.passing += part.recall_tests.passing
+    whole.recall_tests.fixed += part.recall_tests.fixed
+    whole.recall_tests.broken += part.recall_tests.broken
     for name, ids in part.irreversible.items():
         whole.irreversible.setdefault(name, []).extend(named(ids))
     return whole
 
 
-def recalls(recall: RecallFilter, tags: Collection[str]) -> bool:
-    """Whether a filter finds these tags. Modes that are not strict find untagged documents."""
-    if recall.match == "exact":
-        return set(tags) == set(recall.tags)
-    if not tags:
-        return not recall.match.endswith("_strict")
-    return (any if recall.match.startswith("any") else all)(tag in tags for tag in recall.tags)
+def _sum(first: Counts | None, second: Counts | None) -> Counts | None:
+    if first is None or second is None:
+        return first or second
+    return type(first)(*map(add, astuple(first), astuple(second)))
 
 
 class _Tally:
-    def __init__(self, memory: Memory | None, filters: Mapping[str, RecallFilter]) -> None:
-        self._memory = memory
-        self._filters = list(filters.values())
-        self.recall = [RecallShift(name, each.tags, each.match) for name, each in filters.items()]
+    """Goes through a store's documents once, with their changes."""
+
+    def __init__(self, keeps_documents: bool) -> None:
         self.first_tagged = 0
         self.sets_before: set[int] = set()
         self.sets_after: set[int] = set()
@@ -149,6 +179,7 @@ class _Tally:
         # Kept only beside a bank's facts, which outnumber them.
         self.documents: dict[str, Document] = {}
         self.due: dict[str, Change] = {}
+        self._keeps_documents = keeps_documents
 
     def see(self, document: Document, change: Change | None) -> None:
         before = after = frozenset(document.tags)
@@ -157,19 +188,14 @@ class _Tally:
             self.first_tagged += not before
             self.removed |= before - after
             self.renames.update(change.renames)
-            if self._memory:
+            if self._keeps_documents:
                 self.due[document.id] = change
-        if self._memory:
+        if self._keeps_documents:
             self.documents[document.id] = document
         if document.explicit_scopes:
             self.scoped.append((document, change))
         self.sets_before.add(hash(before))
         self.sets_after.add(hash(after))
-        for recall, shift in zip(self._filters, self.recall, strict=True):
-            was, will = recalls(recall, before), recalls(recall, after)
-            shift.before += was
-            if was != will:
-                (shift.gained if will else shift.lost).append(document.id)
 
     def left_behind(self, entries: Iterable[str]) -> list[str]:
         """Return the entries that name a removed tag, and the globs that a renamed one leaves."""
@@ -182,10 +208,6 @@ class _Tally:
     def _leaves(self, glob: str) -> bool:
         renames = self.renames.items()
         return any(glob_matches(glob, old) and not glob_matches(glob, new) for old, new in renames)
-
-
-def _in_order(shift: RecallShift) -> RecallShift:
-    return replace(shift, gained=sorted(shift.gained), lost=sorted(shift.lost))
 
 
 def _dependants(planned: Planned, tally: _Tally) -> Iterator[Dependant]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from tagctl.bank.labels import is_in
-from tagctl.bank.memory import keeps_scopes
+from tagctl.bank.scopes import keeps_scopes
 from tagctl.policy.change import Change
 from tagctl.policy.document import NO_PAGE, Document
 

@@ -85,7 +85,9 @@ namespaces:
     max: 1
     values:
       time-bounded: True only until a known date or event.
-      superseded: Replaced by a later memory, and kept for history.
+      superseded:
+        description: Replaced by a later memory, and kept for history.
+        hidden: true
       current: Confirmed as the present state.
 
   freshness:

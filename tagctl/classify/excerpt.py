@@ -54,8 +54,7 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
     """Return at most `limit` characters from across a text, with secrets masked. May be empty."""
     head = f"{mask_secrets(heading)[: limit // 4]}\n\n" if heading else ""
     limit -= len(head)
-    turns = _json_turns(text) or _marked_turns(text)
-    if any(role.lower() in _SPEAKERS for role, _ in turns):
+    if turns := turns_in(text):
         text = _conversation(turns, limit)
     else:
         text = _readable(text, limit)
@@ -63,6 +62,12 @@ def excerpt(text: str, limit: int, heading: str | None = None) -> str:
             text = _spread(text, limit)
     # JavaScript clients cut strings in the middle of surrogate pairs.
     return (head + text).encode(errors="replace").decode() if text else ""
+
+
+def turns_in(text: str) -> list[Turn]:
+    """Return the turns of a text that is a conversation, and otherwise none."""
+    turns = _json_turns(text) or _marked_turns(text)
+    return turns if any(role.lower() in _SPEAKERS for role, _ in turns) else []
 
 
 def _conversation(turns: list[Turn], limit: int) -> str:

@@ -60,7 +60,7 @@ def lint(
 
     command = Command(context, format, registry)
     result = lint(command.deployment(), files or (), base=base, allow_empty=allow_empty)
-    if not _print_for_ci(format, result.findings, result.registry, {}):
+    if not print_for_ci(format, result.findings, result.registry, {}):
         command.report(result, view.print_text)
     if result.findings if strict else errors_in(result.findings):
         raise typer.Exit(Exit.FINDINGS)
@@ -125,7 +125,7 @@ def audit(
 
         trend = charts(result.history, result.registry)
         sys.stdout.write(page("audit.html", audit=result, trend=trend))
-    elif not _print_for_ci(format, result.finding_log, result.registry_file, result.failures):
+    elif not print_for_ci(format, result.finding_log, result.registry_file, result.failures):
         command.report(result, view.print_text)
     for name in result.without_times:
         warn(f"--idle: {name} does not record when documents change, so its errors stay errors.")
@@ -252,10 +252,10 @@ def _parse_floor(given: str) -> tuple[str, float]:
         ) from None
 
 
-def _print_for_ci(
+def print_for_ci(
     format: str, findings: Iterable[Finding], registry_file: str, failures: Mapping[str, object]
 ) -> bool:
-    """False when the format is not one of CI's."""
+    """Print findings in one of CI's formats. Returns False if the format is another."""
     from tagctl.report.findings import tally
 
     if format == "github":

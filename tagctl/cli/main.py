@@ -16,6 +16,7 @@ from tagctl.cli import (
     label,
     mcp,
     move,
+    recall,
     repairs,
     review,
     skip,
@@ -31,6 +32,7 @@ JOBS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Start": {"demo": demo.demo, "init": taxonomy.init},
     "See what is wrong": {
         "audit": checks.audit,
+        "recall": recall.recall,
         "lint": checks.lint,
         "find": checks.find,
         "status": checks.status,

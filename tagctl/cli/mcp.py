@@ -1,6 +1,7 @@
 """The command that serves an agent: mcp."""
 
 import signal
+from typing import Annotated
 
 import typer
 
@@ -10,7 +11,13 @@ from tagctl.errors import InputError
 
 
 def mcp(
-    context: typer.Context, target: TargetArgument = None, registry: RegistryOption = None
+    context: typer.Context,
+    target: TargetArgument = None,
+    recall: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Hold every recall to this filter in tagctl.toml."),
+    ] = None,
+    registry: RegistryOption = None,
 ) -> None:
     """Serve an agent over MCP, on stdin and stdout.
 
@@ -29,7 +36,7 @@ def mcp(
             "Or: pip install 'tagctl[mcp] @ git+URL'."
         ) from None
 
-    server = Server(Command(context, Format.TEXT, registry).deployment(), target)
+    server = Server(Command(context, Format.TEXT, registry).deployment(), target, recall)
     # On a KeyboardInterrupt the SDK waits for stdin to close. The journal makes a kill safe.
     for number in signal.valid_signals():
         if signal.getsignal(number) is signal.default_int_handler:

@@ -2,11 +2,9 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
-
-from tagctl.errors import InputError
 
 if TYPE_CHECKING:
     from tagctl.config import RecallFilter
@@ -50,8 +48,8 @@ RecallOption = Annotated[
     list[str] | None,
     Option(
         "--recall",
-        metavar="[MATCH=]TAG,…",
-        help="Show which documents this recall filter gains and loses. Repeatable.",
+        metavar="[MATCH=]TAG,!TAG,…",
+        help="Show what this recall filter gains and loses. Repeatable.",
     ),
 ]
 IdleOption = Annotated[
@@ -126,18 +124,6 @@ MaxCostOption = Annotated[
 
 def recall_filters(given: list[str] | None) -> "dict[str, RecallFilter]":
     """Parse each `--recall [MATCH=]TAG,…` into a filter, keyed by the text as it was typed."""
-    from tagctl.config import Match, RecallFilter
+    from tagctl.config import RecallFilter
 
-    filters = {}
-    for text in given or ():
-        mode, equals, tag_list = text.partition("=")
-        if not equals or ":" in mode:  # An "=" after a colon is part of a tag.
-            mode, tag_list = "any", text
-        tags = [tag.strip() for tag in tag_list.split(",") if tag.strip()]
-        if not tags or mode not in get_args(Match):
-            modes = ", ".join(get_args(Match))
-            raise InputError(
-                f'--recall takes tags with commas, after one of {modes} and "=" if you like.'
-            )
-        filters[text] = RecallFilter.model_validate({"tags": tags, "match": mode})
-    return filters
+    return {text: RecallFilter.parse(text) for text in given or ()}

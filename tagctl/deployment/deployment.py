@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from tagctl.bank.contract.load import CONTRACT_PATH, load_contract
 from tagctl.bank.contract.model import Contract
-from tagctl.config import Config, NamedTarget, RecallFilter, load_config
+from tagctl.config import Config, NamedTarget, load_config
 from tagctl.credentials import NamedBank, for_bank
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import GATE_PATH
@@ -82,10 +82,6 @@ class Deployment:
         """The contract if it covers this target, and otherwise an empty one."""
         covered = isinstance(target, BankTarget) and self.contract.covers(target.bank)
         return self.contract if covered else Contract()
-
-    def recall_filters(self, given: Mapping[str, RecallFilter] | None) -> dict[str, RecallFilter]:
-        """The recall filters in tagctl.toml, with those given added."""
-        return self.config.recall | dict(given or {})
 
     def target(self, spelling: str | None) -> Target:
         """Resolve a target, a name from tagctl.toml, or with None the default target.

@@ -109,7 +109,7 @@ class _TagCounts:
         self.stamps = Stamps()
         counts: Counter[str] = Counter()
         for document in documents:
-            tags = document.all_tags
+            tags = document.tags_and_labels
             self.stamps.observe(document)
             self.documents += 1
             counts.update(set(tags))

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import os
 from collections.abc import Sequence
+from contextvars import ContextVar
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tagctl.guard.settings import Watcher
 
 _INNER_VARIABLE = "HINDSIGHT_API_OPERATION_VALIDATOR_INNER"
+_IS_REFLECTING = ContextVar("is_reflecting", default=False)
 
 
 class Guard(OperationValidatorExtension):  # type: ignore[misc]
@@ -73,23 +75,21 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
             return ValidationResult.accept_with(contents=ctx.contents)
 
     async def validate_recall(self, ctx: Any) -> Any:
-        """Let a filter find old and new spellings, unless an inner validator has set it."""
+        """Leave hidden values out, and let a filter find old and new spellings."""
         verdict = (
             await self._inner.validate_recall(ctx) if self._inner else ValidationResult.accept()
         )
-        is_set = any(
-            each is not None for each in (verdict.tags, verdict.tags_match, verdict.tag_groups)
-        )
-        if is_set or not verdict.allowed or not (ctx.tags or ctx.tag_groups):
+        if not verdict.allowed:
             return verdict
         try:
-            return await self._respelt(ctx) or verdict
+            return await self._answer_to_probe(ctx) or await self._filtered(ctx, verdict)
         except Exception as error:
             log.failed(error, "a recall in bank %r goes through as it was sent", ctx.bank_id)
             return verdict
 
     async def validate_reflect(self, ctx: Any) -> Any:
-        """A reflect's own recalls pass through `validate_recall`."""
+        """Note a reflect. Its own recalls pass through `validate_recall`."""
+        _IS_REFLECTING.set(True)
         return await self._inner.validate_reflect(ctx) if self._inner else ValidationResult.accept()
 
     def _forward_other_hooks(self) -> None:
@@ -148,24 +148,52 @@ class Guard(OperationValidatorExtension):  # type: ignore[misc]
         globs: Sequence[str] | None = await self.resolve_write_tag_scope(scope)
         return globs
 
-    async def _respelt(self, ctx: Any) -> Any:
-        """The verdict with the new filter, or None if the filter stays as it is."""
+    async def _answer_to_probe(self, ctx: Any) -> Any:
+        from tagctl.bank import probe
+
+        if ctx.tags != [probe.PROBE]:
+            return None
+        settings = self._watcher.settings if self._watcher else None
+        if settings is None or settings.registry is None:
+            return ValidationResult.reject(probe.NO_REGISTRY, probe.STATUS)
+        is_guarded = await self._bank(ctx).is_guarded(settings)
+        return ValidationResult.reject(probe.ON if is_guarded else probe.ONLY_LOGS, probe.STATUS)
+
+    async def _filtered(self, ctx: Any, verdict: Any) -> Any:
+        """Return the verdict with the new filter. One that an inner validator set only narrows."""
         from hindsight_api.engine.search.tags import TagGroupAnd
 
-        from tagctl.guard.recall import Filter, in_every_spelling
+        from tagctl.guard.recall import Filter, in_every_spelling, without_hidden
 
         settings = self._watcher.settings if self._watcher else None
         if settings is None or settings.registry is None:
-            return None
-        groups = [group.model_dump(by_alias=True) for group in ctx.tag_groups or ()]
-        asked = Filter(list(ctx.tags or ()), ctx.tags_match, groups)
-        wider = in_every_spelling(settings.registry, asked)
-        if wider == asked or not await self._bank(ctx).is_guarded(settings):
-            return None
-        parsed = TagGroupAnd.model_validate({"and": wider.groups}).filters
-        return ValidationResult.accept_with(
-            tags=wider.tags if ctx.tags else None, tags_match=wider.match, tag_groups=parsed or None
+            return verdict
+        keys = ("tags", "tags_match", "tag_groups")
+        set_by_inner = {
+            key: getattr(verdict, key) for key in keys if getattr(verdict, key) is not None
+        }
+        ctx = _with(ctx, **set_by_inner)
+        parts = TagGroupAnd.model_validate({"and": ctx.tag_groups or []}).filters
+        groups = [group.model_dump(by_alias=True) for group in parts]
+        asked = wanted = Filter(list(ctx.tags or ()), ctx.tags_match, groups)
+        if not set_by_inner:
+            wanted = in_every_spelling(settings.registry, wanted)
+        if not _is_consolidating(ctx):
+            wanted = without_hidden(settings.registry, wanted)
+        if wanted == asked or not await self._bank(ctx).is_guarded(settings):
+            return verdict
+        return _with(
+            verdict,
+            tags=wanted.tags if ctx.tags is not None else None,
+            tags_match=wanted.match,
+            tag_groups=TagGroupAnd.model_validate({"and": wanted.groups}).filters or None,
         )
+
+
+def _is_consolidating(ctx: Any) -> bool:
+    """Whether a recall is the server's search for observations to merge a new fact into."""
+    is_for_observations = ctx.fact_types == ["observation"] and not ctx.include_entities
+    return is_for_observations and ctx.request_context.internal and not _IS_REFLECTING.get()
 
 
 def _class_at(path: str) -> Any:

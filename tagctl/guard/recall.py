@@ -1,15 +1,12 @@
-"""Rewrite a recall's tag filter, so that it finds a tag under each of its spellings."""
+"""Rewrite a recall's tag filter: to find each spelling of a tag, and to leave out hidden values."""
 
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any
 
+from tagctl.bank.filters import Group, any_of
 from tagctl.reconcile.retain import respelt
 from tagctl.registry.model import Registry
-
-Group = dict[str, Any]
-"""A tag group as the API takes it: a leaf with `tags`, or one of `and`, `or` and `not`."""
 
 # An exact match needs a leaf for each combination of spellings.
 MOST_COMBINATIONS = 64
@@ -34,6 +31,26 @@ def in_every_spelling(registry: Registry, asked: Filter) -> Filter:
         return Filter(own["tags"], own["match"], groups)
     # No tags under `exact` would ask for untagged memories, and under `any` it asks for nothing.
     return Filter([], "any", [own, *groups])
+
+
+def without_hidden(registry: Registry, asked: Filter) -> Filter:
+    """Return the filter, narrowed to leave out each hidden value that it does not ask for."""
+    named = [*asked.tags, *(tag for group in asked.groups for tag in _asked_for(group))]
+    unasked = set(registry.hidden).difference(registry.read(tag).canonical for tag in named)
+    if not unasked:
+        return asked
+    spellings = (each for tag in unasked for each in registry.spellings(tag))
+    return Filter(asked.tags, asked.match, [*asked.groups, {"not": any_of(spellings)}])
+
+
+def _asked_for(group: Group, is_negated: bool = False) -> list[str]:
+    if "not" in group:
+        return _asked_for(group["not"], not is_negated)
+    if "tags" in group:
+        return [] if is_negated else group["tags"]
+    return [
+        tag for parts in group.values() for each in parts for tag in _asked_for(each, is_negated)
+    ]
 
 
 def _rewritten(registry: Registry, group: Group) -> Group:

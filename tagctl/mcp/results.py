@@ -76,6 +76,29 @@ class Found(Result):
     warnings: list[Problem]
 
 
+class Memory(_Shape):
+    """A fact or an observation."""
+
+    text: str
+    documents: list[str]
+    tags: list[str]
+
+
+class Recalled(Result):
+    """What memory holds about a query, the best first."""
+
+    results: list[Memory]
+    tags: list[str] = Field(description="The tags that were used, as they should be spelt.")
+    private: int = Field(description="How many results were left out as private.")
+
+
+class Fact(_Shape):
+    """Something that was extracted from a document."""
+
+    text: str
+    labels: list[str]
+
+
 class TagOrigin(_Shape):
     """One of a document's tags, and who set it."""
 
@@ -108,6 +131,7 @@ class Inspected(Result):
     decided: list[str] = Field(
         default=[], description="The namespaces on which a person has spoken."
     )
+    facts: list[Fact] = []
     findings: list[Problem] = []
     history: list[Event] = Field(default=[], description="Newest first.")
     text: str | None = Field(default=None, description="Null if it is private or has no text.")

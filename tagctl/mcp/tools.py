@@ -1,10 +1,11 @@
-"""The six tools. An agent reads each one's docstring as its description."""
+"""The tools. An agent reads each one's docstring as its description."""
 
 from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
+from tagctl.bank.recall_tests import filter_for
 from tagctl.deployment.deployment import Deployment
 from tagctl.engine.fanout import Selection
 from tagctl.engine.privacy.screen import Screen, open_screen
@@ -15,6 +16,7 @@ from tagctl.mcp.bounds import MOST_ITEMS
 from tagctl.mcp.results import Problem
 from tagctl.mcp.vocabulary import vocabulary_of
 from tagctl.ops.agent_ingest import agent_ingest
+from tagctl.ops.agent_recall import agent_recall
 from tagctl.ops.audit import audit
 from tagctl.ops.check import check
 from tagctl.ops.find import find
@@ -27,12 +29,17 @@ Offset = Annotated[int, Field(ge=0)]
 
 
 class Tools:
-    """The tools for one deployment and one target, neither of which a call can choose."""
+    """The tools for one deployment, target and pinned filter, none of which a call can choose."""
 
-    def __init__(self, deployment: Deployment, target: str | None) -> None:
+    def __init__(
+        self, deployment: Deployment, target: str | None, pinned: str | None = None
+    ) -> None:
         self._root, self._registry_path = deployment.root, deployment.registry_path
         self._registry = deployment.registry
         self._target = target
+        self._pinned = pinned
+        if pinned is not None:
+            filter_for(pinned, deployment.config.recall)
         if target is not None:
             deployment.resolve(target)  # Only to raise now, while the operator is looking.
 
@@ -64,6 +71,18 @@ class Tools:
         return results.Checked(
             ok=not errors_in(findings), tags=checked.tags, findings=_problems(findings)
         )
+
+    def recall(
+        self, query: str, tags: Tags = (), limit: Annotated[int, Field(ge=1, le=50)] = 10
+    ) -> results.Recalled:
+        """Search your memory, within a project or whatever else `tags` name.
+
+        A tag keeps out memories that have another value in its namespace, and lets through those
+        that have none. Hidden memories, such as superseded ones, are left out.
+        """
+        deployment, target = self._with_target()
+        found = agent_recall(deployment, target, query, tags, self._pinned, limit)
+        return results.Recalled.model_validate(found)
 
     def find_documents(
         self,
@@ -128,6 +147,7 @@ class Tools:
             skipped=seen.skip is not None,
             tags=list(map(results.TagOrigin.model_validate, seen.tags)),
             decided=seen.decided,
+            facts=[results.Fact.model_validate(each) for each in seen.facts if each.labels],
             findings=_problems(seen.findings),
             history=list(map(results.Event.model_validate, reversed(seen.history))),
             text=seen.text and seen.text[offset:],

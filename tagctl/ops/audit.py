@@ -4,27 +4,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from tagctl.bank.checks import dependant_findings, fact_findings
+from tagctl.bank.checks import strict_filter_findings
 from tagctl.bank.contract.drift import drift, governed
-from tagctl.bank.memory import Fact
 from tagctl.deployment.deployment import Deployment, output_path
+from tagctl.engine.bank_audit import BankAudit
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each, for_each_target
 from tagctl.engine.finding_log import FindingLog
 from tagctl.engine.idle import excused, is_recent, require_times
-from tagctl.engine.planning.dependants import Dependants
 from tagctl.engine.privacy.documents import PrivateDocuments
 from tagctl.engine.recorder import Recorder
-from tagctl.engine.session import open_store, require_one_name, require_some
+from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
 from tagctl.policy.vocabulary import Vocabulary, survey
-from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
+from tagctl.reconcile.editor import TagEditor
 from tagctl.reconcile.plan import open_namespaces
 from tagctl.reconcile.prior import Prior
 from tagctl.registry.model import Registry
@@ -34,7 +33,6 @@ from tagctl.state.skips import Skip, load_skips
 from tagctl.stores.interface import HasFacts, LeftOut, read_subjects
 from tagctl.targets import BANKS_PATH, PathTarget, Target
 from tagctl.util.files import display_path
-from tagctl.util.threads import in_background
 
 # Documents with the same tags are counted together, up to this many sets at a time.
 _MOST_SETS = 20_000
@@ -239,46 +237,34 @@ def _scan(deployment: Deployment, target: Target, options: _Options) -> AuditRes
             result.without_times.append(str(target))
         if options.facts:
             reader.confirm()
-        # Read beside the listing, so that they add no time.
-        reading = in_background(partial(Dependants.read, reader, result.registry, NO_REQUESTS))
-        named_rightly = in_background(partial(require_one_name, deployment, target, reader))
-        memory = reader.memory() if options.facts and isinstance(reader, HasFacts) else None
-        result.has_facts = memory is not None
-        facts_of: dict[str | None, list[Fact]] = {}
-        for fact in memory.facts if memory else ():
-            facts_of.setdefault(fact.document, []).append(fact)
-        tag_sets = {fact.tags for own in facts_of.values() for fact in own}
-        listed = PrivateDocuments(deployment, target).watch(reader.documents())
+        bank = None
+        if isinstance(reader, HasFacts):
+            bank = BankAudit(deployment, target, reader, options.facts)
+        result.has_facts = bank is not None
+        listed = PrivateDocuments(deployment, target).watch(reader.labelled_documents())
         for document in require_some(listed, target, options.allow_empty):
-            if memory:
-                tag_sets.add(frozenset(document.tags))
             result.documents += 1
-            result.untagged += document.readable and not document.all_tags
-            if skip := skips.get(document.id):
+            result.untagged += document.readable and not document.tags_and_labels
+            skip = skips.get(document.id)
+            findings = list(bank.examine(document, bool(skip))) if bank else []
+            if skip:
                 result.skipped.append(skip.model_copy(update={"id": document.id}))
-                scanner.count_tags(document.all_tags, 1)
+                scanner.count_tags(document.tags_and_labels, 1)
                 continue
             result.unreadable += not document.readable
-            findings = scanner.examine(document)
-            if memory and document.id in facts_of:
-                own = facts_of[document.id]
-                findings += fact_findings(result.registry, memory, document, own)
+            findings[:0] = scanner.examine(document)
             if findings and is_recent(document, options.idle):
                 findings = [excused(finding) for finding in findings]
             result.finding_log.extend(findings)
         scanner.count_sets()
         result.left_out_paths = _by_reason(reader.left_out())
-        named_rightly.result()
-        dependants = reading.result()
-        outdated = list(dependants.outdated(result.registry))
-        result.finding_log.extend([*outdated, *dependants.warnings])
-        result.repairable |= bool(outdated)
-        if memory:
-            result.finding_log.extend(
-                dependant_findings(result.registry, memory, dependants.found, tag_sets)
-            )
+        of_the_bank = list(bank.conclude()) if bank else []
         drifted = list(drift(contract, read_subjects(reader, governed(contract))))
-    result.finding_log.extend(drifted)
+    covered = {name: each.documents for name, each in result.coverage.items()}
+    filters = deployment.config.recall
+    hiding = strict_filter_findings(result.registry, filters, result.checked, covered)
+    result.finding_log.extend([*of_the_bank, *hiding, *drifted])
+    result.repairable |= any(each.code == "dependant-outdated-tag" for each in of_the_bank)
     result.drifted = any(each.code.endswith("-drift") for each in drifted)
     return result
 
@@ -304,7 +290,7 @@ class _Scanner:
 
     def examine(self, document: Document) -> list[Finding]:
         result, target = self._result, self._target
-        self._sets[document.all_tags] += 1
+        self._sets[document.tags_and_labels] += 1
         if len(self._sets) > _MOST_SETS:
             self.count_sets()
         file = self._file or (display_path(target.path / document.id) if target else None)
@@ -332,7 +318,7 @@ class _Scanner:
         result, draft = self._result, TagEditor(self._registry, document, self._prior)
         self._drafts_left -= 1
         result.repairable |= set(draft.tags) != set(document.tags)
-        gaps = open_namespaces(self._registry, draft.all_tags)
+        gaps = open_namespaces(self._registry, [*draft.all_tags, *document.labels])
         result.sweepable |= document.has_text and bool(gaps)
 
 

@@ -18,7 +18,14 @@ from tagctl.util.files import display_path, resolve
 _MARKER = "tagctl-guard.txt"
 _PARTS = (
     *("guard/*.py", "markup/*.py", "policy/*.py", "reconcile/*.py", "registry/*.py"),
-    *("bank/__init__.py", "bank/labels.py", "state/__init__.py", "state/skips.py"),
+    *(
+        "bank/__init__.py",
+        "bank/filters.py",
+        "bank/labels.py",
+        "bank/probe.py",
+        "state/__init__.py",
+        "state/skips.py",
+    ),
     "state/decisions.py",
     *(f"{name}.py" for name in ("__init__", "config", "errors", "findings", "gate", "targets")),
     *("credentials.py", "util/origins.py"),

@@ -97,7 +97,7 @@ def find(
 
     def search(target: Target) -> FindResult:
         with open_store(target) as reader:
-            listed = PrivateDocuments(deployment, target).watch(reader.documents())
+            listed = PrivateDocuments(deployment, target).watch(reader.labelled_documents())
             listed = require_some(listed, target, allow_empty or target in by_glob)
             documents = Spool(Document, attrgetter("id"), listed)
         part = FindResult(documents=len(documents))
@@ -110,7 +110,7 @@ def find(
             has = _spellings(registry, target, document)
             part.in_use |= has
             if _matches(has, registry, tags, exclude, any_tag):
-                part.matches.append(Match(str(target), document.id, document.all_tags))
+                part.matches.append(Match(str(target), document.id, document.tags_and_labels))
         return part
 
     result = FindResult(failures=failures)

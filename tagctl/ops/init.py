@@ -108,7 +108,7 @@ def _draft(deployment: Deployment, source: str, starter: bool) -> RegistryDraft:
             labels, remarks = reader.label_groups() if isinstance(reader, HasSettings) else [], []
         except TagctlError as error:
             labels, remarks = [], [f"The bank's entity_labels could not be read: {error}"]
-        draft = infer(reader.documents(), labels)
+        draft = infer(reader.labelled_documents(), labels)
     draft.remarks += remarks
     if not draft.namespaces and not draft.bare:
         if not draft.documents:

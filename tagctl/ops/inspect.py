@@ -1,39 +1,23 @@
 """`tagctl inspect`: one document, with who set each of its tags, when and why."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tagctl.bank.labels import is_in
 from tagctl.deployment.deployment import Deployment
+from tagctl.engine.origins import TagOrigin, origins_of
 from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.session import no_such_document, open_session
+from tagctl.errors import Forbidden
 from tagctl.findings import Finding
-from tagctl.policy.author import AGENT_RUN
-from tagctl.policy.change import Origin
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
 from tagctl.reconcile.decision import Decision
 from tagctl.reconcile.prior import Prior
-from tagctl.registry.model import Registry
-from tagctl.state.journal import WROTE, Entry, WriteState
+from tagctl.state.journal import Entry, WriteState
 from tagctl.state.skips import Skip
-
-STORE = "store"
-"""The origin of a tag that tagctl did not write."""
-
-
-@dataclass(frozen=True)
-class TagOrigin:
-    """One of a document's tags, and where it came from."""
-
-    tag: str
-    origin: str
-    """One of a plan's origins, `person`, or `store`."""
-    by: str | None = None
-    """The classifier, `front matter`, `agent`, or where a person said it."""
-    date: str | None = None
-    run: int | None = None
-    reason: str | None = None
+from tagctl.stores.interface import HasFacts, Reader
 
 
 @dataclass(frozen=True)
@@ -51,6 +35,15 @@ class Event:
 
 
 @dataclass(frozen=True)
+class FactView:
+    """One of a document's facts, with the tags that it has in the bank's labelled namespaces."""
+
+    text: str
+    type: str
+    labels: list[str]
+
+
+@dataclass(frozen=True)
 class InspectResult:
     """All that is known of one document."""
 
@@ -58,6 +51,8 @@ class InspectResult:
     id: str
     text: str | None
     tags: list[TagOrigin]
+    facts: list[FactView]
+    """What a bank has extracted from it."""
     findings: list[Finding]
     history: list[Event]
     """Oldest first."""
@@ -82,7 +77,11 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         if content is None:
             raise no_such_document(session.reader, session.target, document_id)
         planner, journal = Planner(session), session.state.journal
-        document = content.document
+        facts = _facts(session.reader, document_id)
+        labels = sorted({tag for fact in facts for tag in fact.labels})
+        document = replace(content.document, labels=tuple(labels))
+        content = replace(content, document=document)
+        tags = origins_of(planner, document)
         prior, entries = planner.prior(document), journal.of_subject(document.key)
         commands = {run.id: run.command for run in journal.runs()}
         lines = session.decisions.of(document.key)
@@ -94,10 +93,8 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
         target=str(session.target),
         id=document.id,
         text=content.text,
-        tags=[
-            _origin(registry, tag, prior, entries, commands)
-            for tag in dict.fromkeys(document.all_tags)
-        ],
+        tags=tags,
+        facts=facts,
         findings=findings,
         history=sorted(_events(entries, commands, lines), key=lambda event: event.date),
         decided=sorted(prior.decided.namespaces),
@@ -107,21 +104,17 @@ def inspect(deployment: Deployment, target: str | None, document_id: str) -> Ins
     )
 
 
-def _origin(
-    registry: Registry, tag: str, prior: Prior, entries: list[Entry], commands: dict[int, str]
-) -> TagOrigin:
-    if said := prior.decided.has.get(registry.read(tag).canonical):
-        run = next((e.run for e in reversed(entries) if said.identity in e.intent.decisions), None)
-        return TagOrigin(tag, Origin.PERSON.value, said.by, said.date or None, run, said.reason)
-    wrote = [e for e in entries if e.state in WROTE and tag in (*e.change.add, *e.change.remove)]
-    if not wrote or tag not in wrote[-1].change.add:
-        return TagOrigin(tag, STORE)
-    last = wrote[-1]
-    origin = str(last.change.why.get(tag, Origin.PERSON))
-    by = "front matter" if prior.history.is_copied(tag) else prior.written.get(tag)
-    if origin == Origin.INGEST and commands[last.run] == AGENT_RUN:
-        by = "agent"
-    return TagOrigin(tag, origin, by or None, last.at, last.run, last.change.reason)
+def _facts(reader: Reader, document_id: str) -> list[FactView]:
+    if not isinstance(reader, HasFacts):
+        return []
+    try:
+        labelled = reader.labelled()
+    except Forbidden:
+        labelled = frozenset()
+    return [
+        FactView(each.text, each.type, sorted(tag for tag in each.tags if is_in(labelled, tag)))
+        for each in reader.facts_of(document_id)
+    ]
 
 
 def _unheeded(document: Document, prior: Prior) -> Iterator[Finding]:

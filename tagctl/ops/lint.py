@@ -16,10 +16,12 @@ from tagctl.bank.contract.load import (
     misnamed_finding,
 )
 from tagctl.bank.contract.model import Contract
+from tagctl.bank.recall_tests import TESTS_PATH, read_tests
 from tagctl.config import Config
 from tagctl.deployment.deployment import Deployment
-from tagctl.errors import InputError, did_you_mean
+from tagctl.errors import InputError, Refused, did_you_mean
 from tagctl.findings import Finding, errors_in
+from tagctl.gate import guarded_banks
 from tagctl.registry.diff import Difference, differences, lint_changes
 from tagctl.registry.load import MAX_BYTES, Inspection, inspect_file, inspect_text
 from tagctl.registry.model import Registry
@@ -31,7 +33,7 @@ from tagctl.util.files import decode, display_path, plain_line_ends, resolve
 class LintResult:
     """What was checked, and the findings."""
 
-    JSON_KEYS = "registry contract configs changes findings"
+    JSON_KEYS = "registry contract configs changes findings notes"
 
     registry: str
     namespaces: int = 0
@@ -41,6 +43,8 @@ class LintResult:
     findings: list[Finding] = field(default_factory=list)
     contract: str | None = None
     """The bank contract's file, if there is one."""
+    notes: list[str] = field(default_factory=list)
+    """What is worth knowing, and fails no check."""
 
 
 def lint(
@@ -75,10 +79,24 @@ def lint(
         terms, findings = inspect_contract(contract, registry)
         result.findings += findings
     result.findings += [misnamed_finding(path, contract) for path in misnamed]
+    result.findings += read_tests(deployment.root / TESTS_PATH, deployment.config.recall)[1]
+    if registry and registry.hidden and not _names_guarded_banks(deployment.root):
+        message = (
+            f"the registry hides {', '.join(registry.hidden)}, and only the guard can do that. "
+            "Name your banks in GUARD_BANKS, in taxonomy/apply_gate.py."
+        )
+        result.notes.append(message)
     for path in configs:
         found = dict.fromkeys(_check_config(registry, terms, path, deployment.root, allow_empty))
         result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
     return result
+
+
+def _names_guarded_banks(root: Path) -> bool:
+    try:
+        return bool(guarded_banks(root))
+    except Refused:
+        return False
 
 
 def _check_targets(config: Config) -> None:

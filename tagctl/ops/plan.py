@@ -1,16 +1,18 @@
 """`tagctl plan`: restores, requests, repairs, rules, cached verdicts and the bank contract."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 from tagctl.bank.contract.drift import governed, mend, unmendable
 from tagctl.bank.contract.model import Contract
+from tagctl.config import RecallFilter
 from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import Selection, for_each_target
 from tagctl.engine.planning.dependants import Dependants
 from tagctl.engine.planning.planner import WITHHELD, Planner
-from tagctl.engine.planning.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.planning.proposal import Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.planning.summary import PlanResult, save_and_summarise
 from tagctl.engine.privacy.renames import require_private_renames
 from tagctl.engine.session import Listing, Session, open_session, require_matches_in
@@ -35,7 +37,7 @@ def plan(
     ids: Sequence[str] = (),
     tags: Sequence[str] = (),
     redo: bool = False,
-    recall: Filters | None = None,
+    recall: Mapping[str, RecallFilter] | None = None,
     out: Path | str | None = None,
     allow_empty: bool = False,
 ) -> PlanResult:
@@ -56,7 +58,7 @@ def plan(
     registry, path = deployment.registry, plan_path(deployment, out)
     requests = parse_requests(registry, rename, remove)
     selection = Selection.of(deployment, deployment.target_or_glob(target))
-    filters = deployment.recall_filters(recall)
+    filters = RecallSettings(deployment, recall)
     usage, selector = _RequestUsage(registry, requests), Selector(tuple(ids), tuple(tags))
     if selection.is_glob:
         require_matches_in(selection.banks, registry, selector)

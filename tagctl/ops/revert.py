@@ -1,13 +1,15 @@
 """`tagctl revert`: a plan that undoes one run. Applying it goes through the gate like any other."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tagctl.config import RecallFilter
 from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
 from tagctl.engine.planning.planner import Planner
-from tagctl.engine.planning.proposal import Filters, Proposal, empty_proposal, plan_path, propose
+from tagctl.engine.planning.proposal import Proposal, empty_proposal, plan_path, propose
 from tagctl.engine.planning.summary import PlanResult, save_and_summarise
 from tagctl.engine.session import Listing, Session, open_session
 from tagctl.engine.write.pages import replaced_page
@@ -32,7 +34,7 @@ def revert(
     *,
     run: int | None = None,
     out: Path | str | None = None,
-    recall: Filters | None = None,
+    recall: Mapping[str, RecallFilter] | None = None,
 ) -> PlanResult:
     """Plan the undoing of one run's writes, less whatever people have changed since.
 
@@ -43,7 +45,7 @@ def revert(
         out: Where to save the plan. By default, the target's state folder.
         recall: Recall filters, by name, to add to tagctl.toml's in the impact.
     """
-    path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
+    path, filters = plan_path(deployment, out), RecallSettings(deployment, recall)
     resolved = deployment.target_or_glob(target)
     if is_glob(resolved):
         proposal = _undo_set(deployment, resolved, run, filters)
@@ -69,7 +71,7 @@ class _Sets(Summed):
 
 
 def _undo_set(
-    deployment: Deployment, glob: BankTarget, wanted: int | None, filters: Filters
+    deployment: Deployment, glob: BankTarget, wanted: int | None, filters: RecallSettings
 ) -> Proposal:
     """Undo one command in each bank that had a part in it, which may not be its last run."""
     banks = [bank for bank in deployment.banks(glob) if deployment.state_path(bank).exists()]
@@ -102,7 +104,7 @@ def _runs_to_undo(session: Session) -> list[Run]:
     return [run for run in session.state.journal.runs() if run.written or run.decided]
 
 
-def _undo(session: Session, run: int, filters: Filters) -> Proposal:
+def _undo(session: Session, run: int, filters: RecallSettings) -> Proposal:
     listing, changes, notes = Listing(session.documents()), Changes(), []
     for part in batched(_net_writes(session.state.journal, run), ROWS_AT_ONCE):
         apart = {key for key, _ in part if not change_type(key[0]).is_to_document}

@@ -1,5 +1,6 @@
 """`tagctl show`: a plan grouped by change, with what a reviewer should know before approving."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -7,12 +8,13 @@ from pathlib import Path
 
 from tagctl.bank.impact import Snapshot
 from tagctl.classify.excerpt import excerpt
+from tagctl.config import RecallFilter
 from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.recall import RecallSettings
 from tagctl.deployment.trust import open_plan
 from tagctl.engine.fanout import READ_THREADS, Selection, for_each_target
 from tagctl.engine.planning.planner import Planner
 from tagctl.engine.planning.proposal import (
-    Filters,
     Proposal,
     empty_proposal,
     impact_of,
@@ -38,7 +40,9 @@ class Preview:
     remark: str | None = None
 
 
-def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = None) -> PlanResult:
+def show(
+    deployment: Deployment, plan: Path | str, *, recall: Mapping[str, RecallFilter] | None = None
+) -> PlanResult:
     """Summarise a saved plan. Its impact is worked out afresh, since the store may have changed.
 
     Args:
@@ -47,7 +51,7 @@ def show(deployment: Deployment, plan: Path | str, *, recall: Filters | None = N
         recall: Recall filters, by name, to add to tagctl.toml's in the impact.
     """
     loaded, target = open_plan(deployment, plan)
-    filters = deployment.recall_filters(recall)
+    filters = RecallSettings(deployment, recall)
     proposal = for_each_target(
         Selection(target, deployment.banks_of_plan(loaded, target)),
         lambda one: _assessed(deployment, one, loaded.part(one), filters),
@@ -96,12 +100,14 @@ def _preview(session: Session, texts: TextSource, change: Change) -> Preview:
     return Preview(excerpt(judged.text, EXCERPT_CHARS, document.heading), remark)
 
 
-def _assessed(deployment: Deployment, target: Target, plan: Plan, filters: Filters) -> Proposal:
+def _assessed(
+    deployment: Deployment, target: Target, plan: Plan, filters: RecallSettings
+) -> Proposal:
     changes = plan.changes
     with open_store(target) as reader:
         try:
             listing = Listing(PrivateDocuments(deployment, target).watch(reader.documents()))
-            snapshot = take_snapshot(reader, bool(changes))
+            snapshot = take_snapshot(reader, target, filters, bool(changes))
         except TagctlError as error:
             listing, snapshot = Listing(()), Snapshot(failure=str(error))
     return Proposal(

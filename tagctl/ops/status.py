@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.deployment.deployment import Deployment
-from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target
-from tagctl.engine.session import require_known
+from tagctl.engine.fanout import Figures, Selection, Summed, for_each_target, of_bank
+from tagctl.engine.recall import guard_warnings
+from tagctl.engine.session import open_store, require_known
+from tagctl.findings import Finding
+from tagctl.gate import is_guarded
 from tagctl.state.cursor import Cursor, load_cursor
 from tagctl.state.folder import StateFolder
 from tagctl.state.journal import Run
@@ -31,6 +34,9 @@ class StatusResult(Summed):
     runs: list[Run] = field(default_factory=list)
     unconfirmed: int = 0
     """Writes that were sent and not read back. The next run settles them."""
+    guarded: bool | None = None
+    """Whether the guard is on. None unless the gate names the bank for it."""
+    warnings: list[Finding] = field(default_factory=list)
 
     def merge(self, bank: str, part: "StatusResult") -> Figures:
         """Add one bank's result to this sum, and return the figures to list for it."""
@@ -39,6 +45,9 @@ class StatusResult(Summed):
         self.errors += [replace(e, document=f"{bank}: {e.document}") for e in part.errors]
         self.skips += [each.model_copy(update={"id": f"{bank}: {each.id}"}) for each in part.skips]
         self.runs += part.runs
+        self.warnings += of_bank(bank, part.warnings)
+        if part.guarded is not None:
+            self.guarded = part.guarded and self.guarded is not False
         return {
             "runs": len(part.runs),
             "written": sum(run.written for run in part.runs),
@@ -86,9 +95,14 @@ def _status(deployment: Deployment, target: Target) -> StatusResult:
     for run in runs:
         run.outcome = run.outcome or ("running" if running and run is runs[-1] else "killed")
     cursor = load_cursor(folder.cursor_path)
-    return StatusResult(
+    result = StatusResult(
         str(target), folder.path, running, cursor, errors, [*skips.values()], runs, unconfirmed
     )
+    if is_guarded(deployment.root, target):
+        with open_store(target) as reader:
+            result.warnings = guard_warnings(deployment.root, reader, target)
+        result.guarded = not result.warnings
+    return result
 
 
 def _as_one(set_id: int, runs: list[Run]) -> Run:

@@ -1,18 +1,20 @@
 """`tagctl sweep`: classify what is missing, then plan it or write it batch by batch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tagctl.config import ClassifierSettings, Limits
+from tagctl.config import ClassifierSettings, Limits, RecallFilter
 from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import READ_THREADS, Allowance, Selection, for_each_target
 from tagctl.engine.planning.dependants import Dependants
 from tagctl.engine.planning.planner import Planner
-from tagctl.engine.planning.proposal import Filters, empty_proposal, plan_path
+from tagctl.engine.planning.proposal import empty_proposal, plan_path
 from tagctl.engine.planning.summary import save_and_summarise
 from tagctl.engine.privacy.typos import GlobCheck, check_globs
 from tagctl.engine.progress import SILENT, Progress
+from tagctl.engine.recall import guard_warnings
 from tagctl.engine.session import Listing, open_session, require_matches_in
 from tagctl.engine.sweep.classifiers import open_chat_model
 from tagctl.engine.sweep.dispatcher import ModelShare
@@ -48,7 +50,7 @@ def sweep(
     apply: bool = False,
     limits: Limits | None = None,
     redo: bool = False,
-    recall: Filters | None = None,
+    recall: Mapping[str, RecallFilter] | None = None,
     out: Path | str | None = None,
     allow_empty: bool = False,
     progress: Progress = SILENT,
@@ -86,7 +88,7 @@ def sweep(
     settings = settings or deployment.config.classifier.overridden({})
     chosen = choose_namespaces(deployment.registry, namespaces)
     focus = Focus(chosen, Selector(tuple(ids), tuple(tags)), sample, recheck, changed)
-    path, filters = plan_path(deployment, out), deployment.recall_filters(recall)
+    path, filters = plan_path(deployment, out), RecallSettings(deployment, recall)
 
     with open_chat_model(settings) as model:
         selection = Selection.of(deployment, resolved)
@@ -111,6 +113,7 @@ def sweep(
                 if not selection.is_glob:
                     focus.selector.require_matches(session.registry, listing)
                     warnings = check_globs(planner, listing, progress)
+                warnings += guard_warnings(deployment.root, session.reader, one)
                 carried = []
                 if not (recheck or focus.selector or sample):
                     contract = deployment.contract_for(one)

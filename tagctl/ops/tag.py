@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tagctl.deployment.deployment import Deployment
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import Selection
 from tagctl.engine.planning.planner import Planner
 from tagctl.engine.planning.proposal import plan_path, propose
@@ -81,7 +82,7 @@ def tag(
         warnings += [w for each in documents for w in _unseen(each, changes)]
         if path or permit is None:
             listing = Listing(session.documents())
-            proposal = propose(planner, listing, changes, deployment.recall_filters(None))
+            proposal = propose(planner, listing, changes, RecallSettings(deployment))
             proposal.warnings += warnings
             planned = save_and_summarise(deployment, resolved, proposal, path)
             if permit is None:

@@ -82,6 +82,8 @@ class Document:
     """The program that reads its tags."""
     body_tags: tuple[str, ...] = ()
     """The tags that its program finds in its text. They count, and are never edited."""
+    labels: tuple[str, ...] = ()
+    """The tags that its facts have in a bank's labelled namespaces. They leave no gap there."""
     as_written: str | None = field(default=None, compare=False)
     """How its file has its tags, in a form that only its store reads, for a revert to put back."""
 
@@ -91,6 +93,13 @@ class Document:
         if not self.body_tags:
             return self.tags
         return (*self.tags, *(tag for tag in self.body_tags if tag not in self.tags))
+
+    @property
+    def tags_and_labels(self) -> tuple[str, ...]:
+        """All of its tags, and then those that only its facts have."""
+        return (
+            tuple(dict.fromkeys([*self.all_tags, *self.labels])) if self.labels else self.all_tags
+        )
 
     @property
     def text_key(self) -> str:

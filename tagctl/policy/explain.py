@@ -26,7 +26,11 @@ def findings_for(registry: Registry, document: Document, file: str | None = None
     if not document.readable:
         return [unreadable(document, file)]
     findings = []
-    for code, message, tag, namespace in _explained_violations(registry, document.all_tags):
+    violations = _explained_violations(registry, document.all_tags)
+    if document.labels:  # What its facts' labels make up for is not missing.
+        left = _explained_violations(registry, document.tags_and_labels)
+        violations = [each for each in violations if each in left or each[0] == TOO_MANY_VALUES]
+    for code, message, tag, namespace in violations:
         if tag in document.body_tags:
             message = f"in its text, {message}"
         findings.append(

@@ -62,7 +62,7 @@ def spellings(registry: Registry, tags: Iterable[str]) -> set[str]:
 
 def spellings_on(registry: Registry, document: Document) -> set[str]:
     """The `spellings` of all of a document's tags, also as its program has them."""
-    tags = spellings(registry, document.all_tags)
+    tags = spellings(registry, document.tags_and_labels)
     return tags.union(*map(document.program.spellings, tags))
 
 

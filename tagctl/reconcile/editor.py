@@ -306,7 +306,10 @@ class TagEditor:
         placeholders = self._prior.placeholders(self._registry.classifiable)
         filled = {self._registry.read(tag).namespace for tag in self.tags}
         closed = set(self._prior.decided.namespaces)
-        in_body = (self._registry.read(tag).namespace for tag in self._document.body_tags)
+        in_body = (
+            self._registry.read(tag).namespace
+            for tag in (*self._document.body_tags, *self._document.labels)
+        )
         closed.update(namespace.name for namespace in in_body if namespace)
         for namespace in (ns for ns in self._registry.classifiable if ns.name not in closed):
             present = self._tags_in(namespace) if namespace in filled else []

@@ -46,7 +46,7 @@ def questions_for(
     """The open namespaces that have no verdict yet. An erased tag whose text changed opens them."""
     unasked = [ns for ns in registry.classifiable if ns.name not in prior.verdicts]
     editor = TagEditor(registry, document, prior)
-    tags = set(editor.all_tags) - prior.placeholders(unasked)
+    tags = set(editor.all_tags).difference(prior.placeholders(unasked)).union(document.labels)
     find_gaps = empty_namespaces if editor.losses.outdated else open_namespaces
     gaps = find_gaps(registry, tags, chosen, prior.decided)
     return [namespace for namespace in gaps if namespace in unasked]
@@ -58,9 +58,10 @@ def is_undecided(
     """Whether a gap that a sweep looks for would still be there once the plan is applied."""
     editor = TagEditor(registry, document, prior)
     editor.take_verdicts()
+    tags = [*editor.all_tags, *document.labels]
     return any(
         namespace.spec.required or prior.verdicts.get(namespace.name) != Abstained()
-        for namespace in open_namespaces(registry, editor.all_tags, chosen, prior.decided)
+        for namespace in open_namespaces(registry, tags, chosen, prior.decided)
     )
 
 

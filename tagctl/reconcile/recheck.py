@@ -31,7 +31,8 @@ def open_to_doubt(
 ) -> list[str]:
     """Those of a document's tags in a namespace that a classifier may overrule."""
     readings = [each for each in map(registry.read, document.tags) if each.namespace is namespace]
-    if not readings or namespace.name in prior.decided.namespaces:
+    is_labelled = any(registry.read(tag).namespace is namespace for tag in document.labels)
+    if not readings or is_labelled or namespace.name in prior.decided.namespaces:
         return []
     rules = registry.spec.rules
     by_rule = {

@@ -190,6 +190,16 @@ class Registry:
             g for each in constraints for g in (each.if_, *each.requires, *each.excludes)
         )
 
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The tags whose memories the guard leaves out of recalls."""
+        return [
+            namespace.tag(value)
+            for namespace in self.namespaces.values()
+            for value, spec in namespace.spec.values.items()
+            if spec.hidden
+        ]
+
     def keeps(self, namespace: Namespace | None) -> bool:
         """Whether the guard carries a namespace's stored tags through a retain.
 

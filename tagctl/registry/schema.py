@@ -53,6 +53,9 @@ class ValueSpec(Named):
     """One allowed value of a namespace."""
 
     reserved: bool = Field(False, description="Only a person may give it: no model and no rule.")
+    hidden: bool = Field(
+        False, description="The guard leaves it out of recalls that do not name it."
+    )
 
 
 def _expand_values(given: Any) -> Any:

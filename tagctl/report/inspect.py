@@ -1,12 +1,15 @@
 """The result of `inspect`, as text and JSON."""
 
-from tagctl.ops.inspect import STORE, Event, InspectResult, TagOrigin
+from tagctl.classify.excerpt import turns_in
+from tagctl.engine.origins import STORE, TagOrigin
+from tagctl.ops.inspect import Event, InspectResult
 from tagctl.report import findings
-from tagctl.report.terminal import Part, Terminal
+from tagctl.report.terminal import Part, Terminal, shortened
 
 _MOST_CHARS = 2_000
 _MOST_LINES = 30
 _MOST_EVENTS = 15
+_MOST_FACTS = 15
 
 
 def print_text(out: Terminal, result: InspectResult) -> None:
@@ -24,6 +27,7 @@ def print_text(out: Terminal, result: InspectResult) -> None:
     out.columns([_tag_row(each) for each in result.tags])
     if result.decided:
         out.paragraph((f"A person has decided its {', '.join(result.decided)}.", "dim"), indent=2)
+    _print_facts(out, result)
     if result.findings:
         out.heading("Findings")
         findings.print_each(out, result.findings)
@@ -34,11 +38,23 @@ def print_text(out: Terminal, result: InspectResult) -> None:
         out.columns([_event_row(each) for each in result.history[-_MOST_EVENTS:]])
 
 
+def _print_facts(out: Terminal, result: InspectResult) -> None:
+    if result.facts:
+        out.heading("Facts")
+    for fact in result.facts[:_MOST_FACTS]:
+        text = shortened(" ".join(fact.text.split()), 2 * out.width)
+        out.paragraph("- ", text, *((f"  {tag}", "cyan") for tag in fact.labels), indent=2)
+    if (more := len(result.facts) - _MOST_FACTS) > 0:
+        out.line((f"  and {more:,} more; --format json lists them all", "dim"))
+
+
 def _print_start(out: Terminal, text: str | None) -> None:
     if not text:
         out.heading("It has no text.")
         return
-    out.heading("Text")
+    turns = turns_in(text)
+    out.heading("Conversation" if turns else "Text")
+    text = "\n".join(f"{role}: {words}" for role, words in turns) or text
     start = "".join(text[:_MOST_CHARS].splitlines(keepends=True)[:_MOST_LINES])
     for line in start.splitlines():
         out.paragraph(line.expandtabs(4), indent=2 if line else 0)

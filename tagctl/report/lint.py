@@ -16,6 +16,8 @@ def print_text(out: Terminal, result: LintResult) -> None:
         )
         out.line()
     findings.print_listed(out, result.findings)
+    for note in result.notes:
+        out.paragraph(("note: ", "bold yellow"), note)
     if result.findings:
         out.line((findings.tally(result.findings), "bold"))
         return

@@ -1,6 +1,7 @@
 """A plan's summary and its impact, as text and JSON."""
 
 from tagctl.bank.impact import Impact
+from tagctl.bank.recall_impact import RecallShift
 from tagctl.engine.planning.summary import Group, PlanResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Part, Terminal, examples, plural, shortened
@@ -121,9 +122,10 @@ _MOST_DEPENDANTS = 20
 
 
 def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> None:
-    """Print what the changes cost, and which filters and recalls they move."""
+    """Print what the changes do to recall, what they cost, and which filters they move."""
     if impact is None:
         return
+    _print_recall(out, impact)
     out.heading("Impact")
     rows = []
     if rebuild := impact.rebuild:
@@ -140,11 +142,39 @@ def print_impact(out: Terminal, impact: Impact | None, removals: int = 0) -> Non
         rows.append((removals, "left with nothing in place of a removed tag"))
     out.columns([((f"{count:,}", "bold"), label) for count, label in rows], right=(0,))
     _print_dependants(out, impact)
+
+
+def _print_recall(out: Terminal, impact: Impact) -> None:
+    tests = impact.recall_tests
+    if tests.tests:
+        out.heading(f"Recall tests, a forecast: {tests.passing:,} of {tests.tests:,} pass now")
+        for verb, style, queries in (
+            ("fixes", "green", tests.fixed),
+            ("breaks", "red", tests.broken),
+        ):
+            _print_count(out, f"{verb} {len(queries):,}", style, queries)
     for shift in impact.recall:
         out.heading(f"Recall {shift.name} ({shift.match}), now {plural(shift.before)}")
-        for verb, style, ids in (("gains", "green", shift.gained), ("loses", "red", shift.lost)):
-            sample = f"  {examples(ids, out.width - 18)}" if ids else ""
-            out.line((f"  {verb} {len(ids):,}", style if ids else "dim"), (sample, "dim"))
+        _print_shift(out, shift, "gains", "loses")
+    if impact.hidden and (impact.hidden.gained or impact.hidden.lost):
+        out.heading("Hidden values, in every recall")
+        _print_shift(out, impact.hidden, "shows again", "hides")
+
+
+def _print_shift(out: Terminal, shift: RecallShift, gains: str, loses: str) -> None:
+    for verb, style, key in ((gains, "green", "gained"), (loses, "red", "lost")):
+        ids, words = getattr(shift, key), ""
+        if shift.facts and shift.observations:
+            facts = plural(getattr(shift.facts, key), "fact")
+            words = f" ({facts}, {plural(getattr(shift.observations, key), 'observation')})"
+        _print_count(out, f"{verb} {len(ids):,}{words}", style, ids)
+    for note in shift.notes:
+        out.paragraph((note, "yellow"), indent=2)
+
+
+def _print_count(out: Terminal, words: str, style: str, names: list[str]) -> None:
+    sample = f"  {examples(names, out.width - len(words) - 6)}" if names else ""
+    out.line((f"  {words}", style if names else "dim"), (sample, "dim"))
 
 
 def _print_dependants(out: Terminal, impact: Impact) -> None:

@@ -20,6 +20,9 @@ def print_text(out: Terminal, result: StatusResult) -> None:
         out.line("State: ", out.path(result.state), ", in use by a run" if result.running else "")
     else:
         out.line("No sweep or apply has run on this target.")
+    if result.guarded:
+        out.line(("The guard is on.", "green"))
+    findings.print_grouped(out, result.warnings)
     columns = ["runs", "written", "skips", "errors", "unconfirmed", "unfinished"]
     banks.print_table(out, result, columns)
     if cursor := result.cursor:

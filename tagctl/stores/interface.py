@@ -5,14 +5,15 @@ Failures are InputError when lasting, and Incomplete when not.
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, final
 
+from tagctl.bank.filters import Group
 from tagctl.bank.irreversible import Hazards
 from tagctl.bank.labels import LabelGroup
-from tagctl.bank.memory import Memory
+from tagctl.bank.memory import Memory, Recalled
 from tagctl.errors import InputError, did_you_mean
 from tagctl.gate import Permit
 from tagctl.policy.change import change_type
@@ -141,6 +142,10 @@ class Reader(ABC):
         """What to know before writing to the store, if anything."""
         return None
 
+    def labelled_documents(self) -> Iterator[Document]:
+        """Like `documents`, each with the labels of its facts. Later reads have them too."""
+        return self.documents()
+
     def hazards(self) -> Hazards:
         """Return what would make a write irreversible, as of now."""
         return Hazards()
@@ -174,12 +179,36 @@ class HasQueue(ABC):
         """How many facts await the store's own model."""
 
 
-class HasFacts(ABC):
+class HasFacts(Reader):
     """A reader of a store that derives facts from documents, which a change of tags disturbs."""
 
     @abstractmethod
     def memory(self) -> Memory:
-        """What the store has derived."""
+        """Return what the store has derived. It is read once."""
+
+    @abstractmethod
+    def facts_of(self, document_id: str) -> list[Recalled]:
+        """Return one document's facts."""
+
+    @abstractmethod
+    def labelled(self) -> frozenset[str]:
+        """Return the namespaces in which the store gives each fact its own labels."""
+
+    @abstractmethod
+    def tags_on_memories(self) -> frozenset[str]:
+        """Return every tag that is on a fact or an observation."""
+
+    @abstractmethod
+    def observation_scopes(self) -> list[frozenset[str]]:
+        """Return the tag sets that observations have."""
+
+    @abstractmethod
+    def recall(self, query: str, groups: Sequence[Group], types: Sequence[str]) -> list[Recalled]:
+        """Return what a query finds among the memories that pass the groups, the best first."""
+
+    @abstractmethod
+    def ask_guard(self) -> str | None:
+        """Return what the guard says of this bank, or None if the server has no guard."""
 
     @abstractmethod
     def predicts_impact(self) -> bool:

@@ -165,7 +165,8 @@ def test_audit_finds_facts_that_parted_from_their_document(project, fake, fake_b
     fake.banks[fake_bank.name].memories = [
         {"id": id, "document_id": id, "tags": t} for id, t in tags.items()
     ]
-    project.run("audit", fake_bank.target, expect=0)
+    (plain,) = project.json("audit", fake_bank.target, expect=1)["findings"]
+    assert plain["code"] == "fact-violation"
     findings = project.json("audit", fake_bank.target, "--facts", expect=1)["findings"]
     assert [(f["document"], f["code"], f["tag"]) for f in findings] == [
         ("a", "fact-drift", "scope:session"),
@@ -180,8 +181,7 @@ def test_audit_finds_a_label_that_a_real_server_left_on_facts(project, live_bank
         entity_labels=[{"key": "domain", "tag": True, "values": [{"value": "wild"}]}]
     )
     live_bank.retag("a", "scope:global")
-    project.run("audit", live_bank.target, expect=0)
-    findings = project.json("audit", live_bank.target, "--facts", expect=1)["findings"]
+    findings = project.json("audit", live_bank.target, expect=1)["findings"]
     assert [(f["document"], f["tag"]) for f in findings] == [("a", "domain:wild")]
 
 

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.live
 
 OWNERS = """\
   user: {values: [alice, bob]}
+  lifecycle: {set_by: model, values: {superseded: {hidden: true, aliases: [old]}, now: Now.}}
   visibility: {set_by: model, max: 1, values: {public: For all., private: For one.}}
 bare:"""
 REGISTRY = SAMPLE_TEXT.replace("bare:", OWNERS) + '  - {when: {id: "page*"}, copy_tags: "*"}\n'
@@ -519,3 +520,51 @@ def test_a_decision_holds_through_a_replacement_and_an_append(rig, bank, queued)
     assert bank.tags()["s"] == {"scope:global", "source:chat"}
     retain(bank, row("s", "scope:session", text="Anew."), queued=queued)
     assert bank.tags()["s"] == {"scope:global", "source:chat"}
+
+
+def test_a_hidden_value_is_left_out_unless_it_is_asked_for(rig, new_bank):
+    bank, unguarded = new_bank(), new_bank("other")
+    for each in (bank, unguarded):
+        retain(each, row("old", "user:alice"), row("new", "user:alice"), row("bob", "user:bob"))
+        each.retag("old", "user:alice", "lifecycle:old")
+    others = {"not": {"tags": ["lifecycle:now"]}}
+
+    assert found(bank) == {"new", "bob"}
+    assert found(bank, tags=["user:alice"], tags_match="all_strict") == {"new"}
+    assert found(bank, tag_groups=[others]) == {"new", "bob"}
+    assert found(bank, tags=["lifecycle:superseded"], tags_match="any_strict") == {"old"}
+    assert found(unguarded) == {"old", "new", "bob"}
+    (hidden,) = rig.project.json("recall", bank.target, "note")["hidden"]
+    assert (hidden["documents"], hidden["cause"]) == (["old"], "hidden")
+
+
+def test_a_hidden_value_narrows_an_inner_validators_filter(new_bank):
+    bank = new_bank("guarded-owned")
+    retain(bank, row("old"), row("new"), row("other"))
+    bank.retag("old", "scope:repo", "lifecycle:superseded")
+    bank.retag("new", "scope:repo")
+    assert found(bank, tags=["lifecycle:superseded"]) == {"new"}
+
+
+def test_a_reflect_gets_no_hidden_memory_and_consolidation_does(rig, new_bank):
+    bank = new_bank("guarded-watched", enable_observations=True, enable_auto_consolidation=False)
+    retain(bank, row("old", "lifecycle:superseded"))
+    bank.consolidate()
+    retain(bank, row("older", "lifecycle:superseded"), row("new"))
+    seen = rig.hold.with_name("recalled")
+    seen.write_text("")
+    bank.consolidate()
+    assert "about old" in seen.read_text()
+
+    seen.write_text("")
+    bank.call("POST", "/reflect", {"query": "note"})
+    assert "about new" in seen.read_text()
+    assert "about old" not in seen.read_text()
+
+
+def test_status_says_whether_the_guard_is_on(rig, new_bank, project):
+    bank, unguarded = new_bank(), new_bank("other")
+    assert rig.project.json("status", bank.target)["guarded"] is True
+    project.open_gate('GUARD_BANKS = ["other-*"]')
+    (warning,) = project.json("status", unguarded.target)["warnings"]
+    assert "another gate" in warning["message"]

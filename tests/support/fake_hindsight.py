@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
 
+from tagctl.bank.filters import matches
 from tests.support.loopback import Loopback, Reply
 
 BANKS = "/v1/default/banks"
@@ -26,6 +27,10 @@ DEFAULTS = dict.fromkeys(
 
 def now():
     return datetime.now(UTC).isoformat()
+
+
+def _words(text):
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _page(rows):
@@ -110,7 +115,9 @@ class FakeHindsight(Loopback):
         bank.config = {key: value for key, value in merged.items() if value is not None}
         return self._get_config(bank, request, None)
 
-    def _post_memories(self, bank, request, _):
+    def _post_memories(self, bank, request, item):
+        if item == "recall":
+            return self._recall(bank, request.body)
         operation = request.body.get("operation_id")
         reply = Reply({"success": True, "operation_id": operation})
         if any(row["id"] == operation for row in bank.operations):
@@ -171,10 +178,33 @@ class FakeHindsight(Loopback):
         rows = [row for row in bank.memories if not (pending and row.get("consolidated_at"))]
         if owner := request.query.get("document_id"):
             rows = [row for row in rows if row.get("document_id") == owner]
-        return _page([r for r in rows if request.query.get("type") in (None, r.get("fact_type"))])
+        for asked, key in (("type", "fact_type"), ("document_id", "document_id")):
+            if asked in request.query:
+                rows = [row for row in rows if row.get(key) == request.query[asked]]
+        offset, limit = int(request.query.get("offset", 0)), int(request.query.get("limit", 100))
+        return Reply({"items": rows[offset : offset + limit], "total": len(rows)})
+
+    def _recall(self, bank, body):
+        """Each document is one fact, as in chunks mode, and shared words rank them."""
+        own = [{"tags": body["tags"], "match": body["tags_match"]}] if "tags" in body else []
+        group, words = {"and": own + body.get("tag_groups", [])}, _words(body["query"])
+        rows = [row for row in bank.documents.values() if matches(group, row["tags"])]
+        rows.sort(key=lambda row: -len(words & _words(row["original_text"])))
+        results = [
+            {"id": r["id"], "text": r["original_text"], "tags": r["tags"], "document_id": r["id"]}
+            for r in rows
+        ]
+        return Reply({"results": results})
+
+    def _get_observations(self, bank, request, _):
+        scopes = {
+            frozenset(r["tags"]) for r in bank.memories if r.get("fact_type") == "observation"
+        }
+        return Reply({"scopes": [{"tags": sorted(each)} for each in scopes], "total": len(scopes)})
 
     def _get_tags(self, bank, request, _):
         counts = Counter(tag for row in bank.memories for tag in row.get("tags", ()))
+        counts.update(tag for row in bank.documents.values() for tag in row["tags"])
         return _page([{"tag": tag, "count": count} for tag, count in counts.items()])
 
     def _post_consolidate(self, bank, request, _):

@@ -1,17 +1,18 @@
 """Hindsight's tag filters, as a test works out what they find."""
 
-from tagctl.bank.impact import recalls
-from tagctl.config import RecallFilter
+from tagctl.bank.filters import matches
 
 
 def passes(group, tags, spell=lambda tag: tag):
+    return matches(_spelt(group, spell), list(map(spell, tags)))
+
+
+def _spelt(group, spell):
     if "not" in group:
-        return not passes(group["not"], tags, spell)
+        return {"not": _spelt(group["not"], spell)}
     if "tags" in group:
-        asked = RecallFilter(tags=list(map(spell, group["tags"])), match=group["match"])
-        return recalls(asked, list(map(spell, tags)))
-    ((joint, parts),) = group.items()
-    return (all if joint == "and" else any)(passes(each, tags, spell) for each in parts)
+        return group | {"tags": list(map(spell, group["tags"]))}
+    return {joint: [_spelt(each, spell) for each in parts] for joint, parts in group.items()}
 
 
 def whole(filter):

@@ -36,6 +36,7 @@ class RealHindsight:
     token: str = TOKEN
     log: Path | None = None
     embeddings: Loopback | None = None
+    database: str | None = None
 
 
 class HashedEmbeddings(Loopback):
@@ -135,11 +136,11 @@ def _answers(url):
 
 
 @contextmanager
-def real_hindsight(version, more_env=()):
+def real_hindsight(version, more_env=(), embeddings=None):
     venv = install(version)
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        embeddings = stack.enter_context(HashedEmbeddings())
+        embeddings = stack.enter_context(embeddings or HashedEmbeddings())
         settings = {
             "DATABASE_URL": stack.enter_context(postgres(venv, home)),
             "LLM_PROVIDER": "mock",
@@ -162,4 +163,6 @@ def real_hindsight(version, more_env=()):
         command = [venv / "bin/hindsight-api", "--host", "127.0.0.1", "--port", str(port)]
         log = Path(home) / "server.log"
         stack.enter_context(running(command, f"{url}/health", env, log))
-        yield RealHindsight(url, version, log=log, embeddings=embeddings)
+        yield RealHindsight(
+            url, version, log=log, embeddings=embeddings, database=settings["DATABASE_URL"]
+        )

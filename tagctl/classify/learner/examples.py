@@ -66,9 +66,9 @@ def example_from(
     edited = TagEditor(registry, reviewed, Prior(now=prior.now)).all_tags
     tags = {registry.read(tag).canonical for tag in edited}
     placeholders = prior.placeholders(registry.classifiable)
-    filled = {registry.read(tag).namespace for tag in tags}
+    filled = {registry.read(tag).namespace for tag in (*tags, *document.labels)}
     refused = {registry.read(tag).namespace for tag in decided.lacks}
-    unknown = open_namespaces(registry, tags - placeholders, chosen, decided)
+    unknown = open_namespaces(registry, {*(tags - placeholders), *document.labels}, chosen, decided)
     labels, left_out = {}, []
     for namespace in registry.classifiable:
         values = tuple(value for value in namespace.offered if namespace.tag(value) in tags)

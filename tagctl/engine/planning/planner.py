@@ -76,7 +76,9 @@ class Planner:
         copied_from = {
             entry.change.id: entry.change.hash_after for entry in session.state.journal.copies()
         }
-        listed = require_some(session.documents(), session.target, allow_empty)
+        listed = require_some(
+            session.privacy.watch(session.reader.labelled_documents()), session.target, allow_empty
+        )
         for document in self._noting_orphans(listed):
             is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
             yield self.with_text_read(document) if rules_read or is_edited else document

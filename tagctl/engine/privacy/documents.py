@@ -148,7 +148,7 @@ def with_tags_in_text(registry: Registry, document: Document, text: str) -> Docu
 
 def shown_tags(document: Document) -> set[str]:
     """Return a document's tags, with whatever else a person may take for its tags."""
-    tags = {*document.tags, *document.other_tags}
+    tags = {*document.tags, *document.other_tags, *document.labels}
     stated = (document.front_matter or {}).get("tags")
     if isinstance(stated, list):
         tags.update(stated)

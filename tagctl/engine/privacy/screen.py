@@ -50,7 +50,7 @@ class Screen:
         for name in self._stores:
             try:
                 planner, _ = self._enter(name)
-                listed = self._counting(name, planner.session.reader.documents())
+                listed = self._counting(name, planner.session.reader.labelled_documents())
                 check.look_at(planner, listed)
                 for _each in listed if count else ():
                     pass

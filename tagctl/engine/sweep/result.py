@@ -310,7 +310,7 @@ def _keeps_outgrown_tags(planner: Planner, document: Document) -> bool:
 def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -> bool:
     """Whether it has a gap with nothing left to ask. Otherwise it failed, or was not reached."""
     registry = planner.session.registry
-    if not open_namespaces(registry, document.all_tags, queue.focus.chosen):
+    if not open_namespaces(registry, document.tags_and_labels, queue.focus.chosen):
         return False
     prior = planner.prior(document)
     if not is_undecided(registry, document, prior, queue.focus.chosen):

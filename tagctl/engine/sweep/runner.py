@@ -10,10 +10,11 @@ from pathlib import Path
 
 from tagctl.classify.interface import Classifier
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine import idle
 from tagctl.engine.fanout import Allowance
 from tagctl.engine.planning.planner import Planner
-from tagctl.engine.planning.proposal import Filters, propose
+from tagctl.engine.planning.proposal import propose
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
 from tagctl.engine.session import Listing
@@ -46,7 +47,7 @@ class SweepOptions:
     chat_model: Classifier | None
     share: ModelShare
     limit: Allowance
-    filters: Filters
+    filters: RecallSettings
 
 
 class Sweeper:
@@ -131,7 +132,7 @@ class Sweeper:
             label = "Classifying and writing" if to_ask else "Writing"
             with self._dispatcher(to_ask, label, permit.renew, is_in_use) as dispatcher:
                 if to_ask or to_write:
-                    writes.take_snapshot()
+                    writes.take_snapshot(self._options.filters)
                 for outcome in dispatcher.poll():  # None while the classifier is busy.
                     if outcome:
                         self._write_classified(writes, outcome, bounds)
@@ -143,7 +144,7 @@ class Sweeper:
             for batch in ready:  # Even if the classifier has failed.
                 self._write_decided(writes, batch)
             if self._carried and (to_ask, to_write) == (len(self._queue), len(decided)):
-                writes.take_snapshot()
+                writes.take_snapshot(self._options.filters)
                 writes.write(self._carried)
         result.stopped = writes.stopped
         self._end()

@@ -100,7 +100,7 @@ class WorkQueue:
         questions = self._open_questions(document, prior)
         self.held_back.update(held_back(registry, prior, document.all_tags))
         if not (questions or self._pending) and document.has_text:
-            empty = empty_namespaces(registry, document.all_tags, (), prior.decided)
+            empty = empty_namespaces(registry, document.tags_and_labels, (), prior.decided)
             self.gaps.update(each.name for each in empty if each.name not in prior.verdicts)
         if questions and (found := list(obstacles(document))):
             self.obstacles += found

@@ -7,6 +7,7 @@ from time import monotonic
 
 from tagctl.bank.impact import Snapshot
 from tagctl.config import Limits
+from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import Allowance, Selection
 from tagctl.engine.planning.proposal import take_snapshot
 from tagctl.engine.progress import Progress
@@ -89,9 +90,10 @@ class WriteRun:
         """The changes that reached the store."""
         return self._applier.read_back.written
 
-    def take_snapshot(self) -> None:
+    def take_snapshot(self, settings: RecallSettings) -> None:
         """Note what the store has derived, since the cost of the writes is counted from that."""
-        self.snapshot = self.snapshot or take_snapshot(self._session.reader, has_changes=True)
+        reader, target = self._session.reader, self._session.target
+        self.snapshot = self.snapshot or take_snapshot(reader, target, settings, has_changes=True)
 
     def write(
         self, changes: Iterable[Change], advance: Callable[[int], None] = lambda _: None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tagctl.credentials import for_stranger
 from tagctl.errors import Forbidden, Incomplete, InputError, did_you_mean
-from tagctl.stores.hindsight.listing import Rows, list_all, total_of
+from tagctl.stores.hindsight.listing import Rows, each_row, list_all, total_of
 from tagctl.targets import BANKS_PATH, BankTarget
 from tagctl.util.files import MEGABYTE
 from tagctl.util.http import Client, Transient, attempts, requested_wait
@@ -20,6 +20,7 @@ from tagctl.util.validation import explain
 
 # Some 500s are permanent, such as a tag too long for the index.
 RETRIES = 3
+_RECALL_PATH = "/memories/recall"
 TIMEOUT_SECONDS = 60
 MAX_REPLY_BYTES = 256 * MEGABYTE
 
@@ -76,7 +77,7 @@ def escape(name: str) -> str:
 
 
 class BankApi:
-    """Reads from one bank, and can send nothing but a GET."""
+    """Reads from one bank, and can send nothing but a GET or a recall."""
 
     methods: ClassVar[tuple[str, ...]] = ("GET",)
 
@@ -132,6 +133,13 @@ class BankApi:
             except NotFound:
                 raise self._unknown_bank() from None
 
+    def recall(self, body: Json) -> Json:
+        """Recall, with bounded retries. It is a POST, and changes nothing."""
+        for attempt in attempts(RETRIES):
+            with attempt:
+                reply = self._send("POST", self._url + _RECALL_PATH, body)
+        return reply
+
     def banks(self) -> list[str]:
         """Every bank on the server."""
 
@@ -144,7 +152,11 @@ class BankApi:
             return [row["id"] for row in list_all(fetch, f"the banks on {self.target.server}")]
 
     def list_route(self, path: str, key: str = "items", **params: str | int) -> list[Json]:
-        """Every row of a paged route below the bank. `key` is where a page has its rows."""
+        """Return every row of a paged route below the bank. `key` is where a page has them."""
+        return list(self.each_of_route(path, key, **params))
+
+    def each_of_route(self, path: str, key: str = "items", **params: str | int) -> Iterator[Json]:
+        """Like `list_route`, for more rows than should be held at once."""
 
         def fetch(offset: int) -> Rows:
             page = self.get(path, offset=offset, **params)
@@ -152,7 +164,7 @@ class BankApi:
             self.parse(_Rows, {"rows": rows}, f"a list at {path}")
             return rows, total_of(page)
 
-        return list_all(fetch, f"{self.target}{path}")
+        return each_row(fetch, f"{self.target}{path}")
 
     def parse(self, shape: type[Shape], data: object, what: str) -> Shape:
         """Check a reply against its model. `what` says in an error what it should have been."""
@@ -192,7 +204,8 @@ class BankApi:
         return body
 
     def _send(self, method: str, url: str, body: Json | None = None) -> Json:
-        if method not in self.methods:
+        is_a_read = method == "GET" or (method, url) == ("POST", self._url + _RECALL_PATH)
+        if not is_a_read and method not in self.methods:
             raise TypeError(f"a {type(self).__name__} may not send a {method}")
         response = self._client.send(method, url, body)
         try:
@@ -202,7 +215,7 @@ class BankApi:
         if not response.is_success or not isinstance(reply, dict):
             raise self._failure(response, reply)
         ignored = response.headers.get("x-ignored-params")
-        if ignored and method != "GET":
+        if ignored and not is_a_read:
             raise InputError(f"{self.target.server} ignored {ignored} in a write. Upgrade it.")
         return reply
 

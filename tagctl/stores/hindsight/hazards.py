@@ -10,12 +10,15 @@ from tagctl.bank.memory import Memory
 from tagctl.policy.document import Document
 from tagctl.registry.tags import name_of
 from tagctl.stores.hindsight.api import BankApi, Json, follows_scopes, is_too_old
-from tagctl.stores.hindsight.memory import count_observations, fact_tags, read_memory
+from tagctl.stores.hindsight.memory import count_observations, fact_tags
 from tagctl.util.patterns import glob_matches
 
 
 def read_hazards(
-    api: BankApi, config: Json, documents: Callable[[], Iterable[Document]]
+    api: BankApi,
+    config: Json,
+    documents: Callable[[], Iterable[Document]],
+    read_memory: Callable[[], Memory],
 ) -> Hazards:
     """Read a bank's hazards. Its facts are listed only if a cheaper request shows a need."""
     labelled = labelled_namespaces(config)
@@ -34,9 +37,9 @@ def read_hazards(
     may_have_former_labels = others.difference(*own_tags.values())
     if not may_have_former_labels and not (_is_capped(config) and count_observations(api)):
         return hazards
-    memory = read_memory(api, config)
+    memory = read_memory()
     former: dict[str, frozenset[str]] = {}
-    for fact in memory.facts:
+    for fact in memory.counts:
         own = own_tags.get(fact.document or "", ())
         if found := fact.labels.intersection(others).difference(own):
             names = {name_of(tag) for tag in found}
@@ -57,8 +60,8 @@ def _observed(config: Json, memory: Memory) -> frozenset[str]:
     """Return the documents behind the observations of scopes that have more than they may."""
     counts = Counter(each.tags for each in memory.observations)
     over = {scope for scope, count in counts.items() if 0 <= _cap(config, scope) < count}
-    cited = {fact for each in memory.observations if each.tags in over for fact in each.cites}
-    return frozenset(fact.document for fact in memory.facts if fact.document and fact.id in cited)
+    doomed = (each for each in memory.observations if each.tags in over)
+    return frozenset(fact.document or "" for each in doomed for fact in memory.cited_by(each))
 
 
 def _is_capped(config: Json) -> bool:

@@ -1,12 +1,16 @@
 """Documents from a bank. An audit needs only the listing, which carries tags and hashes."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tagctl.bank.filters import Group
 from tagctl.bank.irreversible import Hazards
-from tagctl.bank.labels import LabelGroup, parse_label_groups
-from tagctl.bank.memory import Memory
+from tagctl.bank.labels import LabelGroup, labelled_namespaces, parse_label_groups
+from tagctl.bank.memory import Memory, Recalled
 from tagctl.errors import DocumentError, Forbidden, Incomplete, InputError
 from tagctl.policy.document import Document, Key
 from tagctl.stores.hindsight.api import (
@@ -20,9 +24,16 @@ from tagctl.stores.hindsight.api import (
 )
 from tagctl.stores.hindsight.hazards import read_hazards
 from tagctl.stores.hindsight.listing import PAGE_ROWS, Rows, list_all, total_of
-from tagctl.stores.hindsight.memory import parse_scopes, read_memory
+from tagctl.stores.hindsight.memory import (
+    fact_tags,
+    facts_of,
+    observation_scopes,
+    parse_scopes,
+    read_memory,
+)
 from tagctl.stores.hindsight.pages import is_redaction, retained_with
 from tagctl.stores.hindsight.queue import RetainQueue
+from tagctl.stores.hindsight.recall import ask_guard, recall
 from tagctl.stores.hindsight.settings import list_config_tags, list_tag_filters, read_settings
 from tagctl.stores.interface import (
     Content,
@@ -33,9 +44,9 @@ from tagctl.stores.interface import (
     HasTagFilters,
     Page,
     Queue,
-    Reader,
 )
 from tagctl.targets import Target
+from tagctl.util.threads import in_background
 from tagctl.util.times import parse_time
 
 MAX_CHUNKS = 1_000
@@ -82,7 +93,7 @@ class _Chunks(Reply):
     items: tuple[_Chunk, ...] = ()
 
 
-class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagFilters):
+class HindsightReader(HasFacts, HasQueue, HasPages, HasSettings, HasTagFilters):
     """Reads one bank, through an API that it is given and closes."""
 
     keeps_times = True
@@ -91,6 +102,9 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
         self.api = api
         self._queue = RetainQueue(self.api)
         self._hazards: tuple[Json, Hazards] | None = None
+        self._memory: Memory | None = None
+        self._has_labels = False
+        self._memory_lock = threading.Lock()
 
     def caution(self) -> str | None:
         return version_caution(self.api)
@@ -165,13 +179,40 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
         return list(read_settings(self.api, keys))
 
     def memory(self) -> Memory:
-        return read_memory(self.api, self.config())
+        with self._memory_lock:
+            self._memory = self._memory or read_memory(self.api, self.config())
+            return self._memory
+
+    def labelled_documents(self) -> Iterator[Document]:
+        config = in_background(self.config)  # Beside the listing, so that it adds no time.
+        documents = self.documents()
+        with suppress(Forbidden):  # Every write is then refused, which says why.
+            self._has_labels = bool(labelled_namespaces(config.result()))
+        return map(self._with_labels, documents)
+
+    def facts_of(self, document_id: str) -> list[Recalled]:
+        return facts_of(self.api, document_id)
+
+    def labelled(self) -> frozenset[str]:
+        return labelled_namespaces(self.config())
+
+    def tags_on_memories(self) -> frozenset[str]:
+        return fact_tags(self.api)
+
+    def observation_scopes(self) -> list[frozenset[str]]:
+        return observation_scopes(self.api)
+
+    def recall(self, query: str, groups: Sequence[Group], types: Sequence[str]) -> list[Recalled]:
+        return recall(self.api, query, groups, types)
+
+    def ask_guard(self) -> str | None:
+        return ask_guard(self.api)
 
     def hazards(self) -> Hazards:
         try:
             config = self.config()
             if self._hazards is None or self._hazards[0] != config:
-                self._hazards = config, read_hazards(self.api, config, self.documents)
+                self._hazards = config, read_hazards(self.api, config, self.documents, self.memory)
         except Forbidden as error:
             return Hazards(unknown=f"the token may not read what decides that. {error.said}")
         return self._hazards[1]
@@ -199,6 +240,11 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
         if any(row["id"] == document_id for row in rows):
             raise DocumentError(_UNREACHABLE)
 
+    def _with_labels(self, document: Document) -> Document:
+        if not self._has_labels:
+            return document
+        return replace(document, labels=self.memory().labels_of(document.id))
+
     def _list(self, offset: int, limit: int = PAGE_ROWS, **search: str) -> Rows:
         # The default order is by updated_at, which every writer's PATCH or append reshuffles.
         page = self.api.get_from_bank(
@@ -221,7 +267,7 @@ class HindsightReader(Reader, HasQueue, HasFacts, HasPages, HasSettings, HasTagF
             return None
         text = row.original_text
         has_text = bool(text and text.strip())
-        return Content(_document(row, has_text), text if has_text else None)
+        return Content(self._with_labels(_document(row, has_text)), text if has_text else None)
 
     def _row(self, document_id: str) -> _Row | None:
         try:

@@ -91,9 +91,9 @@ def list_tag_filters(api: BankApi) -> Iterator[Document]:
         model = Document(each.id, each.tags or (), "", kind="mental_model", name=each.name)
         trigger = each.trigger or {}
         match = "groups" if trigger.get("tag_groups") else trigger.get("tags_match")
-        yield replace(model, metadata={"match": match})
+        yield replace(model, metadata={"match": match, "types": trigger.get("fact_types")})
         if groups := _with_leaves(model, "tag_group", "tag_groups", trigger.get("tag_groups")):
-            yield replace(groups, metadata={"trigger": trigger})
+            yield replace(groups, metadata={"trigger": trigger, "types": trigger.get("fact_types")})
 
 
 def list_config_tags(config: Json) -> Iterator[Document]:

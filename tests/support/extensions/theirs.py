@@ -58,6 +58,11 @@ class Inner(OperationValidatorExtension):
             return ValidationResult.accept_with(tags=["scope:repo"], tags_match="any_strict")
         return ValidationResult.accept()
 
+    async def on_recall_complete(self, result):
+        if result.bank_id.startswith("guarded-watched") and result.result:
+            with Path(self.config["hold"]).with_name("recalled").open("a") as seen:
+                seen.writelines(f"{each.text}\n" for each in result.result.results)
+
     async def validate_reflect(self, ctx):
         return ValidationResult.accept()
 
