@@ -3,18 +3,20 @@
 import hashlib
 import sqlite3
 import threading
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tagctl.classify.learner.model_files import find_file, model_files
 from tagctl.errors import InputError
 from tagctl.util.private import make_private_file, make_private_folder
 
 MAX_TOKENS = 256
-_MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_FATAL = 4
+_TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
 
 Vectors = NDArray[np.float32]
 
@@ -29,12 +31,18 @@ class Embedder:
             from tokenizers import Tokenizer
         except ImportError:
             raise InputError("embeddings need the extra: pip install '.[embeddings]'.") from None
-        weights = _model_file(model, root, _MODEL_FILES)
-        self._tokenizer = Tokenizer.from_file(str(_model_file(model, root, ("tokenizer.json",))))
+        self._model = model
+        graph, *weights = model_files(model, root)
+        vocabulary = find_file(model, root, ["tokenizer.json"])[1]
+        with self._naming_failures(f"{vocabulary} cannot be read"):
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.no_padding()
-        self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-        self._identity = hashlib.sha256(weights.read_bytes()).digest()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _FATAL  # It would print each error as well as raise it.
+        with self._naming_failures(f"{graph} cannot be loaded"):
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._identity = b"".join(map(_digest, [graph, *weights]))
         self._cache_path = root / "state" / "vectors.db"
         self._lock = threading.Lock()
 
@@ -67,22 +75,38 @@ class Embedder:
 
     def _compute_vector(self, text: str) -> Vectors:
         """Run the model on one text alone: a quantised model's output depends on its batch."""
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
-        inputs = {each.name: given[each.name] for each in self._session.get_inputs()}
-        mean = self._session.run(None, inputs)[0][0].mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean), np.float32)
+        with self._naming_failures("it failed on a text"):
+            ids = np.array([self._tokenizer.encode(text).ids])
+            (output,) = self._session.run(None, self._inputs(ids))[0]
+        # Some models give a vector for each token, and some have pooled those already.
+        mean = np.atleast_2d(output).astype(np.float32).mean(axis=0)
+        length = np.linalg.norm(mean)
+        if mean.ndim != 1 or not 0 < length < np.inf:
+            raise InputError(f'--embeddings: "{self._model}" does not give a vector for a text.')
+        return np.asarray(mean / length, np.float32)
+
+    def _inputs(self, ids: NDArray[np.int64]) -> dict[str, NDArray[np.generic]]:
+        known = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.arange(ids.size)[None],
+        }
+        inputs = {}
+        for wanted in self._session.get_inputs():
+            if wanted.name not in known:
+                raise ValueError(f"it wants {wanted.name}, and tagctl has only {', '.join(known)}")
+            inputs[wanted.name] = known[wanted.name].astype(_TYPES.get(wanted.type, np.int64))
+        return inputs
+
+    @contextmanager
+    def _naming_failures(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise InputError(f'--embeddings: "{self._model}": {what}: {error}') from None
 
 
-def _model_file(model: str, root: Path, names: Sequence[str]) -> Path:
-    """Return the first of these files that the model's folder or hub repository has."""
-    from huggingface_hub import hf_hub_download
-
-    folder = root / model
-    for name in names:
-        if not folder.is_dir():
-            with suppress(Exception):  # The hub's client raises many kinds for "not there".
-                return Path(hf_hub_download(model, name))
-        elif (folder / name).is_file():
-            return folder / name
-    raise InputError(f'--embeddings: "{model}" is no folder or hub model that has {names[-1]}.')
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
