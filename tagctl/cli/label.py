@@ -34,7 +34,7 @@ def label(
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
 ) -> None:
-    """Tag random documents by hand, to teach the learner.
+    """Tag typical documents by hand, to teach the learner.
 
     Each answer is saved at once, and the next plan writes it. With --format json it only lists the
     questions.
@@ -67,7 +67,7 @@ def label(
         out = command.terminal()
         with out.full_screen():
             _converse(session, view.Screen(out, session))
-        view.print_summary(out, session)
+        view.print_summary(out, session, target or deployment.config.default_target)
 
 
 def _converse(session: "Labelling", screen: "Screen") -> None:

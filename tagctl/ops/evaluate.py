@@ -32,6 +32,10 @@ from tagctl.util.spool import Spool
 FOLDS = 5
 # The density of examples below which a test on them says little of a document.
 _THIN = 0.5
+_TYPICAL_EXAMPLES = (
+    "most of these tags come from `label`, which asks about typical documents, so the scores may "
+    "not hold for the rest. To measure those, sweep and then run `tagctl review PLAN --sample 30`"
+)
 _UNKNOWN_AUTHORS = (
     "state/ has no record of a write to this store, so every tag is taken for a person's. If a "
     "classifier wrote some, it is being scored against itself: use the state/ that wrote them"
@@ -163,6 +167,8 @@ def evaluate(
     bench = _Bench(registry, examples, scored, texts, asked, deployment.root, progress)
     trials = [bench.run(each) for each in contenders]
     warnings += bench.unlike_a_sweep()
+    if 2 * sum(bool(each.asked) for each in scored) > len(scored):
+        warnings.append(Finding("typical-examples", "warning", _TYPICAL_EXAMPLES))
     if not (has_journal or all(each.is_a_persons for each in scored)):
         warnings.append(Finding("unknown-authors", "warning", _UNKNOWN_AUTHORS))
     return EvalResult(str(session.target), len(scored), trials, warnings)

@@ -1,6 +1,5 @@
-"""`tagctl label`: a person's answers about random documents, which the learner learns from."""
+"""`tagctl label`: a person's answers about typical documents, which the learner learns from."""
 
-import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -56,13 +55,12 @@ class Reach:
 
 
 class Labelling:
-    """The questions, in random order. Each answer is saved and learnt from at once."""
+    """The questions, the most telling first. Each answer is saved and learnt from at once."""
 
     def __init__(
         self, planner: Planner, listing: Listing, training: "Training", questions: list[Question]
     ) -> None:
         self.questions = questions
-        self.precision = training.precision
         self.decisions_path = planner.session.decisions.path
         self._planner = planner
         self._listing = listing
@@ -96,10 +94,10 @@ class Labelling:
         documents, found = self._training.documents, {}
         for namespace, model in self._models.items():
             chosen = model.for_gaps.values()
-            is_ready = is_enough(documents, namespace, self.precision)
+            is_ready = is_enough(documents, namespace, self._training.precision)
             found[namespace.name] = Reach(
                 examples=sum(bool(each.labels.get(namespace.name)) for each in documents),
-                examples_needed=examples_needed(self.precision),
+                examples_needed=examples_needed(self._training.precision),
                 gaps=len(chosen),
                 share=sum(map(bool, chosen)) / max(1, len(chosen)) if is_ready else None,
                 unseen=shortfall.values_without_examples(documents, namespace),
@@ -155,7 +153,7 @@ def label(
     settings: ClassifierSettings,
     progress: Progress = SILENT,
 ) -> Iterator[Labelling]:
-    """Read a target, and draw the documents to ask about: `count` of them, or all that are read."""
+    """Read a target, and choose the documents to ask about: `count`, or all that are read."""
     from tagctl.classify.learner.training import Training
 
     registry = deployment.registry
@@ -171,13 +169,13 @@ def label(
         texts = load_texts(source, settings.max_document_chars, progress, [e.id for e in drawn])
         documents = [each for each, text in zip(drawn, texts, strict=True) if text]
         texts = list(filter(None, texts))
-        asked = [at for at, each in enumerate(documents) if each.gaps]
+        training = Training(documents, texts, registry.classifiable, settings, deployment.root)
+        asked = training.centres([at for at, each in enumerate(documents) if each.gaps])
         questions = [
             Question(documents[at].id, registry.namespaces[name], texts[at], at)
-            for at in random.sample(asked, min(count or len(asked), len(asked)))
+            for at in asked[:count]
             for name in documents[at].gaps
         ]
-        training = Training(documents, texts, registry.classifiable, settings, deployment.root)
         yield Labelling(planner, listing, training, questions)
 
 

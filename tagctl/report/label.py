@@ -15,6 +15,7 @@ _SHORT_MENU = "Enter: marked  n: none fits  s: skip  u: undo  m: more  /: type  
 _FRAME_LINES = 8
 _FEWEST_TEXT_LINES = 6
 _TREND_ANSWERS = 10
+_FOR_THE_SWEEP = ("--namespace", "--id", "--tag", "--precision", "--embeddings")
 
 
 def as_json(session: Labelling) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def as_json(session: Labelling) -> dict[str, Any]:
     return {"questions": questions, "warnings": session.warnings}
 
 
-def print_summary(out: Terminal, session: Labelling) -> None:
+def print_summary(out: Terminal, session: Labelling, target: str | None) -> None:
     """Print what was saved, what a sweep can now do, and what to run next."""
     call = out.invocation
     if not session.questions:
@@ -40,13 +41,18 @@ def print_summary(out: Terminal, session: Labelling) -> None:
     else:
         out.line("No answer was given.")
     for name, reach in session.reach().items():
-        out.paragraph(_reach_in_words(name, reach, session.precision), indent=2)
+        out.paragraph(_reach_in_words(name, reach), indent=2)
         if reach.unseen and reach.examples:
             out.paragraph((reach.unseen, "dim"), indent=4)
     findings.print_grouped(out, session.warnings)
     if session.answers:
-        sweep = call.command("sweep", call.target, *_sweep_flags(call.again))
-        out.suggest((sweep, "plan your answers, and the learner's for the rest"))
+        sweep = call.command("sweep", call.target, *_flags(call.again, _FOR_THE_SWEEP))
+        steps = [(sweep, "plan your answers, and the learner's for the rest")]
+        if any(reach.share for reach in session.reach().values()):
+            flags = _flags(call.again, ["--precision"])
+            check = call.command("review", target, "--sample", "30", *flags)
+            steps.append((check, "a spot check, to measure how many of the learner's are right"))
+        out.suggest(*steps)
 
 
 class Screen:
@@ -150,7 +156,7 @@ class Screen:
     def _progress(self) -> str:
         name = self.question.namespace.name
         reach = self._session.reach()[name]
-        words = _reach_in_words(name, reach, self._session.precision)
+        words = _reach_in_words(name, reach)
         if reach.share is None:
             return words
         self._shares[name, reach.examples] = reach.share
@@ -158,20 +164,19 @@ class Screen:
         return words if earlier is None else f"{words} Ten ago: {earlier:.0%}."
 
 
-def _reach_in_words(name: str, reach: Reach, precision: float) -> str:
+def _reach_in_words(name: str, reach: Reach) -> str:
     have = f"{name}: {plural(reach.examples, 'example')}."
     if not reach.gaps:
         return f"{have} No other text is left to ask about."
     if reach.share is not None:
-        return f"{have} A sweep would tag about {reach.share:.0%}, aiming at {precision:.0%} right."
+        return f"{have} A sweep would tag about {reach.share:.0%}."
     if reach.examples < reach.examples_needed:
         return f"{have} The learner starts at {reach.examples_needed}."
     return f"{have} The learner needs some with another value."
 
 
-def _sweep_flags(arguments: Sequence[str]) -> list[str]:
-    """The flags of this `label` that a sweep needs too, to do what was estimated."""
-    shared = ("--namespace", "--id", "--tag", "--precision", "--embeddings")
+def _flags(arguments: Sequence[str], shared: Sequence[str]) -> list[str]:
+    """Return those of this `label`'s flags that another command shares, with their values."""
     return [
         word
         for before, word in zip(["", *arguments], arguments, strict=False)

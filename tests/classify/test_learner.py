@@ -98,3 +98,16 @@ def test_local_first_asks_the_model_only_what_the_learner_is_unsure_of(sweep, co
     result = sweep("--local-first", "--namespace", "scope", *model.flags)
     assert (result["calls_saved"], result["applied"]["verified"]) == (2, 21)
     assert model.texts()[30:] == ["Quarzo xilofono [scope:session]"]
+
+
+def test_documents_that_read_like_a_description_teach_words_that_it_lacks(project, corpus):
+    project.registry.write_text(
+        "namespaces: {food: {set_by: model, max: 1, values: {fruit: apple, fish: trout}}}"
+    )
+    kinds = {"fruit": "apple plum pear quince fig", "fish": "trout cod bream eel pike"}
+    for kind, words in kinds.items():
+        chance = random.Random(kind)
+        texts = (" ".join(chance.choices(words.split(), k=3)) for _ in range(25))
+        corpus.put(*(row(f"{kind} {text}", text=text) for text in texts))
+    guesses = project.json("label", corpus.target)["questions"]
+    assert [each["guess"] for each in guesses] == [each["document"].split()[0] for each in guesses]

@@ -60,7 +60,9 @@ def test_a_value_with_no_example_is_named_and_its_documents_get_no_other(project
     usual = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 30)]
     corpus.put(*tagged(60), *usual, *({**chat(n), "tags": []} for n in range(20)))
     planned, result = sweep()
-    assert ({id[0] for id in planned}, len(planned) > 40) == ({"x"}, True)
+    assert {id[0] for id in planned} == {"x"}
+    # The global notes are in doubt, since a chat is one of them with three more words.
+    assert sum(tags == ["scope:session"] for tags in planned.values()) > 25
     assert "no example of scope:chatter" in result["notes"][0]
 
 
@@ -133,8 +135,81 @@ def test_a_stricter_sweep_leaves_out_an_earlier_ones_guesses(sweep, corpus):
     assert (planned, "too few examples for scope" in result["notes"][0]) == ({}, True)
 
 
-def test_an_optional_namespace_with_no_example_of_none_says_what_it_assumes(sweep, corpus):
-    for scope, tag in {"global": "domain:storage", "session": "domain:security"}.items():
-        corpus.put(*(note(f"{scope}{n}", scope, tag) for n in range(30)), note(scope, scope))
-    planned, result = sweep("--namespace", "domain")
-    assert (len(planned), "none of its values fits" in result["notes"][0]) == (2, True)
+FOODS = {
+    "fruit": "apple pear plum cherry ripe orchard peel juice sweet seed",
+    "fish": "cod trout salmon net river scale fin bait catch fillet",
+    "none": "apple pear cod trout tram ticket rail depot fare platform",
+}
+
+
+def food(id, kind, is_tagged=False):
+    words = random.Random(id).sample(FOODS[kind].split(), 6)
+    tags = [f"food:{kind}"] if is_tagged else []
+    return row(f"{kind} {id}", *tags, text=" ".join(words))
+
+
+def foods(count, *kinds, is_tagged=False):
+    return [food(f"{k}{is_tagged}{n}", k, is_tagged) for k in kinds for n in range(count)]
+
+
+@pytest.fixture
+def optional_food(project):
+    project.registry.write_text(
+        "namespaces: {food: {set_by: model, max: 1, values: [fruit, fish]}}"
+    )
+
+
+@pytest.mark.usefixtures("optional_food")
+@pytest.mark.parametrize("tagged_of_each", [10, 80])
+@pytest.mark.parametrize("gaps_of_each", [2, 30])
+def test_an_optional_namespace_with_no_example_of_none_is_declined_with_the_remedy(
+    sweep, corpus, tagged_of_each, gaps_of_each
+):
+    corpus.put(*foods(tagged_of_each, "fruit", "fish", is_tagged=True))
+    corpus.put(*foods(gaps_of_each, *FOODS))
+    planned, result = sweep()
+    assert planned == {}
+    assert "tagctl label --namespace food" in result["notes"][0]
+
+
+@pytest.mark.usefixtures("optional_food")
+def test_one_example_of_none_does_not_open_an_optional_namespace(project, sweep, corpus):
+    corpus.put(*foods(15, "fruit", "fish", is_tagged=True), *foods(30, *FOODS))
+    project.run("label", corpus.target, "--id", "none noneFalse0", keys="n\n", expect=0)
+    assert sweep()[0] == {}
+
+
+@pytest.mark.usefixtures("optional_food")
+def test_many_examples_that_are_just_like_the_gaps_need_no_example_of_none(sweep, corpus):
+    corpus.put(*foods(80, "fruit", "fish", is_tagged=True), *foods(30, "fruit", "fish"))
+    assert len(sweep()[0]) > 50
+
+
+@pytest.mark.usefixtures("optional_food")
+@pytest.mark.parametrize("kinds", [["fruit", "fish"], list(FOODS)])
+def test_answers_in_label_open_an_optional_namespace(project, sweep, corpus, kinds):
+    corpus.put(*foods(50, *kinds))
+    command = ("label", corpus.target, "--count", "36")
+    asked = [each["document"].split()[0] for each in project.json(*command)["questions"]]
+    project.run(*command, keys="\n".join(asked).replace("none", "n"), expect=0)
+    planned, _ = sweep()
+    assert len(planned) > 80
+    assert all(tags == [f"food:{id.split()[0]}"] for id, tags in planned.items())
+
+
+def test_a_few_foreign_documents_among_many_familiar_ones_are_left_alone(project, sweep, corpus):
+    project.registry.write_text(
+        "namespaces: {scope: {set_by: model, required: true, max: 1, values: [global, session]}}"
+    )
+
+    def foreign(n):
+        """A text that the scorer is sure of, and that the examples account for only in part."""
+        familiar = note(f"f{n}", [*WORDS][n % 2])["text"].split()[:7]
+        strange = "".join(random.Random(n).choices("bcdfgklmpxz", k=6))
+        return row(f"foreign{n}", text=" ".join([*familiar, strange]))
+
+    usual = [note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 80)]
+    corpus.put(*tagged(100), *usual, *map(foreign, range(20)))
+    planned, _ = sweep()
+    assert sum(id.startswith("foreign") for id in planned) <= 2
+    assert len(planned) > 120

@@ -8,7 +8,6 @@ that starts with `# taxonomy/NAME` is that file. Other blocks are only read.
 import io
 import json
 import os
-import random
 import re
 import shlex
 import subprocess
@@ -153,7 +152,6 @@ def _tagctl(arguments, patience):
     screen = _Screen()
     with (
         patch("sys.stdin", Person(screen, patience)),
-        patch("tagctl.ops.label.random", random.Random(0)),
         redirect_stdout(screen),
         redirect_stderr(screen),
         pytest.raises(SystemExit) as ending,

@@ -1,11 +1,12 @@
 import json
 import os
 import pty
-import random
 import re
 import select
+import shlex
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -13,12 +14,6 @@ from tests.support.corpora import row
 from tests.support.notes import WORDS, examples, note
 
 SCOPE = ("--namespace", "scope")
-
-
-@pytest.fixture
-def in_order(monkeypatch):
-    """Ask in the order of the learner's sample, so that a test can know the questions."""
-    monkeypatch.setattr(random, "sample", lambda population, count: population[:count])
 
 
 def untagged(count):
@@ -40,7 +35,7 @@ def planned(project, store):
     return {id: set(change["add"]) for id, change in project.planned().items()}
 
 
-def test_a_store_with_no_tags_goes_from_labels_to_an_applied_plan(project, any_store, in_order):
+def test_a_store_with_no_tags_goes_from_labels_to_an_applied_plan(project, any_store):
     any_store.put(*untagged(80))
     asked = questions(project, any_store, *SCOPE, "--count", "20")
     keys = ["1" if "global" in each["document"] else "2" for each in asked]
@@ -58,9 +53,42 @@ def test_a_store_with_no_tags_goes_from_labels_to_an_applied_plan(project, any_s
     assert (tag["origin"], tag["by"]) == ("person", "label")
 
 
-def test_the_documents_are_drawn_at_random(project, corpus):
-    corpus.put(*untagged(60))
-    assert questions(project, corpus, *SCOPE) != questions(project, corpus, *SCOPE)
+def clustered():
+    """Five kinds of document, of which the first has half."""
+    kinds = ["zpool scrub", "zpool scrub", "zpool scrub", "zpool scrub"]
+    kinds += ["tram ticket", "violin sonata", "orchard plum", "glacier fjord"]
+    return [row(f"{kind} {n}", text=f"{kind} {n:03}") for n, kind in enumerate(kinds * 15)]
+
+
+def test_the_first_questions_cover_every_kind_of_document_by_its_size(project, corpus):
+    corpus.put(*clustered())
+    asked = questions(project, corpus, *SCOPE, "--count", "8")
+    kinds = Counter(each["document"].split()[0] for each in asked)
+    assert kinds == {"zpool": 4, "tram": 1, "violin": 1, "orchard": 1, "glacier": 1}
+
+
+def test_a_second_sitting_goes_on_where_the_first_stopped(project, corpus):
+    corpus.put(*clustered())
+    in_one_go = [each["document"].split()[0] for each in questions(project, corpus, *SCOPE)]
+    label(project, corpus, ["1", "n", "2"], *SCOPE)
+    later = [each["document"].split()[0] for each in questions(project, corpus, *SCOPE)]
+    assert sorted(later[:5]) == sorted(in_one_go[3:8])
+
+
+def test_it_states_no_precision_and_ends_with_a_spot_check_that_runs(project, corpus):
+    corpus.put(*examples(40), *(note(f"x{n}", scope) for n, scope in enumerate([*WORDS] * 20)))
+    out = label(project, corpus, ["", "q"], *SCOPE).out
+    assert "90%" not in out
+    lines = out.partition("\nNext\n")[2].splitlines()
+    sweep, check = (shlex.split(line, comments=True)[3:] for line in lines)
+    project.run(*sweep, expect=0)
+    assert "30 of 30 were right" in project.run(*check, keys="a\n" * 30, expect=0).out
+
+
+def test_eval_warns_that_these_answers_flatter_a_classifier(project, corpus):
+    corpus.put(*untagged(40))
+    label(project, corpus, ["1", "2"] * 10, *SCOPE)
+    assert "typical-examples" in project.run("eval", corpus.target, expect=0).out
 
 
 def test_with_no_examples_the_descriptions_make_the_guess_and_enter_takes_it(project, corpus):
@@ -106,7 +134,7 @@ def test_several_values_and_none_fits_close_their_namespaces(project, corpus, mo
     assert not questions(project, corpus, "--namespace", "platform")
 
 
-def test_undo_takes_back_an_answer_and_what_was_learnt_from_it(project, corpus, in_order):
+def test_undo_takes_back_an_answer_and_what_was_learnt_from_it(project, corpus):
     corpus.put(*untagged(4))
     first = questions(project, corpus, *SCOPE)[0]["document"]
     out = label(project, corpus, ["1", "s", "1", "u", "u", "u", "2", "q"], *SCOPE).out

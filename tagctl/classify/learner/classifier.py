@@ -24,9 +24,11 @@ REMEDY = (
     "`sweep --sample 100 --model NAME --base-url URL`."
 )
 # Raise it when the arithmetic changes, so that cached verdicts are made again.
-ALGORITHM = 2
+ALGORITHM = 3
 # The density of examples below which a note calls a document unlike them.
 _THIN = 0.3
+# The share of the gaps that may have no value from which a note asks for examples of that.
+_WORTH_A_NOTE = 0.1
 
 LoadTexts = Callable[[Sequence[str]], Sequence[str | None]]
 
@@ -56,7 +58,7 @@ class Learner(Classifier):
         self._models: dict[Namespace, NamespaceModel] = {}
         # Untagged documents are left out, or each new one would have every gap asked about again.
         examples = [
-            (each.text_key, sorted(each.labels.items()), each.left_out)
+            (each.text_key, sorted(each.labels.items()), each.left_out, each.asked)
             for each in self._documents
             if each.labels
         ]
@@ -147,17 +149,18 @@ class Learner(Classifier):
 
     def _why_it_declines(self, namespace: Namespace) -> str | None:
         model = self._models[namespace]
-        if all(model.for_gaps.values()) and not model.lacks_none:
+        if all(model.for_gaps.values()):
             return None
         documents, texts = self._documents, self._training.texts
         causes = [
             shortfall.values_without_examples(documents, namespace),
             shortfall.unlike_the_examples(documents, texts, namespace, model.density, _THIN),
         ]
-        if model.lacks_none and any(model.for_gaps.values()):
+        if model.unshown_none >= _WORTH_A_NOTE:
             causes.append(
-                "No example shows a document that none of its values fits, so it takes each to "
-                "have one. If that is not so, its precision is far below the target."
+                f"{namespace.name} is optional, and too few examples show when none of its values "
+                f"fits. Answer some questions in `tagctl label --namespace {namespace.name}`, or "
+                "set `required: true` if every document has a value."
             )
         if not any(model.for_gaps.values()):
             target = f"{self._settings.precision:.0%} precision for {namespace.name}"

@@ -92,7 +92,7 @@ class Embedder:
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.arange(ids.size)[None],
         }
-        inputs = {}
+        inputs: dict[str, NDArray[np.generic]] = {}
         for wanted in self._session.get_inputs():
             if wanted.name not in known:
                 raise ValueError(f"it wants {wanted.name}, and tagctl has only {', '.join(known)}")

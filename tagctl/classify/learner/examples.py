@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 
 from tagctl.config import BUILTIN_MODEL
+from tagctl.policy.change import namespace_name
 from tagctl.policy.document import Document
 from tagctl.policy.verdict import family
 from tagctl.reconcile.editor import TagEditor
@@ -39,6 +40,8 @@ class Example:
     tags: tuple[str, ...] = ()
     """All that are trusted, as evidence for the other namespaces."""
     is_a_persons: bool = False
+    asked: tuple[str, ...] = ()
+    """The namespaces for which `label` chose it from among the gaps, and a person answered."""
 
 
 def example_from(
@@ -89,6 +92,7 @@ def example_from(
         gaps=tuple(each.name for each in unknown if each.name not in labels),
         tags=tuple(sorted(tags)),
         is_a_persons=bool(decided.namespaces or decided.accepted),
+        asked=tuple(name for name in labels if name in _asked_by_label(registry, prior)),
     )
 
 
@@ -141,6 +145,15 @@ def is_enough(documents: Sequence[Example], namespace: Namespace, precision: flo
 def gaps_in(documents: Sequence[Example], namespace: Namespace) -> list[int]:
     """Return the positions of the documents that lack a namespace."""
     return [at for at, each in enumerate(documents) if namespace.name in each.gaps]
+
+
+def _asked_by_label(registry: Registry, prior: Prior) -> set[str]:
+    names: set[str] = set()
+    for decision in prior.decided.decisions:
+        if decision.by == "label":
+            names.update(decision.sets)
+            names.update(namespace_name(registry, tag) for tag in decision.add)
+    return names
 
 
 def _choose(

@@ -30,8 +30,13 @@ LEAST_SUPPORT = 0.85
 class Density(NamedTuple):
     """How dense the examples are around some texts, from 0 to 1."""
 
-    overall: Vector
     by_strangeness: Vector
+    by_support: Vector
+
+    @property
+    def overall(self) -> Vector:
+        """The density by both scores."""
+        return self.by_strangeness * self.by_support
 
 
 class Familiarity:
@@ -64,13 +69,13 @@ class Familiarity:
             return
         self._least_support = LEAST_SUPPORT * float(own.min())
         # Support differs among the examples too, so it counts only below what most of them have.
-        slope = _fit_thinning(-own[:, 0], -support, SUPPORTED_SHARE).slope
+        slope = _fit_thinning(-own[:, 0], -support, SUPPORTED_SHARE, errors=1.5).slope
         self._by_support = _Thinning(-float(np.quantile(own, 0.15)), slope)
         is_gap = (np.arange(len(self._rows)) >= count).astype(np.float32)
         weights, held_out = ridge(kernel, (is_gap - is_gap.mean())[:, None], PENALTY)
         self._strangeness = weights[:, 0]
         of_examples, of_gaps = held_out[:count, 0], held_out[count:, 0]
-        self._by_strangeness = _fit_thinning(of_examples, of_gaps, FAMILIAR_SHARE)
+        self._by_strangeness = _fit_thinning(of_examples, of_gaps, FAMILIAR_SHARE, errors=1)
         self.of_gaps = self._density(of_gaps, support)
         others = smoother.between(examples[count:], self._rows) @ self._strangeness
         is_below = np.concatenate([of_examples, others]) < self._by_strangeness.start
@@ -85,7 +90,7 @@ class Familiarity:
     def _density(self, strangeness: Matrix, support: Matrix) -> Density:
         by_strangeness = self._by_strangeness.density(strangeness)
         by_support = self._by_support.density(-support) * (support >= self._least_support)
-        return Density(by_strangeness * by_support, by_strangeness)
+        return Density(by_strangeness, by_support)
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,9 @@ class _Thinning:
         return np.asarray(np.exp(-self.slope * np.maximum(0, scores - self.start)))
 
 
-def _fit_thinning(examples: Matrix, gaps: Matrix, familiar_share: float) -> _Thinning:
+def _fit_thinning(
+    examples: Matrix, gaps: Matrix, familiar_share: float, errors: float
+) -> _Thinning:
     """Fit the odds of being a gap to a score.
 
     Examples of a kind that hardly any gap is of are left out: however many there are, they make
@@ -116,5 +123,6 @@ def _fit_thinning(examples: Matrix, gaps: Matrix, familiar_share: float) -> _Thi
     fitted = logistic(features.dot, features.T.dot, is_gap, (np.zeros(2), precisions))
     chances = expit(features @ fitted)
     information = (features.T * chances * (1 - chances)) @ features + np.diag(precisions)
-    # Less its standard error, so that chance differences from random examples cost little.
-    return _Thinning(start, max(0, fitted[0] - np.linalg.inv(information)[0, 0] ** 0.5) / scale)
+    # Less so many standard errors, so that chance differences from random examples cost little.
+    slope = fitted[0] - errors * np.linalg.inv(information)[0, 0] ** 0.5
+    return _Thinning(start, max(0, slope) / scale)

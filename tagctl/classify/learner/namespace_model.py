@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax
 
-from tagctl.classify.learner.examples import FEWEST_EXAMPLES, Labels
-from tagctl.classify.learner.familiarity import Density, Familiarity
+from tagctl.classify.learner.examples import FEWEST_EXAMPLES, Labels, examples_needed
+from tagctl.classify.learner.familiarity import FEWEST_GAPS, MOST_EXAMPLES, Density, Familiarity
+from tagctl.classify.learner.hunches import Hunches
 from tagctl.classify.learner.other_tags import OtherTags, Tags
 from tagctl.classify.learner.regression import Vector
 from tagctl.classify.learner.scorer import Scorer, truth_table
@@ -15,11 +15,19 @@ from tagctl.classify.learner.smoothing import Smoother
 from tagctl.classify.threshold import lowest_to_keep
 from tagctl.registry.model import Namespace
 
-HUNCH_SHARPNESS = 1.5
 # Examples may be this many times thinner around a text before it counts against it at all.
 TOLERATED_THINNING = 5
-# Unless it reads like a value that has no example, which is then the likely cause.
+# Unless it may have no value, or reads like one that has no example. That is the likely cause,
+# so then the density counts in full, and to this power.
+STRICTNESS = 3
 UNSEEN_SUSPICION = 6
+# A stray is a gap whose right answer no example has. About this share of them look familiar.
+STRAYS_THAT_PASS = 0.3
+# A value that more of the gaps have than this stands out, so no more of them pass.
+MOST_UNSEEN = 0.2
+# With fewer examples, even a majority of strays among the gaps can go unnoticed.
+FEWEST_TO_NOTICE_STRAYS = 100
+STRANGERS_BY_CHANCE = 0.1
 
 Chances = dict[str, float]
 """Values and the chance that each is right, surest first."""
@@ -37,8 +45,12 @@ class NamespaceModel:
         gaps: Sequence[int],
         tags: Sequence[Tags],
         precision: float,
+        asked: int = 0,
     ) -> None:
-        """Fit the model, and set its threshold on the `gaps`, which lack the namespace."""
+        """Fit the model, and set its threshold on the `gaps`, which lack the namespace.
+
+        `asked` is how many of the examples `label` drew from the gaps.
+        """
         self._values = list(namespace.offered)
         self._max_values = namespace.spec.max or len(self._values)
         self._precision = precision
@@ -46,14 +58,11 @@ class NamespaceModel:
         self._rows = [*labels, *descriptions]
         truth = truth_table(self._values, [*labels.values(), *((v,) for v in self._values)])
         self._is_unseen = truth[: len(labels), :-1].sum(axis=0) == 0
-        self.lacks_none = not (namespace.spec.required or truth[:, -1].any())
-        """Whether it may be left empty, and no example shows when."""
-        to_descriptions = smoother.between([*labels, *gaps] or descriptions, descriptions)
-        self._usual = to_descriptions.mean(axis=0)
-        self._spread = max(float(self._above_usual(to_descriptions).std()), 1e-6)
+        self._is_optional = not namespace.spec.required
         self._familiarity = Familiarity(smoother, list(labels), gaps)
         relevance = np.concatenate([self._familiarity.relevance, np.zeros(len(descriptions))])
-        hunches = self._hunches(smoother.between(self._rows, descriptions))
+        self._hunches = Hunches(smoother, [*list(labels)[:MOST_EXAMPLES], *gaps], descriptions)
+        hunches, gap_hunches = self._hunches.of_known(self._rows), self._hunches.of_known(gaps)
 
         gap_tags = [tags[at] for at in gaps]
         self._other_tags = others = OtherTags(namespace, [tags[at] for at in labels], gap_tags)
@@ -67,7 +76,11 @@ class NamespaceModel:
         self.density = dict(zip(gaps, self._familiarity.of_gaps.overall.tolist(), strict=True))
         """How dense the examples are around each gap, from 0 to 1."""
         to_rows = smoother.between(gaps, self._rows)
-        chances = self._chances(to_rows, gap_tags, self._familiarity.of_gaps)
+        self.unshown_none = self._share_with_none(labels, asked)
+        """The share of the gaps that no value may fit, while too few examples show such a case."""
+        unseen = self._share_with_unseen(hunches[: len(labels)], gap_hunches)
+        self._strays = STRAYS_THAT_PASS * max(min(unseen, MOST_UNSEEN), self.unshown_none)
+        chances = self._chances(to_rows, gap_hunches, gap_tags, self._familiarity.of_gaps)
         self._threshold = _threshold(chances, precision, len(labels))
         self.for_gaps = dict(zip(gaps, map(self._chosen, chances), strict=True))
         """What it chooses for each gap."""
@@ -79,12 +92,14 @@ class NamespaceModel:
 
     def choose(self, similarities: Matrix, tags: Sequence[Tags]) -> list[Chances]:
         """Return the values for new texts, given their similarities to all of the known ones."""
-        density = self._familiarity.of(similarities)
-        return list(map(self._chosen, self._chances(similarities[:, self._rows], tags, density)))
+        hunches, density = self._hunches.of(similarities), self._familiarity.of(similarities)
+        chances = self._chances(similarities[:, self._rows], hunches, tags, density)
+        return list(map(self._chosen, chances))
 
     def guess(self, similarities: Matrix, tags: Tags) -> str:
         """Return the likeliest value for one text, however unsure it is."""
-        (chances,) = self._raw_chances(similarities[:, self._rows], [tags])
+        hunches = self._hunches.of(similarities)
+        (chances,) = self._raw_chances(similarities[:, self._rows], hunches, [tags])
         return self._values[int(chances.argmax())]
 
     def strongest(self, similarities: Matrix, value: str) -> int:
@@ -99,23 +114,18 @@ class NamespaceModel:
             picks = [ranked[0]]
         return {self._values[at]: round(float(chances[at]), 3) for at in picks}
 
-    def _chances(self, to_rows: Matrix, tags: Sequence[Tags], density: Density) -> Vector:
+    def _chances(
+        self, to_rows: Matrix, hunches: Matrix, tags: Sequence[Tags], density: Density
+    ) -> Vector:
         """The chance that each value is right, and zero for those past the namespace's max."""
-        chances = self._raw_chances(to_rows, tags) * ~self._is_unseen
+        chances = self._raw_chances(to_rows, hunches, tags) * ~self._is_unseen
         if self._precision:
-            hunches = self._hunches(to_rows[:, -len(self._values) :])[:, :-1]
-            suspicion = np.minimum(
-                1, UNSEEN_SUSPICION * hunches @ self._is_unseen + self.lacks_none
-            )
-            trust = np.minimum(1, TOLERATED_THINNING * density.overall)
-            trust = trust * (1 - suspicion * (1 - density.by_strangeness))
-            chances = chances * trust[:, None]
+            chances = chances * self._trust(hunches, density)[:, None] * (1 - self._strays)
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
         return np.where(places < self._max_values, chances, 0.0)
 
-    def _raw_chances(self, to_rows: Matrix, tags: Sequence[Tags]) -> Vector:
+    def _raw_chances(self, to_rows: Matrix, hunches: Matrix, tags: Sequence[Tags]) -> Vector:
         """By the text alone, or for a document with telling tags, by those too."""
-        hunches = self._hunches(to_rows[:, -len(self._values) :])
         chances = self._by_text.chances(to_rows, hunches)
         if self._by_tags:
             vectors = self._other_tags.vectors(tags)
@@ -124,16 +134,39 @@ class NamespaceModel:
             chances[has_tags] = self._by_tags.chances(both, hunches[has_tags])
         return chances
 
-    def _hunches(self, to_descriptions: Matrix) -> Matrix:
-        """How likely each value is by the descriptions alone, with a last column for "none"."""
-        shares = softmax(
-            HUNCH_SHARPNESS * self._above_usual(to_descriptions) / self._spread, axis=1
-        )
-        return np.pad(shares, [(0, 0), (0, 1)])
+    def _trust(self, hunches: Matrix, density: Density) -> Vector:
+        """The chance that each text is of a kind that the examples speak for."""
+        suspicion = np.minimum(1, UNSEEN_SUSPICION * self._unseen(hunches) + self._is_optional)
+        tolerant = np.minimum(1, TOLERATED_THINNING * density.by_strangeness)
+        strict = density.by_strangeness**STRICTNESS
+        return np.asarray(density.by_support * tolerant * (1 - suspicion * (1 - strict)))
 
-    def _above_usual(self, to_descriptions: Matrix) -> Matrix:
-        above: Matrix = to_descriptions - self._usual
-        return np.asarray(above - above.mean(axis=1, keepdims=True))
+    def _unseen(self, hunches: Matrix) -> Vector:
+        """How much each text reads like a value that has no example."""
+        return np.asarray(hunches[:, :-1] @ self._is_unseen)
+
+    def _share_with_unseen(self, of_examples: Matrix, of_gaps: Matrix) -> float:
+        """Estimate from the hunches the share of the gaps whose value has no example."""
+        if min(len(of_examples), len(of_gaps)) < FEWEST_GAPS:
+            return 0.0
+        return max(0.0, float(self._unseen(of_gaps).mean() - self._unseen(of_examples).mean()))
+
+    def _share_with_none(self, labels: Labels, asked: int) -> float:
+        """Estimate the share of the gaps that no value fits, unless the scorer has learnt "none".
+
+        Documents that have a tag do not show how many should have none, but `label`'s answers do.
+        Without those it assumes the worst, unless many examples are plainly just like the gaps.
+        """
+        if not self._is_optional or list(labels.values()).count(()) >= FEWEST_EXAMPLES:
+            return 0.0
+        density = self._familiarity.of_gaps.by_strangeness
+        strangers = float(np.sum(1 - density)) / max(1, len(density))
+        if asked >= examples_needed(self._precision):
+            return strangers
+        can_tell = len(labels) >= FEWEST_TO_NOTICE_STRAYS and len(density) >= FEWEST_GAPS
+        if can_tell and strangers < STRANGERS_BY_CHANCE:
+            return strangers
+        return 1.0
 
 
 def _threshold(chances: Vector, precision: float, examples: int) -> float:

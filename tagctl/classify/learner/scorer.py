@@ -8,7 +8,7 @@ from scipy.special import expit
 from tagctl.classify.learner.regression import Vector, logistic, ridge
 from tagctl.classify.learner.similarity import Matrix
 
-PENALTY = 0.3
+PENALTY = 0.2
 RARITY_BOOST = 0.18
 DESCRIPTION_WEIGHT = 0.2
 # What a score, its lead and nothing at all are worth in log-odds, until the examples say otherwise.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from tagctl.classify.learner.centres import centres_first
 from tagctl.classify.learner.embeddings import Embedder
 from tagctl.classify.learner.examples import Example, Labels, gaps_in, labels_in
 from tagctl.classify.learner.familiarity import Familiarity
@@ -50,7 +51,17 @@ class Training:
             gaps,
             [each.tags for each in self.documents],
             self.precision,
+            asked=sum(namespace.name in each.asked for each in self.documents),
         )
+
+    def centres(self, positions: Sequence[int]) -> list[int]:
+        """Order some documents with gaps for `label`, going on from those that it asked about."""
+        wanted = {name for at in positions for name in self.documents[at].gaps}
+        earlier = [at for at, each in enumerate(self.documents) if wanted & set(each.asked)]
+        earlier = sorted(set(earlier) - set(positions))
+        rows = [*earlier, *positions]
+        order = centres_first(self._smoother.between(rows, rows), taken=len(earlier))
+        return [rows[at] for at in order]
 
     def density(self, namespace: Namespace) -> dict[int, float]:
         """How dense a namespace's examples are around each document that lacks it."""
