@@ -1,7 +1,6 @@
-"""`tagctl label`: the conversation, one key for each answer."""
+"""`tagctl label`: a question for each gap in a typical document."""
 
-import re
-import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,9 +13,9 @@ from tagctl.errors import InputError
 
 if TYPE_CHECKING:
     from tagctl.ops.label import Labelling
-    from tagctl.report.label import Screen
+    from tagctl.report.label import Cards
+    from tagctl.report.screen import Card
 
-_MOVES = {"\x1b[A": -1, "\x1bOA": -1, "\x1b[B": 1, "\x1bOB": 1}
 _LISTED_IN_JSON = 50
 
 
@@ -42,6 +41,7 @@ def label(
     Examples:
         tagctl label main --namespace scope --count 50
     """
+    from tagctl.cli.interview import converse
     from tagctl.ops.label import label
     from tagctl.policy.selector import Selector
     from tagctl.report import label as view
@@ -65,79 +65,42 @@ def label(
             print_json(view.as_json(session))
             return
         out = command.terminal()
-        with out.full_screen():
-            _converse(session, view.Screen(out, session))
+        converse(out, _Questions(session, view.Cards(session)))
         view.print_summary(out, session, target or deployment.config.default_target)
 
 
-def _converse(session: "Labelling", screen: "Screen") -> None:
-    """Ask each question in turn, until the person quits."""
-    at = 0
-    while at < len(session.questions):
-        screen.turn_to(at)
-        choice = _ask(session, screen)
-        if choice == "q":
-            return
-        if choice != "u":
-            at += 1
-        if at == len(session.questions) and sys.stdin.isatty():  # The last can be a slip too.
-            screen.draw_the_end()
-            choice = _read_key()
-        if choice == "u" and at:
-            at -= 1
-            session.undo(session.questions[at])
-            screen.taken_back()
+class _Questions:
+    """`label`'s questions, as an `Interview`."""
 
+    def __init__(self, session: "Labelling", cards: "Cards") -> None:
+        self._session = session
+        self._cards = cards
+        self._at = 0
 
-def _ask(session: "Labelling", screen: "Screen") -> str:
-    """Take keys until the question is answered or left. Returns the last one."""
-    while True:
-        screen.draw()
-        key = _read_key()
-        if key in ("q", "s", "u"):
-            screen.last = "Skipped." if key == "s" else screen.last
-            return key
-        if key in _MOVES:
-            screen.move(_MOVES[key])
-        elif key == "m":
-            screen.next_page()
-        elif (values := _values_meant(screen, key)) is not None:
-            try:
-                session.answer(screen.question, values)
-            except InputError as error:
-                screen.problem = str(error)
-            else:
-                screen.answered(values)
-                return "answered"
+    def card(self) -> "Card | None":
+        if self._at == len(self._session.questions):
+            return None
+        return self._cards.of(self._at)
 
+    def answer(self, values: Sequence[str] | None) -> str:
+        from tagctl.report.screen import saved
 
-def _values_meant(screen: "Screen", key: str) -> list[str] | None:
-    """The values that a key or a line stands for. None if it gives no answer."""
-    if key == "n":
-        return []
-    if not key:
-        return [screen.selected]
-    if key in screen.values:
-        return [screen.values[key]]
-    if key == "/":
-        sys.stdout.write("Values or their keys, or nothing to go back: ")
-        sys.stdout.flush()
-        key = sys.stdin.readline().strip()
-    find = screen.question.namespace.find_listed
-    words = [key] if find(key) else re.split(r"\s*,\s*" if "," in key else r"\s+", key)
-    return [find(word) or screen.values.get(word, word) for word in words if word] or None
+        question = self._session.questions[self._at]
+        self._session.answer(question, values or ())
+        self._at += 1
+        return saved(question.namespace, values or (), question.document)
 
+    def press(self, key: str) -> str:
+        from tagctl.cli.interview import SKIP
 
-def _read_key() -> str:
-    """One key from a terminal, or one line from a pipe. Enter is empty, and the end is "q"."""
-    sys.stdout.flush()
-    if not sys.stdin.isatty():
-        return (sys.stdin.readline() or "q").strip()
-    try:
-        key = typer.getchar()
-    except (EOFError, KeyboardInterrupt):
-        return "q"
-    if key in ("\r", "\n"):
-        return ""
-    # Of keys that came together, only the first was meant for this document.
-    return key if key.startswith("\x1b") else key[:1].lower() or "q"
+        if key != SKIP:
+            raise InputError(f"{key} is for `review`. Give a value, or press n if none fits.")
+        self._at += 1
+        return "Skipped."
+
+    def undo(self) -> bool:
+        if not self._at:
+            return False
+        self._at -= 1
+        self._session.undo(self._session.questions[self._at])
+        return True

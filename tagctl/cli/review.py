@@ -1,7 +1,6 @@
-"""`tagctl review`: the conversation at the prompt."""
+"""`tagctl review`: a question for each proposal, or for each group of them."""
 
-import sys
-import textwrap
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -13,14 +12,10 @@ from tagctl.cli.options import Format
 from tagctl.errors import InputError
 
 if TYPE_CHECKING:
-    from tagctl.ops.review import ProposedTag, Review, SpotCheck
-    from tagctl.report.terminal import Part, Terminal
+    from tagctl.ops.review import ProposedTag, Review
+    from tagctl.report.screen import Card
 
 Order = StrEnum("Order", ["document", "group"])
-_PROPOSAL_MENU = (
-    "(a)ccept, (c)hange, (r)eject, (s)kip the document for good, (n)ext, (u)ndo, (q)uit"
-)
-_GROUP_MENU = "(a)ccept all, (r)eject all, one by (o)ne, (n)ext, (u)ndo, (q)uit"
 
 
 def review(
@@ -48,7 +43,9 @@ def review(
         tagctl review main --sample 30
         tagctl review plan.jsonl --by group
     """
+    from tagctl.cli.interview import converse
     from tagctl.ops.review import review
+    from tagctl.report.review import print_spot_check
     from tagctl.report.terminal import plural
 
     command = Command(context, format, registry)
@@ -76,9 +73,9 @@ def review(
             steps = [_Step([proposal]) for group in groups.values() for proposal in group]
         if sample and not proposals:
             raise InputError("the plan has no proposal that is still open, so nothing was checked.")
-        _converse(out, session, steps)
+        converse(out, _Proposals(session, steps))
         if sample:
-            _print_spot_check(out, session.trim(proposals, target), target)
+            print_spot_check(out, session.trim(proposals, target), target)
         left = plural(len(session.proposals()), "proposal")
         out.heading(f"{left} left in the plan unchecked. Decisions are saved.")
         out.line(("The plan's digest is now", "dim"))
@@ -88,27 +85,6 @@ def review(
         )
 
 
-def _print_spot_check(out: "Terminal", found: "SpotCheck", target: float) -> None:
-    from tagctl.report.terminal import plural
-
-    out.heading("Spot check")
-    if measured := found.precision:
-        right = round(measured.value * found.checked)
-        out.paragraph(
-            f"{right} of {found.checked} were right: a precision of {measured.value:.0%}, "
-            f"with a 95% interval of {measured.low:.0%} to {measured.high:.0%}."
-        )
-    if found.dropped is None:
-        out.paragraph("That is too few answers to go by, so the plan is not trimmed.")
-    elif found.dropped:
-        out.paragraph(
-            f"To meet {target:.0%}, the plan loses {plural(found.dropped, 'unchecked proposal')} "
-            f"and keeps {found.kept:,}. Later plans leave out such proposals too."
-        )
-    else:
-        out.paragraph(f"Nothing has to go for the plan to meet {target:.0%}.")
-
-
 class _Step(NamedTuple):
     """One question: about one proposal, or about all those of one tag."""
 
@@ -116,108 +92,73 @@ class _Step(NamedTuple):
     is_group: bool = False
 
 
-def _converse(out: "Terminal", session: "Review", steps: list[_Step]) -> None:
-    """Ask each question in turn, until the reviewer quits."""
-    at = 0
-    # For each answer: the questions as they were, its place, and whether it changed anything.
-    trail: list[tuple[list[_Step], int, bool]] = []
-    while at < len(steps):
-        open_ones = list(filter(session.is_open, steps[at].proposals))
-        if not open_ones:
-            at += 1
-            continue
-        ask = _ask_about_group if steps[at].is_group else _ask_about_one
-        choice = ask(out, session, open_ones)
-        if choice == "q":
-            return
-        if choice != "u":
-            trail.append((steps, at, choice not in "no"))
-            at += 1
-        if choice == "o":
-            steps = [*steps[:at], *(_Step([each]) for each in open_ones), *steps[at:]]
-        if at == len(steps) and sys.stdin.isatty():  # The last answer can be a slip too.
-            choice = _choose("That was the last. (u)ndo, or (q)uit", "uq")
-        if choice == "u" and not trail:
-            out.line(("There is no answer to undo.", "red"))
-        elif choice == "u":
-            steps, at, has_changed = trail.pop()
-            if has_changed:
-                session.undo()
+class _Proposals:
+    """`review`'s questions, as an `Interview`."""
 
+    def __init__(self, session: "Review", steps: list[_Step]) -> None:
+        self._session = session
+        self._steps = steps
+        self._at = 0
+        self._trail: list[tuple[list[_Step], int, bool]] = []
+        """For each answer: the questions as they were, its place, and whether it was saved."""
 
-def _ask_about_group(out: "Terminal", session: "Review", group: "list[ProposedTag]") -> str:
-    out.heading(f"{group[0].tag} on {len(group):,}, of which the least sure:")
-    for proposal in group[:3]:
-        _show(out, session, proposal)
-    choice = _choose(_GROUP_MENU, "aronuq")
-    if choice == "a":
-        session.accept(group)
-    elif choice == "r":
-        session.reject(group)
-    return choice
+    def card(self) -> "Card | None":
+        from tagctl.report.review import group_card, proposal_card
 
+        while self._at < len(self._steps) and not self._open():
+            self._at += 1
+        if self._at == len(self._steps):
+            return None
+        place = f"{self._at + 1:,} of {len(self._steps):,}."
+        if self._steps[self._at].is_group:
+            return group_card(self._session, self._open(), place)
+        return proposal_card(self._session, self._open()[0], place)
 
-def _ask_about_one(out: "Terminal", session: "Review", one: "list[ProposedTag]") -> str:
-    (proposal,) = one
-    _show(out, session, proposal)
-    while True:
-        choice = _choose(_PROPOSAL_MENU, "acrsnuq")
-        if choice == "a":
-            session.accept(one)
-        elif choice == "r":
-            session.reject(one)
-        elif choice == "c" and not _ask_for_value(out, session, proposal):
-            continue
-        elif choice == "s":
-            if not (reason := _read_answer("Reason, or nothing to go back")):
-                continue
-            session.skip(proposal.document, reason)
-        return choice
+    def answer(self, values: Sequence[str] | None) -> str:
+        from tagctl.report.screen import saved
 
+        proposals = self._open()
+        first = proposals[0]
+        namespace = self._session.namespace_of(first)
+        if values is None or namespace is None or [*map(namespace.tag, values)] == [first.tag]:
+            self._session.accept(proposals)
+            return self._move_on(f"Accepted {first.tag}.")
+        self._session.change(first, values)
+        return self._move_on(saved(namespace, values, first.document))
 
-def _ask_for_value(out: "Terminal", session: "Review", proposal: "ProposedTag") -> bool:
-    """List the values, and ask until one is taken. Returns False if the reviewer goes back."""
-    values = session.values_for(proposal)
-    by_number = {str(number): value for number, value in enumerate(values, start=1)}
-    room = max(20, out.width - 10 - max(map(len, values), default=0))
-    rows: list[list[Part]] = [
-        [(number, "cyan"), value, (textwrap.shorten(values[value], room, placeholder="…"), "dim")]
-        for number, value in by_number.items()
-    ]
-    out.columns(rows, right=(0,))
-    while answer := _read_answer("New value or its number, or nothing to go back"):
-        try:
-            session.change(proposal, answer if answer in values else by_number.get(answer, answer))
-        except InputError as error:
-            out.paragraph((str(error), "red"))
-        else:
-            return True
-    return False
+    def press(self, key: str) -> str:
+        from tagctl.cli.interview import LEAVE_OUT, ONE_BY_ONE, REJECT, SKIP, read_line
 
+        proposals, is_group = self._open(), self._steps[self._at].is_group
+        if key == SKIP:
+            return self._move_on("Skipped.", is_saved=False)
+        if key == REJECT:
+            self._session.reject(proposals)
+            return self._move_on(f"Rejected {proposals[0].tag}.")
+        if key == ONE_BY_ONE and is_group:
+            note = self._move_on("One by one.", is_saved=False)
+            singly = [_Step([each]) for each in proposals]
+            self._steps = [*self._steps[: self._at], *singly, *self._steps[self._at :]]
+            return note
+        if key == LEAVE_OUT and not is_group:
+            if not (reason := read_line("Reason")):
+                return ""
+            self._session.skip(proposals[0].document, reason)
+            return self._move_on("The document is on the skip list.")
+        raise InputError(f"{key} does nothing here.")
 
-def _show(out: "Terminal", session: "Review", proposal: "ProposedTag") -> None:
-    sure = "" if proposal.confidence is None else f"  {proposal.confidence:.0%} sure"
-    if proposal.is_guess:
-        sure = "  a guess, written only if you accept it"
-    old = [(f"  - {tag}", "red") for tag in session.replaced_by(proposal)]
-    out.line()
-    out.line((proposal.document, "bold"), *old, (f"  + {proposal.tag}", "green"), (sure, "dim"))
-    out.paragraph((" ".join(session.excerpt(proposal.document).split()), "dim"), indent=2)
-    if proposal.quote:
-        out.paragraph("because: ", (f'"{proposal.quote}"', "cyan"), indent=2)
+    def undo(self) -> bool:
+        if not self._trail:
+            return False
+        self._steps, self._at, is_saved = self._trail.pop()
+        if is_saved:
+            self._session.undo()
+        return True
 
+    def _open(self) -> "list[ProposedTag]":
+        return list(filter(self._session.is_open, self._steps[self._at].proposals))
 
-def _choose(question: str, letters: str) -> str:
-    """Ask until the answer starts with one of these letters, and return it. End of input is "q"."""
-    while (answer := _read_answer(question)) is not None:
-        if answer and answer[0].lower() in letters:
-            return answer[0].lower()
-    return "q"
-
-
-def _read_answer(question: str) -> str | None:
-    """Ask a question and return the line typed, or None at the end of input."""
-    sys.stdout.write(f"{question}: ")
-    sys.stdout.flush()
-    line = sys.stdin.readline()
-    return line.strip() if line else None
+    def _move_on(self, note: str, is_saved: bool = True) -> str:
+        self._trail.append((self._steps, self._at, is_saved))
+        self._at += 1
+        return note

@@ -16,9 +16,10 @@ from tagctl.engine.progress import SILENT, Progress
 from tagctl.engine.session import Listing, open_session
 from tagctl.engine.sweep.classifiers import as_example, load_texts
 from tagctl.engine.sweep.focus import choose_namespaces
-from tagctl.errors import InputError, did_you_mean
+from tagctl.errors import InputError
 from tagctl.findings import Finding
 from tagctl.policy.selector import Selector
+from tagctl.reconcile.deciding import tags_given
 from tagctl.reconcile.decision import Decision
 from tagctl.reconcile.plan import questions_for
 from tagctl.registry.model import Namespace
@@ -107,20 +108,13 @@ class Labelling:
     def answer(self, question: Question, values: Sequence[str]) -> None:
         """Give a document these values. None at all means that none fits."""
         namespace, registry = question.namespace, self._planner.session.registry
-        tags = [registry.read(namespace.tag(v.removeprefix(namespace.tag("")))) for v in values]
-        for value, reading in zip(values, tags, strict=True):
-            if not reading.is_current:
-                hint = did_you_mean(value.lower(), namespace.spec.values)
-                raise InputError(f'"{value}" is not a value of {namespace.name}.{hint}')
-        add = tuple(dict.fromkeys(each.canonical for each in tags))
-        if namespace.spec.max and len(add) > namespace.spec.max:
-            raise InputError(f"{namespace.name} takes at most {namespace.spec.max}.")
+        tags = tags_given(registry, namespace, values)
         document = self._listing.get(question.document)
         decision = self._planner.session.decide(
             question.document,
             "label",
-            add=add or tuple(filter(None, [namespace.unclassified_tag])),
-            sets=() if add else (namespace.name,),
+            add=tags,
+            sets=() if values else (namespace.name,),
             hash=document.content_hash if document else None,
         )
         before = self._training.documents[question.position]

@@ -19,17 +19,16 @@ from tagctl.engine.planning.guesses import guesses, with_guess
 from tagctl.engine.planning.planner import Planner
 from tagctl.engine.planning.standing import is_sure_enough, passes
 from tagctl.engine.session import Session, open_session
-from tagctl.errors import InputError, did_you_mean
+from tagctl.errors import InputError
 from tagctl.policy.change import Change, Origin, namespace_name, objection
 from tagctl.policy.verdict import members
 from tagctl.reconcile.decided import Decided
-from tagctl.reconcile.deciding import needed_by
+from tagctl.reconcile.deciding import needed_by, tags_given
 from tagctl.registry.model import Namespace
 from tagctl.state.measurements import Measurement, Method
 from tagctl.state.plans import Changes, Plan, save_plan
 from tagctl.state.skips import Skip, load_skips, new_skip, save_skips
 
-EXCERPT_CHARS = 500
 MOST_CONFIDENCES = 500
 
 
@@ -142,21 +141,17 @@ class Review:
         name = namespace_name(registry, proposal.tag)
         return [tag for tag in change.remove if namespace_name(registry, tag) == name]
 
-    def values_for(self, proposal: ProposedTag) -> dict[str, str]:
-        """The values that a person may give in a proposal's place, with their descriptions."""
-        namespace = self._session.registry.read(proposal.tag).namespace
-        values = namespace.spec.values if namespace else {}
-        return {
-            name: spec.description.strip() for name, spec in values.items() if not spec.deprecated
-        }
+    def namespace_of(self, proposal: ProposedTag) -> Namespace | None:
+        """Return the namespace whose values a person may give in a proposal's place."""
+        return self._session.registry.read(proposal.tag).namespace
 
     def excerpt(self, document: str) -> str:
-        """The start of a document's text, for the reviewer to read."""
+        """Return as much of a document's text as a classifier reads, for the reviewer."""
         content = self._session.reader.content(document)
         if content is None:
             return ""
         self._session.privacy.notice(content.document, content.text)
-        return excerpt(content.text or "", EXCERPT_CHARS)
+        return excerpt(content.text or "", self._deployment.config.classifier.max_document_chars)
 
     def accept(self, proposals: Sequence[ProposedTag]) -> None:
         """Keep these proposals, whatever a classifier says later."""
@@ -176,31 +171,26 @@ class Review:
                 self._put(self._without(self._changes["document", each.document], each.tag))
         self._save()
 
-    def change(self, proposal: ProposedTag, value: str) -> None:
-        """Put a person's value in a proposal's place. Raises InputError for one not allowed."""
+    def change(self, proposal: ProposedTag, values: Sequence[str]) -> None:
+        """Put a person's values in a proposal's place. None at all means that none fits.
+
+        Raises InputError for values that are not allowed.
+        """
         registry, change = self._session.registry, self._with(proposal)
         name = namespace_name(registry, proposal.tag)
-        tag = registry.read(f"{name}:{value.strip().removeprefix(f'{name}:')}").canonical
-        if registry.read(tag).defect:
-            hint = did_you_mean(value.lower(), self.values_for(proposal))
-            raise InputError(f'"{value}" is not a value of {name}.{hint}')
-        add = tuple(dict.fromkeys(tag if each == proposal.tag else each for each in change.add))
-        edited = replace(
-            change,
-            add=add,
-            remove=tuple(each for each in change.remove if each != tag),
-            why={**change.why, tag: Origin.PERSON},
-            renames={
-                old: tag if new == proposal.tag else new for old, new in change.renames.items()
-            },
-        )
+        tags = tags_given(registry, registry.namespaces[name], values)
+        refused = [proposal.tag, *self.replaced_by(proposal)]
+        if not values:
+            everything = (*change.add, *(change.was or ()))
+            refused += [tag for tag in everything if namespace_name(registry, tag) == name]
+        ruled_out = [tag for tag in dict.fromkeys(refused) if tag not in tags]
+        edited = _edited(change, tags, ruled_out)
         if reason := objection(registry, edited, change.was):
             raise InputError(reason)
         self._remember([proposal.document])
-        refused = (proposal.tag, *self.replaced_by(proposal))
-        needed = needed_by(registry, [tag], edited.applied_to(change.was or ()))
-        ruled_out = [each for each in refused if each != tag]
-        self._decide(proposal, add=(tag, *needed), remove=ruled_out)
+        needed = needed_by(registry, tags, edited.applied_to(change.was or ()))
+        sets = () if values else (name,)
+        self._decide(proposal, add=(*tags, *needed), remove=ruled_out, sets=sets)
         self._put(edited)
         self._save()
 
@@ -239,7 +229,7 @@ class Review:
         is_skipped = any(
             each[guess.document].skips for each in self._answers if guess.document in each
         )
-        if is_skipped or guess.tag in planned.add or guess.tag in decided.lacks:
+        if is_skipped or guess.tag in planned.add or decided.forbids(guess.tag):
             return False
         if planned.content_hash != self._guessed[guess.document, guess.tag].content_hash:
             return False
@@ -357,6 +347,22 @@ class Review:
         header = self.plan.header
         header = header.model_copy(update={"models": self._models | header.models})
         self.plan = save_plan(self.plan.path, header, Changes(self._changes.values()))
+
+
+def _edited(change: Change, given: Sequence[str], ruled_out: Sequence[str]) -> Change:
+    """Return a change that gives a person's tags, and leaves none of those that they ruled out."""
+    add = [tag for tag in (*change.add, *given) if tag not in ruled_out]
+    present = [tag for tag in change.was or () if tag in ruled_out and tag not in change.remove]
+    renames = {old: new for old, new in change.renames.items() if new not in ruled_out}
+    if given:
+        renames = dict.fromkeys(change.renames, given[0]) | renames
+    return replace(
+        change,
+        add=tuple(dict.fromkeys(add)),
+        remove=tuple(tag for tag in (*change.remove, *present) if tag not in given),
+        why={**change.why, **dict.fromkeys((*given, *present), Origin.PERSON)},
+        renames=renames,
+    )
 
 
 def _evenly_thinned(confidences: list[float]) -> tuple[float, ...]:

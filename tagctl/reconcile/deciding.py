@@ -1,15 +1,16 @@
-"""What a person says by a change: by an edit, a request, a redo or a revert."""
+"""What a person says by a change: by an answer, an edit, a request, a redo or a revert."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from tagctl.errors import InputError, did_you_mean
 from tagctl.policy.change import Change, Origin
 from tagctl.policy.check import BROKEN_CONSTRAINT, new_violations
 from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import TAG_LISTS
 from tagctl.reconcile.requests import Requests
 from tagctl.reconcile.revert import NetWrite
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Namespace, Registry
 
 Said = dict[str, Any]
 """Some of a decision's fields."""
@@ -92,3 +93,20 @@ def needed_by(registry: Registry, given: Collection[str], tags: Collection[str])
         if not any(violation.tags & set(given) for violation in broken):
             kept = without
     return [tag for tag in kept if tag not in given]
+
+
+def tags_given(registry: Registry, namespace: Namespace, values: Sequence[str]) -> tuple[str, ...]:
+    """Return the tags that a person's answer stands for. With no value, none fits."""
+    if not values:
+        return tuple(filter(None, [namespace.unclassified_tag]))
+    tags = []
+    for value in values:
+        reading = registry.read(namespace.tag(value.removeprefix(namespace.tag(""))))
+        if not reading.is_current:
+            hint = did_you_mean(value.lower(), namespace.spec.values)
+            raise InputError(f'"{value}" is not a value of {namespace.name}.{hint}')
+        if reading.canonical not in tags:
+            tags.append(reading.canonical)
+    if namespace.spec.max and len(tags) > namespace.spec.max:
+        raise InputError(f"{namespace.name} takes at most {namespace.spec.max}.")
+    return tuple(tags)

@@ -89,7 +89,7 @@ class Person(io.StringIO):
         shown = self._screen.getvalue()[self._seen :]
         if proposal := re.search(r"(?m)^(.+)  \+ (\w+):(\S+)", shown):
             values = self._values(proposal[1], proposal[2])
-            answer = "n" if not values else "a" if proposal[3] in values else "r"
+            answer = "s" if not values else "a" if proposal[3] in values else "r"
         elif int(re.search(r"(?m)  document (\d+)$", shown)[1]) > self._patience:
             answer = "q"
         else:

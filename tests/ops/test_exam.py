@@ -220,7 +220,7 @@ def test_review_offers_guesses_and_plans_only_those_that_are_answered(
     sweep, project, corpus, guesses
 ):
     sweep("--out", project.plan)
-    project.run("review", project.plan, keys="a\na\nu\nr\nc\napi\nn\n", expect=0)
+    project.run("review", project.plan, keys="a\na\nu\nr\nc\napi\ns\n", expect=0)
     project.run("apply", project.plan, expect=0)
     assert written(corpus) == {"new0": {"area:cli"}, "new2": {"area:api"}}
     sweep("--out", project.plan)

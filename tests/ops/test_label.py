@@ -215,3 +215,14 @@ def test_a_copy_of_a_tagged_text_is_asked_about_only_by_name(project, corpus):
 def test_the_last_answer_may_leave_nothing_to_learn_from(project, corpus):
     corpus.put(row("a"))
     assert "1 answer saved" in label(project, corpus, ["n"], *SCOPE, "--precision", "0").out
+
+
+def test_every_key_that_is_shown_beside_a_value_gives_that_value(project, corpus):
+    values = [f"v{n}" for n in range(30)]
+    project.registry.write_text(f"namespaces:\n  kind: {{set_by: model, values: {values}}}")
+    corpus.put(*(row(f"d{n}") for n in range(30)))
+    shown = re.findall(r"(?m)^[> ] (\S)  (v\d+)$", label(project, corpus, ["q"]).out)
+    asked = [each["document"] for each in questions(project, corpus)]
+    label(project, corpus, [key for key, _ in shown])
+    given = planned(project, corpus)
+    assert [given[id] for id in asked] == [{f"kind:{value}"} for value in values]

@@ -20,7 +20,7 @@ def test_decisions_change_the_plan_and_are_remembered_by_any_model(project, corp
     corpus.put(*(row(id, text=f"Text of {id} [scope:global]") for id in "abcde"))
     sweep()
     out = project.run(
-        "review", project.plan, keys="a\nc\nglobl\nc\nsession\nr\ns\nprivate\n", expect=0
+        "review", project.plan, keys="a\nc\nglobl\nc\nsession\nr\n!\nprivate\n", expect=0
     ).out
     assert "Text of a" in out
     assert 'Did you mean "global"' in out
@@ -40,7 +40,7 @@ def test_rejecting_a_group_takes_what_needed_it_too(project, corpus, sweep):
         )
     )
     sweep()
-    project.run("review", project.plan, "--by", "group", keys="n\nr\n", expect=0)
+    project.run("review", project.plan, "--by", "group", keys="s\nr\n", expect=0)
     assert adds(project) == {id: {"domain:storage"} for id in "ab"}
     project.open_gate()
     project.run("apply", project.plan, expect=0)
@@ -63,7 +63,7 @@ def test_only_a_quote_from_that_very_document_is_shown_and_the_unquoted_come_fir
         ("b", None),
         ("a", "Always mirror pools."),
     ]
-    assert 'because: "Always mirror pools."' in project.run("review", project.plan, keys="n\n").out
+    assert 'because: "Always mirror pools."' in project.run("review", project.plan, keys="s\n").out
 
 
 def test_learner_gives_confidence_and_quotes_and_learns_from_a_correction(project, corpus):
@@ -91,11 +91,13 @@ def test_the_values_are_listed_and_a_typo_stays_at_the_prompt(project, corpus, s
     corpus.put(*(row(id, text=f"{id} [scope:global]") for id in "ab"))
     sweep()
     out = project.run("review", project.plan, keys="c\nrubbish\n9\n2\nc\n\nr\n", expect=0).out
-    assert "2  session       Matters only to one conversation" in out
+    assert "2  session     Matters only to one conversation" in out
     assert adds(project) == {"a": {"scope:session"}}
 
 
-@pytest.mark.parametrize("answer", ["a\n", "r\n", "c\nsession\n", "s\nNoise.\n", "n\n"])
+@pytest.mark.parametrize(
+    "answer", ["a\n", "r\n", "c\nsession\n", "!\nNoise.\n", "s\n", "n\n", "2\n"]
+)
 def test_undo_takes_back_the_last_answer(project, corpus, sweep, answer):
     corpus.put(*(row(id, text=f"{id} [scope:global]") for id in "abc"))
     sweep()
@@ -108,7 +110,7 @@ def test_undo_takes_back_the_last_answer(project, corpus, sweep, answer):
 
     before = saved()
     out = project.run("review", project.plan, keys=f"{answer}u\nu\nq\n", expect=0).out
-    assert (saved(), out.count("b  + scope:global"), "no answer to undo" in out) == (
+    assert (saved(), out.count("\nb  + scope:global"), "no answer to undo" in out) == (
         before,
         3,
         True,
@@ -140,3 +142,75 @@ def test_the_page_shows_each_proposals_text_and_confidence_but_no_private_text(p
     ) == (3, 2, False)
     corpus.path.unlink()
     assert "could not be read" in project.run("show", project.plan, "--format", "html").out
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (["2"], {"scope:session"}),
+        (["Session"], {"scope:session"}),
+        (["/", "2"], {"scope:session"}),
+        (["c", "session"], {"scope:session"}),
+        (["n"], {"scope:unclassified"}),
+        (["\x1b[B", ""], {"scope:session"}),
+        (["\x1b[B", "a"], {"scope:session"}),
+        (["o", "1 2", "/", "", "m", "2"], {"scope:session"}),
+        (["s", "2"], None),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("command", ["label", "review"])
+def test_a_key_means_the_same_in_label_and_review(project, corpus, sweep, command, keys, expected):
+    project.registry.write_text(
+        "namespaces:\n  scope: {set_by: model, required: true, unclassified: unclassified, max: 1,"
+        "\n    values: {global: Text of any note, session: '', unclassified: ''}}"
+    )
+    corpus.put(row("a", text="Text of any note [scope:global]"))
+    sweep()
+    subject = {"label": corpus.target, "review": project.plan}[command]
+    project.run(command, subject, keys="\n".join([*keys, ""]), expect=0)
+    if command == "label":
+        project.run("plan", corpus.target, "--out", project.plan, expect=0)
+    assert adds(project) == {"a": expected or {"scope:global"}}
+    assert any(project.root.glob("taxonomy/decisions/*")) == bool(expected)
+
+
+@pytest.mark.parametrize("key", ["a", "A", "accept", "", "1"])
+def test_the_proposed_value_is_accepted_however_it_is_given(project, corpus, sweep, key):
+    corpus.put(row("a", text="[scope:global]"))
+    sweep()
+    out = project.run("review", project.plan, "--sample", "1", keys=f"{key}\n", expect=0).out
+    assert "1 of 1 were right" in out
+
+
+def test_none_fits_takes_every_value_of_the_namespace_for_good(project, corpus, sweep):
+    corpus.put(row("a", text="[scope:global] [domain:storage] [domain:security]"))
+    sweep()
+    project.run("review", project.plan, keys="n\n", expect=0)
+    assert adds(project) == {"a": {"scope:global"}}
+    sweep("--model", "another")
+    assert adds(project) == {"a": {"scope:global"}}
+
+
+def test_none_fits_in_a_recheck_takes_off_the_old_value_too(project, corpus, sweep):
+    corpus.put(row("a", "scope:session", text="[scope:global]"))
+    sweep("--recheck", "--namespace", "scope")
+    project.run("review", project.plan, keys="n\n", expect=0)
+    project.open_gate()
+    project.run("apply", project.plan, expect=0)
+    assert corpus.tags()["a"] == {"scope:unclassified"}
+
+
+def test_several_values_can_take_a_proposals_place(project, corpus, sweep):
+    corpus.put(row("a", "scope:global", text="[domain:storage]"))
+    sweep("--namespace", "domain")
+    project.run("review", project.plan, keys="/\nstorage, security\n", expect=0)
+    assert adds(project) == {"a": {"domain:storage", "domain:security"}}
+
+
+@pytest.mark.parametrize("key", ["", "n", "1", "!"])
+def test_no_key_but_a_and_r_decides_a_whole_group(project, corpus, sweep, key):
+    corpus.put(*(row(id, text=f"{id} [scope:global]") for id in "ab"))
+    sweep()
+    out = project.run("review", project.plan, "--by", "group", keys=f"{key}\n", expect=0).out
+    assert "2 proposals left" in out

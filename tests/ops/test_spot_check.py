@@ -79,7 +79,7 @@ def test_a_plan_that_cannot_meet_the_target_keeps_only_what_was_accepted(
 
 def test_passed_over_and_undone_answers_are_not_counted_and_few_trim_nothing(project, plan):
     plan()
-    out, left = check(project, "r\nu\na\nn\nr\nr\nq\n")
+    out, left = check(project, "r\nu\na\ns\nr\nr\nq\n")
     assert ("1 of 3 were right" in out, "not trimmed" in out, len(left)) == (True, True, COUNT - 30)
 
 
