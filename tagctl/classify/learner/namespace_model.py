@@ -21,10 +21,11 @@ TOLERATED_THINNING = 5
 # so then the density counts in full, and to this power.
 STRICTNESS = 3
 UNSEEN_SUSPICION = 6
-# A stray is a gap whose right answer no example has. About this share of them look familiar.
-STRAYS_THAT_PASS = 0.3
-# A value that more of the gaps have than this stands out, so no more of them pass.
-MOST_UNSEEN = 0.2
+# A stray is a gap whose right answer no example has. Some look familiar, so every chance is cut:
+# by this much of the share that has no value, and this much of the share that has an unseen one.
+CUT_FOR_NONE, CUT_FOR_UNSEEN = 0.3, 0.7
+# A value that more of the gaps have than this stands out, so no more of them look familiar.
+MOST_UNSEEN = 0.1
 # With fewer examples, even a majority of strays among the gaps can go unnoticed.
 FEWEST_TO_NOTICE_STRAYS = 100
 STRANGERS_BY_CHANCE = 0.1
@@ -79,7 +80,7 @@ class NamespaceModel:
         self.unshown_none = self._share_with_none(labels, asked)
         """The share of the gaps that no value may fit, while too few examples show such a case."""
         unseen = self._share_with_unseen(hunches[: len(labels)], gap_hunches)
-        self._strays = STRAYS_THAT_PASS * max(min(unseen, MOST_UNSEEN), self.unshown_none)
+        self._cut = max(CUT_FOR_UNSEEN * min(unseen, MOST_UNSEEN), CUT_FOR_NONE * self.unshown_none)
         chances = self._chances(to_rows, gap_hunches, gap_tags, self._familiarity.of_gaps)
         self._threshold = _threshold(chances, precision, len(labels))
         self.for_gaps = dict(zip(gaps, map(self._chosen, chances), strict=True))
@@ -120,7 +121,7 @@ class NamespaceModel:
         """The chance that each value is right, and zero for those past the namespace's max."""
         chances = self._raw_chances(to_rows, hunches, tags) * ~self._is_unseen
         if self._precision:
-            chances = chances * self._trust(hunches, density)[:, None] * (1 - self._strays)
+            chances = chances * self._trust(hunches, density)[:, None] * (1 - self._cut)
         places = np.argsort(np.argsort(-chances, axis=1, kind="stable"), axis=1)
         return np.where(places < self._max_values, chances, 0.0)
 
@@ -149,7 +150,10 @@ class NamespaceModel:
         """Estimate from the hunches the share of the gaps whose value has no example."""
         if min(len(of_examples), len(of_gaps)) < FEWEST_GAPS:
             return 0.0
-        return max(0.0, float(self._unseen(of_gaps).mean() - self._unseen(of_examples).mean()))
+        examples, gaps = self._unseen(of_examples), self._unseen(of_gaps)
+        # Less its standard error, since a few dozen examples differ from the gaps by chance.
+        error = np.concatenate([examples, gaps]).std() * np.sqrt(1 / len(examples) + 1 / len(gaps))
+        return max(0.0, float(gaps.mean() - examples.mean() - error))
 
     def _share_with_none(self, labels: Labels, asked: int) -> float:
         """Estimate the share of the gaps that no value fits, unless the scorer has learnt "none".
