@@ -1,6 +1,7 @@
 """The commands that ask a classifier: sweep and eval."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -72,6 +73,9 @@ def sweep(
     allow_deferred: options.AllowDeferredOption = False,
     max_removals: options.MaxRemovalsOption = None,
     max_backlog: options.MaxBacklogOption = None,
+    quiet: Annotated[
+        bool, Option("--quiet", help="Show no progress, and no report if --apply did nothing.")
+    ] = False,
     allow_empty: options.AllowEmptyOption = False,
     registry: options.RegistryOption = None,
     format: options.FormatOption = Format.TEXT,
@@ -83,9 +87,10 @@ def sweep(
     Examples:
         tagctl sweep main
         tagctl sweep main --model llama3.1 --base-url http://localhost:11434/v1
-        tagctl sweep main --apply --idle 24h --allow-deferred --limit 200
+        tagctl sweep main --apply --quiet
         tagctl sweep main --recheck --namespace scope --tag scope:global
     """
+    from tagctl.engine.progress import SILENT
     from tagctl.ops.sweep import sweep
     from tagctl.report import sweep as view
 
@@ -134,7 +139,7 @@ def sweep(
     if base_url and not model:
         _require_chat_model(settings.model)
     limits = {"idle": idle, "max_removals": max_removals, "max_backlog": max_backlog}
-    with command.progress() as progress:
+    with nullcontext(SILENT) if quiet else command.progress() as progress:
         result = sweep(
             deployment,
             target,
@@ -154,8 +159,10 @@ def sweep(
             allow_empty=allow_empty,
             progress=progress,
         )
-    command.report(result, view.print_text)
-    finish_run(result, bool(result.errors), allow_deferred)
+    if not (quiet and result.is_uneventful and format is Format.TEXT):
+        command.report(result, view.print_text)
+    # An agent is at work in a guarded bank, and the next sweep takes what it was busy with.
+    finish_run(result, bool(result.errors), allow_deferred or result.is_guarded)
 
 
 def evaluate(

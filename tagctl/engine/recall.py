@@ -18,7 +18,9 @@ from tagctl.gate import is_guarded
 from tagctl.registry.model import Registry
 from tagctl.stores.interface import HasFacts, Reader
 from tagctl.targets import Target
+from tagctl.util.files import display_path
 
+GUARD_OFF = "guard-off"
 _WHY_OFF = {
     None: "its server has no guard, or one from an earlier version. `tagctl guard bundle` makes it",
     probe.ONLY_LOGS: "the guard reads another gate, which does not. Bring that up to date",
@@ -53,10 +55,16 @@ class Recaller:
             groups.append({"or": [any_of(hidden), {"not": any_of(hidden)}]})
         return self.bank.recall(query, groups, recall.types if recall else ())
 
-    def run(self, tests: Sequence[RecallTest], ids: Container[str]) -> list[str | None]:
-        """Return why each test fails, or None, in a bank that has these documents."""
+    def run(
+        self, tests: Sequence[RecallTest], ids: Container[str]
+    ) -> list[tuple[RecallTest, str | None]]:
+        """Return each test with why it fails, or None, in a bank that has these documents."""
+
+        def run_one(test: RecallTest) -> tuple[RecallTest, str | None]:
+            return test, test.failure(self.results(test.query, test.recall), ids)
+
         with ThreadPoolExecutor(READ_THREADS) as pool:
-            return list(pool.map(lambda t: t.failure(self.results(t.query, t.recall), ids), tests))
+            return list(pool.map(run_one, tests))
 
     def rankings(self, tests: Sequence[RecallTest]) -> list[Ranking]:
         """Return each test's results and candidates."""
@@ -89,7 +97,13 @@ def guard_warnings(root: Path, reader: Reader, target: Target) -> list[Finding]:
         "the guard is not on, so a retain erases repairs and no value is hidden. GUARD_BANKS "
         f"names this bank, but {_WHY_OFF[answer]}"
     )
-    return [Finding("guard-off", "warning", message)]
+    return [Finding(GUARD_OFF, "warning", message)]
+
+
+def failure_of(test: RecallTest, why: str, path: Path) -> Finding:
+    """Return the error for a test that failed. It has no document's text."""
+    message = f'for "{test.query}", {why}'
+    return Finding("recall-test", "error", message, file=display_path(path), line=test.line)
 
 
 def _types(filters: Sequence[RecallFilter]) -> Sequence[str]:

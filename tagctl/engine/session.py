@@ -39,6 +39,8 @@ class Session:
     state: State
     skips: Skips
     decisions: DecisionLog
+    is_locked: bool
+    """Whether it holds the lock, without which the state is only for looking at."""
 
     @property
     def has_owner(self) -> bool:
@@ -82,7 +84,7 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
                 deployment.remember(target)
                 settle_interrupted_writes(reader, state.journal)
             log_older_decisions(decisions, state.journal, registry, save=lock)
-            yield Session(target, registry, privacy, reader, folder, state, skips, decisions)
+            yield Session(target, registry, privacy, reader, folder, state, skips, decisions, lock)
 
 
 def require_one_name(deployment: Deployment, target: Target, reader: Reader) -> None:

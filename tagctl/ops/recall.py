@@ -8,7 +8,7 @@ from tagctl.config import RecallFilter
 from tagctl.deployment.deployment import Deployment
 from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.explainer import Expected, Explainer, Hit
-from tagctl.engine.recall import Recaller, guard_warnings
+from tagctl.engine.recall import Recaller, failure_of, guard_warnings
 from tagctl.engine.session import open_session
 from tagctl.errors import InputError
 from tagctl.findings import Finding
@@ -45,22 +45,11 @@ class TestOutcome:
 class TestsResult:
     """How a target's recall tests ended."""
 
-    JSON_KEYS = "target file tests findings"
-
     target: str
     file: Path
     tests: list[TestOutcome]
-    warnings: list[Finding]
-
-    @property
-    def findings(self) -> list[Finding]:
-        """An error for each test that failed, and the warnings. None has a document's text."""
-        file, errors = display_path(self.file), []
-        for each in self.tests:
-            if not each.passed:
-                message = f'for "{each.query}", {each.why}'
-                errors.append(Finding("recall-test", "error", message, file=file, line=each.line))
-        return [*errors, *self.warnings]
+    findings: list[Finding]
+    """An error for each test that failed, and the warnings. None has a document's text."""
 
 
 def recall(
@@ -125,11 +114,9 @@ def run_tests(deployment: Deployment, target: str | None = None) -> TestsResult:
             )
         outcomes = recaller.run(tests, {document.id for document in session.documents()})
         warnings = guard_warnings(deployment.root, session.reader, resolved)
-    found = [
-        TestOutcome(test.query, why is None, why, test.line, test.flags)
-        for test, why in zip(tests, outcomes, strict=True)
-    ]
-    return TestsResult(str(resolved), settings.path, found, warnings)
+    found = [TestOutcome(t.query, why is None, why, t.line, t.flags) for t, why in outcomes]
+    errors = [failure_of(t, why, settings.path) for t, why in outcomes if why]
+    return TestsResult(str(resolved), settings.path, found, [*errors, *warnings])
 
 
 def _save(deployment: Deployment, target: str | None, fields: dict[str, object]) -> Path:

@@ -14,8 +14,8 @@ from tagctl.engine.planning.proposal import empty_proposal, plan_path
 from tagctl.engine.planning.summary import save_and_summarise
 from tagctl.engine.privacy.typos import GlobCheck, check_globs
 from tagctl.engine.progress import SILENT, Progress
-from tagctl.engine.recall import guard_warnings
-from tagctl.engine.session import Listing, open_session, require_matches_in
+from tagctl.engine.recall import Recaller, failure_of, guard_warnings
+from tagctl.engine.session import Listing, Session, open_session, require_matches_in
 from tagctl.engine.sweep.classifiers import open_chat_model
 from tagctl.engine.sweep.dispatcher import ModelShare
 from tagctl.engine.sweep.focus import Focus, choose_namespaces
@@ -25,11 +25,14 @@ from tagctl.engine.write.receipt import Receipt
 from tagctl.engine.write.run import WriteLimits
 from tagctl.errors import InputError, TagctlError
 from tagctl.findings import Finding
-from tagctl.gate import request_permit, require_open
+from tagctl.gate import is_guarded, request_permit, require_open
+from tagctl.policy.change import Change
 from tagctl.policy.selector import Selector
 from tagctl.reconcile.editor import NO_REQUESTS
+from tagctl.registry.model import Registry
 from tagctl.state.cursor import load_cursor
 from tagctl.state.folder import StateFolder
+from tagctl.stores.interface import HasFacts
 from tagctl.targets import Target, is_glob
 
 _MOST_BANKS_AT_THE_MODEL = 32
@@ -114,15 +117,13 @@ def sweep(
                     focus.selector.require_matches(session.registry, listing)
                     warnings = check_globs(planner, listing, progress)
                 warnings += guard_warnings(deployment.root, session.reader, one)
-                carried = []
-                if not (recheck or focus.selector or sample):
-                    contract = deployment.contract_for(one)
-                    dependants = Dependants.read(session.reader, session.registry, NO_REQUESTS)
-                    carried = dependants.changes(planner, contract, NO_REQUESTS)
-                    warnings += dependants.warnings
+                carried = _carry_renames(deployment, planner, focus, warnings)
                 sweeper = Sweeper(planner, listing, carried, options, own_progress)
                 part = sweeper.write(permit, bounds) if permit else sweeper.plan(selection.set_id)
+                if apply:
+                    _run_recall_tests(session, listing, filters, part)
             part.warnings[:0] = warnings
+            part.is_guarded = is_guarded(deployment.root, one)
             return part
 
         total = SweepResult(str(resolved), settings.model, usage=model.usage if model else None)
@@ -139,7 +140,7 @@ def sweep(
     result.errors.sort(key=lambda each: each.target or "")
     result.warnings.sort(key=lambda each: each.target or "")
     if not result.had_questions:
-        result.notes.append(_why_nothing_was_asked(result, focus))
+        result.notes.insert(0, _why_nothing_was_asked(result, focus, deployment.registry))
     proposal = result.proposal or total.proposal
     result.impact = proposal.impact
     if path or not apply:
@@ -148,7 +149,45 @@ def sweep(
     return result
 
 
-def _why_nothing_was_asked(result: SweepResult, focus: Focus) -> str:
+def _carry_renames(
+    deployment: Deployment, planner: Planner, focus: Focus, warnings: list[Finding]
+) -> list[Change]:
+    """Return the changes to what names tags on the server, and add its warnings to `warnings`."""
+    if focus.recheck or focus.selector or focus.sample:
+        return []
+    session = planner.session
+    dependants = Dependants.read(session.reader, session.registry, NO_REQUESTS)
+    changes = dependants.changes(planner, deployment.contract_for(session.target), NO_REQUESTS)
+    warnings += dependants.warnings
+    return changes
+
+
+def _run_recall_tests(
+    session: Session, listing: Listing, settings: RecallSettings, result: SweepResult
+) -> None:
+    """Add the tests that fail to the result. They cost too much for a sweep that did nothing."""
+    if not isinstance(session.reader, HasFacts) or result.stopped:
+        return
+    tests = settings.tests_for(session.target)
+    if tests and result.is_uneventful:
+        result.notes.append("The recall tests were not run, since nothing was written.")
+    elif tests:
+        recaller = Recaller(session.registry, session.reader, session.target)
+        try:
+            outcomes = recaller.run(tests, {document.id for document in listing})
+        except TagctlError as error:
+            message = f"the recall tests could not be run: {error}"
+            result.warnings.append(Finding("tests-not-run", "warning", message))
+        else:
+            result.failing_tests = [failure_of(t, why, settings.path) for t, why in outcomes if why]
+
+
+def _why_nothing_was_asked(result: SweepResult, focus: Focus, registry: Registry) -> str:
+    if not registry.classifiable:
+        return (
+            "Nothing was asked: a classifier needs a namespace with `set_by: model` and described "
+            "values, and the registry has none. It cannot give bare tags."
+        )
     names = " or ".join(namespace.name for namespace in focus.chosen)
     outcomes = result.outcomes
     if outcomes[Outcome.CONFIRMED] or outcomes[Outcome.DISPUTED]:

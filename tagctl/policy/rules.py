@@ -79,10 +79,19 @@ def _applies(
 
 def reads_front_matter(registry: Registry) -> bool:
     """Whether some rule needs documents' front matter."""
-    return any(
-        rule.copy_tags or any(key.lower().startswith("front_matter.") for key in rule.when)
-        for rule in registry.spec.rules
-    )
+    return bool(front_matter_keys(registry)) or any(rule.copy_tags for rule in registry.spec.rules)
+
+
+def front_matter_keys(registry: Registry) -> list[str]:
+    """Return the keys of front matter that rules test."""
+    tests = (key.partition(".") for rule in registry.spec.rules for key in rule.when)
+    return sorted({name for kind, _, name in tests if kind.lower() == "front_matter"})
+
+
+def tested_front_matter(registry: Registry, document: Document) -> dict[str, list[str]]:
+    """Return as much of a document's front matter as the rules can tell apart."""
+    keys = ["tags", *front_matter_keys(registry)]
+    return {key: list(_texts(document.front_matter or {}, key)) for key in keys}
 
 
 def reads_age(registry: Registry) -> bool:

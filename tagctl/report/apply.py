@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tagctl.engine.write.receipt import Receipt, Result
+from tagctl.engine.write.receipt import NO_RUN, Receipt, Result
 from tagctl.engine.write.result import ApplyResult
 from tagctl.report import banks, findings
 from tagctl.report.terminal import Terminal, plural
@@ -69,9 +69,8 @@ def print_receipt(out: Terminal, receipt: Receipt, with_caution: bool = True) ->
     counts = receipt.counts
     written = f"{plural(counts[Result.VERIFIED], 'change')} written and read back"
     already = f", {receipt.already:,} already as planned" if receipt.already else ""
-    out.line(
-        f"Run {receipt.run}: ", (written, "green" if counts[Result.VERIFIED] else ""), already, "."
-    )
+    run = "" if receipt.run == NO_RUN else f"Run {receipt.run}: "
+    out.line(run, (written, "green" if counts[Result.VERIFIED] else ""), already, ".")
     if with_caution and receipt.caution and counts[Result.VERIFIED]:
         out.paragraph(("warning: ", "bold yellow"), receipt.caution)
     for result, title in _TROUBLES.items():

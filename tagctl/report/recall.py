@@ -46,7 +46,7 @@ def print_tests(out: Terminal, result: TestsResult) -> None:
         out.paragraph(each.why or "", indent=_INDENT)
     if (more := len(failed) - _MOST_FAILURES) > 0:
         out.line((f"and {more:,} more; --format json lists them all", "dim"))
-    findings.print_grouped(out, result.warnings)
+    findings.print_grouped(out, [each for each in result.findings if each.severity == "warning"])
     out.line()
     count = f"{len(result.tests) - len(failed):,} of {plural(len(result.tests), 'recall test')}"
     out.line((f"{count} passed.", "bold red" if failed else "bold green"))

@@ -6,6 +6,7 @@ from tagctl.report import apply, banks, cost, findings, plan
 from tagctl.report.terminal import Terminal, plural
 
 _MOST_NOTES = 2
+_MOST_TAGS = 8
 _MOST_TESTS = 6
 _OUTCOMES = {
     Outcome.FILLED: "filled",
@@ -62,7 +63,26 @@ def print_text(out: Terminal, result: SweepResult) -> None:
         apply.print_what_to_commit(out, result.applied.decision_files)
         if result.applied.counts.total() and not result.plan:  # A plan's summary has it.
             plan.print_impact(out, result.impact)
+        _print_summary(out, result)
     out.suggest(*_next_steps(out, result))
+
+
+def _print_summary(out: Terminal, result: SweepResult) -> None:
+    """Print the few lines that matter in a mail from cron."""
+    out.heading("Summary")
+    counts = [f"{tag} ({count:,})" for tag, count in result.tagged.items()]
+    more = f", and {len(counts) - _MOST_TAGS:,} more" if len(counts) > _MOST_TAGS else ""
+    out.paragraph(f"Tagged: {', '.join(counts[:_MOST_TAGS]) or 'nothing'}{more}.", indent=2)
+    out.paragraph(f"Waiting for `tagctl label`: {plural(result.undecided)}.", indent=2)
+    failing = result.failing_tests
+    if failing is None:
+        return
+    out.paragraph(
+        (f"Recall tests that fail: {len(failing):,}.", "red" if failing else ""), indent=2
+    )
+    for finding in failing[:_MOST_TESTS]:
+        out.paragraph(finding.sentence, indent=4)
+    banks.print_rest(out, len(failing), _MOST_TESTS)
 
 
 def _print_tests(out: Terminal, result: SweepResult) -> None:
@@ -80,6 +100,8 @@ def _next_steps(out: Terminal, result: SweepResult) -> list[tuple[str, str]]:
     is_unfinished = result.errors or result.remaining or result.stopped or unwritten
     if (is_unfinished or banks.may_pass(result)) and not isinstance(result.stopped, Refused):
         steps.append((call.command(*call.again), "go on; what is done is not paid for again"))
+    if result.failing_tests and not result.targets:
+        steps.append((call.command("recall", call.target), "see the recall tests"))
     if result.plan and not receipt:
         steps += plan.next_steps(out, result.plan)
     if result.undecided and result.model.startswith("builtin") and "--recheck" not in call.again:

@@ -81,7 +81,12 @@ _MIGRATIONS = (
         asked TEXT NOT NULL,
         seen TEXT NOT NULL,
         since TEXT NOT NULL
-    )""",
+    );
+    CREATE TABLE extracts (   -- what the rules found in each document's text
+        document TEXT PRIMARY KEY,
+        basis TEXT NOT NULL,
+        found TEXT NOT NULL   -- JSON
+    ) WITHOUT ROWID""",
 )
 VERSION = 1 + len(_MIGRATIONS)
 _SCHEMA = f"{_FIRST_SCHEMA} {'; '.join(_MIGRATIONS)}; PRAGMA user_version = {VERSION};"

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from tagctl.errors import Incomplete
 from tagctl.state.cursor import load_cursor
 from tagctl.state.database import Database, damaged
+from tagctl.state.extracts import ExtractCache
 from tagctl.state.journal import Journal
 from tagctl.state.measurements import MeasurementLog
 from tagctl.state.readings import ReadingLog
@@ -29,6 +30,7 @@ class State:
         self.verdicts = VerdictCache(database)
         self.measurements = MeasurementLog(database)
         self.readings = ReadingLog(database)
+        self.extracts = ExtractCache(database)
         self.failures = FailureLog(database)
         self.journal = Journal(database)
 
@@ -72,7 +74,7 @@ class StateFolder:
         address = f"{self.database_path.absolute().as_uri()}?immutable=1"
         try:
             with closing(sqlite3.connect(address, uri=True)) as sql:
-                query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+                query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'extracts'"
                 tables = [name for (name,) in sql.execute(query).fetchall()]
                 return bool(tables) and not any(
                     sql.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchall() for name in tables

@@ -132,6 +132,13 @@ class Journal:
             run.written, run.decided = written.get(run.id, 0), decided.get(run.id, 0)
         return runs
 
+    def was_cut_short(self) -> bool:
+        """Return whether the latest run, or the latest that could write, stopped before its end."""
+        latest = "SELECT max(id) FROM runs GROUP BY command = 'sweep'"
+        query = f"SELECT outcome FROM runs WHERE id IN ({latest})"
+        outcomes = [outcome for (outcome,) in self._database.rows(query)]
+        return any(each in (None, "stopped", "interrupted") for each in outcomes)
+
     def runs_of_plan(self, digest: str | None) -> set[int]:
         """The ids of the runs that applied this plan."""
         rows = self._database.rows("SELECT id FROM runs WHERE plan_digest = ?", digest)

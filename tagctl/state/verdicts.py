@@ -47,6 +47,8 @@ class VerdictCache:
         stay.
         """
         rows = [(namespace, model, precision) for namespace in namespaces]
+        if set(rows).issubset(self._database.rows("SELECT * FROM models")):
+            return
         with self._database.transaction() as sql:
             sql.executemany("REPLACE INTO models VALUES (?, ?, ?)", rows)
             sql.executemany(

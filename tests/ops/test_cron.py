@@ -1,10 +1,23 @@
-"""A nightly job on a bank whose sessions are live."""
+"""A scheduled sweep of a bank whose sessions are live."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from tests.support.corpora import row
 from tests.support.fake_hindsight import now
 from tests.support.loopback import Reply
+
+GUARDED = 'GUARD_BANKS = ["test-*"]'
+LEARNABLE = """\
+version: 1
+namespaces:
+  area: {set_by: model, required: true, max: 1, values: {bread: Baking., stars: Astronomy.}}
+rules:
+  - {when: {id: "*"}, copy_tags: ["area:*"]}
+"""
 
 
 def test_deferral_alone_is_no_failure_when_it_is_allowed(project, fake, fake_bank):
@@ -96,3 +109,108 @@ def test_a_sweep_with_nothing_to_ask_says_why(project, corpus, model):
     assert "pass --namespace knowledge" in note
     asking = project.json("sweep", corpus.target, *model.flags, "--namespace", "domain")
     assert "Nothing was asked" not in str(asking["notes"])
+
+
+def _state(project):
+    files = (path for path in (project.root / "state").rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files}
+
+
+def test_a_sweep_with_nothing_to_do_reads_no_text_and_leaves_the_state_as_it_was(
+    project, fake, fake_bank, monkeypatch
+):
+    project.registry.write_text(LEARNABLE)
+    fake_bank.put(
+        *(row(f"b{n}", "area:bread", text=f"Flour, yeast and oven {n}.") for n in range(20)),
+        *(row(f"s{n}", "area:stars", text=f"Comet, orbit and moon {n}.") for n in range(20)),
+        row("loaf", text="Flour, yeast and oven."),
+        row("page", text="---\ntags: [area:stars]\npassword: hunter2\n---\nA page."),
+        row("puzzle", text="Nothing that it has seen."),
+    )
+    project.open_gate()
+    first = project.json("sweep", fake_bank.target, "--apply")
+    assert (first["tagged"], first["undecided"]) == ({"area:bread": 1, "area:stars": 1}, 1)
+    before = _state(project)
+    assert not any(b"hunter2" in content for content in before.values())
+
+    monkeypatch.delattr("tagctl.classify.learner.training.Training")
+    paths = []
+    fake.intercept = lambda request, proceed: paths.append(request.path) or proceed()
+    second = project.json("sweep", fake_bank.target, "--apply")
+
+    assert (second["applied"]["run"], second["tagged"], second["undecided"]) == (0, {}, 1)
+    assert _state(project) == before
+    assert not [path for path in paths if "/documents/" in path]
+    quiet = project.run("sweep", fake_bank.target, "--apply", "--quiet", expect=0)
+    assert (quiet.out, quiet.err) == ("", "")
+
+
+def test_a_text_is_read_again_when_it_or_a_rule_changes(project, bank):
+    project.registry.write_text(LEARNABLE)
+    project.open_gate()
+    sweep = ("sweep", bank.target, "--apply")
+    bank.put(row("a", text="No front matter."), row("b", text="---\nkind: sky\n---\nA page."))
+    assert project.json(*sweep)["tagged"] == {}
+    bank.put(row("a", text="---\ntags: [area:bread]\n---\nA page."))
+    assert project.json(*sweep)["tagged"] == {"area:bread": 1}
+    rule = "  - {when: {front_matter.kind: sky}, add: ['area:stars']}\n"
+    project.registry.write_text(LEARNABLE + rule)
+    assert project.json(*sweep)["tagged"] == {"area:stars": 1}
+
+
+def test_a_sweep_after_one_that_was_cut_short_closes_its_record(project, fake_bank):
+    fake_bank.put(row("a", "Scope:Global"))
+    project.open_gate()
+    project.run("sweep", fake_bank.target, "--apply", expect=0)
+    with closing(sqlite3.connect(project.state_file("state.db"))) as database, database:
+        database.execute("UPDATE runs SET outcome = NULL")
+    runs = [project.json("sweep", fake_bank.target, "--apply")["applied"]["run"] for _ in "12"]
+    assert runs == [2, 0]
+
+
+@pytest.mark.parametrize(("gate", "code"), [(GUARDED, 0), ("", 4)])
+@pytest.mark.parametrize("event", ["turn", "deletion"])
+def test_a_document_that_moves_during_classification_is_deferred(
+    project, bank, model, gate, code, event
+):
+    bank.put(row("a", text="A session. [scope:session]"))
+    project.open_gate(gate)
+
+    def move(*_):
+        bank.append("a", "Another turn.") if event == "turn" else bank.delete("a")
+
+    model.bend = move
+    applied = project.json("sweep", bank.target, "--apply", *model.flags, expect=code)["applied"]
+    assert (applied["deferred"], applied["stale"], applied["verified"]) == (1, 0, 0)
+
+
+def test_a_sweep_ends_with_what_was_tagged_what_waits_and_the_tests_that_fail(project, bank):
+    project.registry.write_text(LEARNABLE)
+    project.open_gate()
+    bank.put(row("loaf", "Area:Bread", text="The oven is hot."), row("comet", text="It is icy."))
+    for query, id, tag in (("oven", "loaf", "area:bread"), ("icy", "comet", "area:stars")):
+        flags = ("--recall", f"any_strict={tag}", "--expect", id, "--save")
+        project.run("recall", bank.target, query, *flags)
+
+    summary = project.run("sweep", bank.target, "--apply", "--quiet", expect=0).out
+    summary = " ".join(summary.partition("Summary")[2].split())
+
+    assert summary.startswith(
+        "Tagged: area:bread (1). Waiting for `tagctl label`: 1 document. "
+        'Recall tests that fail: 1. for "icy"'
+    )
+    idle = project.json("sweep", bank.target, "--apply")
+    assert idle["failing_tests"] is None
+    assert "The recall tests were not run" in idle["notes"][-1]
+
+
+def test_a_quiet_sweep_still_says_that_the_guard_is_off(project, fake_bank):
+    fake_bank.put(row("a", "scope:global"))
+    project.open_gate(GUARDED)
+    assert "guard-off" in project.run("sweep", fake_bank.target, "--apply", "--quiet").out
+
+
+def test_a_sweep_says_that_a_classifier_needs_namespaces(project, corpus):
+    project.registry.write_text("version: 1\nbare: [todo, done]\n")
+    corpus.put(row("a"), row("b", "todo"))
+    assert "a classifier needs a namespace" in project.json("sweep", corpus.target)["notes"][0]

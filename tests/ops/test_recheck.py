@@ -207,7 +207,8 @@ def test_a_line_typed_under_an_earlier_release_is_restored_and_not_rechecked(
         database.execute("UPDATE writes SET details = '{}'")
         database.executescript(
             "DROP TABLE unlogged; DROP TABLE measurements; DROP TABLE readings; "
-            "DROP TABLE watches; ALTER TABLE models DROP COLUMN precision; PRAGMA user_version = 2"
+            "DROP TABLE watches; DROP TABLE extracts; "
+            "ALTER TABLE models DROP COLUMN precision; PRAGMA user_version = 2"
         )
     assert sweep(corpus, *RECHECK)["changes"] == 0
     corpus.append("a", "More.")

@@ -2,6 +2,7 @@
 
 import pytest
 
+import tagctl.stores.notes.body_tags
 from tagctl.stores.notes.body_tags import body_tags
 from tests.support.folders import REGISTRY, VAULT, Notes, note
 
@@ -114,3 +115,13 @@ def test_rename_names_the_notes_whose_queries_use_the_tag(project):
     assert notes.mend("--rename", "stage/draft=stage/old") == {
         (id, "tag-in-base") for id in queries
     }
+
+
+@pytest.mark.parametrize("line", ["<ana> said so", "<pre><pre></pre>", "<div>x</div>"])
+def test_each_line_of_a_note_with_no_gap_is_looked_at_only_a_few_times(monkeypatch, line):
+    looks, look = [], tagctl.stores.notes.body_tags._line
+    monkeypatch.setattr(
+        "tagctl.stores.notes.body_tags._line", lambda *where: looks.append(1) or look(*where)
+    )
+    assert body_tags(f"# Turn #a\n{line}\n" * 200) == ("a",)
+    assert len(looks) <= 10 * 200

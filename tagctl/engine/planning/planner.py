@@ -8,22 +8,15 @@ from typing import Self
 
 from tagctl.engine.decisions import choices_in, give_way_to_owner, pending
 from tagctl.engine.planning.standing import Standing
+from tagctl.engine.planning.texts import TextReader
 from tagctl.engine.session import Session, require_some
 from tagctl.errors import DocumentError, did_you_mean
 from tagctl.findings import Finding
-from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.change import UNSET, Change
 from tagctl.policy.check import new_violations
 from tagctl.policy.document import UNREAD_DATE, Document
 from tagctl.policy.explain import explain, obstacles
-from tagctl.policy.rules import (
-    reads_age,
-    reads_front_matter,
-    text_globs,
-    uncopied,
-    with_front_matter,
-    with_text_tested,
-)
+from tagctl.policy.rules import reads_age, reads_front_matter, text_globs, uncopied
 from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import as_redone
 from tagctl.reconcile.editor import NO_REQUESTS, TagEditor
@@ -62,6 +55,7 @@ class Planner:
         self.unread: dict[str, str] = {}
         """The listed documents whose text the store would not give, each with the cause."""
         self._now = datetime.now(UTC)
+        self._texts = TextReader(session, self._warn, self.note_unread)
 
     def with_models(self, models: Mapping[Namespace, str]) -> Self:
         """A planner that counts these classifiers' verdicts, and shares this one's warnings."""
@@ -79,33 +73,16 @@ class Planner:
         listed = require_some(
             session.privacy.watch(session.reader.labelled_documents()), session.target, allow_empty
         )
-        for document in self._noting_orphans(listed):
+
+        def is_wanted(document: Document) -> bool:
             is_edited = copied_from.get(document.id, document.content_hash) != document.content_hash
-            yield self.with_text_read(document) if rules_read or is_edited else document
+            return bool(rules_read) or is_edited
+
+        yield from self._texts.read(self._noting_orphans(listed), is_wanted)
 
     def with_text_read(self, document: Document) -> Document:
-        """The document with its front matter, and with the rules' tests of its text."""
-        registry = self.session.registry
-        is_known = document.front_matter is not None and not text_globs(registry)
-        if is_known or not document.has_text or document.id in self.session.skips:
-            return document
-        try:
-            content = self.session.reader.content(document.id)
-        except DocumentError as error:
-            self.note_unread(document.id, error)
-            return document
-        if content is None or content.text is None:
-            return document
-        self.session.privacy.notice(content.document, content.text)
-        tested = with_text_tested(registry, content.document, content.text)
-        try:
-            return with_front_matter(tested, content.text)
-        except Unreadable as error:
-            is_json = content.text.lstrip().startswith("{")  # A transcript, for one.
-            if reads_front_matter(registry) and not is_json:
-                message = f"no rule can read its front matter: {error}"
-                self._warn(Finding("unreadable-front-matter", "warning", message, document.id))
-            return tested
+        """Return the document with its front matter, and with the rules' tests of its text."""
+        return next(self._texts.read([document]))
 
     def prior(self, document: Document) -> Prior:
         """Gather what earlier work says of a document."""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tagctl.engine.planning.proposal import Proposal
 from tagctl.engine.planning.summary import Group, PlanResult
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.engine.progress import Progress
+from tagctl.engine.recall import GUARD_OFF
 from tagctl.engine.session import Listing, Session
 from tagctl.engine.sweep.dispatcher import BatchOutcome
 from tagctl.engine.sweep.exam import Grade
@@ -71,7 +73,8 @@ class SweepResult(Summed):
     JSON_KEYS = (
         "plan=plan_path digest models reverts changes removals groups impact=impact_or_nulls "
         "target model server documents skipped classified undecided remaining outcomes errors "
-        "warnings tests notes private usage=spent calls_saved applied stopped targets failures"
+        "warnings tests notes private usage=spent calls_saved applied tagged failing_tests stopped "
+        "targets failures"
     )
 
     target: str
@@ -95,6 +98,10 @@ class SweepResult(Summed):
     plan: PlanResult | None = None
     applied: Receipt | None = None
     """The counts of `apply`, if the sweep wrote."""
+    failing_tests: list[Finding] | None = None
+    """The recall tests that fail after its writes. None if it ran none."""
+    is_guarded: bool = True
+    """Whether the gate names the bank for the guard, or each that had a write deferred."""
     impact: Impact | None = None
     """Of the plan, or of the writes. None when the store could not be read."""
     stopped: TagctlError | None = None
@@ -116,6 +123,22 @@ class SweepResult(Summed):
     def changes(self) -> int:
         """How many changes are in the plan, or were written."""
         return len(self.proposal.changes) if self.proposal else 0
+
+    @cached_property
+    def tagged(self) -> dict[str, int]:
+        """How many documents it gave each tag, the commonest first. Empty for a plan."""
+        if not (self.applied and self.proposal):
+            return {}
+        written = self.proposal.changes.of_kind("document")
+        return dict(Counter(tag for change in written for tag in change.add).most_common())
+
+    @property
+    def is_uneventful(self) -> bool:
+        """Whether it asked and wrote nothing, and met nothing that a person must mend."""
+        if self.applied is None or self.applied.counts.total() > self.applied.deferred:
+            return False
+        is_unguarded = any(each.code == GUARD_OFF for each in self.warnings)
+        return not (self.classified or self.errors or self.stopped or self.failures or is_unguarded)
 
     @property
     def impact_or_nulls(self) -> Impact | dict[str, None]:
@@ -170,6 +193,10 @@ class SweepResult(Summed):
             self.calls_saved = (self.calls_saved or 0) + part.calls_saved
         if part.stopped:
             self.failures[bank] = part.stopped
+        if part.failing_tests is not None:
+            self.failing_tests = [*(self.failing_tests or ()), *of_bank(bank, part.failing_tests)]
+        if part.applied and part.applied.deferred:
+            self.is_guarded &= part.is_guarded
         self.tests += [replace(grade, target=bank) for grade in part.tests]
         self.errors += [replace(error, target=bank) for error in part.errors]
         self.warnings += of_bank(bank, part.warnings)

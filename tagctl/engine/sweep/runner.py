@@ -25,7 +25,7 @@ from tagctl.engine.sweep.focus import Focus
 from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
 from tagctl.engine.sweep.work_queue import Round, Workload, WorkQueue
 from tagctl.engine.write.decisions import Source
-from tagctl.engine.write.receipt import Result, run_outcome
+from tagctl.engine.write.receipt import NO_RUN, Receipt, Result, run_outcome
 from tagctl.engine.write.run import WriteLimits, WriteRun, open_write_run
 from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.gate import Permit
@@ -112,7 +112,10 @@ class Sweeper:
         """Write each batch as it is classified, and meanwhile the changes that need no model."""
         result, planner, limit = self._result, self._planner, self._options.limit
         is_in_use = partial(idle.is_in_use, self._session, bounds.limits.idle)
+        idle.require_times(self._session.reader, self._session.target, bounds.limits.idle)
         decided, in_use = self._survey(bounds, is_in_use)
+        if not (self._queue or decided or self._carried or self._has_loose_ends()):
+            return self._rest(in_use)
         # Questions have the first claim on `--limit`.
         to_ask, to_write = limit.take(len(self._queue)), limit.take(len(decided))
         with open_write_run(
@@ -125,8 +128,9 @@ class Sweeper:
             progress=self._progress,
         ) as writes:
             result.applied = writes.receipt
+            writes.receipt.defers_stale = True
             self._begin(writes.receipt.run, to_ask + to_write)
-            self._defer(writes, in_use)
+            self._defer(writes.receipt, in_use)
             size = ROWS_AT_ONCE if writes.replaces_a_file else self._options.settings.batch_size
             ready = batched(islice(decided.sorted(), to_write), size)
             label = "Classifying and writing" if to_ask else "Writing"
@@ -157,11 +161,29 @@ class Sweeper:
         )
         return result
 
+    def _has_loose_ends(self) -> bool:
+        """Return whether an earlier run left something that only a whole run clears."""
+        state = self._session.state
+        return state.journal.was_cut_short() or bool(state.failures.all())
+
+    def _rest(self, in_use: list[str]) -> SweepResult:
+        """End a sweep that has nothing to ask or write. It opens no run, since cron makes many."""
+        result = self._result
+        result.applied = Receipt(NO_RUN)
+        self._defer(result.applied, in_use)
+        self._queue.follower.save()
+        self._adopt_verdicts()
+        if self._options.chat_model:
+            result.stopped = self._refusal(self._queue.workload())
+        self._sum_up(self._planner)
+        result.proposal = propose(self._planner, self._listing, Changes(), self._options.filters)
+        return result
+
     def _write_classified(
         self, writes: WriteRun, outcome: BatchOutcome, bounds: WriteLimits
     ) -> None:
         self._count(outcome)
-        self._defer(writes, outcome.in_use)
+        self._defer(writes.receipt, outcome.in_use)
         documents = filter(None, map(self._listing.get, outcome.reached))
         changes = list(self._planner.changes_for(documents))
         # What a changed text no longer bears out is known only once it has been classified.
@@ -179,9 +201,9 @@ class Sweeper:
         writes.put(changes)
         self._tally.advance([change.id for change in batch])
 
-    def _defer(self, writes: WriteRun, ids: list[str]) -> None:
+    def _defer(self, receipt: Receipt, ids: list[str]) -> None:
         for document_id in ids:
-            writes.receipt.note(("document", document_id), Result.DEFERRED, idle.IN_USE)
+            receipt.note(("document", document_id), Result.DEFERRED, idle.IN_USE)
         self._tally.mark(ids, Outcome.DEFERRED)
 
     def _documents(self) -> Iterable[Document]:

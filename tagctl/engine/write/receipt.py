@@ -12,6 +12,9 @@ from tagctl.errors import DocumentError, Incomplete, TagctlError
 from tagctl.policy.document import Key
 from tagctl.util.spool import Spool
 
+NO_RUN = 0
+"""The run of a sweep that had nothing to do, and so is not in the journal."""
+
 
 class Result(StrEnum):
     """How one change ended."""
@@ -95,6 +98,8 @@ class Receipt(Counts):
     reached: Spool[_Reached] = field(default_factory=_nothing_reached)
     decision_files: list[Path] = field(default_factory=list)
     """The decisions logs to which the run added."""
+    defers_stale: bool = False
+    """Whether the next run works each change out afresh, so that there is no plan to mend."""
 
     def count(self, result: Result) -> int:
         """How many changes ended this way."""
@@ -102,6 +107,8 @@ class Receipt(Counts):
 
     def note(self, key: Key, result: Result, message: str | None = None) -> None:
         """Count how a change ended. With a message, it is listed as a problem."""
+        if result is Result.STALE and self.defers_stale:
+            result = Result.DEFERRED
         self.counts[result] += 1
         self.reached.add(_Reached(*key))
         if message:

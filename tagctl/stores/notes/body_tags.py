@@ -19,6 +19,7 @@ _MAY_HAVE_ONE = re.compile(rf"(?<![\w#/])#{OBSIDIAN_TAG}")
 _WIKILINK_OR_MATHS = re.compile(r"\[\[[^\[\]\n]+\]\]|\$\$[^$]+\$\$|\$(?!\s)[^$\n]+(?<!\s)\$(?!\d)")
 _FOOTNOTE_LABEL = re.compile(r"(?m)^([ \t>]*)\[\^[^\[\]\s]+\]:[ \t]*")
 _ELEMENT = re.compile(r"</?([A-Za-z][A-Za-z0-9-]*)")
+_ENDED_BY_COMMONMARK = ("pre", "script", "style", "textarea")
 _VOID_ELEMENT = re.compile(r"(?i)area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr")
 
 
@@ -62,21 +63,25 @@ def _parser() -> "MarkdownIt":
 
 def _read_html_block(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
     """End HTML with its element. CommonMark goes on to a blank line, which hides the text below."""
-    from markdown_it.rules_block import html_block
+    from markdown_it.rules_block.html_block import HTML_SEQUENCES, html_block
 
-    return html_block(state, start, end if silent else _end_of_element(state, start, end), silent)
+    line = _line(state, start)
+    # Looking ahead from a line that opens no block would make a long note cost its square.
+    if not silent and any(opening.search(line) for opening, _, _ in HTML_SEQUENCES):
+        end = _end_of_element(state, start, end)
+    return html_block(state, start, end, silent)
 
 
 def _end_of_element(state: "StateBlock", start: int, end: int) -> int:
     """Return the line after the element that opens this one, or `end` if a gap comes first."""
-    element = _ELEMENT.match(state.src, state.bMarks[start] + state.tShift[start])
-    if element is None:
+    element = _ELEMENT.match(_line(state, start))
+    if element is None or element[1].lower() in _ENDED_BY_COMMONMARK:
         return end
     name, depth = element[1].lower(), 0
     for number in range(start, end):
         if state.isEmpty(number) or state.sCount[number] < state.blkIndent:
             break
-        line = state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
+        line = _line(state, number)
         if not _VOID_ELEMENT.fullmatch(name):
             for tag in _ELEMENT.finditer(line):
                 if tag[1].lower() == name:
@@ -84,6 +89,10 @@ def _end_of_element(state: "StateBlock", start: int, end: int) -> int:
         if depth <= 0 and ">" in line:
             return number + 1
     return end
+
+
+def _line(state: "StateBlock", number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
 
 
 def _skip_wikilink_or_maths(state: "StateInline", silent: bool) -> bool:
