@@ -1,10 +1,13 @@
 """Put a document's violations of the registry into words, as findings."""
 
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from shlex import quote
 
-from tagctl.errors import did_you_mean
+from tagctl.errors import closest, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.check import (
     BROKEN_CONSTRAINT,
@@ -19,6 +22,7 @@ from tagctl.registry.tags import name_of, value_of
 
 NO_TEXT = "no-text"
 UNREACHABLE_ID = "unreachable-id"
+_PLAIN_YAML = re.compile(r"\w[\w./-]*")
 
 
 def findings_for(registry: Registry, document: Document, file: str | None = None) -> list[Finding]:
@@ -58,8 +62,40 @@ def _explained_violations(
     explained = []
     for violation in check(registry, tags):
         tag, namespace = _tag_and_namespace(registry, violation)
-        explained.append((str(violation.code), explain(registry, violation), tag, namespace))
+        message = explain(registry, violation)
+        if violation.code == Defect.UNKNOWN_VALUE:
+            message = _with_ways_on(message, registry.read(violation.subject))
+        explained.append((str(violation.code), message, tag, namespace))
     return explained
+
+
+def rename_for(resolved: ResolvedTag) -> str | None:
+    """Return the `--rename` that turns an invented value into the one that it resembles, if any."""
+    namespace = resolved.namespace
+    if namespace is None or resolved.external or resolved.defect is not Defect.UNKNOWN_VALUE:
+        return None
+    nearest = closest(value_of(resolved.tag).lower(), namespace.spec.values)
+    return f"{resolved.tag}={namespace.tag(nearest)}" if nearest else None
+
+
+def _with_ways_on(message: str, invented: ResolvedTag) -> str:
+    """Add the rename that mends an invented value, and the registry's line that allows it."""
+    namespace = invented.namespace
+    if namespace is None:
+        return message
+    line = value_of(invented.tag)
+    if not _PLAIN_YAML.fullmatch(line):
+        line = json.dumps(line, ensure_ascii=False)
+    if any(each.description for each in namespace.spec.values.values()):
+        line += ": What it means."
+    sentences = [
+        message if message.endswith("?") else f"{message}.",
+        f"To allow it, add `{line}` to the values of {namespace.name}.",
+    ]
+    if not invented.external:
+        rename = quote(rename_for(invented) or f"{invented.tag}={namespace.tag('VALUE')}")
+        sentences.append(f"To replace it, run `tagctl plan --rename {rename}`.")
+    return " ".join(sentences)
 
 
 def obstacles(document: Document) -> Iterator[Finding]:

@@ -1,11 +1,15 @@
 """The result of `audit`, as text and JSON."""
 
 import math
+from itertools import islice
 
 from tagctl.ops.audit import AuditResult
+from tagctl.policy.explain import rename_for
 from tagctl.report import banks, findings
 from tagctl.report.skip import print_skips
 from tagctl.report.terminal import Part, Terminal, examples, plural
+
+_MOST_RENAMES = 3
 
 
 def print_text(out: Terminal, result: AuditResult) -> None:
@@ -134,7 +138,7 @@ def _suggest(out: Terminal, result: AuditResult) -> None:
             steps.append((sweep, "classify what is missing, and plan the repairs"))
         if result.drifted:
             steps.append((plan, "mend the drift from the contract"))
-        out.suggest(*steps or [(plan, "plan the repairs")])
+        out.suggest(*steps or [(plan, "plan the repairs")], *_renames(out, result))
     else:
         skip = call.command(
             "skip",
@@ -145,6 +149,16 @@ def _suggest(out: Terminal, result: AuditResult) -> None:
             "TEXT",
         )
         out.suggest(
+            *_renames(out, result),
             (call.command("lint"), "after adding the values or aliases that the registry lacks"),
             (skip, "accept a document as it is"),
         )
+
+
+def _renames(out: Terminal, result: AuditResult) -> list[tuple[str, str]]:
+    """Return the step that renames the invented values which resemble known ones, if any do."""
+    tags = (result.registry.read(tag) for tag in result.tags)
+    renames = list(islice(filter(None, map(rename_for, tags)), _MOST_RENAMES))
+    flags = [word for rename in renames for word in ("--rename", rename)]
+    command = out.invocation.command("plan", out.invocation.target, *flags)
+    return [(command, "if these are slips")] if renames else []

@@ -211,6 +211,6 @@ def test_a_quiet_sweep_still_says_that_the_guard_is_off(project, fake_bank):
 
 
 def test_a_sweep_says_that_a_classifier_needs_namespaces(project, corpus):
-    project.registry.write_text("version: 1\nbare: [todo, done]\n")
+    project.registry.write_text("version: 1\nnamespaces: {}\nbare: [todo, done]\n")
     corpus.put(row("a"), row("b", "todo"))
     assert "a classifier needs a namespace" in project.json("sweep", corpus.target)["notes"][0]
