@@ -22,7 +22,8 @@ LintCode = Literal[
     "unreadable-base",
     # An agent's config, which can also have an audit's codes
     "bad-config", "bad-include", "unset-variable", "template-in-closed-list",
-    "per-conversation-tag", "misspelt-key", "contradicts-contract",
+    "per-conversation-tag", "misspelt-key", "contradicts-contract", "unsupported-key",
+    "recall-template", "bad-mode", "likely-typo",
     # The bank contract, which can also have the codes for a file's shape and an audit's
     "misnamed-contract", "unknown-setting", "credential-setting", "no-reflect-budget",
     "duplicate-directive", "bad-label-export", "labels-tag-facts",

@@ -14,7 +14,8 @@ APPLY_ENABLED = False
 
 # Optional: the guard inside Hindsight changes retains only in these banks, and otherwise only logs.
 # It does not depend on APPLY_ENABLED. Name a bank by its name; * is a wildcard.
-# GUARD_BANKS = ["default", "openclaw-*"]
+# `tagctl init --openclaw` prints the line for OpenClaw's banks.
+# GUARD_BANKS = ["default", "*::*::*"]
 
 # Optional: also write what no revert can undo, such as a tag that would replace facts' own labels.
 # ALLOW_IRREVERSIBLE = True

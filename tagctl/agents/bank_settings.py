@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tagctl.agents.config import Placed, Variables, mappings_in, plain_key
+from tagctl.agents.config import Placed, Variables, mappings_in, place_of, plain_key
 from tagctl.bank.contract.model import Contract
 from tagctl.findings import Finding
 from tagctl.policy.change import as_tags
@@ -44,9 +44,7 @@ def contradictions(
                     f"{contract.lines['config', setting]}), and the plugin writes it to the bank "
                     "at each start. Make them agree, or keep only one."
                 )
-                # Only strings know their place, so a number borrows its first neighbour's.
-                placed = (each for each in (given, *section.values()) if isinstance(each, Placed))
-                place = next(placed, Placed.at("", file, 1))
+                place = place_of([given, section]) or Placed.at("", file, 1)
                 yield Finding(
                     "contradicts-contract", "error", message, file=place.file, line=place.line
                 )
@@ -71,6 +69,11 @@ def _may_use_a_covered_bank(
 ) -> bool:
     """Return whether this section of a config may write to a bank that the contract covers."""
     options = {plain_key(key): _known_value(value, variables) for key, value in section.items()}
+    if isinstance(mapped := options.get("agentbankmap"), dict):
+        for given in mapped.values():
+            bank = _known_value(given, variables)
+            if bank and contract.covers(str(bank)):
+                return True
     prefix = f"{options['bankidprefix']}-" if options.get("bankidprefix") else ""
     bank_is_unknown = "bankid" in options and options["bankid"] is None
     if options.get("dynamicbankid") is False and not bank_is_unknown:

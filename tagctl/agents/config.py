@@ -128,6 +128,15 @@ def mappings_in(data: Any) -> Iterator[dict[str, Any]]:
             yield from mappings_in(item)
 
 
+def place_of(data: Any) -> Placed | None:
+    """Return the first string in a part of a config, since only strings know their place."""
+    if isinstance(data, dict):
+        data = list(data.values())
+    if isinstance(data, list):
+        return next(filter(None, map(place_of, data)), None)
+    return data if isinstance(data, Placed) else None
+
+
 def plain_key(key: str) -> str:
     """Normalise a key, so that `retainTags`, `retain_tags` and `retain-tags` compare equal."""
     return fold(key).replace("-", "")

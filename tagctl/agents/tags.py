@@ -1,16 +1,14 @@
-"""Find and check the tags in an agent's config: those it stamps, and those it recalls by."""
+"""Check the tags in an agent's config: those it stamps, recalls by, and scopes by."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from difflib import get_close_matches
-from typing import Any
+from dataclasses import dataclass
 
-from tagctl.agents.config import Placed, Variables, mappings_in, plain_key
 from tagctl.findings import Finding, Severity
 from tagctl.policy.check import BROKEN_CONSTRAINT, TOO_MANY_VALUES, Violation, check
 from tagctl.policy.explain import explain
 from tagctl.registry.model import Defect, Namespace, Registry
+from tagctl.registry.selectors import why_likely_typo, why_unmatched
 from tagctl.util.patterns import glob_matches
 
 _PLACEHOLDER = re.compile(r"\$?\{\{?\s*[\w.]+\s*\}\}?|\$[A-Z_][A-Z0-9_]*")
@@ -19,7 +17,6 @@ _PER_CONVERSATION = re.compile(r"(?i)session|conversation|thread|task.?id|timest
 _SAMPLE_NAMES = ("name", "NAME", "1", "1.2.3")
 _SAMPLE_TIMES = ("2026-03-01T09:00:06Z", "2026-03-01", "1772355606")
 _SAMPLE_IDS = ("3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c", "1772355606000", "ses_3f2b8c1e7a4d4e9b")
-_CODES_NOT_FOR_FILTERS = ("per-conversation-tag", "template-in-closed-list")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +35,11 @@ class Stamp:
     def placeholders(self) -> list[str]:
         """The parts that the agent fills in when it runs, such as `{session_id}`."""
         return [] if self.escaped else _PLACEHOLDER.findall(self.tag)
+
+    @property
+    def is_per_conversation(self) -> bool:
+        """Whether each conversation gives it another value."""
+        return any(map(_PER_CONVERSATION.search, self.placeholders))
 
     def finding(self, code: str, message: str, severity: Severity = "error") -> Finding:
         """Make a finding about this tag, at its place in the config."""
@@ -64,8 +66,27 @@ def check_filter(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Findin
     for stamp in stamps:
         # An old spelling beside the new one finds what has not been repaired yet.
         if registry.read(stamp.tag).replacement not in tags:
-            found = _check_tag(registry, stamp)
-            yield from (each for each in found if each.code not in _CODES_NOT_FOR_FILTERS)
+            yield from _check_recalled(registry, stamp)
+
+
+def check_scope(registry: Registry, stamps: Sequence[Stamp]) -> Iterator[Finding]:
+    """Check the tags and globs of an observation scope, singly."""
+    for stamp in stamps:
+        if "*" not in stamp.tag:
+            yield from _check_tag(registry, stamp)
+        elif problem := why_unmatched(registry, stamp.tag):
+            yield stamp.finding(registry.read(stamp.tag).defect or Defect.UNKNOWN_VALUE, problem)
+
+
+def _check_recalled(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
+    if len(stamp.placeholders) > len(stamp.unset):
+        message = (
+            f'"{stamp.tag}" is sent as it is written, since no client fills in a recall\'s tags. '
+            "Write the value itself."
+        )
+        yield stamp.finding("recall-template", message)
+    else:
+        yield from _check_tag(registry, stamp)
 
 
 def _check_tag(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
@@ -73,6 +94,8 @@ def _check_tag(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
         yield from _check_template(registry, stamp)
     elif defect := registry.read(stamp.tag).defect:
         yield stamp.finding(defect, explain(registry, Violation(defect, stamp.tag)))
+    elif problem := why_likely_typo(registry, stamp.tag):
+        yield stamp.finding("likely-typo", problem, "warning")
 
 
 def _check_template(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
@@ -84,12 +107,6 @@ def _check_template(registry: Registry, stamp: Stamp) -> Iterator[Finding]:
             "Where the agent lacks it, the tag is used as written."
         )
         yield stamp.finding("unset-variable", message, "warning")
-    if any(map(_PER_CONVERSATION.search, stamp.placeholders)):
-        message = (
-            f'"{stamp.tag}" gives each conversation a tag set of its own, and Hindsight never '
-            "merges observations across tag sets. Put the value in metadata instead."
-        )
-        yield stamp.finding("per-conversation-tag", message, "warning")
     name, colon, _ = stamp.tag.partition(":")
     if not colon:
         if not stamp.unset and not (registry.spec.bare and _may_be_valid(registry, stamp)):
@@ -144,85 +161,3 @@ def _template_finding(registry: Registry, stamp: Stamp, defect: Defect) -> Findi
     if reading.defect is defect:
         return stamp.finding(defect, explain(registry, Violation(defect, stamp.tag)))
     return stamp.finding(defect, f'"{stamp.tag}" will not be a tag that the registry allows')
-
-
-_TAG_KEYS = {
-    "retaintags": "retainTags",
-    "recalltags": "recallTags",
-    "recalltaggroups": "recallTagGroups",
-}
-
-
-@dataclass
-class ConfigTags:
-    """The lists of tags in one config, and what is wrong with how they are given."""
-
-    stamped: list[list[Stamp]] = field(default_factory=list)
-    """Each `retainTags`, whose tags land on one document together."""
-    recalled: list[list[Stamp]] = field(default_factory=list)
-    """Each list of tags that a recall filters by."""
-    findings: list[Finding] = field(default_factory=list)
-
-
-def read_tags(data: Any, variables: Variables, file: str) -> ConfigTags:
-    """Collect the tags that are stamped or recalled by, anywhere in a loaded config."""
-    found = ConfigTags()
-
-    def stamps_in(key: str, setting: Any) -> list[Stamp]:
-        items = setting if isinstance(setting, list) else [setting]
-        strings = [item for item in items if isinstance(item, Placed)]
-        if len(strings) < len(items):
-            place = strings[0] if strings else Placed.at("", file, 1)
-            message = f"{key} must be a list of strings, or one string with commas."
-            found.findings.append(
-                Finding("bad-config", "error", message, file=place.file, line=place.line)
-            )
-        split_at_commas = isinstance(setting, str)
-        return [stamp for each in strings for stamp in _stamps(each, variables, split_at_commas)]
-
-    for key, setting in _settings_in(data):
-        match plain_key(key):
-            case "retaintags":
-                found.stamped.append(stamps_in(key, setting))
-            case "recalltags":
-                found.recalled.append(stamps_in(key, setting))
-            case "recalltaggroups":
-                leaves = (each["tags"] for each in mappings_in(setting) if "tags" in each)
-                found.recalled += [stamps_in(f"tags in {key}", tags) for tags in leaves]
-            case _:
-                found.findings += _misspelt(key, setting)
-    return found
-
-
-def _settings_in(data: Any) -> Iterator[tuple[str, Any]]:
-    """Yield every key that has a value, at any depth, with that value."""
-    for section in mappings_in(data):
-        for key, setting in section.items():
-            if setting is not None:
-                yield key, setting
-
-
-def _misspelt(key: str, setting: Any) -> Iterator[Finding]:
-    """Yield a warning if a key is nearly one that holds tags.
-
-    A plugin passes over a key that it does not know, and then stamps or filters nothing.
-    """
-    # A key has no place of its own, so the finding takes that of the first string under it.
-    first = setting
-    while first and isinstance(first, list | dict):
-        first = next(iter(first.values() if isinstance(first, dict) else first))
-    close = get_close_matches(plain_key(key)[:40], _TAG_KEYS, n=1, cutoff=0.89)
-    if close and isinstance(first, Placed):
-        message = f'nothing reads the key "{key}". Did you mean {_TAG_KEYS[close[0]]}?'
-        yield Finding("misspelt-key", "warning", message, file=first.file, line=first.line)
-
-
-def _stamps(item: Placed, variables: Variables, split_at_commas: bool) -> Iterator[Stamp]:
-    """Yield the tags in one string of a config, with its variables filled in."""
-    expansion = variables.expand(item)
-    parts = expansion.text.split(",") if split_at_commas else [expansion.text]
-    for part in parts:
-        if tag := part.strip():
-            unset = tuple(name for name in expansion.unset if f"${{{name}}}" in tag)
-            escaped = any(variable in tag for variable in expansion.escaped)
-            yield Stamp(tag, item.file, item.line, unset, escaped)

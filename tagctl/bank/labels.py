@@ -19,14 +19,33 @@ class LabelGroup:
     required: bool
     values: dict[str, str]
     tags_facts: bool
+    fields: tuple[str, ...] = ()
+    """A map's fields, each of which gives tags such as `person:role:lead`."""
 
 
 def parse_label_groups(setting: Any) -> list[LabelGroup]:
     """Read a bank's `entity_labels`, which comes back as it was sent, in any older shape."""
+    return list(map(_parse_group, _entries(setting)))
+
+
+def with_other_groups(wanted: Any, present: Any) -> Any:
+    """Return the wanted `entity_labels`, with those of a bank's groups that they do not name.
+
+    A plugin may keep a group of its own there. Wanting no labels at all keeps none.
+    """
+    ours = {str(entry["key"]).lower(): entry for entry in _entries(wanted)}
+    theirs = {str(entry["key"]).lower(): entry for entry in _entries(present)}
+    if not ours or theirs.keys() <= ours.keys():
+        return wanted
+    groups = list((theirs | ours).values())
+    if isinstance(wanted, dict):
+        return wanted | {"attributes": groups}
+    return groups
+
+
+def _entries(setting: Any) -> list[dict[str, Any]]:
     entries = setting.get("attributes") if isinstance(setting, dict) else setting
-    return [
-        _parse_group(each) for each in entries or () if isinstance(each, dict) and each.get("key")
-    ]
+    return [each for each in entries or () if isinstance(each, dict) and each.get("key")]
 
 
 def labelled_namespaces(config: Mapping[str, Any]) -> frozenset[str]:
@@ -57,6 +76,7 @@ def _parse_group(entry: dict[str, Any]) -> LabelGroup:
         required=entry.get("optional") is False,
         values={str(v["value"]): str(v.get("description") or "") for v in values if v.get("value")},
         tags_facts=bool(entry.get("tag")),
+        fields=tuple(map(str, entry.get("fields") or ())),
     )
 
 

@@ -43,8 +43,8 @@ directives:
       Never repeat a password, a token or a private key, even if a memory holds one. Say where it
       is kept instead.
 
-# Opt in to label new facts from the registry's vocabulary. This replaces the bank's entity_labels,
-# and `tagctl export` shows with what. With tag: true the labels also become tags on facts, which
+# Opt in to label new facts from the registry's vocabulary. The bank's other label groups stay,
+# and `tagctl export` shows these. With tag: true the labels also become tags on facts, which
 # retagging a document can add to but never remove.
 # entity_labels:
 #   tag: false

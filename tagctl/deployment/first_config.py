@@ -9,7 +9,6 @@ from tagctl.deployment.scaffold import bundled
 from tagctl.targets import BankTarget
 from tagctl.util.files import plain_line_ends
 
-SOURCE_NAME = "main"
 _EXAMPLE_TARGET = re.compile(r"# default_target = .*\n\n(?:# .*\n)+")
 
 
@@ -23,7 +22,7 @@ def entry_for(deployment: Deployment, source: str) -> NamedTarget:
 def discovered_name(deployment: Deployment, source: str, found: Discovery | None) -> str | None:
     """The name that `--openclaw` gives the source, so that one store is not listed twice."""
     for name, entry in found.targets.items() if found else ():
-        if str(deployment.target(entry.target)) == str(deployment.target(source)):
+        if str(deployment.resolve(entry.target)) == str(deployment.target(source)):
             return name
     return None
 

@@ -63,6 +63,8 @@ class RegistryDraft:
     bare: dict[str, str] = field(default_factory=dict)
     """Patterns, each with a remark."""
     constraints: list[ConstraintSpec] = field(default_factory=list)
+    copied: list[str] = field(default_factory=list)
+    """The globs of the tags that a rule copies from front matter."""
     suspects: list[Suspect] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -141,21 +143,30 @@ class _TagCounts:
 def _import_labels(draft: RegistryDraft, group: LabelGroup) -> None:
     name = group.key.strip()
     values = {v.strip(): text for v, text in group.values.items() if well_formed(v)}
-    is_free = group.type.endswith("text")
-    if ":" in name or not well_formed(name) or group.type == "map" or not (values or is_free):
+    pattern = _label_pattern(group)
+    if ":" in name or not well_formed(name) or not (values or pattern):
         draft.remarks.append(f"The entity label {group.key} has no form as a namespace.")
         return
     draft.namespaces[name] = NamespaceDraft(
         name=name,
         description=group.description,
-        set_by="rule" if is_free else "model",
+        set_by="rule" if pattern else "model",
         # A label that never becomes a tag cannot be asked of every document.
         required=group.required and group.tags_facts,
-        max=None if group.type.startswith("multi") else 1,
-        pattern=".+" if is_free else None,
+        max=None if group.type.startswith(("multi", "map")) else 1,
+        pattern=pattern,
         values=values,
         remarks=["From the bank's entity_labels."],
     )
+
+
+def _label_pattern(group: LabelGroup) -> str | None:
+    """Return the pattern of a label whose values are not a list."""
+    if group.type == "map" and group.fields:
+        return f"(?i:{'|'.join(map(literal_pattern, group.fields))}):.+"
+    if group.type == "map" or group.type.endswith("text"):
+        return ".+"
+    return None
 
 
 def _merge_namespaces(usage: _TagCounts, draft: RegistryDraft) -> dict[str, Counter[str]]:

@@ -43,6 +43,9 @@ def draft_yaml(draft: RegistryDraft) -> str:
         lines += [_BARE_ADVICE, "bare:", *patterns, ""]
     if draft.constraints:
         lines += ["constraints:", *map(_constraint_line, draft.constraints), ""]
+    if draft.copied:
+        rule = f'  - {{when: {{id: "*"}}, copy_tags: {_inline_list(draft.copied)}}}'
+        lines += ["rules:", "  # A page gets these tags from its front matter.", rule, ""]
     lines += _suspect_comments([suspect for group in suspects.values() for suspect in group])
     return "\n".join(lines).rstrip() + "\n"
 

@@ -20,6 +20,8 @@ def add_starter(draft: RegistryDraft, starter: RegistrySpec) -> None:
             )
         else:
             draft.constraints.append(constraint)
+    globs = [glob for rule in starter.rules for glob in rule.copy_tags]
+    draft.copied = [glob for glob in globs if _namespace_of(glob) in draft.added]
     _waive_mixed_separators(draft)
 
 

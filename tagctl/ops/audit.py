@@ -22,7 +22,7 @@ from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
 from tagctl.policy.explain import findings_for
-from tagctl.policy.vocabulary import Vocabulary, survey
+from tagctl.policy.vocabulary import Vocabulary, survey, unscoped_names
 from tagctl.reconcile.editor import TagEditor
 from tagctl.reconcile.plan import open_namespaces
 from tagctl.reconcile.prior import Prior
@@ -74,6 +74,8 @@ class AuditResult(Summed):
     parts: dict[str, "AuditResult"] = field(default_factory=dict)
     """By name, when the audit covers several targets. Their findings and tags are the whole's."""
     tags: Counter[str] = field(default_factory=Counter)
+    unscoped: Counter[str] = field(default_factory=Counter)
+    """For each namespace, how many of its tags are on documents whose scopes leave them out."""
     finding_log: FindingLog = field(default_factory=FindingLog)
     skipped: list[Skip] = field(default_factory=list)
     left_out_paths: dict[str, list[str]] = field(default_factory=dict)
@@ -119,7 +121,7 @@ class AuditResult(Summed):
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """What the tags in use say of the vocabulary's health."""
-        return survey(self.registry, self.tags)
+        return survey(self.registry, self.tags, self.unscoped)
 
     @property
     def singletons(self) -> Sequence[str]:
@@ -188,6 +190,7 @@ class AuditResult(Summed):
         self.set_hashes |= part.set_hashes
         self.has_facts |= part.has_facts
         self.tags.update(part.tags)
+        self.unscoped.update(part.unscoped)
         self.skipped += part.skipped
         for reason, paths in part.left_out_paths.items():
             self.left_out_paths.setdefault(reason, []).extend(f"{name}: {each}" for each in paths)
@@ -291,6 +294,7 @@ class _Scanner:
     def examine(self, document: Document) -> list[Finding]:
         result, target = self._result, self._target
         self._sets[document.tags_and_labels] += 1
+        result.unscoped.update(unscoped_names(self._registry, document))
         if len(self._sets) > _MOST_SETS:
             self.count_sets()
         file = self._file or (display_path(target.path / document.id) if target else None)

@@ -2,13 +2,14 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tagctl.config import NamedTarget
 from tagctl.deployment.deployment import CONFIG_PATH, Deployment
-from tagctl.deployment.discovery import Discovery, add_targets, discover
-from tagctl.deployment.first_config import SOURCE_NAME, discovered_name, entry_for, first_config
+from tagctl.deployment.discovery import MAIN, Discovery, add_to_config, discover
+from tagctl.deployment.first_config import discovered_name, entry_for, first_config
 from tagctl.deployment.scaffold import bundled, create_missing
 from tagctl.drafting.infer import RegistryDraft, Suspect, infer
 from tagctl.drafting.render import draft_yaml
@@ -24,7 +25,7 @@ from tagctl.util.files import display_path
 class InitResult:
     """The files that were made and kept, and what was learnt on the way."""
 
-    JSON_KEYS = "created kept suspects added targets default_target notes"
+    JSON_KEYS = "created kept suspects added targets default_target guard_banks snippets notes"
 
     created: list[Path]
     kept: list[Path]
@@ -33,7 +34,7 @@ class InitResult:
     registry_path: Path | None = None
     """Where the draft is."""
     default_target: str | None = None
-    """What tagctl.toml calls the source, if that is the default target."""
+    """What tagctl.toml calls the source or OpenClaw's store, if that is the default target."""
     named: dict[str, NamedTarget] = field(default_factory=dict)
     """The source's entry in a new tagctl.toml, unless OpenClaw's config gave it one."""
 
@@ -52,6 +53,16 @@ class InitResult:
         """The stores that were written to tagctl.toml, by name."""
         found = self.discovery.targets if self.discovery else {}
         return {name: entry.target for name, entry in (self.named | found).items()}
+
+    @property
+    def guard_banks(self) -> list[str]:
+        """What GUARD_BANKS must name to cover OpenClaw's banks."""
+        return self.discovery.guard_banks if self.discovery else []
+
+    @property
+    def snippets(self) -> dict[str, dict[str, Any]]:
+        """Settings to merge into openclaw.json."""
+        return self.discovery.snippets if self.discovery else {}
 
     @property
     def notes(self) -> list[str]:
@@ -82,13 +93,13 @@ def init(
         )
     if starter and source is None:
         raise InputError("--starter goes with --from. `tagctl init` alone makes the starter.")
-    found = None if openclaw is None else discover(deployment, openclaw)
+    found = None if openclaw is None else discover(deployment, openclaw, source)
     if source is None:
         result = InitResult(*create_missing(deployment, {}), discovery=found)
     else:
         result = _create_from(deployment, source, _draft(deployment, source, starter), found)
-    if found:
-        add_targets(deployment, found)
+    if found and add_to_config(deployment, found):
+        result = replace(result, default_target=MAIN)
     # It was read before it was written, and a program goes on to use the same deployment.
     with suppress(AttributeError):
         del deployment.config
@@ -138,7 +149,7 @@ def _create_from(
     else:
         default = discovered_name(deployment, source, found)
         if default is None:
-            default, named = SOURCE_NAME, {SOURCE_NAME: entry_for(deployment, source)}
+            default, named = MAIN, {MAIN: entry_for(deployment, source)}
         contents[config] = first_config(default, named)
     created, kept = create_missing(deployment, contents)
     return InitResult(created, kept, draft, found, deployment.registry_path, default, named)

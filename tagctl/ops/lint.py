@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tagctl.agents.bank_settings import contradictions
 from tagctl.agents.config import ConfigLoader, Variables
-from tagctl.agents.tags import check_filter, check_stamps, read_tags
+from tagctl.agents.settings import ConfigTags
+from tagctl.agents.tags import check_filter, check_scope, check_stamps
 from tagctl.bank.contract.load import (
     CONTRACT_PATH,
     inspect_contract,
@@ -150,10 +151,10 @@ def _check_config(
 ) -> Iterator[Finding]:
     config, file = ConfigLoader(path), display_path(path)
     variables = Variables(config.data, cwd, path)
-    tags = read_tags(config.data, variables, file)
+    tags = ConfigTags(config.data, variables, file)
     findings = [*config.findings, *tags.findings]
     findings += contradictions(config.data, variables, contract, file)
-    if not (any(tags.stamped) or any(tags.recalled) or errors_in(findings) or allow_empty):
+    if tags.is_empty and not (errors_in(findings) or allow_empty):
         hints = "".join(f" {each.place}: {each.message}" for each in findings)
         raise InputError(
             f"{file} has no tag in a retainTags or a recallTags, so no tag was checked.{hints} "
@@ -163,6 +164,7 @@ def _check_config(
     if registry:
         yield from (each for stamps in tags.stamped for each in check_stamps(registry, stamps))
         yield from (each for stamps in tags.recalled for each in check_filter(registry, stamps))
+        yield from (each for stamps in tags.scopes for each in check_scope(registry, stamps))
 
 
 def inspect_base(deployment: Deployment, base: str) -> Inspection | None:

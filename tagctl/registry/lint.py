@@ -204,7 +204,7 @@ def _check_satisfiable(registry: Registry, source: Source) -> None:
     reported = set()
     # Last first, since the later of two clashing constraints is likely the new one.
     for index, constraint in reversed(list(enumerate(registry.spec.constraints))):
-        if any(not _can_match(registry, glob) for glob in [constraint.if_, *constraint.requires]):
+        if any(not can_match(registry, glob) for glob in [constraint.if_, *constraint.requires]):
             continue
         tag = can_never_hold(registry, constraint.if_)
         if tag is not None and tag not in reported:
@@ -282,13 +282,14 @@ def _check_constraint(
     }
     for key, globs in parts.items():
         for glob in globs:
-            if name_of(glob) not in incomplete and not _can_match(registry, glob):
+            if name_of(glob) not in incomplete and not can_match(registry, glob):
                 hint = did_you_mean(registry.read(glob).canonical, registry.listed_tags())
                 message = f'a constraint names "{glob}", which matches no current tag.{hint}'
                 source.report("constraint-unknown-tag", (*path, key, glob), message)
 
 
-def _can_match(registry: Registry, glob: str) -> bool:
+def can_match(registry: Registry, glob: str) -> bool:
+    """Whether a glob matches some tag that the registry allows."""
     if "*" not in glob:
         return registry.read(glob).defect is None
     if any(glob_matches(glob, tag) for tag in registry.listed_tags()):

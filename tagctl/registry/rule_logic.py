@@ -6,6 +6,7 @@ from itertools import combinations, permutations, product
 from tagctl.registry.constraints import can_hold_together, examples_of
 from tagctl.registry.model import Registry
 from tagctl.registry.schema import RuleSpec
+from tagctl.registry.tags import name_of
 from tagctl.util.patterns import glob_matches
 
 # A document has one id, but any number of tags and words, and an age above many limits.
@@ -23,10 +24,10 @@ def why_never_given(registry: Registry, rule: RuleSpec, tag: str) -> str | None:
         return f"{triggers[0]} is repaired before rules run. Test {readings[0].canonical}"
     replaced = _namespaces(rule.set)
     for trigger in triggers:
-        if _namespace(trigger) in replaced or can_hold_together(registry, {trigger, tag}):
+        if name_of(trigger) in replaced or can_hold_together(registry, {trigger, tag}):
             return None
     reason = f"a max or a constraint keeps it off any document with {' or '.join(globs)}"
-    if _namespace(tag) in _namespaces(triggers):
+    if name_of(tag) in _namespaces(triggers):
         return f'{reason}. To replace the value, write "set" in place of "add"'
     return reason
 
@@ -78,9 +79,9 @@ def _may_match_after(registry: Registry, first: RuleSpec, second: RuleSpec) -> b
     if "tag" not in _tests(second):
         return True
     replaced = _namespaces(first.set)
-    before = [tag for tag in _triggers(registry, first) if _namespace(tag) not in replaced]
+    before = [tag for tag in _triggers(registry, first) if name_of(tag) not in replaced]
     for trigger in _triggers(registry, second):
-        if _namespace(trigger) in replaced:
+        if name_of(trigger) in replaced:
             continue
         if not before or any(can_hold_together(registry, {trigger, tag}) for tag in before):
             return True
@@ -125,8 +126,4 @@ def _tests(rule: RuleSpec) -> dict[str, list[str]]:
 
 
 def _namespaces(tags: Iterable[str]) -> set[str]:
-    return set(map(_namespace, tags))
-
-
-def _namespace(tag: str) -> str:
-    return tag.partition(":")[0]
+    return set(map(name_of, tags))

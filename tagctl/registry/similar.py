@@ -10,6 +10,10 @@ from tagctl.util.patterns import fold
 # Below this, one letter tells real names apart: cis and cisa, test and text.
 _SHORTEST_TYPO = 5
 _LONGEST_NAME = 60
+# Digits alone after a hyphen are a date or a number, which tells names apart.
+_HASH_AT_THE_END = re.compile(
+    r"(?i)(?<=.)([~#@+][0-9a-f]{6,64}|[-_.](?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6,64})$"
+)
 
 
 def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -32,6 +36,19 @@ def abbreviations(names: Iterable[str]) -> list[tuple[str, str]]:
         shorter = [word[:end] for end in range(4, len(word) - 1)]
         shorter.append(f"{word[0]}{len(word) - 2}{word[-1]}")
         pairs += [(words[short], words[word]) for short in shorter if short in words]
+    return pairs
+
+
+def suffixed(names: Iterable[str]) -> list[tuple[str, str]]:
+    """List pairs that differ only by a hash at the end, such as lantern and lantern~2c0fe491."""
+    buckets: dict[str, list[str]] = {}
+    for name in sorted(set(names)):
+        buckets.setdefault(fold(_HASH_AT_THE_END.sub("", name)), []).append(name)
+    pairs = []
+    for stem, (first, *others) in buckets.items():
+        # Many hashes and no plain name are a series, such as job-1a2b3c4d.
+        if fold(first) == stem or len(others) == 1:
+            pairs += [(first, other) for other in others]
     return pairs
 
 

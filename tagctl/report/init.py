@@ -1,11 +1,17 @@
 """The result of `init`, as text and JSON."""
 
+import json
 import shlex
 
 from tagctl.drafting.infer import RegistryDraft
 from tagctl.ops.init import InitResult
 from tagctl.report.terminal import Terminal, plural
 from tagctl.util.files import display_path
+
+_PURPOSES = {
+    "mcp": "For the agent to recall and store by tag",
+    "llm_task": "For `sweep --model llm-task` to use the gateway's model",
+}
 
 
 def print_text(out: Terminal, result: InitResult) -> None:
@@ -20,12 +26,25 @@ def print_text(out: Terminal, result: InitResult) -> None:
             (name, (target, "dim"), "the default" if name == result.default_target else "")
             for name, target in result.targets.items()
         )
+    _print_what_to_paste(out, result)
     notes = result.notes
     if result.draft and not result.default_target:
         notes.append("To leave this target out of commands, make it default_target in tagctl.toml.")
     for note in notes:
         out.paragraph(("note: ", "bold yellow"), note)
     out.suggest(*_next_steps(out, result))
+
+
+def _print_what_to_paste(out: Terminal, result: InitResult) -> None:
+    if result.guard_banks:
+        out.heading("For the guard to cover OpenClaw's banks, put this in taxonomy/apply_gate.py")
+        out.line(f"  GUARD_BANKS = {json.dumps(result.guard_banks, ensure_ascii=False)}")
+    for name, snippet in result.snippets.items():
+        out.heading(f"{_PURPOSES[name]}, merge this into openclaw.json")
+        for key, settings in snippet.items():
+            out.line(f"  {json.dumps(key)}: {json.dumps(settings, ensure_ascii=False)},")
+    if result.snippets:
+        out.line()
 
 
 def _print_draft(out: Terminal, draft: RegistryDraft) -> None:

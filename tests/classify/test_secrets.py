@@ -146,8 +146,7 @@ def test_private_documents_never_reach_a_model(project, corpus, model, command):
     (project.root / "tagctl.toml").write_text(
         '[privacy]\nids = ["diary/*"]\ntags = ["host:vault"]\n'
     )
-    with project.registry.open("a") as registry:
-        registry.write('rules: [{when: {id: "by rule"}, add: ["host:vault"]}]\n')
+    project.replace_rules('rules: [{when: {id: "by rule"}, add: ["host:vault"]}]\n')
     tags = {
         "diary/1": [],
         "tagged": ["host:vault"],

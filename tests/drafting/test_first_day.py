@@ -148,7 +148,7 @@ def test_source_is_listed_once_beside_openclaws_stores(empty, fake, fake_bank, i
     claw["agents"] = {"entries": {"main": {"workspace": "workspace"}}}
     (empty.root / "openclaw.json").write_text(json.dumps(claw))
     empty.run("init", "--from", fake_bank.target, "--openclaw", "openclaw.json", expect=0)
-    assert list(config(empty)["targets"]) == ["main", "hindsight"][is_same_bank:]
+    assert list(config(empty)["targets"]) == ["main", "hindsight"][: 2 - is_same_bank]
     assert empty.json("audit")["target"] == fake_bank.target
 
 

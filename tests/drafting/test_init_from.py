@@ -252,3 +252,13 @@ def test_bank_whose_config_cannot_be_read_is_drafted_without_it(project, fake, f
     fake.intercept = lambda request, proceed: closed if "config" in request.path else proceed()
     assert list(draft(fake_bank).namespaces) == ["scope"]
     assert "entity_labels could not be read" in project.registry.read_text()
+
+
+def test_a_label_that_is_a_map_becomes_a_pattern_of_its_fields(project, fake_bank, draft):
+    fields = {"role": {"type": "text"}, "name": {"type": "text"}}
+    fake_bank.configure(entity_labels=[{"key": "person", "type": "map", "fields": fields}])
+    fake_bank.put(row("a", "person:role:lead", "person:name:ana"))
+    registry = draft(fake_bank)
+    project.run("audit", fake_bank.target, expect=0)
+    assert registry.read("person:role:intern").defect is None
+    assert registry.read("person:age:3").defect == "malformed-tag"

@@ -96,6 +96,31 @@ def test_vocabulary_shows_drift_without_failing(project, corpus):
     )
 
 
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (["lantern", "lantern~2c0fe491"], 1),
+        (["lantern", "lantern-2c0fe491"], 1),
+        (["lantern~2c0fe491", "lantern~77aa0b13"], 1),
+        (["backup", "backup-20260301"], 0),
+        (["job-2c0fe491", "job-77aa0b13", "job-9d1e44f0"], 0),
+    ],
+)
+def test_names_that_differ_by_a_hash_are_likely_synonyms(project, corpus, names, count):
+    project.registry.write_text('namespaces: {project: {pattern: ".+"}}')
+    corpus.put(*(row(name, f"project:{name}") for name in names))
+    assert len(project.json("audit", corpus.target)["synonyms"]) == count
+
+
+@pytest.mark.parametrize(
+    ("scopes", "named"), [("shared", []), ([["scope:global"]], []), ("combined", ["host"])]
+)
+def test_session_tags_are_named_only_where_they_split_observations(project, bank, scopes, named):
+    rows = [row(f"n{n}", "scope:global", f"host:s{n}") for n in range(20)]
+    bank.put(*(each | {"observation_scopes": scopes} for each in rows))
+    assert project.json("audit", bank.target)["per_document"] == named
+
+
 def test_one_more_value_is_a_new_finding(project, corpus):
     corpus.put(row("a", "scope:global", "host:a", "host:b"))
     project.run("audit", corpus.target, "--write-baseline", "known.json", expect=0)

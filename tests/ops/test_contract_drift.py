@@ -207,3 +207,22 @@ def test_key_that_is_lost_after_its_read_back_is_a_mismatch(project, fake, drift
     fake.intercept = forget_config_at_the_directives
     problems = project.json("apply", drifted.target, expect=5)["problems"]
     assert [each["document"] for each in problems] == ["retain_mission"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "entity_labels: {namespaces: [scope]}",
+        "config: {entity_labels: [{key: scope, values: [{value: global}]}]}",
+    ],
+)
+def test_the_contracts_labels_leave_a_banks_other_groups_alone(project, bank, labels):
+    theirs = {"key": "mood", "type": "value", "values": [{"value": "calm"}]}
+    bank.configure(entity_labels=[{"key": "scope", "values": [{"value": "old"}]}, theirs])
+    bank.put(row("a", "scope:global"))
+    write_contract(project, f"version: 1\n{labels}\n")
+    project.mend("plan", bank.target)
+    ours, other = overrides(bank)["entity_labels"]
+    assert ours["values"][0]["value"] == "global"
+    assert other == theirs
+    assert codes(project.json("audit", bank.target)) == []

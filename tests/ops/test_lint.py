@@ -205,11 +205,7 @@ def findings_in(project, config):
     [
         {"recall_tags": ["scope:global", "scope:session", "domain:secuirty"]},
         {"recallTags": "scope:repo, scope:repository, domain:secuirty", "recallTagsMatch": "any"},
-        {
-            "recallTagGroups": [
-                {"or": [{"tags": ["host:{session}"]}, {"tags": ["domain:secuirty"]}]}
-            ]
-        },
+        {"recallTagGroups": [{"or": [{"tags": ["host:dev"]}, {"tags": ["domain:secuirty"]}]}]},
     ],
     ids=range(3),
 )

@@ -64,12 +64,11 @@ def test_front_matter_in_an_ingested_page_gives_the_tags_that_are_allowed(projec
         row("page", text=f"---\nstatus: old\ntags: {tags}\n---\nText"),
         row("plain", text="[scope:session]"),
     )
-    with project.registry.open("a") as registry:
-        registry.write(
-            'rules:\n  - {when: {id: "*"}, copy_tags: ["scope:*", "domain:*", "correction:*"]}\n'
-            '  - {when: {front_matter.status: old}, add: ["lifecycle:superseded"]}\n'
-            '  - {when: {older_than: 1d}, add: ["host:dev"]}\n'
-        )
+    project.replace_rules(
+        'rules:\n  - {when: {id: "*"}, copy_tags: ["scope:*", "domain:*", "correction:*"]}\n'
+        '  - {when: {front_matter.status: old}, add: ["lifecycle:superseded"]}\n'
+        '  - {when: {older_than: 1d}, add: ["host:dev"]}\n'
+    )
     project.mend("sweep", store.target, *model.flags)
     assert store.tags()["page"] == {"scope:global", "domain:storage", "lifecycle:superseded"}
     assert model.texts() == ["[scope:session]"]
@@ -111,7 +110,7 @@ class TestInitFromOpenClaw:
             "dynamicBankId": False,
             "bankIdPrefix": "home",
         }
-        bank = init(plugin | {"hindsightApiToken": token})["hindsight"]
+        bank = init(plugin | {"hindsightApiToken": token})["main"]
         assert (bank["target"], bank.get("token_env")) == (
             "http://memory.invalid/v1/default/banks/home-openclaw",
             variable,
@@ -135,7 +134,7 @@ class TestInitFromOpenClaw:
         targets = init(plugin, agents)
         escaped = "home-main%3A%3Adirect%253A42%3A%3A42"
         assert {name: each["target"] for name, each in targets.items()} == {
-            "hindsight-home-main-direct-3A42-42": f"{fake.url}/v1/default/banks/{escaped}",
+            "main": f"{fake.url}/v1/default/banks/{escaped}",
             "main-omg": f"omg:{tmp_path / 'store'}",
             "ops-hippocampus": f"hippocampus:{tmp_path / 'workspace-ops'}",
         }

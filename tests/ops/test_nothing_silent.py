@@ -65,10 +65,9 @@ def test_find_warns_of_a_tag_that_nothing_knows(project, corpus, flags, nearest)
 
 @pytest.mark.parametrize("command", ["plan", "sweep"])
 def test_front_matter_tag_that_is_not_copied_is_named_with_the_cause(project, corpus, command):
-    with project.registry.open("a") as registry:
-        registry.write(
-            'rules: [{when: {id: "*"}, copy_tags: ["domain:*", "scope:*", "correction:*"]}]'
-        )
+    project.replace_rules(
+        'rules: [{when: {id: "*"}, copy_tags: ["domain:*", "scope:*", "correction:*"]}]'
+    )
     tags = "domain/storage, Domain:Secuirty, scope:session, correction:operator-confirmed, other"
     corpus.put(row("a", "scope:global", text=f"---\ntags: [{tags}]\n---\nA page."))
     result = project.json(command, corpus.target, "--out", project.plan)
@@ -80,8 +79,7 @@ def test_front_matter_tag_that_is_not_copied_is_named_with_the_cause(project, co
 
 
 def test_front_matter_that_no_rule_can_read_is_a_warning(project, corpus):
-    with project.registry.open("a") as registry:
-        registry.write('rules: [{when: {id: "*"}, copy_tags: "*"}]')
+    project.replace_rules('rules: [{when: {id: "*"}, copy_tags: "*"}]')
     corpus.put(
         row("a", text="---\ntitle: Q: a\ntags: [scope:global]\n---\n"), row("b", text='{"a": 1}')
     )

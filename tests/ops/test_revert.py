@@ -7,8 +7,7 @@ RULE = 'rules: [{when: {id: "chat*"}, add: ["source:chat"]}]\n'
 
 @pytest.fixture
 def sweep(project, model):
-    with project.registry.open("a") as registry:
-        registry.write(RULE)
+    project.replace_rules(RULE)
     return lambda store, *flags: project.mend("sweep", store.target, *model.flags, *flags)
 
 

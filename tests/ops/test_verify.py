@@ -54,8 +54,7 @@ def test_changed_text_is_classified_again_and_not_restored(project, corpus, mode
 
 
 def test_value_that_someone_replaced_is_their_decision(project, corpus, model):
-    with project.registry.open("a") as registry:
-        registry.write('rules: [{when: {id: "*"}, add: ["source:chat"]}]\n')
+    project.replace_rules('rules: [{when: {id: "*"}, add: ["source:chat"]}]\n')
     corpus.put(row("a", text=TEXT))
     project.mend("sweep", corpus.target, *model.flags)
     corpus.retag("a", "scope:session", "domain:security", "source:upload")
@@ -118,8 +117,7 @@ def test_earlier_write_is_watched_again_once_a_later_one_is_reverted(project, co
 
 def test_no_text_is_fetched_even_if_a_rule_reads_front_matter(project, fake, fake_bank):
     fake_bank.put(row("page", text="---\ntags: [scope:global]\n---\nText"))
-    with project.registry.open("a") as registry:
-        registry.write('rules:\n  - {when: {id: "*"}, copy_tags: ["scope:*"]}\n')
+    project.replace_rules('rules:\n  - {when: {id: "*"}, copy_tags: ["scope:*"]}\n')
     project.mend("plan", fake_bank.target)
     fake.requests.clear()
     assert project.json("verify", fake_bank.target)["checked"] == 1

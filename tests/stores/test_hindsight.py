@@ -265,9 +265,10 @@ def test_many_unreachable_ids_are_each_named_and_hold_back_no_other(
 
 
 def test_plan_that_needs_an_unreachable_text_is_exit_4_and_plans_the_rest(project, fake, fake_bank):
-    with project.registry.open("a") as registry:
-        registry.write('rules: [{when: {id: "*"}, copy_tags: "*"}]')
-    fake_bank.put(*(row(id, text="---\ntags: [scope:global]\n---\n") for id in ("/abs/a.md", "b")))
+    project.replace_rules('rules: [{when: {id: "*"}, copy_tags: "*"}]')
+    fake_bank.put(
+        *(row(id, text=f"---\ntags: [scope:global]\n---\n{id}") for id in ("/abs/a.md", "b"))
+    )
     fake.intercept = lambda request, proceed: NO_DOCUMENT if "//" in request.path else proceed()
     result = project.json("plan", fake_bank.target, expect=4)
     assert (result["changes"], [each["document"] for each in result["warnings"]]) == (

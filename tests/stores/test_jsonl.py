@@ -35,8 +35,7 @@ def repair(project, corpus, expect=0):
     [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
 )
 def test_only_the_tags_bytes_change(project, corpus, mark, encoding, newline):
-    with project.registry.open("a") as registry:
-        registry.write('rules: [{when: {id: "openclaw:*"}, add: ["source:chat"]}]\n')
+    project.replace_rules('rules: [{when: {id: "openclaw:*"}, add: ["source:chat"]}]\n')
     text = mark + newline.join(LINES)
     corpus.path.write_bytes(text.encode(encoding))
     repair(project, corpus)

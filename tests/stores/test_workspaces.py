@@ -180,13 +180,12 @@ def test_hippocampus_rules_see_layer_and_age_and_no_file_is_touched(project, tmp
     (store.path / "memory/omg").mkdir()
     for name in ["MEMORY.md", "HIPPOCAMPUS.md", "memory/2020-01-01-trip.md", today, *others]:
         (store.path / name).write_text("Text")
-    with project.registry.open("a") as registry:
-        registry.write(
-            "rules:\n"
-            '  - {when: {metadata.layer: daily, older_than: 14d}, add: ["lifecycle:superseded"]}\n'
-            '  - {when: {metadata.layer: [memory, hippocampus]}, add: ["lifecycle:current"]}\n'
-            '  - {when: {metadata.date: "2020-*"}, add: ["host:dev"]}\n'
-        )
+    project.replace_rules(
+        "rules:\n"
+        '  - {when: {metadata.layer: daily, older_than: 14d}, add: ["lifecycle:superseded"]}\n'
+        '  - {when: {metadata.layer: [memory, hippocampus]}, add: ["lifecycle:current"]}\n'
+        '  - {when: {metadata.date: "2020-*"}, add: ["host:dev"]}\n'
+    )
     assert project.json("audit", store.target, expect=1)["documents"] == 4
     project.mend("plan", store.target)
     rows = [json.loads(line) for line in store.sidecar.read_bytes().splitlines()]

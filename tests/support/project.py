@@ -54,6 +54,10 @@ class Project:
         # A shell that starts the tests in the background has them ignore Ctrl-C.
         return subprocess.Popen(command, preexec_fn=_heed_ctrl_c, **pipes)
 
+    def replace_rules(self, text):
+        """Put this `rules` section in place of the starter's."""
+        self.registry.write_text(self.registry.read_text().partition("\nrules:")[0] + f"\n{text}")
+
     def open_gate(self, *more):
         self.gate.write_text("\n".join(["APPLY_ENABLED = True", *more]))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tagctl.bank.contract.model import Contract
+from tagctl.bank.labels import with_other_groups
 from tagctl.findings import Finding, Severity
 from tagctl.policy.change import Change, Origin, as_tags, set_to, value_in
 from tagctl.policy.document import Document, Key
@@ -66,6 +67,8 @@ def in_brief(value: Any) -> str:
 
 def _wanted(contract: Contract, key: Key, present: tuple[str, ...]) -> tuple[str, ...]:
     kind, name = key
+    if key == ("config", "entity_labels"):
+        return as_tags(with_other_groups(contract.config[name], value_in(present)))
     if kind == "config":
         return as_tags(contract.config[name])
     fields = value_in(present)

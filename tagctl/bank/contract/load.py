@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,9 +14,10 @@ from tagctl.bank.contract.model import LABEL_WARNING, Contract
 from tagctl.bank.contract.settings import NotBlank, check_config
 from tagctl.bank.labels import exportable, label_groups
 from tagctl.errors import InputError, did_you_mean
-from tagctl.findings import Finding, errors_in
+from tagctl.findings import Finding, Severity, errors_in
 from tagctl.registry.load import first_of, read_yaml
 from tagctl.registry.model import Defect, Registry, ResolvedTag
+from tagctl.registry.selectors import why_likely_typo, why_unmatched
 from tagctl.registry.source import Dialect, KeyPath, Source, Unparsable, line_at, parse_yaml
 from tagctl.registry.validate import valid_entries
 from tagctl.util.files import display_path
@@ -24,6 +26,8 @@ from tagctl.util.validation import located, must_be
 from tagctl.util.yaml_scalars import parse_number
 
 CONTRACT_PATH = Path("taxonomy/bank_contract.yaml")
+# The keys, at any depth of `config`, whose lists are of tags or globs.
+_TAG_LISTS = ("default_observation_scopes", "observation_scopes", "scope", "scopes", "tags")
 
 
 def _as_list(given: Any) -> Any:
@@ -81,7 +85,8 @@ def load_contract(path: Path, registry: Registry) -> Contract:
     """Read the contract, or raise InputError at its first error. No file is an empty contract."""
     if not is_present(path):
         return Contract()
-    contract, findings = inspect_contract(path, registry)
+    # A rename outdates a scope's tag, and must not stop the plan that carries it out.
+    contract, findings = inspect_contract(path, registry, check_scopes=False)
     if errors := errors_in(findings):
         raise first_of(errors)
     return contract
@@ -92,7 +97,9 @@ def is_present(path: Path) -> bool:
     return path.exists() or path.is_symlink()
 
 
-def inspect_contract(path: Path, registry: Registry | None) -> tuple[Contract, list[Finding]]:
+def inspect_contract(
+    path: Path, registry: Registry | None, *, check_scopes: bool = True
+) -> tuple[Contract, list[Finding]]:
     """Read the contract and return it with its findings. It is good only if none is an error.
 
     With no registry, its tags go unchecked.
@@ -105,6 +112,12 @@ def inspect_contract(path: Path, registry: Registry | None) -> tuple[Contract, l
     if not _check_format(data, source):
         return Contract(), source.sorted_findings
     contract = _build(data, registry, source)
+    if registry and check_scopes:
+        # A setting of the wrong shape has been reported, and its texts may be no tags.
+        faulty = {finding.line for finding in errors_in(source.findings)}
+        for tag, place in _tags_in(contract.config, ("config",)):
+            if source.line_of(place) not in faulty:
+                _check_tag(registry, tag, place, source)
     return contract, source.sorted_findings
 
 
@@ -227,7 +240,8 @@ def _read_directives(
             tags = _texts_with_paths(directive["tags"], (*path, "tags"))
             directive["tags"] = sorted(tags)
             if registry:
-                _check_directive_tags(registry, tags, source)
+                for tag, place in tags.items():
+                    _check_tag(registry, tag, place, source)
         if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
             continue
         name = directive.pop("name", entry["name"])
@@ -239,15 +253,36 @@ def _read_directives(
     return directives, lines
 
 
-def _check_directive_tags(registry: Registry, tags: dict[str, KeyPath], source: Source) -> None:
-    """Check each tag alone: they select memories, so a document's limits do not apply."""
-    for tag, path in tags.items():
-        resolved = registry.read(tag)
-        if resolved.defect:
-            message = located(path[:2], f'"{tag}" {_tag_problem(registry, resolved)}')
-            code, line = str(resolved.defect), source.line_of(path)
-            finding = Finding(code, "error", message, tag=tag, file=source.file, line=line)
-            source.findings.append(finding)
+def _tags_in(value: Any, path: KeyPath) -> Iterator[tuple[str, KeyPath]]:
+    """Yield each tag that a setting names, such as those of observation scopes, with its place."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _tags_in(part, (*path, key))
+    elif isinstance(value, list):
+        for index, part in enumerate(value):
+            yield from _tags_in(part, (*path, index))
+    elif isinstance(value, str) and isinstance(path[-1], int):
+        keys = [step for step in path if isinstance(step, str)]
+        if keys[-1] in _TAG_LISTS:
+            yield value, path
+
+
+def _check_tag(registry: Registry, tag: str, path: KeyPath, source: Source) -> None:
+    """Check a tag alone: it selects memories, so a document's limits do not apply."""
+
+    def report(code: str, problem: str, severity: Severity = "error") -> None:
+        message, line = located(path[:2], problem), source.line_of(path)
+        finding = Finding(code, severity, message, tag=tag, file=source.file, line=line)
+        source.findings.append(finding)
+
+    resolved = registry.read(tag)
+    if "*" in tag and path[0] == "config":
+        if problem := why_unmatched(registry, tag):
+            report(str(resolved.defect or Defect.UNKNOWN_VALUE), problem)
+    elif resolved.defect:
+        report(str(resolved.defect), f'"{tag}" {_tag_problem(registry, resolved)}')
+    elif problem := why_likely_typo(registry, tag):
+        report("likely-typo", problem, "warning")
 
 
 def _tag_problem(registry: Registry, resolved: ResolvedTag) -> str:

@@ -49,6 +49,8 @@ _log = logging.getLogger(__name__)
 class Endpoint(ABC):
     """One model server. A subclass gives the form of its requests and replies."""
 
+    _remedy = "Check the key, the model's name and the account"
+
     def __init__(self, settings: ClassifierSettings, url: str, client: Client) -> None:
         self.meter = Meter(settings)
         self._settings = settings
@@ -176,7 +178,7 @@ class Endpoint(ABC):
         except Rejected as probe_rejection:
             self._fatal_error = probe_rejection.diagnosis or Halted(
                 f"{probe_rejection}, even for a harmless text, so no document is at fault. "
-                "Check the key, the model's name and the account, then run again."
+                f"{self._remedy}, then run again."
             )
             raise self._fatal_error from None
         except (BadBatch, Transient):

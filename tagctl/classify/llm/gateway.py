@@ -35,6 +35,12 @@ def refuse_agent_turns(settings: ClassifierSettings) -> None:
 class GatewayEndpoint(Endpoint):
     """The `llm-task` tool of an OpenClaw gateway, which passes a prompt to the owner's model."""
 
+    # The gateway gives the same answer for each of these, and only its log has the cause.
+    _remedy = (
+        "With several agents, set agents.defaults.systemAgent.agentId in openclaw.json. "
+        "Otherwise look for the cause in the gateway's log"
+    )
+
     def __init__(self, settings: ClassifierSettings) -> None:
         url = f"{settings.server}/tools/invoke"
         client = Client(url, for_gateway(settings), settings.timeout_seconds, MAX_REPLY_BYTES)
@@ -75,10 +81,10 @@ class GatewayEndpoint(Endpoint):
             )
             return InputError(
                 f"{self._url} answered {response.status_code} ({message}). Enable the llm-task "
-                'plugin and add "llm-task" to tools.alsoAllow. With several agents, give '
-                "--model llm-task/AGENT."
+                'plugin and add "llm-task" to the agent\'s tools.alsoAllow. With several agents, '
+                "set agents.defaults.systemAgent.agentId too."
             )
         if isinstance(error, dict) and error.get("type") == "tool_error":
-            message = "llm-task failed: the model gave no JSON, or its provider is down"
+            message = "llm-task failed, or the model gave no JSON"
             return Rejected(message, message)
         return super()._failure(response, body)

@@ -83,6 +83,14 @@ def test_chat_marker_stays_text_when_the_gateway_writes_the_json_afresh(project,
     assert "<|" not in shown
 
 
+def test_gateway_that_fails_every_task_names_the_setting_for_several_agents(
+    project, corpus, gateway
+):
+    gateway.failure = Reply({"ok": False, "error": {"type": "tool_error"}}, 500)
+    outcome = sweep(project, corpus, "llm-task/main", expect=4)
+    assert "agents.defaults.systemAgent" in outcome.out + outcome.err
+
+
 def test_gateway_whose_provider_is_down_stops_the_run_and_blames_no_document(
     project, corpus, gateway
 ):

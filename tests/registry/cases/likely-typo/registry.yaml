@@ -1,0 +1,2 @@
+namespaces:
+  project: {pattern: "[a-z]+", values: [shop]}
