@@ -135,6 +135,7 @@ class Inspected(Result):
     findings: list[Problem] = []
     history: list[Event] = Field(default=[], description="Newest first.")
     text: str | None = Field(default=None, description="Null if it is private or has no text.")
+    next_offset: int | None = Field(default=None, description="Where the text goes on, if it does.")
 
 
 class Coverage(_Shape):

@@ -16,6 +16,7 @@ from tagctl.errors import Refused, TagctlError, from_os
 from tagctl.gate import GATE_PATH
 from tagctl.mcp.bounds import bounded
 from tagctl.mcp.results import Result
+from tagctl.mcp.showing import shown_once, tools_only
 from tagctl.mcp.tools import Tools
 from tagctl.mcp.vocabulary import tags_in_brief
 from tagctl.report.terminal import printable, shortened
@@ -57,6 +58,7 @@ class Server(MCPServer[None]):
     ) -> None:
         # With a level, the SDK would print every library's log, which may hold secrets.
         super().__init__("tagctl", instructions=_INSTRUCTIONS, version=__version__, log_level=None)
+        self.middleware.extend([shown_once, tools_only])
         self._tools = tools = Tools(deployment, target, pinned)
         for read in (
             tools.vocabulary,
@@ -89,15 +91,27 @@ class Server(MCPServer[None]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """Call a tool. The SDK alone would ignore an argument such as `target` in silence."""
+        """Call a tool with those of its arguments that are set."""
         for tool in await super().list_tools():
-            known = tool.input_schema["properties"]
-            if tool.name == name and (unknown := arguments.keys() - known.keys()):
-                raise ToolError(
-                    f'{name} has no argument "{shortened(min(unknown), 100)}". '
-                    f"It takes {', '.join(known) or 'none'}."
-                )
+            if tool.name == name:
+                arguments = _given(tool, arguments)
         return await super().call_tool(name, arguments, context)
+
+
+def _given(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments without the optional ones that a model filled with null or ""."""
+    known, required = tool.input_schema["properties"], tool.input_schema.get("required", ())
+    # The SDK alone would ignore an argument such as `target` in silence.
+    if unknown := arguments.keys() - known.keys():
+        raise ToolError(
+            f'{tool.name} has no argument "{shortened(min(unknown), 100)}". '
+            f"It takes {', '.join(known) or 'none'}."
+        )
+    given = {}
+    for key, value in arguments.items():
+        if key in required or value not in (None, ""):
+            given[key] = value
+    return given
 
 
 def _as_tool(work: Callable[..., Result], if_late: str) -> Callable[..., Result]:

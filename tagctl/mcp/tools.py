@@ -12,7 +12,7 @@ from tagctl.engine.privacy.screen import Screen, open_screen
 from tagctl.errors import InputError
 from tagctl.findings import Finding, errors_in
 from tagctl.mcp import results
-from tagctl.mcp.bounds import MOST_ITEMS
+from tagctl.mcp.bounds import MOST_ITEMS, with_text
 from tagctl.mcp.results import Problem
 from tagctl.mcp.vocabulary import vocabulary_of
 from tagctl.ops.agent_ingest import agent_ingest
@@ -52,12 +52,12 @@ class Tools:
         self._registry = deployment.registry
         return deployment
 
-    def vocabulary(self, namespace: str | None = None) -> results.Vocabulary:
+    def vocabulary(self, namespace: str = "") -> results.Vocabulary:
         """List the tags that you may give, what each means, and the limits on them.
 
         Name a `namespace` to get only that one.
         """
-        return vocabulary_of(self.deployment().registry, namespace)
+        return vocabulary_of(self.deployment().registry, namespace or None)
 
     def check_tags(self, tags: Tags) -> results.Checked:
         """Say whether you could give these tags to one document, and how to mend them.
@@ -130,7 +130,8 @@ class Tools:
     def inspect_document(self, id: str, offset: Offset = 0) -> results.Inspected:
         """Show one document: its text, who set each tag, and what is wrong with them.
 
-        Nothing is shown of a private document. `offset` skips that many characters of the text.
+        Nothing is shown of a private document. A long text comes in pieces: call again with
+        `next_offset` as `offset`, until it is null.
         """
         deployment, target = self._with_target()
         with open_screen(deployment, {"": deployment.target(target)}) as screen:
@@ -141,7 +142,7 @@ class Tools:
             raise InputError(f'there is no document "{id}". `find_documents` lists ids.')
         if seen.private:
             return results.Inspected(private=True)
-        return results.Inspected(
+        result = results.Inspected(
             id=seen.id,
             private=seen.private,
             skipped=seen.skip is not None,
@@ -150,8 +151,10 @@ class Tools:
             facts=[results.Fact.model_validate(each) for each in seen.facts if each.labels],
             findings=_problems(seen.findings),
             history=list(map(results.Event.model_validate, reversed(seen.history))),
-            text=seen.text and seen.text[offset:],
         )
+        if seen.text is None:
+            return result
+        return with_text(result, seen.text, offset)
 
     def audit_summary(self) -> results.Audited:
         """Check every document's tags against the registry, and count what is wrong."""
@@ -186,9 +189,9 @@ class Tools:
     def ingest(
         self,
         content: Annotated[str, Field(description="The page's whole text, and not a path.")],
-        title: Annotated[str | None, Field(description="The id is made from it.")] = None,
+        title: Annotated[str, Field(description="The id is made from it.")] = "",
         tags: Tags = (),
-        id: Annotated[str | None, Field(description="The id exactly, if not the title's.")] = None,
+        id: Annotated[str, Field(description="The id exactly, if not the title's.")] = "",
         replace: Annotated[bool, Field(description="Overwrite the page of this id.")] = False,
     ) -> results.Ingested:
         """Store a page in memory with its tags, and read it back. Give a `title` or an `id`.
@@ -201,7 +204,13 @@ class Tools:
         with open_screen(deployment, {"": deployment.target(target)}):
             pass  # A misspelt glob would let the agent replace a private page.
         stored = agent_ingest(
-            deployment, target, content, title=title, id=id, tags=tags, replace=replace
+            deployment,
+            target,
+            content,
+            title=title or None,
+            id=id or None,
+            tags=tags,
+            replace=replace,
         )
         draft, warnings = stored.draft, list(stored.warnings)
         if caution := stored.receipt.caution:

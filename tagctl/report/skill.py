@@ -1,4 +1,4 @@
-"""The registry as an OpenClaw SKILL.md, which teaches an agent to check, find and ingest.
+"""The registry as an OpenClaw SKILL.md, which teaches an agent to recall, check and ingest.
 
 It leaves out `tag` and the flag `--tag` of `ingest`, which make decisions, and `inspect` and
 `--replace`, which reach private documents.
@@ -15,8 +15,7 @@ from tagctl.report.terminal import Terminal, printable
 _SKILL = """\
 ---
 name: tagctl
-description: Choose valid tags before you store a memory, store a page with its tags, and find memories by tag.
-metadata: {{"openclaw": {{"requires": {{"bins": ["tagctl"]}}}}}}
+description: Use before you recall for a project or store a page. Recall with tagctl__recall, and store with tagctl__ingest, not agent_knowledge_ingest.
 ---
 
 # Tagging memory with tagctl
@@ -24,8 +23,23 @@ metadata: {{"openclaw": {{"requires": {{"bins": ["tagctl"]}}}}}}
 Tags decide which memories a recall finds. Choose them from the list below, and never invent one.
 Leave out those that another system owns, and those that only a person may give.
 
-If you have tagctl's MCP tools (`vocabulary`, `check_tags`, `find_documents`, `inspect_document`,
-`audit_summary`, `ingest`), use them in place of these commands. {targets}
+## Use tagctl's tools
+
+They may be missing from your list of tools. If so, use `tool_call`, with a name from this table as
+its `id`. `tool_search` finds them with the query `tagctl`.
+
+| To | Call | With, for example |
+|---|---|---|
+| Recall for one project or subject | `tagctl__recall` | `{{"query": "Which port?", "tags": ["TAG"]}}` |
+| Store a page | `tagctl__ingest` | `{{"title": "TITLE", "content": "The text.", "tags": ["TAG"]}}` |
+| Read a page | `tagctl__inspect_document` | `{{"id": "ID"}}`, then `next_offset` as `offset` |
+| List pages by tag | `tagctl__find_documents` | `{{"tags": ["TAG"]}}` |
+
+The memories that you are given unasked, and those from `agent_knowledge_recall`, are not filtered
+by tag, so they may be another project's. When a question is about one project, call
+`tagctl__recall` with its tag. `agent_knowledge_ingest` takes no tags, so use `tagctl__ingest`.
+
+Only if there are no such tools, use the commands below. {targets}
 
 ## Check tags
 
@@ -68,7 +82,7 @@ FILE is an absolute path. Without `--apply` it only shows what it would send.
 | 4 | The bank is busy or down | Run the same command later |
 | 5 | It was not stored as it was sent | Tell the operator |
 
-To replace a page, use the MCP tool `ingest`, or ask the operator.
+To replace a page, use `tagctl__ingest`, or ask the operator.
 
 ## Leave to the operator
 

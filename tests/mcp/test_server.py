@@ -137,18 +137,14 @@ def test_large_results_are_cut_and_say_so(project, corpus):
         REGISTRY.replace("bare:", f"  wide: {{values: {{{values}}}}}\nbare:")
     )
     corpus.put(*(row(f"d{n:03}", "scope:global", f"junk{n}:{'x' * 900}") for n in range(300)))
-    corpus.put(row("long", text="a" * 20_000 + "b" * 5_000))
     with agent_of(project, corpus.target) as agent:
         for result in (
             agent.call("vocabulary"),
             agent.call("audit_summary"),
             agent.call("find_documents", tags=["scope:global"], limit=200),
-            agent.call("inspect_document", id="long"),
         ):
-            assert len(json.dumps(result)) < 41_000
+            assert len(json.dumps(result)) < 16_000
             assert any("only the first" in note for note in result["cut"])
-        rest = agent.call("inspect_document", id="long", offset=20_000)
-        assert (rest["text"], rest["cut"]) == ("b" * 5_000, [])
         page = agent.call("find_documents", tags=["scope:global"], limit=1, offset=7)
         assert (page["matches"][0]["id"], page["total"]) == ("d007", 300)
         assert "offset" in page["cut"][0]
@@ -156,6 +152,46 @@ def test_large_results_are_cut_and_say_so(project, corpus):
         assert len(description) < 4_000 and "no room" in description
         refusal = agent.refused("inspect_document", id="x" * 50_000)
         assert len(refusal) < 4_200 and "was cut" in refusal
+
+
+@pytest.mark.parametrize("unit", ["word ", 'a "é"\n', "漢字"])
+def test_a_long_text_comes_whole_in_pieces_that_a_client_does_not_cut(project, corpus, unit):
+    text = unit * (32_000 // len(unit))
+    corpus.put(row("long", "scope:global", text=text))
+    pieces, offset = [], 0
+    with agent_of(project, corpus.target) as agent:
+        while offset is not None:
+            result = agent.start("inspect_document", id="long", offset=offset).result(100)
+            (shown,) = result.content
+            assert len(json.dumps(shown.text, ensure_ascii=False)) < 15_000
+            pieces.append(result.structured_content["text"])
+            offset = result.structured_content["next_offset"]
+    assert "".join(pieces) == text
+    assert len(pieces[0]) > (14_000 if unit == "word " else 3_000)
+
+
+def test_openclaw_gets_a_result_only_as_text(project):
+    with agent_of(project, mode="legacy", name="openclaw-bundle-mcp") as agent:
+        assert agent.tools()["check_tags"].output_schema is None
+        result = agent.start("check_tags", tags=["scope:global"]).result(100)
+    assert result.structured_content is None
+    assert json.loads(result.content[0].text)["ok"]
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+def test_a_blank_optional_argument_is_unset(agent, blank):
+    calls = STORE_CALLS | {"vocabulary": {}, "recall": {"query": "Text"}}
+    tools = agent.tools()
+    for name in ("ingest", "vocabulary", "find_documents", "inspect_document", "recall"):
+        blanks = dict.fromkeys(tools[name].input_schema["properties"], blank)
+        assert agent.call(name, **blanks | calls[name])
+
+
+def test_each_argument_has_one_type(agent):
+    for tool in agent.tools().values():
+        for schema in tool.input_schema["properties"].values():
+            assert isinstance(schema["type"], str)
+            assert "anyOf" not in schema
 
 
 def test_text_that_the_wire_cannot_carry_does_not_end_the_server(agent, fake, fake_bank):

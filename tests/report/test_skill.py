@@ -20,9 +20,10 @@ def test_its_front_matter_is_valid_whatever_the_registry_says(project):
     project.registry.write_text(SAMPLE_TEXT.replace("Everywhere.", hostile))
     before, front, body = re.split(r"(?m)^---\n", skill(project), maxsplit=2)
     fields = YAML(typ="safe").load(front)
-    assert (before, fields["name"], len(front.splitlines())) == ("", "tagctl", 3)
+    assert (before, fields["name"], len(front.splitlines())) == ("", "tagctl", 2)
     assert len(fields["description"]) < 160
-    assert fields["metadata"] == {"openclaw": {"requires": {"bins": ["tagctl"]}}}
+    assert "tagctl__recall" in fields["description"]
+    assert "tagctl__ingest" in fields["description"]
     assert body.endswith(project.run("describe").out)
 
 

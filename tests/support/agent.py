@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
 
 from tests.support.real_hindsight import TOKEN
 from tests.support.registries import CHECKOUT, SAMPLE_TEXT
@@ -38,7 +39,7 @@ class Agent:
 
 
 @contextmanager
-def agent_of(project, *arguments, mode="auto", setup=""):
+def agent_of(project, *arguments, mode="auto", setup="", name="test"):
     """`setup` is a line of Python that the server runs first, to shorten a wait."""
     program = f"{setup}\nfrom tagctl.__main__ import main\nmain()"
     server = StdioServerParameters(
@@ -46,8 +47,9 @@ def agent_of(project, *arguments, mode="auto", setup=""):
         args=["-c", program, "-C", str(project.root), "mcp", *arguments],
         env={"HINDSIGHT_API_TOKEN": TOKEN, "PYTHONPATH": str(CHECKOUT)},
     )
+    info = Implementation(name=name, version="1")
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server, mode=mode)) as client,
+        portal.wrap_async_context_manager(Client(server, mode=mode, client_info=info)) as client,
     ):
         yield Agent(portal, client)
