@@ -86,7 +86,7 @@ def test_small_edit_waits_for_a_quiet_day(sweep, store, model, a_day_passes):
     rewrite(store, "page", f"[project:shop] {PAGE}")
     sweep(store, "--apply")
     rewrite(store, "page", f"[project:blog] {PAGE}")
-    assert "quiet for a day" in sweep(store, "--apply")["notes"][0]
+    assert "quiet for a day" in " ".join(sweep(store, "--apply")["notes"])
     assert len(model.requests) == 1
     a_day_passes()
     sweep(store, "--apply")
