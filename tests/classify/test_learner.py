@@ -102,12 +102,18 @@ def test_local_first_asks_the_model_only_what_the_learner_is_unsure_of(sweep, co
 
 def test_documents_that_read_like_a_description_teach_words_that_it_lacks(project, corpus):
     project.registry.write_text(
-        "namespaces: {food: {set_by: model, max: 1, values: {fruit: apple, fish: trout}}}"
+        "namespaces: {food: {set_by: model, max: 1, values: {fruit: fruit, meat: meat}}}"
     )
-    kinds = {"fruit": "apple plum pear quince fig", "fish": "trout cod bream eel pike"}
-    for kind, words in kinds.items():
-        chance = random.Random(kind)
-        texts = (" ".join(chance.choices(words.split(), k=3)) for _ in range(25))
-        corpus.put(*(row(f"{kind} {text}", text=text) for text in texts))
-    guesses = project.json("label", corpus.target)["questions"]
+    chance = random.Random(0)
+
+    def words(count):
+        return ["".join(chance.choices("bcdgklmpxz", k=6)) for _ in range(count)]
+
+    shared = words(30)
+    for kind in ("fruit", "meat"):
+        own = words(25)
+        for n in range(60):
+            text = chance.sample(own, 3) + chance.sample(shared, 6) + [kind] * (n % 8 == 0)
+            corpus.put(row(f"{kind} {n}", text=" ".join(text)))
+    guesses = project.json("label", corpus.target, "--count", "120")["questions"]
     assert [each["guess"] for each in guesses] == [each["document"].split()[0] for each in guesses]

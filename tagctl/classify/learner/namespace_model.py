@@ -15,7 +15,7 @@ from tagctl.classify.learner.smoothing import Smoother
 from tagctl.classify.threshold import lowest_to_keep
 from tagctl.registry.model import Namespace
 
-# Examples may be this many times thinner around a text before it counts against it at all.
+# Examples may be this many times thinner around a text before its strangeness counts against it.
 TOLERATED_THINNING = 5
 # Unless it may have no value, or reads like one that has no example. That is the likely cause,
 # so then the density counts in full, and to this power.
@@ -58,7 +58,8 @@ class NamespaceModel:
         # Each value's description is one more example of it, which helps the rare ones most.
         self._rows = [*labels, *descriptions]
         truth = truth_table(self._values, [*labels.values(), *((v,) for v in self._values)])
-        self._is_unseen = truth[: len(labels), :-1].sum(axis=0) == 0
+        examples_of = truth[: len(labels), :-1].sum(axis=0)
+        self._is_unseen = examples_of == 0
         self._is_optional = not namespace.spec.required
         self._familiarity = Familiarity(smoother, list(labels), gaps)
         relevance = np.concatenate([self._familiarity.relevance, np.zeros(len(descriptions))])
@@ -79,7 +80,9 @@ class NamespaceModel:
         to_rows = smoother.between(gaps, self._rows)
         self.unshown_none = self._share_with_none(labels, asked)
         """The share of the gaps that no value may fit, while too few examples show such a case."""
-        unseen = self._share_with_unseen(hunches[: len(labels)], gap_hunches)
+        # Leaving out a value's only example makes it unseen, so calibration allows for that many.
+        allowed_for = np.sum(examples_of == 1) / max(1, len(labels))
+        unseen = self._share_with_unseen(hunches[: len(labels)], gap_hunches) - allowed_for
         self._cut = max(CUT_FOR_UNSEEN * min(unseen, MOST_UNSEEN), CUT_FOR_NONE * self.unshown_none)
         chances = self._chances(to_rows, gap_hunches, gap_tags, self._familiarity.of_gaps)
         self._threshold = _threshold(chances, precision, len(labels))
