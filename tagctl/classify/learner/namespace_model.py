@@ -9,7 +9,7 @@ from tagctl.classify.learner.familiarity import FEWEST_GAPS, MOST_EXAMPLES, Dens
 from tagctl.classify.learner.hunches import Hunches
 from tagctl.classify.learner.other_tags import OtherTags, Tags
 from tagctl.classify.learner.regression import Vector
-from tagctl.classify.learner.scorer import Scorer, truth_table
+from tagctl.classify.learner.scorer import Scorer, plenty, truth_table
 from tagctl.classify.learner.similarity import Matrix
 from tagctl.classify.learner.smoothing import Smoother
 from tagctl.classify.threshold import lowest_to_keep
@@ -55,6 +55,7 @@ class NamespaceModel:
         self._values = list(namespace.offered)
         self._max_values = namespace.spec.max or len(self._values)
         self._precision = precision
+        self._plenty = plenty(len(labels))
         # Each value's description is one more example of it, which helps the rare ones most.
         self._rows = [*labels, *descriptions]
         truth = truth_table(self._values, [*labels.values(), *((v,) for v in self._values)])
@@ -85,7 +86,7 @@ class NamespaceModel:
         unseen = self._share_with_unseen(hunches[: len(labels)], gap_hunches) - allowed_for
         self._cut = max(CUT_FOR_UNSEEN * min(unseen, MOST_UNSEEN), CUT_FOR_NONE * self.unshown_none)
         chances = self._chances(to_rows, gap_hunches, gap_tags, self._familiarity.of_gaps)
-        self._threshold = _threshold(chances, precision, len(labels))
+        self._threshold = _threshold(chances, precision, self._plenty)
         self.for_gaps = dict(zip(gaps, map(self._chosen, chances), strict=True))
         """What it chooses for each gap."""
 
@@ -143,7 +144,9 @@ class NamespaceModel:
         suspicion = np.minimum(1, UNSEEN_SUSPICION * self._unseen(hunches) + self._is_optional)
         tolerant = np.minimum(1, TOLERATED_THINNING * density.by_strangeness)
         strict = density.by_strangeness**STRICTNESS
-        return np.asarray(density.by_support * tolerant * (1 - suspicion * (1 - strict)))
+        # Toward 1,000 examples even a slight lack of support is measurable, and it means little.
+        supported = np.minimum(1, TOLERATED_THINNING ** (self._plenty**3) * density.by_support)
+        return np.asarray(supported * tolerant * (1 - suspicion * (1 - strict)))
 
     def _unseen(self, hunches: Matrix) -> Vector:
         """How much each text reads like a value that has no example."""
@@ -176,13 +179,12 @@ class NamespaceModel:
         return 1.0
 
 
-def _threshold(chances: Vector, precision: float, examples: int) -> float:
+def _threshold(chances: Vector, precision: float, plenty: float) -> float:
     """The confidence that a value needs, so that those proposed meet the target on average."""
     if not precision:
         return 0.5
     # With few examples, the caution is that sure proposals carry no weak one. With many, it is a
     # margin on the average.
-    plenty = float(np.clip(np.log10(max(1, examples) / 100), 0, 1))  # 0 to 100, 1 from 1,000.
     worst, allowance = (2 + 3 * plenty) * (1 - precision), 0.95 - 0.15 * plenty
     floor = max(min(0.5, precision), 1 - worst)
     return lowest_to_keep(chances[chances >= floor].tolist(), precision, allowance)

@@ -8,7 +8,7 @@ from scipy.special import expit
 from tagctl.classify.learner.regression import Vector, logistic, ridge
 from tagctl.classify.learner.similarity import Matrix
 
-PENALTY = 0.2
+PENALTY, MORE_WITH_PLENTY = 0.2, 0.1
 RARITY_BOOST = 0.18
 DESCRIPTION_WEIGHT = 0.2
 # What a score, its lead and nothing at all are worth in log-odds, until the examples say otherwise.
@@ -28,7 +28,8 @@ class Scorer:
         `relevance` is each row's weight in the calibration.
         """
         start = DESCRIPTION_WEIGHT * hunches
-        self.weights, held_out = ridge(kernel, boosted(truth, RARITY_BOOST) - start, PENALTY)
+        penalty = PENALTY + MORE_WITH_PLENTY * plenty(len(truth))
+        self.weights, held_out = ridge(kernel, boosted(truth, RARITY_BOOST) - start, penalty)
         scores, leads = _scores_and_leads(held_out + start)
         count = scores.shape[1]
 
@@ -51,6 +52,11 @@ class Scorer:
         """A row for each text, and a column for each value."""
         scores = similarities @ self.weights + DESCRIPTION_WEIGHT * hunches
         return np.asarray(expit(_log_odds(self._coefficients, *_scores_and_leads(scores))))
+
+
+def plenty(examples: int) -> float:
+    """How plentiful the examples are: 0 up to 100 of them, and 1 from 1,000."""
+    return float(np.clip(np.log10(max(1, examples) / 100), 0, 1))
 
 
 def truth_table(values: Sequence[str], rows: Sequence[Collection[str]]) -> Matrix:
