@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.support.loopback import Reply, Request
 from tests.support.real_hindsight import cache_folder
-from tests.support.registries import CHECKOUT
+from tests.support.registries import CHECKOUT, FULL_TEXT
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
 
 RELEASE = "03716bd"
@@ -71,6 +71,8 @@ class Tagctl:
         self._env = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
         self._env |= {"HINDSIGHT_API_TOKEN": token} if token else {}
         self.run("init")
+        if python is None:  # The vocabulary that an earlier release's `init` writes.
+            (root / "taxonomy/registry.yaml").write_text(FULL_TEXT.partition("\nrules:")[0])
         (root / "taxonomy/apply_gate.py").write_text("APPLY_ENABLED = True\n")
 
     def run(self, *arguments: object, expect: int | tuple[int, ...] = 0) -> Measured:

@@ -20,10 +20,8 @@ from benchmarks.harness import Tagctl, notes
 from tests.support.corpora import Bank, row
 from tests.support.guarded import guarded_hindsight
 from tests.support.real_hindsight import VERSIONS, RealHindsight, real_hindsight
-from tests.support.registries import CHECKOUT
 from tests.support.scripted_model import ScriptedModel, documents_in, tags_in_brackets
 
-STARTER = (CHECKOUT / "taxonomy/registry.yaml").read_text()
 WORDS_IN_A_TURN = 150
 # So that the wait for a queued retain is the work, not the worker's nap.
 SERVER = {"HINDSIGHT_API_WORKER_POLL_INTERVAL_MS": "25"}
@@ -125,7 +123,7 @@ def main() -> None:
         # A server for each, so that none is timed while it finishes another arm's work.
         plain, cron = (stack.enter_context(real_hindsight(options.hindsight, SERVER)) for _ in "ab")
         guarded, _ = stack.enter_context(
-            guarded_hindsight(options.hindsight, folder, STARTER, SERVER)
+            guarded_hindsight(options.hindsight, folder, FULL_TEXT, SERVER)
         )
         os.environ["HINDSIGHT_API_TOKEN"] = plain.token
         arms = {

@@ -27,7 +27,7 @@ def init(
     ] = None,
     starter: Annotated[
         bool,
-        typer.Option("--starter", help="With --from, add the starter's namespaces that it lacks."),
+        typer.Option("--starter", help="With --from, merge its values into the starter."),
     ] = False,
     openclaw: Annotated[
         Path | None,

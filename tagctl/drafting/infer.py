@@ -9,7 +9,6 @@ from tagctl.bank.labels import LabelGroup
 from tagctl.drafting.presets import PRESETS, Stamps
 from tagctl.policy.document import Document
 from tagctl.registry.model import well_formed
-from tagctl.registry.schema import ConstraintSpec
 from tagctl.registry.similar import SHAPES, TIMESTAMP, Shape, lookalikes
 from tagctl.registry.tags import name_of
 from tagctl.util.patterns import fold, literal_pattern
@@ -39,8 +38,12 @@ class NamespaceDraft:
     values: dict[str, str] = field(default_factory=dict)
     aliases: dict[str, list[str]] = field(default_factory=dict)
     """By value."""
+    hidden: set[str] = field(default_factory=set)
     lint_ignore: set[str] = field(default_factory=set)
     from_starter: bool = False
+    """Whether only the starter has it."""
+    is_label: bool = False
+    """Whether the bank's entity labels define it."""
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
 
@@ -62,9 +65,10 @@ class RegistryDraft:
     namespaces: dict[str, NamespaceDraft] = field(default_factory=dict)
     bare: dict[str, str] = field(default_factory=dict)
     """Patterns, each with a remark."""
-    constraints: list[ConstraintSpec] = field(default_factory=list)
     copied: list[str] = field(default_factory=list)
     """The globs of the tags that a rule copies from front matter."""
+    examples: list[str] = field(default_factory=list)
+    """Further rules, as YAML comments."""
     suspects: list[Suspect] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -89,7 +93,7 @@ def infer(documents: Iterable[Document], labels: Collection[LabelGroup]) -> Regi
     for name, counts in sorted(used.items(), key=lambda pair: (-pair[1].total(), pair[0])):
         namespace = draft.namespaces.setdefault(name, NamespaceDraft(name))
         namespace.documents, namespace.counts = usage.documents_with[fold(name)], counts
-        if name in PRESETS and not namespace.remarks:  # An entity label has said what it is.
+        if name in PRESETS and not namespace.is_label:
             _apply_preset(namespace, usage.stamps.among(name, counts))
         _describe_values(draft, namespace)
     _describe_bare(draft, usage)
@@ -156,6 +160,7 @@ def _import_labels(draft: RegistryDraft, group: LabelGroup) -> None:
         max=None if group.type.startswith(("multi", "map")) else 1,
         pattern=pattern,
         values=values,
+        is_label=True,
         remarks=["From the bank's entity_labels."],
     )
 

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, Suspect
-from tagctl.registry.schema import ConstraintSpec
 from tagctl.util.patterns import fold
 from tagctl.util.yaml_scalars import quote, quote_if_needed
 
@@ -41,11 +40,10 @@ def draft_yaml(draft: RegistryDraft) -> str:
             f"  - {_quote_legibly(each)} {_comment(why)}" for each, why in draft.bare.items()
         )
         lines += [_BARE_ADVICE, "bare:", *patterns, ""]
-    if draft.constraints:
-        lines += ["constraints:", *map(_constraint_line, draft.constraints), ""]
     if draft.copied:
         rule = f'  - {{when: {{id: "*"}}, copy_tags: {_inline_list(draft.copied)}}}'
-        lines += ["rules:", "  # A page gets these tags from its front matter.", rule, ""]
+        lines += ["rules:", "  # A page gets these tags from its front matter.", rule]
+        lines += [*draft.examples, ""]
     lines += _suspect_comments([suspect for group in suspects.values() for suspect in group])
     return "\n".join(lines).rstrip() + "\n"
 
@@ -70,21 +68,22 @@ def _namespace_lines(namespace: NamespaceDraft) -> Iterator[str]:
         yield f"pattern: {_quote_legibly(namespace.pattern)}"
     if namespace.values:
         yield "values:"
+    elif namespace.set_by == "model":
+        yield '# A classifier picks only from listed values, as in: values: {shop: "The web shop."}'
     for value, description in namespace.values.items():
-        meaning = _quote_legibly(description)
-        if aliases := namespace.aliases.get(value):
-            meaning = f"{{description: {meaning}, aliases: {_inline_list(aliases)}}}"
         count = "" if namespace.from_starter else f" # {namespace.counts[value]:,}"
-        yield f"  {quote_if_needed(value)}: {meaning}{count}"
+        yield f"  {quote_if_needed(value)}: {_meaning(namespace, value, description)}{count}"
 
 
-def _constraint_line(constraint: ConstraintSpec) -> str:
-    parts = [f"if: {quote(constraint.if_)}"]
-    if constraint.requires:
-        parts.append(f"requires: {_inline_list(constraint.requires)}")
-    if constraint.excludes:
-        parts.append(f"excludes: {_inline_list(constraint.excludes)}")
-    return f"  - {{{', '.join(parts)}}}"
+def _meaning(namespace: NamespaceDraft, value: str, description: str) -> str:
+    settings = []
+    if aliases := namespace.aliases.get(value):
+        settings.append(f"aliases: {_inline_list(aliases)}")
+    if value in namespace.hidden:
+        settings.append("hidden: true")
+    if not settings:
+        return _quote_legibly(description)
+    return f"{{description: {_quote_legibly(description)}, {', '.join(settings)}}}"
 
 
 def _inline_list(texts: Iterable[str]) -> str:

@@ -29,13 +29,10 @@ def create_demo(root: Path, directory: Path | None) -> Deployment:
         raise InputError(
             f"{display_path(folder)} is not empty. Give the demo a new or empty folder."
         )
-    registry = bundled("registry.yaml").partition(b"# Rules add tags")[0] + bundled(
-        "demo/rules.yaml"
-    )
     create_missing(
         deployment,
         {
-            deployment.registry_path: registry,
+            deployment.registry_path: bundled("demo/registry.yaml"),
             folder / GATE_PATH: bundled("demo/apply_gate.py"),
             folder / CONFIG_PATH: bundled("demo/tagctl.toml"),
             folder / "memories.jsonl": bundled("demo/memories.jsonl"),

@@ -16,9 +16,8 @@ from tagctl.drafting.render import draft_yaml
 from tagctl.drafting.starter import add_starter
 from tagctl.engine.session import open_store
 from tagctl.errors import InputError, TagctlError
-from tagctl.registry.load import inspect_text
 from tagctl.stores.interface import HasSettings
-from tagctl.util.files import display_path
+from tagctl.util.files import display_path, plain_line_ends
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def init(
         source: A target from whose tags the registry is drafted, in place of the starter. It is
             the default target of a new tagctl.toml.
         openclaw: OpenClaw's config or folder, whose stores are added to tagctl.toml as targets.
-        starter: Add to the draft those of the starter's namespaces that `source` lacks.
+        starter: Give the draft the starter's namespaces and settings, with `source`'s values.
     """
     if deployment.registry_path.suffix.lower() in (".py", ".toml"):
         raise InputError(
@@ -132,8 +131,7 @@ def _draft(deployment: Deployment, source: str, starter: bool) -> RegistryDraft:
                 f"{target} has no tags to draft from. Add --starter to begin with the starter's."
             )
     if starter:
-        registry = inspect_text(bundled("registry.yaml").decode(), "the starter").registry()
-        add_starter(draft, registry.spec)
+        add_starter(draft, plain_line_ends(bundled("registry.yaml").decode()))
     return draft
 
 

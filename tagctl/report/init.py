@@ -90,8 +90,9 @@ def _next_steps(out: Terminal, result: InitResult) -> list[tuple[str, str]]:
         again = call.command("init", "--from", result.default_target or call.target, "--starter")
         steps.append((f"rm {registry} && {again}", "only if you want the starter's namespaces too"))
     steps += [(f"$EDITOR {registry}", "make the draft your own"), audit]
-    # The built-in learner needs examples, and no document has the starter's tags yet.
-    if any(not draft.namespaces[name].documents for name in draft.for_model):
+    # The built-in learner needs examples, which a namespace from the starter lacks.
+    offered = (draft.namespaces[name] for name in draft.for_model)
+    if any(each.values and not each.documents for each in offered):
         steps.append((call.command("label", target), "give the built-in learner its examples"))
         sweep = call.command("sweep", target, "--model", "NAME", "--base-url", "URL")
         steps.append((sweep, "or have a chat model fill the gaps, in a plan"))

@@ -113,7 +113,7 @@ def test_the_gateways_own_port_and_variable_are_kept_once(project, init):
 
 
 def test_under_the_starter_a_page_gets_its_own_tags_but_for_provenance():
-    stated = ["scope:global", "domain:storage", "domain:zfs", "source:correction", "authority:nist"]
+    stated = ["scope:global", "project:shop", "lifecycle:odd", "source:upload"]
     item = {"content": f"---\ntags: {stated}\n---\nText"}
     (stored,) = Rewriter(STARTER).rewrite("page", [item], None)
-    assert stored["tags"] == ["scope:global", "domain:storage"]
+    assert stored["tags"] == ["scope:global", "project:shop"]

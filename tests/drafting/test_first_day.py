@@ -35,17 +35,17 @@ def config(project):
 
 
 def test_suggested_commands_lead_from_no_tags_to_a_written_plan(empty, store, model):
-    store.put(row("a", text="[scope:global] [domain:storage]"))
+    store.put(row("a", text="[scope:global]"))
     steps = suggested(empty.run("init", "--from", store.target, "--starter", expect=0))
     assert (steps["audit"], steps["label"]) == (["audit"], ["label"])
     assert steps["sweep"] == ["sweep", "--model", "NAME", "--base-url", "URL"]
     empty.run(*steps["audit"], expect=1)
     swept = suggested(empty.run("sweep", *model.flags, expect=0))
     empty.run(*swept["show"], expect=0)
-    assert "0 proposals left" in empty.run(*steps["review"], keys="a\na\n", expect=0).out
+    assert "0 proposals left" in empty.run(*steps["review"], keys="a\n", expect=0).out
     empty.open_gate()
     empty.run(*swept["apply"], expect=0)
-    assert store.tags() == {"a": {"scope:global", "domain:storage"}}
+    assert store.tags() == {"a": {"scope:global"}}
 
 
 def test_store_with_no_tags_gets_the_whole_starter(empty, corpus):
@@ -73,35 +73,61 @@ def test_draft_with_nothing_for_a_model_says_how_to_get_the_starter(empty, corpu
     assert {"colour", "scope"} <= load_registry(empty.registry).namespaces.keys()
 
 
-def test_stores_own_namespaces_stay_as_drafted_in_any_spelling(empty, corpus):
-    corpus.put(row("a", "Domain:cooking", "source-system:mail"))
-    added = empty.json("init", "--from", corpus.target, "--starter")["added"]
-    assert set(STARTER.namespaces) - set(added) == {"domain", "source_system"}
-    own = load_registry(empty.registry).spec.namespaces["Domain"]
-    assert (own.set_by, list(own.values)) == ("rule", ["cooking"])
+def test_a_half_tagged_store_gets_the_starters_settings_with_its_own_values(empty, corpus):
+    corpus.put(
+        row("a", "scope:repository", "project:shop"),
+        row("b", "scope:team", "project:blog", "lifecycle:draft"),
+        row("c"),
+    )
+    assert empty.json("init", "--from", corpus.target, "--starter")["added"] == ["source"]
+
+    spec = load_registry(empty.registry).spec
+    scope, project = spec.namespaces["scope"], spec.namespaces["project"]
+    assert (scope.set_by, scope.required, scope.max) == ("model", True, 1)
+    assert set(scope.values) == {"global", "repository", "session", "team", "unclassified"}
+    assert scope.values["repository"].aliases == ["project", "repo"]
+    assert (project.set_by, set(project.values)) == ("model", {"shop", "blog"})
+    assert spec.namespaces["lifecycle"].values["superseded"].hidden
+    assert spec.rules == STARTER.spec.rules
+    assert empty.json("plan")["changes"] == 0
+    empty.run("label", "--namespace", "scope", "--namespace", "project", keys="q\n", expect=0)
+
+
+def test_a_namespace_keeps_the_stores_spelling(empty, corpus):
+    corpus.put(row("a", "Scope:Global"))
+    empty.run("init", "--from", corpus.target, "--starter", expect=0)
+    registry = load_registry(empty.registry)
+    assert registry.spec.namespaces["Scope"].set_by == "model"
+    assert registry.read("Scope:Global").is_current
     empty.run("lint", "--strict", expect=0)
 
 
-@pytest.mark.parametrize(
-    ("tag", "kept"),
-    [
-        ("colour:red", ["scope:repository", "project_scope:none"]),
-        ("scope:repository", ["project_scope:none"]),
-        ("project:mine", ["project_scope:none"]),
-        ("project_scope:team", ["scope:repository"]),
-        ("Project:mine", []),
-    ],
-)
-def test_constraint_is_kept_only_where_it_can_be_met(empty, corpus, tag, kept):
-    corpus.put(row("a", tag))
-    notes = empty.json("init", "--from", corpus.target, "--starter")["notes"]
-    assert [each.if_ for each in load_registry(empty.registry).spec.constraints] == kept
-    assert len(notes) == 2 - len(kept)
+def test_a_namespace_that_a_banks_labels_define_is_left_as_they_have_it(empty, fake_bank):
+    fake_bank.configure(entity_labels=[{"key": "scope", "type": "text", "tag": True}])
+    fake_bank.put(row("a", "colour:red"))
+    empty.run("init", "--from", fake_bank.target, "--starter", expect=0)
+    scope = load_registry(empty.registry).spec.namespaces["scope"]
+    assert (scope.set_by, scope.values) == ("rule", {})
+
+
+@pytest.mark.parametrize("flags", [(), ("--from", "jsonl:memories.jsonl", "--starter")])
+def test_the_starters_commented_rules_work_once_uncommented(empty, corpus, flags):
+    corpus.put(
+        row("shop/ports", "scope:global"),
+        row("sale", "scope:global", "lifecycle:time-bounded", date="2020-01-01"),
+    )
+    empty.run("init", *flags, expect=0)
+    empty.registry.write_text(empty.registry.read_text().replace("  # - {", "  - {"))
     empty.run("lint", "--strict", expect=0)
+    empty.mend("plan", corpus.target)
+    assert corpus.tags() == {
+        "shop/ports": {"scope:global", "project:shop"},
+        "sale": {"scope:global", "lifecycle:superseded"},
+    }
 
 
 def test_starters_pattern_does_not_let_a_suspect_in(empty, corpus):
-    corpus.put(row("a", suspect := "host:" + "x" * 600))
+    corpus.put(row("a", suspect := "project:" + "x" * 600))
     empty.run("init", "--from", corpus.target, "--starter", expect=0)
     assert load_registry(empty.registry).read(suspect).defect
 

@@ -11,6 +11,7 @@ import typer.testing
 from typer.testing import CliRunner
 
 from tagctl.cli.main import app
+from tests.support.registries import FULL_TEXT
 
 # Typer would build every command anew for each run, which takes longer than most runs.
 typer.testing._get_command = cache(typer.testing._get_command)
@@ -38,6 +39,7 @@ class Project:
         self.registry = root / "taxonomy/registry.yaml"
         self.plan = root / "plan.jsonl"
         self.run("init", expect=0)
+        self.registry.write_text(FULL_TEXT)
 
     def run(self, *arguments, expect=None, keys=None):
         words = ["-C", str(self.root), *map(str, arguments)]
@@ -55,7 +57,7 @@ class Project:
         return subprocess.Popen(command, preexec_fn=_heed_ctrl_c, **pipes)
 
     def replace_rules(self, text):
-        """Put this `rules` section in place of the starter's."""
+        """Put this `rules` section in place of the registry's own."""
         self.registry.write_text(self.registry.read_text().partition("\nrules:")[0] + f"\n{text}")
 
     def open_gate(self, *more):

@@ -5,6 +5,15 @@ from tagctl.registry.load import inspect_text, load_registry
 CHECKOUT = Path(__file__).parents[2]
 STARTER = load_registry(CHECKOUT / "tagctl/bundled/registry.yaml")
 
+# The demo's vocabulary, which most tests use, with the starter's kind of rule in place of its own.
+_DEMO_TEXT = (CHECKOUT / "tagctl/bundled/demo/registry.yaml").read_text("utf-8")
+FULL_TEXT = f"""\
+{_DEMO_TEXT.partition("# Rules")[0]}rules:
+  - when: {{id: "*"}}
+    copy_tags: ["scope:*", "domain:*", "knowledge:*", "platform:*", "document_type:*",
+                "project:*", "project_scope:*", "lifecycle:*", "freshness:*"]
+"""
+
 # One of everything that the format has.
 SAMPLE_TEXT = """\
 version: 1
@@ -49,4 +58,5 @@ def registry_from(text):
     return inspect_text(text, "registry.yaml").registry()
 
 
+FULL = registry_from(FULL_TEXT)
 SAMPLE = registry_from(SAMPLE_TEXT)

@@ -11,7 +11,7 @@ from tagctl.bank.contract.settings import (
     SETTINGS,
     BankSettings,
 )
-from tests.support.registries import STARTER
+from tests.support.registries import FULL
 
 SAMPLES = {bool: True, int: 3, float: 0.5, str: "UTC", list: [], dict: {}}
 
@@ -72,7 +72,7 @@ def test_ranges_end_where_the_server_ends_them(live_bank):
 
 def test_starter_and_exported_labels_read_back_equal(live_bank, project, path):
     path.write_text(path.read_text() + "entity_labels: true\n")
-    contract = load_contract(path, STARTER)
+    contract = load_contract(path, FULL)
     for updates in (contract.config, project.json("export", "--tag")["updates"]):
         live_bank.configure(**updates)
         stored = live_bank.call("GET", "/config")
