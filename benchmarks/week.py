@@ -20,6 +20,7 @@ from benchmarks.harness import Tagctl, notes
 from tests.support.corpora import Bank, row
 from tests.support.guarded import guarded_hindsight
 from tests.support.real_hindsight import VERSIONS, RealHindsight, real_hindsight
+from tests.support.registries import FULL_TEXT
 from tests.support.scripted_model import ScriptedModel, documents_in, tags_in_brackets
 
 WORDS_IN_A_TURN = 150

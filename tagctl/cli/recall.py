@@ -33,7 +33,7 @@ def recall(
     registry: RegistryOption = None,
     format: Annotated[LintFormat, FORMAT] = LintFormat.text,
 ) -> None:
-    """Show what an agent recalls and what tags hide, or run the recall tests.
+    """Show what an agent recalls and misses, or test that.
 
     It never writes the store. Exit 1 means that a test failed.
 

@@ -21,7 +21,7 @@ from tagctl.engine.session import open_store, require_some
 from tagctl.errors import InputError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.policy.document import Document
-from tagctl.policy.explain import findings_for
+from tagctl.policy.explain import findings_for, with_ways_on
 from tagctl.policy.vocabulary import Vocabulary, survey, unscoped_names
 from tagctl.reconcile.editor import TagEditor
 from tagctl.reconcile.plan import open_namespaces
@@ -299,6 +299,7 @@ class _Scanner:
             self.count_sets()
         file = self._file or (display_path(target.path / document.id) if target else None)
         findings = findings_for(self._registry, document, file)
+        findings = [with_ways_on(self._registry, each) for each in findings]
         if findings and document.reachable and self._drafts_left and not result.sweepable:
             self._look_for_remedy(document)
         return findings

@@ -91,7 +91,7 @@ def _require_a_check(deployment: Deployment, result: VerifyResult) -> None:
     """Raise, with the cause, if no write was compared with the store."""
     if not result.has_state:
         raise InputError(
-            f"{display_path(deployment.root / 'state')} has no sweep or apply of {result.target}, "
+            f"{display_path(deployment.root / 'state')} has no write to {result.target}, "
             "so nothing was checked. Run verify with the state that did the writing, which git "
             "does not keep. If nothing has been written yet, pass --allow-empty."
         )

@@ -62,10 +62,7 @@ def _explained_violations(
     explained = []
     for violation in check(registry, tags):
         tag, namespace = _tag_and_namespace(registry, violation)
-        message = explain(registry, violation)
-        if violation.code == Defect.UNKNOWN_VALUE:
-            message = _with_ways_on(message, registry.read(violation.subject))
-        explained.append((str(violation.code), message, tag, namespace))
+        explained.append((str(violation.code), explain(registry, violation), tag, namespace))
     return explained
 
 
@@ -78,8 +75,16 @@ def rename_for(resolved: ResolvedTag) -> str | None:
     return f"{resolved.tag}={namespace.tag(nearest)}" if nearest else None
 
 
-def _with_ways_on(message: str, invented: ResolvedTag) -> str:
-    """Add the rename that mends an invented value, and the registry's line that allows it."""
+def with_ways_on(registry: Registry, finding: Finding) -> Finding:
+    """Add to an invented value's finding the line that allows it, and the rename that mends it."""
+    if finding.code != Defect.UNKNOWN_VALUE or finding.tag is None:
+        return finding
+    return replace(finding, message=_with_ways_on(finding.message, registry, finding.tag))
+
+
+@lru_cache(maxsize=4096)
+def _with_ways_on(message: str, registry: Registry, tag: str) -> str:
+    invented = registry.read(tag)
     namespace = invented.namespace
     if namespace is None:
         return message

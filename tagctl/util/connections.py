@@ -3,6 +3,7 @@
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
@@ -33,6 +34,8 @@ class Connections:
     ) -> None:
         self.proxy = proxy_for(url)
         self._max_reply_bytes = max_reply_bytes
+        self._lock = threading.Lock()
+        self._users = 1  # Its owner, and each exchange in flight.
         self._client = httpx.Client(
             headers=headers,
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
@@ -54,7 +57,7 @@ class Connections:
                 raise TimeoutError
 
         trace = {"trace": abort_if_given_up}
-        with self._client.stream(method, url, json=body, extensions=trace) as reply:
+        with self._in_use(), self._client.stream(method, url, json=body, extensions=trace) as reply:
             content = self._read(reply.iter_raw(), reply.url, given_up)
         # Not left to httpx, which would unpack a whole inner layer before it could be measured.
         for encoding in reply.headers.pop("content-encoding", "").lower().split(","):
@@ -63,8 +66,24 @@ class Connections:
         return httpx.Response(reply.status_code, headers=reply.headers, content=content)
 
     def close(self) -> None:
-        """Close the connections."""
-        self._client.close()
+        """Close the connections, once no exchange is using one.
+
+        A socket that is closed under a thread frees its number, and that thread would then read
+        the replies of whichever connection gets it next.
+        """
+        with self._lock:
+            self._users -= 1
+            if self._users <= 0:
+                self._client.close()
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._lock:
+            self._users += 1
+        try:
+            yield
+        finally:
+            self.close()
 
     def _unpacked(self, content: bytes) -> Iterator[bytes]:
         """Undo one layer of compression, and stop just past the limit."""

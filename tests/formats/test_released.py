@@ -92,7 +92,8 @@ def test_baseline_still_hides_what_it_accepted(v1):
 
 def test_contract_and_a_plan_for_several_banks_still_bring_them_into_line(v2):
     findings = v2.json("audit", expect=1)["findings"]
-    assert [each["code"] for each in findings] == ["aliased-tag", "config-drift"]
+    errors = [each["code"] for each in findings if each["severity"] == "error"]
+    assert errors == ["aliased-tag", "config-drift"]
     digest = "sha256:8585a5bcf901e7c02a99555a6c23dcad923993da99451c9625a23ef782bed32d"
     v2.open_gate(f"APPROVED_PLANS = [{digest!r}]")
     assert v2.json("apply", v2.plan)["verified"] == 2

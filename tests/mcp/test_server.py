@@ -16,7 +16,14 @@ from tests.support.loopback import Reply
 from tests.support.real_hindsight import TOKEN
 from tests.support.workspaces import Vault
 
-READERS = {"vocabulary", "check_tags", "find_documents", "inspect_document", "audit_summary"}
+READERS = {
+    "recall",
+    "vocabulary",
+    "check_tags",
+    "find_documents",
+    "inspect_document",
+    "audit_summary",
+}
 STORE_CALLS = {
     "find_documents": {"tags": ["scope:global"]},
     "inspect_document": {"id": "a"},
@@ -43,6 +50,7 @@ def test_every_tool_works_in_both_protocols(project, fake_bank, mode, version):
         found = agent.call("find_documents", tags=["scope:*", "!scope:globl"])
         assert ([each["id"] for each in found["matches"]], found["documents"]) == (["a"], 4)
         assert agent.call("inspect_document", id="a")["text"] == "Text."
+        assert agent.call("recall", query="Text")["results"]
         audited = agent.call("audit_summary")
         assert (audited["documents"], audited["untagged"], audited["cut"]) == (4, 2, [])
         assert audited["findings"][0]["examples"][:2] == ["bare", "bare-too"]

@@ -74,6 +74,23 @@ def test_session_of_100_turns_is_asked_about_8_times_and_ends_with_its_whole_tex
     assert corpus.tags()["chat"] == {"scope:repository", *projects}
 
 
+def test_session_that_no_value_fits_is_not_asked_about_at_each_turn(
+    sweep, corpus, model, a_day_passes
+):
+    turns = [{"role": "user", "content": "Hello."}]
+    for number in range(30):
+        rewrite(corpus, "chat", json.dumps(turns))
+        sweep(corpus, "--apply")
+        turns.append({"role": "user", "content": f"Small talk, part {number}."})
+    rewrite(corpus, "chat", json.dumps([*turns, {"role": "user", "content": "[scope:global]"}]))
+    a_day_passes()
+    sweep(corpus, "--apply")
+    a_day_passes()
+    sweep(corpus, "--apply")
+    assert len(model.requests) <= 8
+    assert corpus.tags()["chat"] == {"scope:global"}
+
+
 def test_replaced_page_is_asked_about_at_once(sweep, store):
     rewrite(store, "page", f"[project:shop] {PAGE}")
     sweep(store, "--apply")

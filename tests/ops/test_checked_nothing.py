@@ -79,8 +79,7 @@ def test_written_note_that_cannot_be_read_fails_verify(project, notes):
 
 def test_verify_after_a_run_that_wrote_nothing_is_exit_2(project, corpus):
     corpus.put(row("a", "scope:global"))
-    project.open_gate()
-    project.run("sweep", corpus.target, "--apply", expect=0)
+    project.mend("plan", corpus.target)
     assert "has written to no document" in refusal(project, "verify", corpus.target)
 
 

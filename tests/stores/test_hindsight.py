@@ -141,9 +141,10 @@ class TestWriting:
         calls = [(r.method, r.path.rpartition("/")[2]) for r in fake.requests]
         calls = [call for call in calls if call[1] in ("a", "b", "documents")]
         # One is read back while the next is read, so those two may arrive in either order.
-        calls[3:5] = sorted(calls[3:5])
+        calls[4:6] = sorted(calls[4:6])
         each = [(method, id) for id in "ab" for method in ("GET", "PATCH", "GET")]
-        assert calls == [("GET", "documents"), *each, ("GET", "documents")]
+        listing = ("GET", "documents")  # To find the bank, to look for labels, and to close.
+        assert calls == [listing, listing, *each, listing]
 
     def test_deadlock_is_retried(self, project, fake, fake_bank):
         def deadlock_twice(request, proceed):

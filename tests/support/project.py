@@ -38,8 +38,10 @@ class Project:
         self.gate = root / "taxonomy/apply_gate.py"
         self.registry = root / "taxonomy/registry.yaml"
         self.plan = root / "plan.jsonl"
+        is_new = not self.registry.exists()
         self.run("init", expect=0)
-        self.registry.write_text(FULL_TEXT)
+        if is_new:
+            self.registry.write_text(FULL_TEXT)
 
     def run(self, *arguments, expect=None, keys=None):
         words = ["-C", str(self.root), *map(str, arguments)]

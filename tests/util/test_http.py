@@ -95,6 +95,19 @@ def test_request_that_was_given_up_on_is_not_sent_once_it_connects(fake, monkeyp
         assert fake.requests == []
 
 
+def test_closing_a_client_leaves_a_request_in_flight_its_socket(fake):
+    client = Client(fake.url, Credentials(origin_of(fake.url)), 2, 10_000)
+
+    def close_meanwhile(request, proceed):
+        client.close()
+        return Reply("x" * 5_000)
+
+    fake.intercept = close_meanwhile
+    assert len(client.send("GET", f"{fake.url}/health").content) == 5_000
+    with pytest.raises(RuntimeError, match="closed"):
+        client.send("GET", f"{fake.url}/health")
+
+
 def test_reply_that_never_ends_is_refused_at_the_limit():
     pieces = lambda: chain([OK + b"\r\n"], repeat(b"x" * 65_536, 200))  # noqa: E731
     with sending(pieces) as url, pytest.raises(ReplyTooLarge, match="limit of 1 MB"):

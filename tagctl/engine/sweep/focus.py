@@ -59,7 +59,9 @@ class Focus:
                 doubted.append(namespace)
         if not doubted:
             return []
-        return doubted + empty_namespaces(registry, document.all_tags, self.chosen, prior.decided)
+        return doubted + empty_namespaces(
+            registry, document.tags_and_labels, self.chosen, prior.decided
+        )
 
     def standing(self, session: Session, precision: float, *, writes: bool) -> Standing:
         """Return what the classifier is held to. A sample that is only planned is for checking."""

@@ -1,6 +1,6 @@
-"""When a sweep asks again about a text that has changed since a classifier tagged it."""
+"""When a sweep asks again about a text that has changed since a classifier last read it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +10,7 @@ from tagctl.engine.planning.planner import Planner
 from tagctl.engine.privacy.texts import TextSource
 from tagctl.errors import DocumentError
 from tagctl.policy.document import Document
+from tagctl.policy.verdict import Abstained, Undecided
 from tagctl.reconcile.plan import empty_namespaces
 from tagctl.reconcile.prior import Prior
 from tagctl.reconcile.recheck import outgrown
@@ -45,20 +46,36 @@ class Follower:
         wanted = self._chosen or registry.classifiable
         unasked = [each for each in wanted if each.name not in prior.verdicts]
         tags = [tag for namespace in unasked for tag in stale.get(namespace, ())]
-        if not tags:
+        new_gaps = self._never_asked(document, gaps)
+        if not tags and len(new_gaps) == len(gaps):
             return list(gaps)
-        watch = self._watch(document, prior.history.sources[tags[-1]].content_hash or "")
-        if not (gaps or self._is_due(document, watch)):
+        tagged_hash = prior.history.sources[tags[-1]].content_hash if tags else None
+        watch = self._watch(document, tagged_hash or "")
+        if not (new_gaps or self._is_due(document, watch)):
             self.waiting.add(document.id)
             return []
         self._watches[document.id] = replace(watch, asked=document.content_hash)
-        empty = empty_namespaces(registry, document.all_tags, self._chosen, prior.decided)
+        empty = empty_namespaces(registry, document.tags_and_labels, self._chosen, prior.decided)
         return [each for each in unasked if each in (*gaps, *stale, *empty)]
 
     def save(self) -> None:
         """Keep what has been seen, for the next sweep to measure change from."""
         if self._watches:
             self._log.save_watches(self._watches)
+
+    def note_unfilled(self, documents: Iterable[Document]) -> None:
+        """Keep which texts were just paid for and left a gap, so that they wait for a change."""
+        watches = {d.id: Watch(d.content_hash, d.content_hash, self._now) for d in documents}
+        self._log.save_watches(watches)
+
+    def _never_asked(self, document: Document, gaps: Sequence[Namespace]) -> list[Namespace]:
+        """Return the gaps but for those that the classifier left open on an earlier text."""
+        watch = self._log.watch(document.id) if gaps else None
+        if watch is None:
+            return list(gaps)
+        earlier = replace(document, content_hash=watch.asked)
+        said = self._planner.session.state.verdicts.lookup(earlier, self._planner.models)
+        return [each for each in gaps if not isinstance(said.get(each.name), Abstained | Undecided)]
 
     def _watch(self, document: Document, tagged_hash: str) -> Watch:
         watch = self._watches.get(document.id) or self._log.watch(document.id)

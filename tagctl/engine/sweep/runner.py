@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from tagctl.classify.interface import Classifier
+from tagctl.classify.interface import Answer, Classifier, TransportError
 from tagctl.config import BUILTIN_MODEL, ClassifierSettings
 from tagctl.deployment.recall import RecallSettings
 from tagctl.engine import idle
@@ -31,7 +31,7 @@ from tagctl.errors import Incomplete, InputError, TagctlError
 from tagctl.gate import Permit
 from tagctl.policy.change import Change, Origin, loses_a_tag
 from tagctl.policy.document import Document
-from tagctl.policy.verdict import family, members
+from tagctl.policy.verdict import Labelled, family, members
 from tagctl.reconcile.recheck import plan_recheck
 from tagctl.state.plans import Changes
 from tagctl.util.spool import ROWS_AT_ONCE, batched
@@ -337,6 +337,9 @@ class Sweeper:
         if outcome.answered and not self._result.classified:
             self._adopt_verdicts()
         self._tally.count(outcome)
+        if self._options.chat_model and not self._options.focus.recheck:
+            unfilled = (id for id, answer in outcome.answers.items() if _leaves_a_gap(answer))
+            self._queue.follower.note_unfilled(filter(None, map(self._listing.get, unfilled)))
 
     def _adopt_verdicts(self) -> None:
         """Make this classifier's verdicts the ones that later plans use.
@@ -364,7 +367,13 @@ class Sweeper:
         self._result.notes[:0] = self._classifier.notes(self._queue.wanted)
         if waiting := len(self._queue.follower.waiting):
             self._result.notes.append(
-                f"Texts that have changed a little since they were tagged: {waiting:,}. Each is "
-                "asked about again once it has doubled, or has been quiet for a day."
+                f"Texts that have changed a little since they were classified: {waiting:,}. Each "
+                "is asked about again once it has doubled, or has been quiet for a day."
             )
         self._tally.sum_up(planner, self._texts, self._queue, self._selected)
+
+
+def _leaves_a_gap(answer: Answer) -> bool:
+    if isinstance(answer, TransportError):
+        return False
+    return not all(isinstance(verdict, Labelled) for verdict in answer.values())

@@ -27,7 +27,7 @@ class Holdback:
         """Return the part of a change that may be written, and why that is not all of it."""
         if not change.is_to_document:
             return self._judge_dependant(change)
-        losses = irreversible(self._fresh_hazards(), change, live)
+        losses = irreversible(self._hazards, change, live)
         if not losses or allows_irreversible(self._permit.root):
             return change, None
         rest = reversible_part(change, losses)
@@ -41,8 +41,8 @@ class Holdback:
                 return None, f'it keeps "{entry}", as the documents that were not written do'
         return change, None
 
-    def _fresh_hazards(self) -> Hazards:
+    def look_again(self) -> None:
+        """Read the bank's hazards if they are old. Call it before reading a change's subject."""
         if monotonic() >= self._fresh_until:
             self._hazards = self._reader.hazards()
             self._fresh_until = monotonic() + FRESH_SECONDS
-        return self._hazards

@@ -17,6 +17,7 @@ from tagctl.stores.hindsight.api import (
     BankApi,
     Json,
     NotFound,
+    OutOfCredit,
     Reply,
     escape,
     is_too_old,
@@ -46,6 +47,7 @@ from tagctl.stores.interface import (
     Queue,
 )
 from tagctl.targets import Target
+from tagctl.util.http import Transient
 from tagctl.util.threads import in_background
 from tagctl.util.times import parse_time
 
@@ -232,7 +234,13 @@ class HindsightReader(HasFacts, HasQueue, HasPages, HasSettings, HasTagFilters):
 
     def config(self) -> Json:
         """The bank's config, with the server's defaults filled in."""
-        return self.api.parse(_Config, self.api.get("/config"), "a config").config or {}
+        try:
+            reply = self.api.get("/config")
+        except (Transient, NotFound, OutOfCredit):
+            raise
+        except Incomplete as error:  # An older server or a proxy can turn the route off.
+            raise Forbidden(str(error), str(error)) from None
+        return self.api.parse(_Config, reply, "a config").config or {}
 
     def require_gone(self, document_id: str) -> None:
         """After a 404, raise unless the listing agrees that the document is not there."""
