@@ -46,12 +46,16 @@ def _merge(namespace: NamespaceDraft, spec: NamespaceSpec) -> None:
 
 def _merge_value(namespace: NamespaceDraft, name: str, spec: ValueSpec) -> str:
     """Add one of the starter's values, and return its spelling. The store's own comes first."""
-    names = [name, *spec.aliases]
-    own = [value for value in namespace.values if fold(value) in names]
-    spelling = max(own, key=namespace.counts.__getitem__, default=name)
+    by_use = sorted(namespace.values, key=namespace.counts.__getitem__, reverse=True)
+    same = [value for value in by_use if fold(value) == name]
+    aliased = [value for value in by_use if fold(value) in spec.aliases]
+    spelling = [*same, *aliased, name][0]
+    if not same:  # Beside the starter's own name, they may be meant as other values.
+        for rarer in aliased[1:]:
+            del namespace.values[rarer]
     namespace.values[spelling] = spec.description
     taken = set(map(fold, namespace.values))
-    namespace.aliases[spelling] = [each for each in names if each not in taken]
+    namespace.aliases[spelling] = [each for each in (name, *spec.aliases) if each not in taken]
     if spec.hidden:
         namespace.hidden.add(spelling)
     return spelling

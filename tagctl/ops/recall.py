@@ -45,11 +45,15 @@ class TestOutcome:
 class TestsResult:
     """How a target's recall tests ended."""
 
+    JSON_KEYS = "target file tests findings"
+
     target: str
     file: Path
     tests: list[TestOutcome]
     findings: list[Finding]
     """An error for each test that failed, and the warnings. None has a document's text."""
+    name: str
+    """The target as a command would name it."""
 
 
 def recall(
@@ -116,7 +120,8 @@ def run_tests(deployment: Deployment, target: str | None = None) -> TestsResult:
         warnings = guard_warnings(deployment.root, session.reader, resolved)
     found = [TestOutcome(t.query, why is None, why, t.line, t.flags) for t, why in outcomes]
     errors = [failure_of(t, why, settings.path) for t, why in outcomes if why]
-    return TestsResult(str(resolved), settings.path, found, [*errors, *warnings])
+    name = target or deployment.config.default_target or str(resolved)
+    return TestsResult(str(resolved), settings.path, found, [*errors, *warnings], name)
 
 
 def _save(deployment: Deployment, target: str | None, fields: dict[str, object]) -> Path:

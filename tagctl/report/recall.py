@@ -51,7 +51,7 @@ def print_tests(out: Terminal, result: TestsResult) -> None:
     count = f"{len(result.tests) - len(failed):,} of {plural(len(result.tests), 'recall test')}"
     out.line((f"{count} passed.", "bold red" if failed else "bold green"))
     if failed:
-        words = ("recall", out.invocation.target or result.target, failed[0].query)
+        words = ("recall", result.name, failed[0].query)
         out.suggest((out.invocation.command(*words, *failed[0].explain), "see why"))
 
 

@@ -1,4 +1,4 @@
-"""A reader who follows a page of the manual against a bank that has no tags.
+"""A reader who follows a page of the manual against a half-tagged bank.
 
 In an `sh` block each line is a command. In a `console` block a command follows `$ `, and the other
 lines are some of its output. A comment such as `# exit 1` gives an exit code other than 0. A block
@@ -21,17 +21,19 @@ from markdown_it import MarkdownIt
 
 from tagctl.cli.main import app
 from tagctl.deployment.scaffold import bundled
-from tagctl.ops.demo import SKIPPED_ID
 from tests.support.corpora import row
 
 SERVER = "http://localhost:8888"
 MEMORIES = [json.loads(line) for line in bundled("demo/memories.jsonl").splitlines()]
 
 
-def untagged_rows():
-    """Half of the demo's corpus, for speed, with the one document that nobody can tag."""
-    chosen = (each for at, each in enumerate(MEMORIES) if at % 2 or each["id"] == SKIPPED_ID)
-    return [row(each["id"], text=each["text"]) for each in chosen]
+def half_tagged_rows():
+    """The demo's corpus, with a scope and a project on every second document and no other tag."""
+    rows = []
+    for at, each in enumerate(MEMORIES):
+        tags = [tag for tag in each["tags"] if tag.lower().startswith(("scope:", "project:"))]
+        rows.append(row(each["id"], *(tags if at % 2 else ()), text=each["text"]))
+    return rows
 
 
 def true_tags():

@@ -77,7 +77,9 @@ def test_a_half_tagged_store_gets_the_starters_settings_with_its_own_values(empt
     corpus.put(
         row("a", "scope:repository", "project:shop"),
         row("b", "scope:team", "project:blog", "lifecycle:draft"),
-        row("c"),
+        row("c", "scope:repository"),
+        row("d", "scope:repo"),
+        row("e"),
     )
     assert empty.json("init", "--from", corpus.target, "--starter")["added"] == ["source"]
 
@@ -89,7 +91,8 @@ def test_a_half_tagged_store_gets_the_starters_settings_with_its_own_values(empt
     assert (project.set_by, set(project.values)) == ("model", {"shop", "blog"})
     assert spec.namespaces["lifecycle"].values["superseded"].hidden
     assert spec.rules == STARTER.spec.rules
-    assert empty.json("plan")["changes"] == 0
+    empty.run("plan", "--out", empty.plan, expect=0)
+    assert {id: each["add"] for id, each in empty.planned().items()} == {"d": ["scope:repository"]}
     empty.run("label", "--namespace", "scope", "--namespace", "project", keys="q\n", expect=0)
 
 
