@@ -16,7 +16,6 @@ from tests.support.real_hindsight import cache_folder
 from tests.support.registries import CHECKOUT, FULL_TEXT
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
 
-RELEASE = "03716bd"
 SCOPES = ("global", "session")
 DOMAINS = ("hindsight", "security", "storage", "infrastructure", "operator", "openclaw")
 KNOWLEDGE = ("decision", "failure", "incident", "component", "recovery", "procedure")

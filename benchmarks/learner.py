@@ -1,6 +1,6 @@
-"""The CPU time and memory of a keyless sweep of long transcripts, beside an earlier release.
+"""The CPU time and memory of a keyless sweep of long transcripts.
 
-    python -m benchmarks.learner FOLDER [--against COMMIT]
+    python -m benchmarks.learner FOLDER
 
 FOLDER is that of `benchmarks.accuracy`. Each transcript is an MTS-Dialog conversation, which gives
 its tag, followed by Debian's package descriptions as further turns. A third have no tag.
@@ -13,7 +13,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import RELEASE, Tagctl, python_of
+from benchmarks.harness import Tagctl
 
 DOCUMENTS = 1_300
 
@@ -41,24 +41,16 @@ def write_transcripts(folder: Path, path: Path, kilobytes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
     options = parser.parse_args()
-    arms = {"release": python_of(options.against), "now": None}
     for kilobytes in (30, 300):
         with tempfile.TemporaryDirectory() as name:
-            corpus, runs = Path(name) / "transcripts.jsonl", {}
+            corpus = Path(name) / "transcripts.jsonl"
             write_transcripts(options.folder, corpus, kilobytes)
-            print(f"{DOCUMENTS:,} transcripts of {kilobytes} KB")
-            for arm, python in arms.items():
-                tagctl = Tagctl(Path(name) / arm, python)
-                shutil.copy(options.folder / "mts-dialog/registry.yaml", tagctl.root / "taxonomy")
-                run = runs[arm] = tagctl.run("sweep", f"jsonl:{corpus}")
-                ratio = run.cpu_seconds / runs["release"].cpu_seconds
-                print(
-                    f"  {arm}: {run.cpu_seconds:.1f} s of CPU, {ratio:.2f} × the release's, "
-                    f"{run.megabytes:.0f} MB",
-                    flush=True,
-                )
+            tagctl = Tagctl(Path(name) / "deployment")
+            shutil.copy(options.folder / "mts-dialog/registry.yaml", tagctl.root / "taxonomy")
+            run = tagctl.run("sweep", f"jsonl:{corpus}")
+            cost = f"{run.cpu_seconds:.1f} s of CPU, {run.megabytes:.0f} MB"
+            print(f"{DOCUMENTS:,} transcripts of {kilobytes} KB: {cost}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""`sweep --apply` on a real bank, beside an operator's script, an earlier release and the floor.
+"""`sweep --apply` on a real bank, beside an operator's script and the floor.
 
-    python -m benchmarks.speed [--against COMMIT]
+    python -m benchmarks.speed
 
 The script asks about ten documents a call and makes one request at a time: a GET for each text,
 then PATCH and GET. The floor is the model's time at tagctl's concurrency or the server's time for
@@ -22,7 +22,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import RELEASE, Measured, PacedModel, Tagctl, notes, python_of
+from benchmarks.harness import Measured, PacedModel, Tagctl, notes
 from tagctl.config import ClassifierSettings
 from tests.support.corpora import Bank
 from tests.support.real_hindsight import VERSIONS, RealHindsight, real_hindsight
@@ -77,12 +77,10 @@ class Bench:
         assert self.bank.tags() == self.truth
         return seconds
 
-    def sweep(self, model: PacedModel, python: Path | None = None) -> Measured:
+    def sweep(self, model: PacedModel) -> Measured:
         self._untag()
         with tempfile.TemporaryDirectory() as folder:
-            run = Tagctl(Path(folder), python).run(
-                "sweep", self.bank.target, "--apply", *model.flags
-            )
+            run = Tagctl(Path(folder)).run("sweep", self.bank.target, "--apply", *model.flags)
         assert self.bank.tags() == self.truth
         return run
 
@@ -92,33 +90,26 @@ class Bench:
                 self.bank.retag(id)
 
 
-def with_an_instant_model(bench: Bench, release: Path, rounds: int) -> None:
+def with_an_instant_model(bench: Bench, rounds: int) -> None:
     seen = defaultdict(list)
     with PacedModel(0) as model:
         for _ in range(rounds):
             seen["script"].append(bench.seconds(partial(script, bench.bank, model)))
-            for arm, python in (("release", release), ("now", None)):
-                run = bench.sweep(model, python)
-                seen[arm].append(run.seconds)
-                seen[f"{arm} CPU"].append(1000 * run.cpu_seconds / len(bench.truth))
+            run = bench.sweep(model)
+            seen["tagctl"].append(run.seconds)
+            seen["CPU"].append(1000 * run.cpu_seconds / len(bench.truth))
     of = {arm: statistics.median(values) for arm, values in seen.items()}
     print(f"{bench.title}, instant model. The script: {of['script']:.1f} s")
-    for arm in ("release", "now"):
-        print(
-            f"  {arm}: {of[arm]:.1f} s, {of[arm] / of['script']:.2f} × the script. "
-            f"CPU: {of[f'{arm} CPU']:.1f} ms a document, "
-            f"{of[f'{arm} CPU'] / of['release CPU']:.2f} × the release's",
-            flush=True,
-        )
+    print(f"  tagctl: {of['tagctl']:.1f} s, {of['tagctl'] / of['script']:.2f} × the script")
+    print(f"  CPU: {of['CPU']:.1f} ms a document", flush=True)
 
 
-def with_a_slow_model(bench: Bench, release: Path, rounds: int, call_seconds: float) -> None:
+def with_a_slow_model(bench: Bench, rounds: int, call_seconds: float) -> None:
     seen = defaultdict(list)
     with PacedModel(call_seconds) as model:
         for _ in range(rounds):
             seen["server"].append(bench.seconds(partial(bare_requests, bench.bank, bench.truth)))
-            seen["release"].append(bench.sweep(model, release).seconds)
-            seen["now"].append(bench.sweep(model).seconds)
+            seen["tagctl"].append(bench.sweep(model).seconds)
         serial = bench.seconds(partial(script, bench.bank, model))
     of = {arm: statistics.median(values) for arm, values in seen.items()}
     calls = math.ceil(len(bench.truth) / DEFAULTS.batch_size)
@@ -126,32 +117,26 @@ def with_a_slow_model(bench: Bench, release: Path, rounds: int, call_seconds: fl
     floor = max(of["server"], waiting)
     print(f"{bench.title}, {call_seconds:g} s model. The script: {serial:.1f} s")
     print(f"  floor: {floor:.1f} s (the model {waiting:.1f} s, the server {of['server']:.1f} s)")
-    for arm in ("release", "now"):
-        print(
-            f"  {arm}: {of[arm]:.1f} s, {serial / of[arm]:.1f} times as fast as the script, "
-            f"{of[arm] / floor:.2f} × the floor",
-            flush=True,
-        )
+    print(f"  tagctl: {of['tagctl']:.1f} s, {of['tagctl'] / floor:.2f} × the floor")
+    print(f"  {serial / of['tagctl']:.1f} times as fast as the script", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hindsight", choices=VERSIONS, default=VERSIONS[0])
-    parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
     parser.add_argument("--documents", type=int, default=1_288)
     parser.add_argument("--long-documents", type=int, default=150)
     parser.add_argument("--call-seconds", type=float, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    release = python_of(options.against)
     with real_hindsight(options.hindsight) as server:
         os.environ["HINDSIGHT_API_TOKEN"] = server.token
-        print(f"Hindsight {server.version}, beside tagctl {options.against}")
+        print(f"Hindsight {server.version}")
         short = Bench(server, options.documents, kilobytes=1)
-        with_an_instant_model(short, release, options.rounds)
-        with_a_slow_model(short, release, options.rounds, options.call_seconds)
+        with_an_instant_model(short, options.rounds)
+        with_a_slow_model(short, options.rounds, options.call_seconds)
         long = Bench(server, options.long_documents, kilobytes=100)
-        with_an_instant_model(long, release, options.rounds)
+        with_an_instant_model(long, options.rounds)
 
 
 if __name__ == "__main__":

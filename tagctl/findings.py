@@ -7,7 +7,7 @@ from tagctl.util.value_class import value
 
 Severity = Literal["error", "warning"]
 
-# Each has a folder in tests/registry/cases and a line in docs/lint.md. A code is never reused.
+# Each has a folder in tests/registry/cases and is in docs/registry.md. A code is never reused.
 LintCode = Literal[
     # The registry
     "syntax", "too-large", "duplicate-key", "unknown-key", "missing-key", "invalid-value",

@@ -23,6 +23,7 @@ from tagctl.ops.lint import lint
 from tagctl.ops.move import move
 from tagctl.ops.plan import plan
 from tagctl.ops.progress import Progress
+from tagctl.ops.recall import recall, run_tests
 from tagctl.ops.revert import revert
 from tagctl.ops.show import show
 from tagctl.ops.skip import add_skip, list_skips, remove_skip
@@ -67,6 +68,12 @@ def test_audit_and_find(deployment, corpus):
     assert [each.code for each in result.findings] == ["aliased-tag", "missing-required"]
     found = find(deployment, [corpus.target], tags=["scope:global"])
     assert [each.id for each in found.matches] == ["a", "c"]
+
+
+def test_recall_and_its_tests(deployment, fake_bank):
+    fake_bank.put(row("ports", text="The port is 8081."))
+    assert recall(deployment, fake_bank.target, "port", expect="ports", save=True).expected.recalled
+    assert [each.passed for each in run_tests(deployment, fake_bank.target).tests] == [True]
 
 
 def test_plan_show_apply_verify_status_and_revert(project, deployment, corpus):

@@ -7,10 +7,8 @@ that starts with `# taxonomy/NAME` is that file. Other blocks are only read.
 
 import io
 import json
-import os
 import re
 import shlex
-import subprocess
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -134,10 +132,6 @@ def follow(step, monkeypatch, patience=50):
             old = Path(path).read_text()
             if setting := re.search(r"(\w+) = \w+", comment):
                 Path(path).write_text(re.sub(rf"(?m)^{setting[1]} = .*", setting[0], old))
-        case ["curl", *_]:
-            env = os.environ | {"no_proxy": "*"}
-            done = subprocess.run(step.line, shell=True, env=env, capture_output=True, text=True)
-            code, printed = done.returncode, done.stdout + done.stderr
         case _:
             pytest.fail(f"The reader does not know how to run: {step.line}")
     print(f"$ {step.line}\n{printed[-3000:]}")

@@ -13,36 +13,34 @@ INTRODUCTION = """\
 
 <!-- Generated from `--help` by `python -m tests.docs`. Edit tagctl/cli/, not this page. -->
 
-In the examples, `main` is a [target](configuration.md#targets) that `tagctl.toml` names.
-[Output](output.md) has the exit codes and the JSON keys.
+In the examples, `main` is a [target](reference.md#targets) that `tagctl.toml` names.
+The [reference](reference.md) has the exit codes and the JSON keys.
 """
 # The page that says more about each command.
 TOPICS = {
-    "init": "registry.md#drafting-one-from-a-store",
-    "audit": "audit.md",
-    "lint": "lint.md",
-    "find": "stores.md#finding-documents",
-    "status": "state.md",
-    "label": "learner.md#starting-from-nothing",
-    "sweep": "sweep.md",
-    "review": "review.md",
-    "eval": "eval.md",
-    "plan": "plans.md",
-    "show": "impact.md",
-    "apply": "plans.md#how-a-change-is-applied",
-    "revert": "revert.md",
-    "inspect": "corrections.md",
-    "check": "corrections.md",
-    "tag": "corrections.md",
-    "ingest": "ingest.md",
-    "skip": "state.md#skips",
-    "guard": "guard.md",
-    "verify": "verify.md",
-    "move": "moving.md",
-    "mcp": "agents.md",
-    "describe": "ci.md#people-and-prompts",
-    "export": "contract.md#labels-from-the-registry",
-    "schema": "ci.md#editors",
+    "init": "registry.md#draft-one-from-a-store",
+    "audit": "auditing.md",
+    "lint": "registry.md#lint-it",
+    "find": "auditing.md#find-documents",
+    "recall": "recall.md",
+    "label": "filling-gaps.md#give-the-learner-examples",
+    "sweep": "filling-gaps.md",
+    "review": "filling-gaps.md#check-a-plan",
+    "eval": "filling-gaps.md#compare-classifiers",
+    "plan": "applying.md",
+    "show": "applying.md#read-a-plan",
+    "apply": "applying.md#apply",
+    "revert": "applying.md#undo-a-run",
+    "inspect": "correcting.md",
+    "check": "correcting.md",
+    "tag": "correcting.md",
+    "ingest": "correcting.md#add-or-update-a-page",
+    "skip": "correcting.md#leave-a-document-alone",
+    "guard": "keeping-tags-right.md",
+    "verify": "keeping-tags-right.md#without-the-guard",
+    "move": "hindsight.md#move-to-a-new-address",
+    "mcp": "openclaw.md#the-agents-tools",
+    "export": "hindsight.md#label-facts-not-documents",
 }
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from tests.docs.reader import Command, follow, steps, true_tags, untagged_rows
+from tests.docs.reader import Command, follow, half_tagged_rows, steps, true_tags
 from tests.support import real_hindsight as real
 from tests.support.corpora import Bank
 from tests.support.registries import CHECKOUT
@@ -14,9 +14,9 @@ TUTORIAL = (CHECKOUT / "docs/tutorial.md").read_text("utf-8")
 
 
 @contextmanager
-def untagged_bank(server):
+def bank_of(server, rows):
     with closing(Bank(server, "default")) as bank:
-        bank.put(*untagged_rows())
+        bank.put(*rows)
         yield bank
 
 
@@ -33,22 +33,25 @@ def is_bundling(step):
     return isinstance(step, Command) and step.line.startswith("tagctl guard bundle")
 
 
-def test_readme_works_as_typed_on_a_bank_with_no_tags(fake, monkeypatch):
+@pytest.mark.parametrize(("has_tags", "right"), [(True, 140), (False, 50)])
+def test_readme_works_as_typed(fake, monkeypatch, has_tags, right):
+    rows = [each if has_tags else each | {"tags": []} for each in half_tagged_rows()]
     section = (CHECKOUT / "README.md").read_text("utf-8").partition("## Use it on a bank")[2]
-    with untagged_bank(fake) as bank:
+    with bank_of(fake, rows) as bank:
         for step in steps(section, fake.url):
             follow(step, monkeypatch, patience=25)
-        assert rightly_tagged(bank) > 25
+        assert rightly_tagged(bank) > right
 
 
 def test_tutorial_works_as_typed_until_the_server_restarts(fake, monkeypatch):
-    with untagged_bank(fake) as bank:
+    with bank_of(fake, half_tagged_rows()) as bank:
         for step in steps(TUTORIAL, fake.url):
             printed = follow(step, monkeypatch)
             if is_bundling(step):
                 break
         assert "VALIDATOR_EXTENSION" in printed
-        assert rightly_tagged(bank) > 50  # More than were labelled.
+        follow(steps(TUTORIAL, fake.url)[-1], monkeypatch)  # Its recall test passes.
+        assert rightly_tagged(bank) > 140  # Half were at the start.
 
 
 @pytest.fixture
@@ -74,13 +77,13 @@ def restart(monkeypatch):
 
 @pytest.mark.live
 @pytest.mark.parametrize("version", real.VERSIONS)
-def test_tutorial_ends_with_a_guarded_bank(version, restart, monkeypatch):
-    with real.real_hindsight(version) as server, untagged_bank(server) as bank:
+def test_tutorial_ends_with_a_guarded_bank_and_a_passing_recall_test(version, restart, monkeypatch):
+    with real.real_hindsight(version) as server, bank_of(server, half_tagged_rows()) as bank:
         for step in steps(TUTORIAL, server.url):
             printed = follow(step, monkeypatch)
             if is_bundling(step):
                 restart(dict(re.findall(r"(?m)^(\w+)=(.*)", printed)))
         repaired = bank.tags()
-        assert rightly_tagged(bank) > 50  # More than were labelled.
+        assert rightly_tagged(bank) > 140  # Half were at the start.
         bank.append(next(id for id, tags in repaired.items() if tags), "One more turn.")
         assert bank.tags() == repaired

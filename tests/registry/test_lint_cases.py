@@ -44,9 +44,14 @@ def test_case(project, code):
 
 def test_every_code_has_a_case_and_a_line_in_the_docs_with_its_severity():
     assert sorted(path.name for path in CASES.iterdir()) == sorted(CODES)
-    table = re.findall(
-        r"^\| `([a-z-]+)` \| (\w+) \|", (CHECKOUT / "docs/lint.md").read_text("utf-8"), re.M
-    )
+    page = (CHECKOUT / "docs/registry.md").read_text("utf-8")
+    rows = page.partition("| About | Errors | Warnings |")[2].partition("\n\n")[0]
+    table = [
+        (code, severity)
+        for cells in re.findall(r"(?m)^\| [^|]+\|([^|]*)\|([^|]*)\|$", rows)
+        for cell, severity in zip(cells, ("error", "warning"), strict=True)
+        for code in re.findall("`([a-z-]+)`", cell)
+    ]
     assert sorted(code for code, _ in table) == sorted(CODES)
     for code, severity in table:
         assert f": {severity}: " in (CASES / code / "expected.txt").read_text("utf-8")

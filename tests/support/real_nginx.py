@@ -29,7 +29,7 @@ http {{
     ssl_certificate_key server.pem;
     # The usual way, in which nginx decodes the path and merges its slashes.
     location /hs/ {{ proxy_pass {hindsight}/; }}
-    # The way that docs/networks.md gives.
+    # The way that docs/hindsight.md gives.
     location /raw/ {{
       if ($request_uri ~ ^/raw(?<path>/.*)) {{}}
       proxy_pass {hindsight}$path;
