@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack, closing, suppress
 
@@ -11,14 +12,30 @@ from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN, VERSIONS, real_hindsight
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
+from tests.support.trials import TRIALS, examples, slow_but
 from tests.support.workspaces import FILE_STORES
 
 # Tests run side by side, and on small matrices more threads only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# Otherwise each child process compiles the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=examples(100)
+)
 settings.load_profile("seeded")
 
 LIVE = [pytest.param(version, marks=pytest.mark.live) for version in VERSIONS]
+
+
+def pytest_collection_modifyitems(config, items):
+    if not TRIALS:
+        slow = {item for item in items if item.get_closest_marker("slow")}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks all that has been imported.
 
 
 @pytest.fixture(autouse=True)
@@ -95,7 +112,7 @@ def _store(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["corpus", "fake_bank", *FILE_STORES, *LIVE])
+@pytest.fixture(params=["corpus", "fake_bank", *slow_but(["markdown"], FILE_STORES), *LIVE])
 def any_store(request):
     """Every kind of store."""
     return _store(request)

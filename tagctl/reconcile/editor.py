@@ -1,5 +1,6 @@
 """One document's tags on their way to what they should be."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -42,7 +43,7 @@ class TagEditor:
     ) -> None:
         """`rules` are those to follow, if not all of the registry's. None replaces `fixed` tags."""
         self._fixed = {registry.read(tag).canonical for tag in (*fixed, *prior.decided.accepted)}
-        self._displaced: set[str] = set()
+        self._displaced: Counter[str] = Counter()
         self._rules = registry.spec.rules if rules is None else rules
         self._registry = registry
         self._document = document
@@ -239,7 +240,7 @@ class TagEditor:
             return
         present = {*self.all_tags, *(registry.read(t).canonical for t in self._document.body_tags)}
         missing = [tag for tag in given if tag not in present]
-        add = list(filter(self._may_come_by_rule, missing))
+        add = [tag for tag in missing if self._may_come_by_rule(tag, rule)]
         # Where its own value may not come, a `set` takes nothing away.
         barred = {self._namespace_of(t) for t in rule.set if t in missing and t not in add}
         names = [name for name in map(self._namespace_of, rule.set) if name not in barred]
@@ -253,8 +254,10 @@ class TagEditor:
         self.unset.update(tag for tag in rule.set if tag in add and tag not in self.tags)
         self._note_copies(rule, add)
 
-    def _may_come_by_rule(self, tag: str) -> bool:
-        if tag in self._displaced or self._unwanted(tag):
+    def _may_come_by_rule(self, tag: str, rule: RuleSpec) -> bool:
+        # A `set` may bring its tag back once. More could go round for ever.
+        comebacks = 1 if tag in rule.set else 0
+        if self._displaced[tag] > comebacks or self._unwanted(tag):
             return False
         return self._prior.decided.allows_adding(tag, Origin.RULE)
 

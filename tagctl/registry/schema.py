@@ -1,6 +1,7 @@
 """The registry as people write it. A spec's docstring goes into the published JSON Schema."""
 
 import json
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, WrapValidator
@@ -173,6 +174,7 @@ class RegistrySpec(Spec):
         return [*patterns, *map(literal_pattern, self.bare_tags)]
 
 
+@cache
 def schema_text() -> str:
     """Return the JSON Schema of a registry file, for editors."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -159,6 +159,7 @@ def sweep(project, corpus, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_hubs_model_comes_with_its_weights_and_then_needs_no_network(sweep):
     with hub(model(weights_in="model.onnx_data")) as url:
         first = sweep(url)

@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from tagctl.classify import secrets
 from tagctl.classify.secrets import MASK, mask_secrets
+from tests.support.trials import examples
 
 PIECES = [
     *("sk-", "hf_", "github_pat_", "xoxb-", "AKIA", "ASIA", "AIza", "123456789:AA", "eyJ"),
@@ -14,7 +15,7 @@ PIECES = [
 TAILS = ["A1" * 8, "Ab" * 10, "a1" * 16, "abcdefgh.abcdefgh.a", "short"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=examples(300))
 @given(st.sampled_from(PIECES), st.sampled_from(TAILS))
 def test_the_quick_look_passes_over_no_secret(start, tail):
     text = f"Use {start}{tail} now"

@@ -9,6 +9,7 @@ from tests.docs.reader import Command, follow, half_tagged_rows, steps, true_tag
 from tests.support import real_hindsight as real
 from tests.support.corpora import Bank
 from tests.support.registries import CHECKOUT
+from tests.support.trials import slow_but
 
 TUTORIAL = (CHECKOUT / "docs/tutorial.md").read_text("utf-8")
 
@@ -33,13 +34,13 @@ def is_bundling(step):
     return isinstance(step, Command) and step.line.startswith("tagctl guard bundle")
 
 
-@pytest.mark.parametrize(("has_tags", "right"), [(True, 140), (False, 50)])
+@pytest.mark.parametrize(("has_tags", "right"), slow_but([(True, 140)], [(True, 140), (False, 50)]))
 def test_readme_works_as_typed(fake, monkeypatch, has_tags, right):
     rows = [each if has_tags else each | {"tags": []} for each in half_tagged_rows()]
     section = (CHECKOUT / "README.md").read_text("utf-8").partition("## Use it on a bank")[2]
     with bank_of(fake, rows) as bank:
         for step in steps(section, fake.url):
-            follow(step, monkeypatch, patience=25)
+            follow(step, monkeypatch)
         assert rightly_tagged(bank) > right
 
 

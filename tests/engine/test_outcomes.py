@@ -12,6 +12,7 @@ from tests.support.fake_hindsight import NO_DOCUMENT
 from tests.support.loopback import Reply
 from tests.support.project import Project
 from tests.support.scripted_model import FAULTS, documents_in
+from tests.support.trials import examples
 
 # Each kind of document: its text and tags, and its outcome in a run that reaches it.
 KINDS = {
@@ -49,7 +50,7 @@ def choke(request, good):
     return FAULTS["refusal"](good) if "chokes" in str(documents_in(request)) else None
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=examples(40), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     kinds=st.lists(st.sampled_from(sorted(KINDS)), min_size=1, max_size=12),
     apply=st.booleans(),

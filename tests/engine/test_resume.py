@@ -20,6 +20,7 @@ def expected(count):
     return {f"n{n:02}": {SCOPES[n % 2]} for n in range(count)}
 
 
+@pytest.mark.slow
 def test_kills_and_bad_replies_end_in_the_right_tags(project, store, model):
     store.put(*notes(80), row("skipped"))
     project.run("skip", "add", store.target, "skipped", "--reason", "not a memory", expect=0)

@@ -25,6 +25,7 @@ from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN
 from tests.support.registries import SAMPLE_TEXT
+from tests.support.trials import examples
 
 IDS = st.sampled_from(["a", "openclaw:b", "c/chunks"])
 POOL = [
@@ -173,4 +174,4 @@ class Machine(RuleBasedStateMachine):
 
 
 TestMachine = Machine.TestCase
-TestMachine.settings = settings(max_examples=25, stateful_step_count=15)
+TestMachine.settings = settings(max_examples=examples(25), stateful_step_count=15)

@@ -23,6 +23,7 @@ from tests.support.git import git
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
+from tests.support.trials import examples
 
 REGISTRY = """\
 version: 1
@@ -160,4 +161,4 @@ class Machine(RuleBasedStateMachine):
 
 
 TestMachine = Machine.TestCase
-TestMachine.settings = settings(max_examples=12, stateful_step_count=12)
+TestMachine.settings = settings(max_examples=examples(12), stateful_step_count=12)

@@ -15,6 +15,7 @@ from tests.faults.wire import Wire
 from tests.faults.worlds import SWEEPS, WORLDS
 from tests.support.corpora import Bank, row
 from tests.support.real_hindsight import VERSIONS
+from tests.support.trials import slow_but
 
 # It strikes only a write that adds a tag, so its tests choose the write.
 CHOSEN = "tag-dropped-late"
@@ -23,11 +24,13 @@ STAGES = {"one-pass": ["sweep-apply"], "two-step": ["sweep", "apply", "apply-rev
 SWEPT = [name for name, world in WORLDS.items() if world.flows == SWEEPS]
 # A file has no PATCH to fail.
 CASES = [
-    (kind, world)
+    (kind, world, flow)
     for kind in DRAWN
     for world in SWEPT
+    for flow in STAGES
     if world != "jsonl" or KINDS[kind].seams != ("before-PATCH",)
 ]
+ONE_OF_EACH_FAULT = [(kind, "bank", "one-pass") for kind in DRAWN]
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +45,7 @@ def survives(rig, trial):
     assert record.fired, f"{trial} met no fault"
 
 
-@pytest.mark.parametrize("world", SWEPT)
+@pytest.mark.parametrize("world", slow_but(["bank"], SWEPT))
 def test_every_seam_is_seen_in_an_undisturbed_run(rig, world):
     """A seam that tagctl stopped passing through would shrink the campaign unnoticed."""
     reference = rig.reference(world, "one-pass")
@@ -52,8 +55,7 @@ def test_every_seam_is_seen_in_an_undisturbed_run(rig, world):
     assert reference.start != reference.repaired == rig.reference(world, "two-step").repaired
 
 
-@pytest.mark.parametrize("flow", STAGES)
-@pytest.mark.parametrize(("kind", "world"), CASES)
+@pytest.mark.parametrize(("kind", "world", "flow"), slow_but(ONE_OF_EACH_FAULT, CASES))
 def test_fault_ends_in_the_undisturbed_tags_and_reverts_exactly(rig, kind, world, flow):
     chance, steps = random.Random(f"{kind} {world} {flow}"), rig.reference(world, flow).steps
     aims = {stage: draw(chance, steps[stage], [kind]) for stage in STAGES[flow]}
@@ -65,11 +67,13 @@ def test_added_tag_that_the_server_drops_late_is_restored_and_reverts_exactly(ri
 
 
 @pytest.mark.parametrize("aim", ["one-pass/0/sweep-apply", "revert/0/apply-revert"])
+@pytest.mark.slow
 def test_renamed_tag_that_the_server_drops_late_still_reverts_exactly(rig, aim):
     survives(rig, Trial.parse(f"bank/{aim}={CHOSEN}:before-PATCH:1:1"))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in DRAWN if not KINDS[kind].tampers])
+@pytest.mark.slow
 def test_fault_ends_in_the_contracts_settings_and_reverts_exactly(rig, kind):
     chance, steps = random.Random(kind), rig.reference("contract", "no-model").steps
     aims = {stage: draw(chance, steps[stage], [kind]) for stage in ("apply", "apply-revert")}
@@ -78,6 +82,7 @@ def test_fault_ends_in_the_contracts_settings_and_reverts_exactly(rig, kind):
 
 @pytest.mark.parametrize("world", ["person", "pages"])
 @pytest.mark.parametrize("kind", ["kill", "ctrl-c", "full-disk", "dropped-reply", "500"])
+@pytest.mark.slow
 def test_fault_ends_in_a_persons_tags_and_pages_and_reverts_exactly(rig, kind, world):
     chance, steps = random.Random(kind), rig.reference(world, "by-hand").steps
     aims = {stage: draw(chance, steps[stage], [kind]) for stage in FLOWS["by-hand"]}
@@ -85,14 +90,17 @@ def test_fault_ends_in_a_persons_tags_and_pages_and_reverts_exactly(rig, kind, w
 
 
 @pytest.mark.parametrize("world", SWEPT)
+@pytest.mark.slow
 def test_repair_split_in_two_by_a_model_outage_reverts_exactly(rig, world):
     survives(rig, Trial.parse(f"{world}/one-pass/0/sweep-apply=500:before-POST:1:6"))
 
 
+@pytest.mark.slow
 def test_ctrl_c_just_before_a_commit_still_records_the_interruption(rig):
     survives(rig, Trial.parse("jsonl/two-step/0/apply=ctrl-c:before-commit:3:1"))
 
 
+@pytest.mark.slow
 def test_faults_one_upon_another_end_in_the_undisturbed_tags(rig):
     tally = run_campaign(rig, WORLDS, faults=15, seed=1)
     assert tally.failures == {}

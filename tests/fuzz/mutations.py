@@ -1,16 +1,16 @@
 """Valid samples, slightly broken: they reach further into a parser than arbitrary input does."""
 
 import copy
-import os
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
+from tests.support import trials
+
 
 def examples(count):
     # The tests that write a file overwrite it whole, so examples may share a folder.
-    count *= int(os.environ.get("FUZZ_FACTOR", 1))
-    return settings(max_examples=count, suppress_health_check=list(HealthCheck))
+    return settings(max_examples=trials.examples(count), suppress_health_check=list(HealthCheck))
 
 
 # What parsers disagree about: line ends, marks, half a surrogate pair.

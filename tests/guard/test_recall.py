@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tagctl.guard.recall import Filter, in_every_spelling
 from tests.support.filters import passes, whole
 from tests.support.registries import SAMPLE, registry_from
+from tests.support.trials import examples
 
 POOL = [
     *("scope:repository", "scope:repo", "scope:repo-local", "scope:global", "scope:team"),
@@ -31,7 +32,7 @@ GROUP = st.recursive(
 )
 
 
-@settings(max_examples=500)
+@settings(max_examples=examples(500))
 @given(asked=st.builds(Filter, TAGS, MATCH, st.lists(GROUP, max_size=1)), tags=TAGS)
 def test_it_is_widened_by_spellings_and_in_no_other_way(asked, tags):
     repaired = passes(whole(asked), tags, lambda tag: SAMPLE.read(tag).canonical)

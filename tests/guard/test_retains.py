@@ -19,6 +19,7 @@ from tagctl.reconcile.plan import plan_document
 from tagctl.reconcile.prior import Prior
 from tests.support.filters import passes, whole
 from tests.support.registries import SAMPLE_TEXT, registry_from
+from tests.support.trials import examples
 
 TEXT = SAMPLE_TEXT.replace(
     "bare:",
@@ -113,7 +114,7 @@ def test_a_replacement():
     assert stored_after([], ["scope:global"], "---\ntags: [a\n---", old) == {"scope:global"}
 
 
-@settings(max_examples=150)
+@settings(max_examples=examples(150))
 @given(sent=TAGS, stated=TAGS, id=st.sampled_from(["openclaw:a", "cis/b"]))
 def test_a_new_document_is_left_as_a_plan_would_leave_it(sent, stated, id):
     (item,) = through([{"document_id": id, "content": page(*stated), "tags": sent}])
@@ -122,7 +123,7 @@ def test_a_new_document_is_left_as_a_plan_would_leave_it(sent, stated, id):
     assert set(item["tags"]) == set(change.applied_to(sent) if change else sent)
 
 
-@settings(max_examples=200)
+@settings(max_examples=examples(200))
 @given(
     sent=TAGS,
     stored=st.none() | TAGS,
@@ -142,7 +143,7 @@ def test_it_makes_no_new_violation_and_gives_the_same_when_run_twice(
     assert set(through([in_the_worker], row)[0]["tags"]) == set(once["tags"])
 
 
-@settings(max_examples=400)
+@settings(max_examples=examples(400))
 @given(
     parts=st.lists(WITH_OWNERS, min_size=1, max_size=3),
     stored=st.none() | WITH_OWNERS,
@@ -179,7 +180,7 @@ ODD = st.recursive(
 KEYS = ("content", "document_id", "tags", "update_mode", "metadata", "observation_scopes")
 
 
-@settings(max_examples=300)
+@settings(max_examples=examples(300))
 @given(
     items=st.lists(st.dictionaries(st.sampled_from(KEYS), ODD) | ODD, max_size=3),
     row=st.none()

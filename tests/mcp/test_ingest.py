@@ -3,6 +3,8 @@
 import threading
 import time
 
+import pytest
+
 from tagctl.state.folder import StateFolder
 from tests.support.agent import agent_of
 from tests.support.corpora import row
@@ -123,6 +125,7 @@ def test_a_reserved_tag_outlasts_an_agents_replacement(fake_bank, agent):
     assert agent.call("ingest", **PAGE, replace=True)["removed"] == ["authority:cis"]
 
 
+@pytest.mark.slow
 def test_calls_made_at_once_are_all_stored(fake, fake_bank, agent):
     fake.intercept = lambda request, proceed: time.sleep(0.06) or proceed()
     calls = [agent.start("ingest", **PAGE | {"title": f"p{n}"}) for n in range(4)]
@@ -130,6 +133,7 @@ def test_calls_made_at_once_are_all_stored(fake, fake_bank, agent):
     assert len(fake_bank.tags()) == 4
 
 
+@pytest.mark.slow
 def test_a_held_lock_is_waited_for_and_then_nothing_is_sent(project, fake, fake_bank):
     project.run("plan", fake_bank.target, "--allow-empty", expect=0)
     folder = StateFolder(project.state_file("state.db").parent)
@@ -144,6 +148,7 @@ def test_a_held_lock_is_waited_for_and_then_nothing_is_sent(project, fake, fake_
     assert fake_bank.tags().keys() == {"later"}
 
 
+@pytest.mark.slow
 def test_a_slow_retain_is_answered_in_time_and_stored_once(project, fake, fake_bank):
     landed = threading.Event()
     fake.intercept = lambda r, proceed: (r.method != "POST" or landed.wait(30)) and proceed()

@@ -98,6 +98,7 @@ def test_with_the_store_down_the_offline_tools_work_and_the_others_say_why_not(p
         assert agent.call("vocabulary") and agent.call("check_tags", tags=["scope:global"])["ok"]
 
 
+@pytest.mark.slow
 def test_a_store_that_hangs_is_reported_in_time_and_blocks_no_other_call(project, fake, fake_bank):
     over = threading.Event()
     fake.intercept = lambda request, proceed: over.wait(30) and proceed()

@@ -231,6 +231,7 @@ def die_at(monkeypatch, step):
 
 
 @pytest.mark.parametrize("is_noted", [True, False])
+@pytest.mark.slow
 def test_move_killed_at_any_step_blocks_the_target_until_it_is_run_again(
     project, old, new, model, tmp_path_factory, monkeypatch, is_noted
 ):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tagctl.guard.items import Rewriter
@@ -13,6 +13,7 @@ from tagctl.reconcile.prior import Prior
 from tagctl.registry.load import inspect_text
 from tests.support.corpora import row
 from tests.support.registries import registry_from
+from tests.support.trials import examples
 
 NAMESPACES = """\
 namespaces:
@@ -203,8 +204,12 @@ RULES = st.builds(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=examples(300))
 @given(st.lists(RULES, min_size=2, max_size=4), st.lists(st.sampled_from(TAGS), unique=True))
+@example(
+    [rule('tag: "life:new"', "set", "life:new"), rule('id: "*"', "set", "life:old")],
+    ["life:new", "life:old"],
+)
 def test_under_rules_that_pass_lint_a_second_plan_changes_nothing(rules, tags):
     if "rules-undo-each-other" not in codes(*rules):
         registry = registry_from(text_with(*rules))

@@ -11,6 +11,7 @@ from tagctl.policy.verdict import Abstained, Labelled, Undecided
 from tagctl.reconcile.plan import plan_document, questions_for
 from tagctl.reconcile.prior import Prior
 from tests.support.registries import SAMPLE, registry_from
+from tests.support.trials import examples
 
 
 def document(*tags, id="a", **metadata):
@@ -135,7 +136,7 @@ VERDICTS = {
 }
 
 
-@settings(max_examples=500)
+@settings(max_examples=examples(500))
 @given(
     st.lists(st.sampled_from(TAGS), max_size=6),
     st.sampled_from(["a", "openclaw:a", "cis/a"]),

@@ -93,6 +93,7 @@ def test_each_sarif_result_has_a_fingerprint_of_its_own_that_outlasts_other_chan
     assert fingerprints(sarif_results(project, "audit", fake_bank.target))[1:] == before
 
 
+@pytest.mark.slow
 def test_sarif_past_githubs_limit_keeps_the_errors_and_says_what_it_left_out(project, corpus):
     textless = [{"id": f"a{n}", "tags": ["scope:global"]} for n in range(1_500)]
     corpus.put(*textless, *(row(f"n{n}") for n in range(24_500)))

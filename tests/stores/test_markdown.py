@@ -11,6 +11,7 @@ from tagctl.stores.notes import writer
 from tagctl.stores.notes.markdown import MarkdownReader
 from tagctl.stores.notes.splice import spliced, why_unsafe
 from tagctl.stores.tag_edit import TagEdit
+from tests.support.trials import examples
 
 BODY = "# Title\n\n---\ntags: [not, these]\n---\nCaf\u00e9.\n"
 SAVED_AS = list(product(["utf-8", "utf-8-sig", "utf-16", "utf-16-be"], ["\n", "\r\n", "\r"]))
@@ -193,7 +194,7 @@ def tag_entries(draw):
     return tags, f"{key}:{comment}\n" + "".join(f"{dash}{item}{comment}\n" for item in items)
 
 
-@settings(max_examples=300)
+@settings(max_examples=examples(300))
 @given(OTHER, tag_entries(), OTHER, st.lists(WORDS, unique=True), st.sampled_from(["\n", "\r\n"]))
 def test_nothing_outside_the_tags_changes(above, entry, below, wanted, newline):
     (tags, entry), keys = entry, iter("abcdefgh")

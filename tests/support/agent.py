@@ -1,4 +1,4 @@
-"""An agent: the SDK's own client, talking to `tagctl mcp` in a child process."""
+"""An agent: the SDK's own client, talking to `tagctl mcp`."""
 
 import sys
 from contextlib import contextmanager
@@ -7,8 +7,11 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+from tagctl.deployment.deployment import Deployment
+from tagctl.mcp.server import Server
 from tests.support.real_hindsight import TOKEN
 from tests.support.registries import CHECKOUT, SAMPLE_TEXT
+from tests.support.trials import TRIALS
 
 # The sample, with a value that is reserved for people.
 REGISTRY = SAMPLE_TEXT.replace(
@@ -40,13 +43,18 @@ class Agent:
 
 @contextmanager
 def agent_of(project, *arguments, mode="auto", setup="", name="test"):
-    """`setup` is a line of Python that the server runs first, to shorten a wait."""
+    """`setup` is a line of Python that the server runs first, to shorten a wait.
+
+    A child process takes a second to start, so a quick run serves plain cases in this one.
+    """
     program = f"{setup}\nfrom tagctl.__main__ import main\nmain()"
     server = StdioServerParameters(
         command=sys.executable,
         args=["-c", program, "-C", str(project.root), "mcp", *arguments],
         env={"HINDSIGHT_API_TOKEN": TOKEN, "PYTHONPATH": str(CHECKOUT)},
     )
+    if not (TRIALS or setup or mode != "auto" or len(arguments) != 1):
+        server = Server(Deployment(project.root), *arguments)
     info = Implementation(name=name, version="1")
     with (
         start_blocking_portal() as portal,

@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import httpx
 
+_TLS = httpx.create_ssl_context()  # Loading the authorities for each bank would be slow.
+
 
 def row(id, *tags, text=None, **extra):
     return {"id": id, "text": text or f"A note about {id}.", "tags": list(tags), **extra}
@@ -63,7 +65,7 @@ class Bank(Corpus):
         self.target = f"{server.url}/v1/default/banks/{self.name}"
         self.missing_target = f"{self.target}x"
         headers = {"Authorization": f"Bearer {server.token}"}
-        self._client = httpx.Client(headers=headers, timeout=300, trust_env=False)
+        self._client = httpx.Client(headers=headers, timeout=300, trust_env=False, verify=_TLS)
         self.call("PUT", "", {})
         self.configure(
             **{"retain_extraction_mode": "chunks", "enable_observations": False} | config

@@ -131,7 +131,7 @@ class BankApi:
             try:
                 return self.get(path, **params)
             except NotFound:
-                raise self._unknown_bank() from None
+                raise self.unknown_bank() from None
 
     def recall(self, body: Json) -> Json:
         """Recall, with bounded retries. It is a POST, and changes nothing."""
@@ -244,7 +244,8 @@ class BankApi:
             f"{said} with something other than Hindsight's JSON" if not detail else said
         )
 
-    def _unknown_bank(self) -> InputError:
+    def unknown_bank(self) -> InputError:
+        """Return the error for a bank that the server lacks."""
         banks: list[str] = []
         with suppress(Incomplete, InputError):
             banks = self.banks()

@@ -236,7 +236,9 @@ class HindsightReader(HasFacts, HasQueue, HasPages, HasSettings, HasTagFilters):
         """The bank's config, with the server's defaults filled in."""
         try:
             reply = self.api.get("/config")
-        except (Transient, NotFound, OutOfCredit):
+        except NotFound:
+            raise self.api.unknown_bank() from None
+        except (Transient, OutOfCredit):
             raise
         except Incomplete as error:  # An older server or a proxy can turn the route off.
             raise Forbidden(str(error), str(error)) from None
