@@ -12,7 +12,7 @@ from tests.support.fake_hindsight import FakeHindsight
 from tests.support.project import Project
 from tests.support.real_hindsight import TOKEN, VERSIONS, real_hindsight
 from tests.support.scripted_model import ScriptedModel, tags_in_brackets
-from tests.support.trials import TRIALS, examples, slow_but
+from tests.support.trials import TRIALS, examples, slow_among
 from tests.support.workspaces import FILE_STORES
 
 # Tests run side by side, and on small matrices more threads only spin.
@@ -29,7 +29,7 @@ LIVE = [pytest.param(version, marks=pytest.mark.live) for version in VERSIONS]
 
 def pytest_collection_modifyitems(config, items):
     if not TRIALS:
-        slow = {item for item in items if item.get_closest_marker("slow")}
+        slow = set(slow_among(items))
         config.hook.pytest_deselected(items=list(slow))
         items[:] = [item for item in items if item not in slow]
 
@@ -112,7 +112,7 @@ def _store(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["corpus", "fake_bank", *slow_but(["markdown"], FILE_STORES), *LIVE])
+@pytest.fixture(params=["corpus", "fake_bank", *FILE_STORES, *LIVE])
 def any_store(request):
     """Every kind of store."""
     return _store(request)

@@ -22,7 +22,6 @@ from tests.support.scripted_model import (
     tags_in_brackets,
     with_values,
 )
-from tests.support.trials import slow_but
 
 BASE_URL = "http://models.test/v1"
 DOCUMENTS = 100
@@ -222,10 +221,7 @@ def tagged(corpus):
     return [tags for tags in corpus.tags().values() if tags]
 
 
-ONE_OF_EACH_ENDING = {(c.exit, c.blames, c.most_calls): name for name, c in CASES.items()}.values()
-
-
-@pytest.mark.parametrize("name", slow_but(ONE_OF_EACH_ENDING, CASES))
+@pytest.mark.parametrize("name", CASES)
 def test_provider(project, corpus, provider, sweep, name):
     case, everything = CASES[name], [{"scope:global"}] * DOCUMENTS
     provider.reply = case.reply
