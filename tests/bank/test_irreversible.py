@@ -201,3 +201,14 @@ def test_a_new_page_is_reversible_and_a_replacement_may_not_be(project, fake_ban
     page.write_text("The blog.")
     project.run(*ingest, "--tag", "project:blog", "--replace", expect=3)
     assert fake_bank.text("page") == "The shop."
+
+
+def test_a_directive_keeps_the_tag_that_its_documents_had_to_keep(project, fake, fake_bank):
+    fake_bank.put(row("a", "scope:repo", "project:shop"))
+    fake_bank.call("POST", "/directives", {"name": "d", "content": "c", "tags": ["scope:repo"]})
+    observed(fake, fake_bank, ["scope:repo"])  # Observations are off, so nothing rebuilds it.
+    project.open_gate()
+
+    project.run("sweep", fake_bank.target, "--apply", expect=3)
+
+    assert fake_bank.call("GET", "/directives")["items"][0]["tags"] == ["scope:repo"]

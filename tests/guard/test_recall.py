@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagctl.guard.recall import Filter, in_every_spelling
+from tagctl.guard.recall import Filter, in_every_spelling, without_hidden
 from tests.support.filters import passes, whole
-from tests.support.registries import SAMPLE, registry_from
+from tests.support.registries import SAMPLE, SAMPLE_TEXT, registry_from
 from tests.support.trials import examples
 
 POOL = [
@@ -37,6 +37,23 @@ GROUP = st.recursive(
 def test_it_is_widened_by_spellings_and_in_no_other_way(asked, tags):
     repaired = passes(whole(asked), tags, lambda tag: SAMPLE.read(tag).canonical)
     assert passes(whole(in_every_spelling(SAMPLE, asked)), tags) == repaired
+
+
+HIDING = registry_from(SAMPLE_TEXT.replace("aliases: [repo]}", "aliases: [repo], hidden: true}"))
+HIDDEN = {"scope:repository", "scope:repo", "scope:repo-local"}
+
+
+@given(asked=st.builds(Filter, TAGS, MATCH, st.lists(GROUP, max_size=1)), tags=TAGS)
+def test_hiding_takes_away_hidden_memories_and_changes_nothing_else(asked, tags):
+    before = passes(whole(asked), tags)
+    after = passes(whole(without_hidden(HIDING, asked)), tags)
+    assert after == before or (before and HIDDEN & set(tags))
+
+
+@pytest.mark.parametrize("tag", sorted(HIDDEN))
+def test_a_hidden_value_is_found_only_by_a_recall_that_asks_for_it(tag):
+    assert not passes(whole(without_hidden(HIDING, Filter([], "any", []))), [tag])
+    assert passes(whole(without_hidden(HIDING, Filter([tag], "any", []))), [tag])
 
 
 def test_a_filter_with_no_other_spelling_or_a_fuzzy_one_is_left_alone():
