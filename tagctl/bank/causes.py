@@ -57,14 +57,20 @@ def cause_of(
 def _in_tags(
     registry: Registry, recall: RecallFilter | None, tags: tuple[str, ...]
 ) -> Cause | None:
+    # The filter comes first, since a hidden value counts only where the guard is on.
+    if recall and not finds(registry, recall, tags):
+        return _in_filter(registry, recall, tags)
     asked = {registry.read(tag).canonical for tag in recall.tags} if recall else set()
     for tag in tags:
         if registry.read(tag).canonical in set(registry.hidden) - asked:
             return Cause("hidden", f"{tag} is a hidden value", tag, ("tag", "--remove", tag))
-        if recall and any(glob_matches(glob, tag) for glob in recall.exclude):
+    return None
+
+
+def _in_filter(registry: Registry, recall: RecallFilter, tags: tuple[str, ...]) -> Cause:
+    for tag in tags:
+        if any(glob_matches(glob, tag) for glob in recall.exclude):
             return Cause("excluded", f"the filter excludes {tag}", tag, ("tag", "--remove", tag))
-    if recall is None or finds(registry, recall, tags):
-        return None
     for tag in tags:
         if tag not in recall.tags and registry.read(tag).canonical in recall.tags:
             message = f'"{tag}" should be spelt {registry.read(tag).canonical}'

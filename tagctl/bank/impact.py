@@ -37,8 +37,7 @@ class Snapshot:
     caution: str | None = None
     hazards: Hazards = field(default_factory=Hazards)
     rankings: Sequence[Ranking] = ()
-    hidden: frozenset[str] = frozenset()
-    """The tags that the guard leaves out of this store's recalls."""
+    is_guarded: bool = False
     warnings: Sequence[Finding] = ()
     failure: str | None = None
     """Why the impact cannot be known, if it cannot."""
@@ -105,7 +104,7 @@ def assess(
     forecast = Forecast(memory, tally.documents, tally.due) if memory else None
 
     def shift_of(name: str, recall: RecallFilter) -> RecallShift:
-        finds = finder(registry, recall, snapshot.hidden)
+        finds = finder(registry, recall, snapshot.is_guarded)
         return recall_shift(name, recall, finds, documents, change_to, forecast)
 
     impact = Impact(
@@ -116,11 +115,11 @@ def assess(
         dependants=[*_dependants(planned, tally), *_scopes(tally.scoped, tally)],
         recall=[shift_of(name, recall) for name, recall in filters.items()],
     )
-    if snapshot.hidden:
-        impact.hidden = shift_of("hidden", RecallFilter(exclude=sorted(snapshot.hidden)))
+    if snapshot.is_guarded and registry.hidden:
+        impact.hidden = shift_of("hidden", RecallFilter(exclude=sorted(registry.hidden)))
     if forecast:
         impact.recall_tests = forecast_tests(
-            registry, snapshot.rankings, snapshot.hidden, forecast, tally.documents
+            registry, snapshot.rankings, snapshot.is_guarded, forecast, tally.documents
         )
     return impact
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from tagctl.bank.filters import finds
@@ -12,6 +12,7 @@ from tagctl.bank.recall_tests import RecallTest
 from tagctl.config import RecallFilter
 from tagctl.policy.change import Change
 from tagctl.policy.document import Document, Key
+from tagctl.reconcile.retain import respelt
 from tagctl.registry.model import Registry
 
 
@@ -73,12 +74,20 @@ class TestForecast:
     broken: list[str] = field(default_factory=list)
 
 
-def finder(registry: Registry, recall: RecallFilter | None, hidden: frozenset[str]) -> Finds:
-    """Return what says whether a recall finds a memory, in a bank whose guard hides some tags."""
-    hidden = hidden.difference(recall.tags if recall else ())
+def finder(registry: Registry, recall: RecallFilter | None, is_guarded: bool) -> Finds:
+    """Return what says whether a recall finds a memory. A guard hides some, and finds aliases."""
+    hidden: frozenset[str] = frozenset()
+    spelt: Callable[[str], str] = str
+    if is_guarded:
+        hidden, spelt = frozenset(registry.hidden), partial(respelt, registry)
+    if recall:
+        tags, exclude = list(map(spelt, recall.tags)), list(map(spelt, recall.exclude))
+        recall = recall.model_copy(update={"tags": tags, "exclude": exclude})
+        hidden = hidden.difference(tags)
 
     @lru_cache(maxsize=65_536)
-    def is_found(tags: frozenset[str]) -> bool:
+    def is_found(stored: frozenset[str]) -> bool:
+        tags = set(map(spelt, stored))
         return hidden.isdisjoint(tags) and (recall is None or finds(registry, recall, tags))
 
     return is_found
@@ -115,7 +124,7 @@ def recall_shift(
 def forecast_tests(
     registry: Registry,
     rankings: Sequence[Ranking],
-    hidden: frozenset[str],
+    is_guarded: bool,
     forecast: Forecast,
     ids: Container[str],
 ) -> TestForecast:
@@ -124,7 +133,7 @@ def forecast_tests(
     for test, results, candidates in rankings:
         passes = test.failure(results, ids) is None
         result.passing += passes
-        finds = finder(registry, test.recall, hidden)
+        finds = finder(registry, test.recall, is_guarded)
         found = {each.id for each in results}
         before, after = [], []
         for each in dict.fromkeys([*candidates, *results]):

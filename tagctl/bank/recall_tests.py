@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from ruamel.yaml import YAML
+from ruamel.yaml.resolver import VersionedResolver
 
 from tagctl.bank.memory import Recalled
 from tagctl.config import RecallFilter
@@ -122,13 +123,24 @@ def read_tests(
     return tests, source.sorted_findings
 
 
+class _AllIsText(VersionedResolver):
+    """Takes no scalar for a number or a date, so that an id is written back as it was."""
+
+    @property
+    def versioned_resolver(self) -> dict[str, Any]:
+        return {}
+
+
 def add_test(path: Path, fields: dict[str, object]) -> None:
     """Add a test to a file that has no faults, and keep the file's comments."""
     yaml = YAML()
+    yaml.Resolver = _AllIsText
     yaml.preserve_quotes, yaml.width = True, 1_000
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = read_yaml(path) if path.exists() else ""
-    data = yaml.load(text) or yaml.load(f"{text}\nversion: 1\n".lstrip())
+    data = yaml.load(text)
+    if not isinstance(data, dict):  # It has only comments.
+        data = yaml.load(f"{text}\nversion: 1\n".lstrip())
     key = next((each for each in data if str(each).lower() == "tests"), "tests")
     data[key] = data.get(key) or []
     data[key].append(fields)

@@ -110,6 +110,7 @@ class AddressBook:
                 guesses.append(parse_target(spelling, self.root))
         if isinstance(like, BankTarget):
             guesses += [BankTarget(server, like.bank) for server in self._servers]
+            guesses += [like.member(bank) for bank in Records(self.root, records).banks()]
         return next((each for each in guesses if self.place(each) == records), None)
 
     def remember(self, target: Target) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from tagctl.bank.filters import hidden_tags
 from tagctl.bank.recall_tests import TESTS_PATH, RecallTest, read_tests
 from tagctl.config import RecallFilter
 from tagctl.deployment.deployment import Deployment
@@ -33,11 +32,9 @@ class RecallSettings:
         """Return the tests that name this target or none. Raises InputError for a bad file."""
         return [test for test, named in self._tests if named is None or _covers(named, target)]
 
-    def hidden_in(self, target: Target) -> frozenset[str]:
-        """Return the tags that the guard is to leave out of this store's recalls."""
-        if not is_guarded(self._deployment.root, target):
-            return frozenset()
-        return hidden_tags(self.registry)
+    def is_guarded(self, target: Target) -> bool:
+        """Return whether the gate names this store for the guard."""
+        return is_guarded(self._deployment.root, target)
 
     @cached_property
     def _tests(self) -> list[tuple[RecallTest, Target | None]]:

@@ -36,8 +36,8 @@ def catch_up(log: DecisionLog, registry: Registry) -> None:
         for tag in decision.add:
             if registry.read(tag).defect is not Defect.DEPRECATED:
                 current_tag(registry, tag, place)
-        for name in (*decision.sets, *decision.releases):
-            if ":" not in name and registry.find_namespace(name) is None:
+        for name in (*decision.sets, *(each for each in decision.releases if ":" not in each)):
+            if registry.find_namespace(name) is None:
                 hint = did_you_mean(name, registry.namespaces)
                 raise InputError(f'{place}: the registry has no namespace "{name}".{hint}')
 

@@ -12,7 +12,7 @@ from tagctl.bank.recall_impact import Ranking
 from tagctl.bank.recall_tests import RecallTest
 from tagctl.config import RecallFilter
 from tagctl.engine.fanout import READ_THREADS
-from tagctl.errors import InputError, TagctlError
+from tagctl.errors import InputError, TagctlError, did_you_mean
 from tagctl.findings import Finding
 from tagctl.gate import is_guarded
 from tagctl.registry.model import Registry
@@ -61,7 +61,8 @@ class Recaller:
         """Return each test with why it fails, or None, in a bank that has these documents."""
 
         def run_one(test: RecallTest) -> tuple[RecallTest, str | None]:
-            return test, test.failure(self.results(test.query, test.recall), ids)
+            results = self.results(test.query, test.recall)
+            return test, test.failure(results, ids) or self._why_it_checks_nothing(test)
 
         with ThreadPoolExecutor(READ_THREADS) as pool:
             return list(pool.map(run_one, tests))
@@ -76,6 +77,16 @@ class Recaller:
 
         with ThreadPoolExecutor(READ_THREADS) as pool:
             return list(pool.map(rank, tests))
+
+    def _why_it_checks_nothing(self, test: RecallTest) -> str | None:
+        """A test with only `never` would pass for ever on a filter with a misspelt tag."""
+        if test.finds or test.recall is None:
+            return None
+        in_use = {self._registry.read(tag).canonical for tag in self.tags_in_use}
+        for tag in test.recall.tags:
+            if self._registry.read(tag).canonical not in in_use:
+                return f'no memory has "{tag}", so it checks nothing.{did_you_mean(tag, in_use)}'
+        return None
 
     @cached_property
     def tags_in_use(self) -> frozenset[str]:

@@ -75,6 +75,8 @@ def open_session(deployment: Deployment, target: Target, *, lock: bool = True) -
         # Before the lock, so that a misspelt target leaves no state folder behind.
         reader.confirm()
         require_one_name(deployment, target, reader)
+        if deployment.config.privacy.tags:  # A label can make a document private.
+            reader.read_labels()
         with folder.locked() if lock else folder.unlocked() as state:
             # Under the lock, or a run that was just ending could add a line that is never seen.
             skips = load_skips(deployment.skips_path(target))

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tagctl.bank.labels import is_in
+from tagctl.bank.probe import OVERRULED
 from tagctl.markup.front_matter import Unreadable
 from tagctl.policy.check import new_violations
 from tagctl.policy.document import Document
@@ -23,7 +24,7 @@ Row = Mapping[str, Any]
 
 SENT = "tagctl_sent"
 """The key under which an item keeps what its client sent, from the submit to the worker."""
-_REWRITTEN = ("tags", "observation_scopes")
+_REWRITTEN = ("tags", "observation_scopes", OVERRULED)
 
 
 class Rewriter:
@@ -84,10 +85,12 @@ class Rewriter:
         if not row:
             return retain.added_to_new(registry, self._document(id, items, now), now)
         old = Document(id, tuple(row["tags"] or ()), "")
-        if _is_append(items):
-            return retain.added_to_append(registry, self._respelt(items), old.tags)
         with suppress(Unreadable):
             old = with_front_matter(old, row.get("original_text") or "")
+        if _is_append(items):
+            sent = self._respelt(items)
+            added = retain.added_to_append(registry, sent, old.tags)
+            return added + retain.copied_again(registry, old, [*sent, *added], now)
         date = parse_time(row.get("created_at")) or now
         new = self._document(id, items, date, needs_front_matter=bool(old.front_matter))
         return retain.added_to_replacement(registry, new, old, now)
@@ -105,7 +108,10 @@ class Rewriter:
         tags = retain.as_decided(self._registry, self._decided, tags_of([item]), safe, stored)
         own = {*self._respelt([item]), *tags_of([item])}
         tags = [tag for tag in tags if tag in own or not is_in(self._labelled, tag)]
-        return _with_tags(self._rewritten(item, []), tags)
+        rewritten = _with_tags(self._rewritten(item, []), tags)
+        if overruled := [tag for tag in self._respelt([item]) if tag not in tags]:
+            rewritten[OVERRULED] = overruled
+        return rewritten
 
     def _with_stored_scopes(self, items: list[Item], row: Row) -> list[Item]:
         """Give the document's observation scopes to the turns that name none and change no tag.

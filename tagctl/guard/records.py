@@ -38,16 +38,20 @@ class Records:
     def of(self, bank: str) -> BankRecords:
         """Return a bank's records."""
         with self._lock:
-            skipped = [self._skips_in(path) for path in self._files("skips", bank)]
+            skipped = {path: self._skips_in(path).values() for path in self._files("skips", bank)}
             logs = [self._log_in(path) for path in self._files("decisions", bank)]
-        logs = [each for each in logs if not self._is_anothers(each, bank)]
+        logs = [each for each in logs if not self._is_anothers(each.path, each.banks, bank)]
         if len(logs) > 1:
             self._tell_once(
                 f"bank {bank!r} has decisions under several addresses, so it follows none. Set "
                 "HINDSIGHT_API_OPERATION_VALIDATOR_URL to the one that tagctl uses for this server"
             )
-        skips = Skips(skip for each in skipped for skip in each.values())
-        return BankRecords(skips, logs[0] if len(logs) == 1 else None)
+        skips = []
+        for path, lines in skipped.items():
+            named = {each.made_for for each in lines if each.made_for}
+            if not self._is_anothers(path, named, bank):
+                skips += lines
+        return BankRecords(Skips(skips), logs[0] if len(logs) == 1 else None)
 
     def _files(self, folder: str, bank: str) -> list[Path]:
         """Return the bank's files, under any address unless this server's is known."""
@@ -57,11 +61,11 @@ class Records:
             name = f"{label}-{'?' * len(digest)}"
         return record_paths(self._root, folder, name)
 
-    def _is_anothers(self, decisions: DecisionLog, bank: str) -> bool:
-        """Whether a log belongs to another bank, whose name is spelt alike in a file's name."""
-        if bank in decisions.banks:
+    def _is_anothers(self, path: Path, named: set[str], bank: str) -> bool:
+        """Whether a file whose lines name these banks is that of one whose name is spelt alike."""
+        if bank in named:
             return False
-        return any(decisions.path in self._files("decisions", other) for other in decisions.banks)
+        return any(path in self._files(path.parent.name, other) for other in named)
 
     def _log_in(self, path: Path) -> DecisionLog:
         decisions = self._logs.setdefault(path, DecisionLog(path))

@@ -50,6 +50,8 @@ def agent_recall(
         for each in Recaller(registry, reader, resolved).results(query, *filters):
             if len(results) == limit:
                 break
+            if any(registry.read(tag).canonical in hidden for tag in each.tags):
+                continue  # In a spelling that the filter could not list.
             # An observation with no known source may be from a private document.
             is_private = bool(screen) and not each.documents
             is_private = is_private or any(map(globs.covering_tag, each.tags))

@@ -189,5 +189,6 @@ class _RequestUsage:
     def unmatched(self) -> Iterator[Finding]:
         """A warning for each request that named nothing in any bank."""
         for request in self._unused:
-            message = f'nothing carries "{request}".{did_you_mean(request, self._tags_in_use)}'
+            hint = did_you_mean(request, self._tags_in_use)
+            message = f'nothing that a plan can change carries "{request}".{hint}'
             yield Finding("request-unmatched", "warning", message, tag=request)

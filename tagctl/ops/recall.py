@@ -95,7 +95,12 @@ def recall(
         result.warnings = explainer.unknown_tags()
         result.warnings += guard_warnings(deployment.root, session.reader, resolved)
     if save:
-        given = {"query": query, "recall": filter, "finds": [expect], "top": top != TOP and top}
+        given = {
+            "query": query,
+            "recall": filter,
+            "finds": [expect],
+            "top": top != TOP and str(top),
+        }
         result.saved = _save(deployment, target, {k: v for k, v in given.items() if v})
     return result
 
@@ -127,9 +132,12 @@ def run_tests(deployment: Deployment, target: str | None = None) -> TestsResult:
 def _save(deployment: Deployment, target: str | None, fields: dict[str, object]) -> Path:
     settings, resolved = RecallSettings(deployment), deployment.target(target)
     default = deployment.config.default_target
-    if default is not None and str(deployment.resolve(default)) != str(resolved):
-        fields["target"] = target
-    wanted = (fields["query"], fields.get("recall"), fields["finds"], fields.get("top", TOP))
-    if wanted not in [(t.query, t.spelling, t.finds, t.top) for t in settings.tests_for(resolved)]:
+    is_another = default is not None and str(deployment.resolve(default)) != str(resolved)
+    if is_another or len(deployment.config.targets) > 1:
+        fields["target"] = target or default
+    wanted = (fields["query"], fields.get("recall"), fields["finds"], fields.get("top", str(TOP)))
+    if wanted not in [
+        (t.query, t.spelling, t.finds, str(t.top)) for t in settings.tests_for(resolved)
+    ]:
         add_test(settings.path, fields)
     return settings.path

@@ -12,7 +12,7 @@ from tagctl.engine.session import open_store, require_known
 from tagctl.errors import InputError, did_you_mean
 from tagctl.state.folder import StateFolder
 from tagctl.state.skips import Skip, Skips, load_skips, new_skip, save_skips
-from tagctl.targets import Target
+from tagctl.targets import BankTarget, Target
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ def add_skip(
             )
     if document_id in covered:  # The asterisk is part of one document's id.
         skip = new_skip(document_id, reason)
+    if isinstance(resolved, BankTarget):
+        skip = skip.model_copy(update={"bank": resolved.bank})
     with _editing(deployment, resolved) as skips:
         skips[document_id] = skip
     return SkipResult(str(resolved), deployment.skips_path(resolved), [*skips.values()], added=skip)

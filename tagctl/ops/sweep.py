@@ -107,6 +107,7 @@ def sweep(
 
         def sweep_one(one: Target) -> SweepResult:
             permit = request_permit(deployment.root, one, None) if apply else None
+            filters.tests_for(one)  # So that a fault in them stops it before it writes.
             own_progress = SILENT if selection.is_glob else progress
             with open_session(deployment, one) as session:
                 standing = focus.standing(session, settings.precision, writes=apply)

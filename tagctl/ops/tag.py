@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tagctl.bank.labels import is_in
 from tagctl.deployment.deployment import Deployment
 from tagctl.deployment.recall import RecallSettings
 from tagctl.engine.fanout import Selection
@@ -26,6 +27,7 @@ from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import latest_date
 from tagctl.reconcile.edit import PersonsEdit, change_for_edit, parse_edit
 from tagctl.state.plans import Changes, Header
+from tagctl.stores.interface import HasFacts
 from tagctl.targets import PathTarget
 
 
@@ -151,12 +153,14 @@ def _unseen(document: Document, changes: Changes) -> Iterator[Finding]:
 
 
 def _warnings(session: Session, change: Change) -> Iterator[Finding]:
-    registry, before = session.registry, change.was or ()
+    registry, reader, before = session.registry, session.reader, change.was or ()
     filled = {namespace_name(registry, each) for each in change.applied_to(before)}
     for removed in change.remove:
         reading = registry.read(removed)
         if removed not in before:
             message = f"it does not have {removed} now, and no rule or classifier will give it"
+            if isinstance(reader, HasFacts) and is_in(reader.labelled(), removed):
+                message += ". Any of its facts that have that label keep it: no write takes one off"
             yield Finding("not-there", "warning", message, change.id, removed)
         namespace = reading.namespace if reading.is_current else None
         if namespace and namespace.spec.required and namespace.name not in filled:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tagctl.policy.change import UNSET, Change, Origin, namespace_name
 from tagctl.policy.verdict import family
 from tagctl.reconcile.decision import TAG_LISTS, Decision, standing
-from tagctl.registry.model import Registry
+from tagctl.registry.model import Defect, Registry
 from tagctl.registry.schema import RegistrySpec
 
 _REPAIRS = (Origin.ALIAS, Origin.DEPRECATED, Origin.RESTORE, Origin.RULE)
@@ -53,6 +53,9 @@ class Decided:
         self.withheld: dict[str, Decision] = {}
         """The tags that tagctl does not give back, unless `--redo` says so."""
         self.kept: set[str] = set()
+        self.renamed: dict[str, str] = {}
+        """The new name of each tag that was renamed on it, which rules then give instead."""
+        self._merged: set[str] = set()
         self._registry = registry
         self._text = text
         self._chosen = chosen or {}
@@ -136,6 +139,8 @@ class Decided:
         """Return those of these tags that are ruled out, or that leave a person's no room."""
         unwanted = []
         for tag in tags:
+            if tag in self._merged:
+                continue  # What was ruled out is another value, which has since joined this one.
             # A classifier may have chosen a dropped tag afresh, in this clone or another.
             is_for_a_model = self._registry.read(tag).namespace in self._registry.classifiable
             if self.forbids(tag) or (self.is_dropped(tag) and not is_for_a_model):
@@ -163,6 +168,9 @@ class Decided:
         self._take_namespaces(decision)
         self._take_objections(decision)
         self._take_values(decision)
+        for old, new in decision.renames.items():
+            self.renamed = {k: new if v == old else v for k, v in self.renamed.items() if k != new}
+            self.renamed[self._meaning(old)] = new
 
     def _take_namespaces(self, decision: Decision) -> None:
         for name in decision.releases:
@@ -176,9 +184,16 @@ class Decided:
                 del self.has[tag]
 
     def _take_objections(self, decision: Decision) -> None:
-        for tag in self._meanings([*decision.remove, *decision.rejected]):
+        ruled_out = [*decision.remove, *decision.rejected]
+        for reading in map(self._registry.read, ruled_out):
+            tag = reading.canonical
+            is_merged = reading.defect is Defect.DEPRECATED and tag not in ruled_out
+            if is_merged and tag in self.has and tag in self.has[tag].add:
+                continue
             self._forget(tag)
             self.lacks[tag] = decision
+            if is_merged:
+                self._merged.add(tag)
         for tag in self._meanings([*decision.withheld, *decision.dropped]):
             self._withhold(tag, decision)
         for tag in decision.kept:
@@ -236,6 +251,7 @@ class Decided:
 
     def _forget(self, tag: str) -> None:
         self.accepted.discard(tag)
+        self._merged.discard(tag)
         for said in (self.has, self.lacks, self.withheld):
             said.pop(tag, None)
 

@@ -35,10 +35,9 @@ def said_by(
         add = [tag for tag in add if change.why.get(tag) != Origin.PERSON or tag not in before.has]
         remove = [tag for tag in remove if not before.forbids(tag)]
     dropped = [tag for tag in gone if change.why.get(tag) == Origin.REMOVE]
-    named = _tags_named_in(registry, before)
     renames = {}
     for old, new in change.renames.items():
-        if change.why.get(old) == Origin.RENAME and registry.read(old).canonical in named:
+        if change.why.get(old) == Origin.RENAME:
             renames[old] = new
     own_reasons = [change.why.get(tag) for tag in (*add, *remove)]
     return {

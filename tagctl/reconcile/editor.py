@@ -127,7 +127,12 @@ class TagEditor:
         """Have the requests reach decisions too, even those on tags that the document lacks."""
         registry, document = self._registry, self._document
         left = {registry.read(tag).canonical for tag in self.tags}
-        renames = {old: new for old, new in self._followed.items() if old not in left}
+        renames = {}
+        for old, new in self._followed.items():
+            # In a merge, ruling out one value says nothing against the other that it has.
+            survives = new in document.tags and old not in self._prior.decided.has
+            if old not in left and not survives:
+                renames[old] = new
         erased = self._prior.decided.missing_from(document.tags)
         removed = [tag for tag in erased if self._why.get(tag) == Origin.REMOVE]
         if not (renames or removed):
@@ -238,6 +243,7 @@ class TagEditor:
         given = tags_from(registry, rule, self._document, self.all_tags, self._prior.now)
         if not given:
             return
+        given = [self._prior.decided.renamed.get(tag, tag) for tag in given]
         present = {*self.all_tags, *(registry.read(t).canonical for t in self._document.body_tags)}
         missing = [tag for tag in given if tag not in present]
         add = [tag for tag in missing if self._may_come_by_rule(tag, rule)]

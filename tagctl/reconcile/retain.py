@@ -24,7 +24,8 @@ def respelt(registry: Registry, tag: str) -> str:
     reading = registry.read(tag)
     if not reading.repairable:
         return tag
-    if registry.keeps(reading.namespace) or tag in registry.spellings(reading.canonical):
+    is_listed = tag in registry.spellings(reading.canonical)
+    if is_listed or registry.keeps(reading.namespace) or reading.canonical in registry.hidden:
         return reading.canonical
     return tag
 
@@ -40,6 +41,15 @@ def added_to_append(registry: Registry, sent: Sequence[str], stored: Sequence[st
     return _fitting(registry, sent, offered, stored)
 
 
+def copied_again(
+    registry: Registry, stored: Document, tags: Sequence[str], now: datetime
+) -> list[str]:
+    """Return the stored tags that the front matter gave, where an append with `tags` has none."""
+    filled = {registry.read(tag).namespace for tag in tags}
+    copied = _given_by(registry, _copying_rules(registry), stored, tags, now)
+    return [t for t in copied if t in stored.tags and registry.read(t).namespace not in filled]
+
+
 def added_to_new(registry: Registry, sent: Document, now: datetime) -> list[str]:
     """Return the tags that the rules give a new document."""
     return _given_by(registry, registry.spec.rules, sent, sent.tags, now)
@@ -50,11 +60,11 @@ def added_to_replacement(
 ) -> list[str]:
     """Return the front matter's tags, the stored ones where there is none, then the rules'."""
     rules = registry.spec.rules
-    copying = [rule.model_copy(update={"add": [], "set": []}) for rule in rules if rule.copy_tags]
-    added = _given_by(registry, copying, sent, sent.tags, now)
+    added = _given_by(registry, _copying_rules(registry), sent, sent.tags, now)
 
     filled = {registry.read(tag).namespace for tag in (*sent.tags, *added)}
-    withdrawn = _withdrawn(registry, sent, stored)
+    # What hid the old text must not hide the new one.
+    withdrawn = _withdrawn(registry, sent, stored).union(registry.hidden)
     offered = []
     for tag in kept(registry, stored.tags):
         if registry.read(tag).namespace not in filled and tag not in withdrawn:
@@ -75,10 +85,11 @@ def as_decided(
     spelling = {respelt(registry, tag): tag for tag in decided.kept}
     present = {registry.read(tag).canonical for tag in stored}
     tags = []
-    for tag in sent:
+    ruled_out = decided.unwanted_in(sent)
+    for tag in (each for each in sent if each not in ruled_out):
         if not decided.is_dropped(tag) or registry.read(tag).canonical in present:
             tags.append(tag if tag in decided.kept else respelt(registry, tag))
-    for tag in added:
+    for tag in (decided.renamed.get(each, each) for each in added):
         if registry.read(tag).canonical in present or decided.allows_adding(tag, Origin.RULE):
             tags.append(spelling[tag] if spelling.get(tag) in stored else tag)
     unwanted = decided.unwanted_in(tags)
@@ -93,6 +104,11 @@ def kept(registry: Registry, stored: Iterable[str]) -> list[str]:
         if reading.is_current and registry.keeps(reading.namespace):
             tags.append(respelt(registry, reading.tag))
     return list(dict.fromkeys(tags))
+
+
+def _copying_rules(registry: Registry) -> list[RuleSpec]:
+    rules = registry.spec.rules
+    return [rule.model_copy(update={"add": [], "set": []}) for rule in rules if rule.copy_tags]
 
 
 def _may_join_others(registry: Registry, tag: str) -> bool:

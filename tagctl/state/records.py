@@ -1,10 +1,19 @@
 """All that a deployment keeps of one store, found by the name that its files share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel
+
+from tagctl.errors import InputError
 from tagctl.state.folder import StateFolder
 from tagctl.targets import RECORD_FOLDERS, is_storage_name, record_path, record_paths
+from tagctl.util.jsonlines import load_records
+
+
+class _Line(BaseModel):
+    bank: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,14 @@ class Records:
     def move_marker(self) -> Path:
         """An empty file that exists from the start of a move away from here until its end."""
         return self.folder.path / "moving"
+
+    def banks(self) -> set[str]:
+        """Return the banks that its skips and decisions say that they were made for."""
+        found = set()
+        for path in filter(Path.exists, self.files):
+            with suppress(InputError, OSError):  # Its own target reports that.
+                found |= {each.bank for _, each in load_records(_Line, path) if each.bank}
+        return found
 
     def kept(self) -> list[Path]:
         """The files and folders that hold something."""

@@ -33,6 +33,11 @@ class Skip(BaseModel):
         return {"version": 2, **line} if "*" in str(line.get("id")) else line
 
     @property
+    def made_for(self) -> str:
+        """The bank that its line names, if any. Two banks' files can be named alike."""
+        return str((self.model_extra or {}).get("bank") or "")
+
+    @property
     def is_glob(self) -> bool:
         """Whether `*` in its id matches anything."""
         return self.version == 2

@@ -142,6 +142,9 @@ class Reader(ABC):
         """What to know before writing to the store, if anything."""
         return None
 
+    def read_labels(self) -> None:  # noqa: B027
+        """Have later reads of a document give the labels of its facts, if it can have any."""
+
     def labelled_documents(self) -> Iterator[Document]:
         """Like `documents`, each with the labels of its facts. Later reads have them too."""
         return self.documents()

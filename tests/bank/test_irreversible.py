@@ -212,3 +212,16 @@ def test_a_directive_keeps_the_tag_that_its_documents_had_to_keep(project, fake,
     project.run("sweep", fake_bank.target, "--apply", expect=3)
 
     assert fake_bank.call("GET", "/directives")["items"][0]["tags"] == ["scope:repo"]
+
+
+def test_a_former_label_is_not_erased_though_another_document_has_it_as_a_tag(project, live_bank):
+    live_bank.configure(retain_extraction_mode="concise", entity_labels=PROJECTS)
+    live_bank.put(row("a", text=SESSION))
+    live_bank.configure(entity_labels=None)
+    live_bank.put(row("b", "project:shop"), row("c", "project:blog"))
+    before = labels(live_bank)
+    project.open_gate()
+
+    project.run("tag", live_bank.target, "a", "--set", "scope:global", "--apply", expect=3)
+
+    assert labels(live_bank) == before

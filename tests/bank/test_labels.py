@@ -160,3 +160,10 @@ def test_a_filter_on_the_command_line_can_exclude(project, corpus):
     project.run("tag", corpus.target, "a", "--add", "user:ana", "--out", project.plan)
     shown = project.json("show", project.plan, "--recall", "all_strict=scope:global,!user:ana")
     assert shown["impact"]["recall"][0]["lost"] == ["a"]
+
+
+def test_one_facts_private_label_keeps_the_others_out_of_a_recall(project, live_bank):
+    live_bank.configure(retain_extraction_mode="concise", entity_labels=LABELS)
+    live_bank.put(row("session", text=SESSION), row("newer"))
+    (project.root / "tagctl.toml").write_text('[privacy]\ntags = ["project:blog"]\n')
+    assert "port 81" not in project.run("recall", live_bank.target, "shop port", expect=0).out

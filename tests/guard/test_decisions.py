@@ -4,13 +4,14 @@ import json
 
 import pytest
 
+from tagctl.deployment.scaffold import bundled
 from tagctl.guard.items import Rewriter
 from tagctl.guard.records import Records
 from tagctl.reconcile.decided import Decided
 from tagctl.reconcile.decision import Decision, new_decision
 from tagctl.state.decisions import DecisionLog
 from tagctl.targets import BankTarget, storage_name
-from tests.support.registries import SAMPLE
+from tests.support.registries import SAMPLE, STARTER, registry_from
 
 KEY = ("document", "s")
 
@@ -68,3 +69,35 @@ def test_only_new_lines_are_read_and_a_bad_one_spoils_no_other(tmp_path, monkeyp
         stream.write(f"<<<<<<< ours\n{json.dumps({'id': 's', 'remove': ['x']})}\n")
     assert len(records.of("main").decisions.of(KEY)) == 2
     assert read == [2, 3]
+
+
+def starter_gives(item, stored, text="", **said):
+    decided = Decided(STARTER, [Decision(id="s", **said)] if said else [])
+    row = {"tags": stored, "original_text": text}
+    (rewritten,) = Rewriter(STARTER, decided=decided).rewrite("s", [item], row)
+    return rewritten.get("tags", [])
+
+
+def test_a_page_that_is_stored_again_keeps_its_renamed_tag():
+    page = "---\ntags: [project:shop]\n---\nText"
+    renames = {"project:shop": "project:store"}
+    tags = starter_gives({"content": page}, ["project:store"], page, renames=renames)
+    assert tags == ["project:store"]
+
+
+def test_an_append_keeps_what_the_front_matter_gave():
+    page = "---\ntags: [lifecycle:superseded]\n---\nText"
+    turn = {"content": "More.", "update_mode": "append"}
+    assert starter_gives(turn, ["lifecycle:superseded"], page) == ["lifecycle:superseded"]
+
+
+def test_a_hidden_value_is_stored_in_the_spelling_that_hides_it():
+    item = {"content": "Text", "tags": ["lifecycle:Superseded"]}
+    assert starter_gives(item, []) == ["lifecycle:superseded"]
+
+
+def test_what_hid_an_old_text_does_not_hide_its_replacement():
+    text = bundled("registry.yaml").decode().replace("  # - {", "  - {")
+    row = {"tags": ["lifecycle:superseded"]}
+    (new,) = Rewriter(registry_from(text)).rewrite("s", [{"content": "New."}], row)
+    assert not new.get("tags")

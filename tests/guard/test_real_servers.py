@@ -568,3 +568,25 @@ def test_status_says_whether_the_guard_is_on(rig, new_bank, project):
     project.open_gate('GUARD_BANKS = ["other-*"]')
     (warning,) = project.json("status", unguarded.target)["warnings"]
     assert "another gate" in warning["message"]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_private_turn_is_private_though_a_decision_keeps_its_tag_off(rig, bank, queued):
+    project, config = rig.project, rig.project.root / "tagctl.toml"
+    gate, settings = project.gate.read_text(), config.read_text()
+    project.gate.write_text(gate.replace("APPLY_ENABLED = False", "APPLY_ENABLED = True"))
+    config.write_text('[privacy]\ntags = ["visibility:private"]\n')
+    try:
+        retain(bank, turn("Old news.", "visibility:private"))
+        project.run("tag", bank.target, "s", "--remove", "visibility:private", "--apply", expect=0)
+        assert not project.json("inspect", bank.target, "s")["private"]
+
+        retain(bank, turn("A secret.", "visibility:private"), queued=queued)
+
+        assert "visibility:private" not in bank.tags()["s"]
+        shown = project.run("sweep", bank.target, "--show-prompt", "--model", "m", expect=0)
+        assert "A secret" not in shown.out
+        assert project.json("inspect", bank.target, "s")["private"]
+    finally:
+        project.gate.write_text(gate)
+        config.write_text(settings)

@@ -9,9 +9,10 @@ import pytest
 
 from tagctl.deployment.deployment import Deployment
 from tagctl.engine.session import open_session
+from tagctl.guard.records import Records
 from tagctl.ops.skip import add_skip
 from tagctl.state.folder import StateFolder
-from tests.support.corpora import row
+from tests.support.corpora import Bank, row
 from tests.support.registries import SAMPLE_TEXT
 from tests.support.workspaces import FILE_STORES
 
@@ -666,3 +667,72 @@ def test_tag_obeys_max_removals_and_says_how_to_raise_it(project, corpus, tag):
     refusal = tag(corpus, "--remove", "domain:storage", expect=3).err
     assert "max_removals = 1" in " ".join(refusal.split())
     assert "domain:storage" in corpus.tags()["s"]
+
+
+@pytest.mark.parametrize("by_a_person", [True, False])
+@pytest.mark.parametrize("by_deprecation", [True, False])
+def test_a_merge_leaves_the_value_that_nobody_ruled_out(
+    project, corpus, tag, by_a_person, by_deprecation
+):
+    corpus.put(row("s", "authority:cis", *([] if by_a_person else ["authority:cisa"])))
+    if by_a_person:
+        tag(corpus, "--add", "authority:cisa")
+    tag(corpus, "--remove", "authority:cis")
+    if by_deprecation:
+        merged = "values: {cisa: {}, cis: {deprecated: true, replaced_by: cisa}}"
+        text = SAMPLE_TEXT.replace("values: [cis, cisa]", merged)
+        project.registry.write_text(text.partition("rules:")[0])
+    else:
+        project.mend("plan", corpus.target, "--rename", "authority:cis=authority:cisa")
+
+    project.mend("plan", corpus.target)
+
+    assert corpus.tags() == {"s": {"authority:cisa"}}
+
+
+def test_front_matter_does_not_undo_a_rename(project, store):
+    project.replace_rules('rules: [{when: {id: "*"}, copy_tags: "project:*"}]')
+    store.put(row("s", text="---\ntags: [project:shop]\n---\nA page."))
+    project.mend("plan", store.target)
+    project.mend("plan", store.target, "--rename", "project:shop=project:store")
+
+    again = project.mend("plan", store.target)
+
+    assert store.tags() == {"s": {"project:store"}}
+    assert again["warnings"] == []
+
+
+def test_a_later_rename_beats_a_decision_that_is_pulled_after_it(project, corpus):
+    corpus.put(row("s", "project:old"))
+    project.mend("plan", corpus.target, "--rename", "project:old=project:new")
+    pulled = {"id": "s", "add": ["project:old"], "by": "tag", "date": "2020-01-01T09:00Z"}
+    with log_path(project).open("a") as log:
+        log.write(json.dumps(pulled) + "\n")
+
+    project.mend("plan", corpus.target)
+
+    assert corpus.tags() == {"s": {"project:new"}}
+
+
+def test_a_typed_line_cannot_set_a_tag_in_place_of_a_namespace(project, corpus, tag):
+    corpus.put(row("s"))
+    tag(corpus, "--add", "scope:global")
+    with log_path(project).open("a") as log:
+        log.write('{"id": "s", "sets": ["scope:global"]}\n')
+    assert "no namespace" in project.run("plan", corpus.target, expect=2).err
+
+
+@pytest.mark.parametrize("names", [("g-a.b", "g-a-b"), ("\u8a18\u61b6", "\u5de5\u4f5c")])
+@pytest.mark.parametrize("is_skip", [True, False])
+def test_a_bank_whose_name_is_spelt_alike_in_files_is_another(project, fake, tag, names, is_skip):
+    first, second = (Bank(fake, name) for name in names)
+    for bank in (first, second):
+        bank.put(row("s", "scope:global"))
+    if is_skip:
+        project.run("skip", "add", first.target, "s", "--reason", "Noise.", expect=0)
+    else:
+        tag(first, "--set", "scope:session")
+
+    assert project.run("audit", second.target, expect=0).err == ""
+    theirs = Records(project.root, None).of(second.name)
+    assert ("s" in theirs.skips, theirs.decisions) == (False, None)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tagctl.bank.recall_tests import read_tests
 from tests.support.corpora import row
 
 REGISTRY = """\
@@ -181,3 +182,39 @@ def test_a_plan_counts_what_it_hides(project, fake_bank):
     project.open_gate('GUARD_BANKS = ["test-*"]')
     planned = project.json("tag", fill(fake_bank).target, "ports", "--add", "lifecycle:superseded")
     assert planned["impact"]["hidden"]["lost"] == ["ports"]
+
+
+def test_a_test_with_only_never_fails_on_a_tag_that_no_memory_has(project, bank, tests_file):
+    tests_file.write_text(TESTS.replace("    finds: [ports]\n", "").replace("t:shop", "t:shpo"))
+    (outcome,) = project.json("recall", fill(bank).target, expect=1)["tests"]
+    assert 'Did you mean "project:shop"?' in outcome["why"]
+
+
+def test_a_fault_in_the_tests_stops_a_sweep_before_it_writes(project, fake_bank, tests_file):
+    tests_file.write_text(TESTS.replace("finds", "fnids"))
+    project.run("sweep", fill(fake_bank, "project:store").target, "--apply", expect=2)
+    assert fake_bank.tags()["ports"] == {"project:store"}
+
+
+@pytest.mark.parametrize(
+    "text", ["{}\n", "tests:\n", "tests:\n  - {query: When?, finds: [2026-02-30, True, +5]}\n"]
+)
+def test_saving_a_test_changes_no_other(project, fake_bank, tests_file, text):
+    tests_file.write_text(text)
+    flags = ("--expect", "ports", "--top", 3, "--save")
+    project.run("recall", fill(fake_bank).target, QUERY, *flags, expect=0)
+    *others, new = read_tests(tests_file, {})[0]
+    assert (new.finds, new.top) == (["ports"], 3)
+    assert [each.finds for each in others] == [["2026-02-30", "True", "+5"]] * text.count("When")
+
+
+def test_a_forecast_for_a_guarded_bank_finds_an_alias(project, fake_bank):
+    project.open_gate('GUARD_BANKS = ["test-*"]')
+    flags = ("--recall", "any_strict=project:store")
+    planned = project.json("plan", fill(fake_bank, "project:store").target, *flags)
+    assert planned["impact"]["recall"][0]["lost"] == []
+
+
+def test_a_gap_is_blamed_before_a_hidden_value(project, bank):
+    ask = ("recall", fill(bank, "lifecycle:superseded").target, QUERY, *STRICT)
+    assert project.json(*ask, "--expect", "ports")["expected"]["hit"]["cause"] == "gap"

@@ -141,10 +141,9 @@ class TestWriting:
         calls = [(r.method, r.path.rpartition("/")[2]) for r in fake.requests]
         calls = [call for call in calls if call[1] in ("a", "b", "documents")]
         # One is read back while the next is read, so those two may arrive in either order.
-        calls[4:6] = sorted(calls[4:6])
+        calls[3:5] = sorted(calls[3:5])
         each = [(method, id) for id in "ab" for method in ("GET", "PATCH", "GET")]
-        listing = ("GET", "documents")  # To find the bank, to look for labels, and to close.
-        assert calls == [listing, listing, *each, listing]
+        assert calls == [("GET", "documents"), *each, ("GET", "documents")]
 
     def test_deadlock_is_retried(self, project, fake, fake_bank):
         def deadlock_twice(request, proceed):

@@ -153,7 +153,14 @@ class Planner:
             self._warn(*_about_decisions(registry, prior.decided, document, change, after))
         if document.front_matter:
             # A tag that a person had taken off has its own warning.
-            accounted = {*document.tags, *after, *prior.decided.withheld, *prior.decided.lacks}
+            decided = prior.decided
+            accounted = {
+                *document.tags,
+                *after,
+                *decided.withheld,
+                *decided.lacks,
+                *decided.renamed,
+            }
             self._warn(*uncopied(registry, document, after, accounted, self._now))
         return change
 

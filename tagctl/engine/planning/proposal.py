@@ -83,7 +83,7 @@ def take_snapshot(
     """Read what the store has derived. A failure is kept in it: a plan is of use without."""
     if not isinstance(reader, HasFacts):
         return Snapshot(caution=reader.caution() if has_changes else None)
-    snapshot = Snapshot(hidden=settings.hidden_in(target))
+    snapshot = Snapshot(is_guarded=settings.is_guarded(target))
     try:
         if has_changes:
             snapshot = replace(snapshot, hazards=reader.hazards())

@@ -33,13 +33,13 @@ def read_hazards(
     )
 
     others = {tag for tag in on_facts - labels if ":" in tag}
-    own_tags = {each.id: each.tags for each in documents()} if others else {}
-    may_have_former_labels = others.difference(*own_tags.values())
-    if not may_have_former_labels and not (_is_capped(config) and count_observations(api)):
+    if not others and not (_is_capped(config) and count_observations(api)):
         return hazards
     memory = read_memory()
+    suspects = [fact for fact in memory.counts if not others.isdisjoint(fact.labels)]
+    own_tags = {each.id: each.tags for each in documents()} if suspects else {}
     former: dict[str, frozenset[str]] = {}
-    for fact in memory.counts:
+    for fact in suspects:
         own = own_tags.get(fact.document or "", ())
         if found := fact.labels.intersection(others).difference(own):
             names = {name_of(tag) for tag in found}

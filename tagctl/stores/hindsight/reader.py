@@ -11,6 +11,7 @@ from tagctl.bank.filters import Group
 from tagctl.bank.irreversible import Hazards
 from tagctl.bank.labels import LabelGroup, labelled_namespaces, parse_label_groups
 from tagctl.bank.memory import Memory, Recalled
+from tagctl.bank.probe import OVERRULED
 from tagctl.errors import DocumentError, Forbidden, Incomplete, InputError
 from tagctl.policy.document import Document, Key
 from tagctl.stores.hindsight.api import (
@@ -185,11 +186,14 @@ class HindsightReader(HasFacts, HasQueue, HasPages, HasSettings, HasTagFilters):
             self._memory = self._memory or read_memory(self.api, self.config())
             return self._memory
 
-    def labelled_documents(self) -> Iterator[Document]:
-        config = in_background(self.config)  # Beside the listing, so that it adds no time.
-        documents = self.documents()
+    def read_labels(self) -> None:
         with suppress(Forbidden):  # Every write is then refused, which says why.
-            self._has_labels = bool(labelled_namespaces(config.result()))
+            self._has_labels = bool(self.labelled())
+
+    def labelled_documents(self) -> Iterator[Document]:
+        labels = in_background(self.read_labels)  # Beside the listing, so that it adds no time.
+        documents = self.documents()
+        labels.result()
         return map(self._with_labels, documents)
 
     def facts_of(self, document_id: str) -> list[Recalled]:
@@ -317,7 +321,8 @@ class HindsightReader(HasFacts, HasQueue, HasPages, HasSettings, HasTagFilters):
 
 
 def _document(row: _Row, has_text: bool) -> Document:
-    scopes = (row.retain_params or {}).get("observation_scopes") or row.observation_scopes
+    params = row.retain_params or {}
+    scopes = params.get("observation_scopes") or row.observation_scopes
     return Document(
         id=row.id,
         tags=tuple(row.tags or ()),
@@ -328,6 +333,7 @@ def _document(row: _Row, has_text: bool) -> Document:
         updated=parse_time(row.updated_at),
         date=parse_time(row.created_at),
         scopes=parse_scopes(scopes),
+        other_tags=tuple(map(str, params.get(OVERRULED) or ())),
     )
 
 
