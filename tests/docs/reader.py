@@ -34,15 +34,14 @@ def half_tagged_rows():
     return rows
 
 
+def meaning(tag):
+    """The starter's `scope:project` is the demo's `scope:repository`."""
+    return re.sub("^scope:(repo|project)$", "scope:repository", tag.lower().replace(" ", ""))
+
+
 def true_tags():
     """Each document's tags before they were taken off. Some have no scope."""
-    return {
-        each["id"]: {
-            re.sub("^scope:repo$", "scope:repository", tag.lower().replace(" ", ""))
-            for tag in each["tags"]
-        }
-        for each in MEMORIES
-    }
+    return {each["id"]: set(map(meaning, each["tags"])) for each in MEMORIES}
 
 
 @dataclass
@@ -89,7 +88,8 @@ class Person(io.StringIO):
         shown = self._screen.getvalue()[self._seen :]
         if proposal := re.search(r"(?m)^(.+)  \+ (\w+):(\S+)", shown):
             values = self._values(proposal[1], proposal[2])
-            answer = "s" if not values else "a" if proposal[3] in values else "r"
+            is_right = meaning(f"{proposal[2]}:{proposal[3]}") in self._truth[proposal[1]]
+            answer = "s" if not values else "a" if is_right else "r"
         elif int(re.search(r"(?m)  document (\d+)$", shown)[1]) > self._patience:
             answer = "q"
         else:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from tests.docs.reader import Command, follow, half_tagged_rows, steps, true_tags
+from tests.docs.reader import Command, follow, half_tagged_rows, meaning, steps, true_tags
 from tests.support import real_hindsight as real
 from tests.support.corpora import Bank
 from tests.support.registries import CHECKOUT
@@ -25,7 +25,7 @@ def rightly_tagged(bank):
     """How many documents have the scope that they should have."""
     truth = true_tags()
     return sum(
-        any(tag.startswith("scope:") for tag in tags & truth[id])
+        any(tag.startswith("scope:") for tag in truth[id].intersection(map(meaning, tags)))
         for id, tags in bank.tags().items()
     )
 
@@ -34,7 +34,9 @@ def is_bundling(step):
     return isinstance(step, Command) and step.line.startswith("tagctl guard bundle")
 
 
-@pytest.mark.parametrize(("has_tags", "right"), slow_but([(True, 140)], [(True, 140), (False, 50)]))
+@pytest.mark.parametrize(
+    ("has_tags", "right"), slow_but([(True, 140)], [(True, 140), (False, 100)])
+)
 def test_readme_works_as_typed(fake, monkeypatch, has_tags, right):
     rows = [each if has_tags else each | {"tags": []} for each in half_tagged_rows()]
     section = (CHECKOUT / "README.md").read_text("utf-8").partition("## Use it on a bank")[2]
