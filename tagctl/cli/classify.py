@@ -74,7 +74,7 @@ def sweep(
     max_removals: options.MaxRemovalsOption = None,
     max_backlog: options.MaxBacklogOption = None,
     quiet: Annotated[
-        bool, Option("--quiet", help="Show no progress, and no report if --apply did nothing.")
+        bool, Option("--quiet", help="With --apply, print only what was written or went wrong.")
     ] = False,
     allow_empty: options.AllowEmptyOption = False,
     registry: options.RegistryOption = None,
@@ -159,8 +159,7 @@ def sweep(
             allow_empty=allow_empty,
             progress=progress,
         )
-    if not (quiet and result.is_uneventful and format is Format.TEXT):
-        command.report(result, view.print_text)
+    command.report(result, view.print_news if quiet and result.went_well else view.print_text)
     # An agent is at work in a guarded bank, and the next sweep takes what it was busy with.
     finish_run(result, bool(result.errors), allow_deferred or result.is_guarded)
 

@@ -184,7 +184,10 @@ class Deployment:
             return path
         latest = self.latest_plan_path(self.target_or_glob(spelling))
         if not latest.exists():
-            raise InputError(f"no plan was made for {spelling} without --out. Name a plan's file.")
+            raise InputError(
+                f"no plan was made for {spelling} without --out. Make one with `tagctl sweep` or "
+                "`tagctl plan`, or name a plan's file."
+            )
         return latest
 
     def latest_plan_path(self, target: Target) -> Path:

@@ -1,6 +1,7 @@
 """`init --from --starter`: give a draft the starter's settings, with the store's own values."""
 
 import re
+from operator import attrgetter
 
 from tagctl.drafting.infer import NamespaceDraft, RegistryDraft, exclude_suspects
 from tagctl.registry.load import inspect_text
@@ -8,6 +9,8 @@ from tagctl.registry.schema import NamespaceSpec, ValueSpec
 from tagctl.registry.tags import name_of
 from tagctl.util.patterns import fold
 
+# The share of the documents from which a store counts as sorted by a namespace.
+_IN_USE = 0.25
 _EXAMPLES = re.compile(r"(?m)^  # .*:\n  # - .*")
 
 
@@ -26,7 +29,19 @@ def add_starter(draft: RegistryDraft, text: str) -> None:
         _merge(namespace, spec)
         if name in copied:
             draft.copied.append(f"{namespace.name}:*")
+    _require_what_is_in_use(draft)
     draft.examples = _EXAMPLES.findall(text)
+
+
+def _require_what_is_in_use(draft: RegistryDraft) -> None:
+    """A store that is sorted by another of the starter's namespaces need not take up `scope`."""
+    candidates = [each for each in draft.namespaces.values() if each.set_by == "model"]
+    commonest = max(candidates, key=attrgetter("documents"), default=None)
+    if commonest is None or commonest.is_label or commonest.documents < _IN_USE * draft.documents:
+        return
+    for namespace in candidates:
+        if namespace.required and namespace.from_starter:
+            namespace.required, commonest.required = False, True
 
 
 def _empty(name: str, spec: NamespaceSpec) -> NamespaceDraft:

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagctl.agents.bank_settings import contradictions
@@ -23,6 +23,8 @@ from tagctl.deployment.deployment import Deployment
 from tagctl.errors import InputError, Refused, did_you_mean
 from tagctl.findings import Finding, errors_in
 from tagctl.gate import guarded_banks
+from tagctl.policy.check import Violation
+from tagctl.policy.explain import explain
 from tagctl.registry.diff import Difference, differences, lint_changes
 from tagctl.registry.load import MAX_BYTES, Inspection, inspect_file, inspect_text
 from tagctl.registry.model import Registry
@@ -80,7 +82,7 @@ def lint(
         terms, findings = inspect_contract(contract, registry)
         result.findings += findings
     result.findings += [misnamed_finding(path, contract) for path in misnamed]
-    result.findings += read_tests(deployment.root / TESTS_PATH, deployment.config.recall)[1]
+    result.findings += _check_recall_tests(deployment, registry)
     if registry and registry.hidden and not _names_guarded_banks(deployment.root):
         message = (
             f"the registry hides {', '.join(registry.hidden)}, and only the guard can do that. "
@@ -91,6 +93,21 @@ def lint(
         found = dict.fromkeys(_check_config(registry, terms, path, deployment.root, allow_empty))
         result.findings += sorted(found, key=lambda finding: (finding.file, finding.line))
     return result
+
+
+def _check_recall_tests(deployment: Deployment, registry: Registry | None) -> list[Finding]:
+    """Return the faults in the recall tests, and a warning for each unknown tag in a filter."""
+    path = deployment.root / TESTS_PATH
+    tests, findings = read_tests(path, deployment.config.recall)
+    if registry is None:
+        return findings
+    for test in tests:
+        for reading in map(registry.read, test.recall.tags if test.recall else ()):
+            if reading.defect and not reading.repairable:
+                message = explain(registry, Violation(reading.defect, reading.tag))
+                found = Finding(str(reading.defect), "warning", message, tag=reading.tag)
+                findings.append(replace(found, file=display_path(path), line=test.line))
+    return findings
 
 
 def _names_guarded_banks(root: Path) -> bool:

@@ -166,11 +166,11 @@ def _carry_renames(
 def _run_recall_tests(
     session: Session, listing: Listing, settings: RecallSettings, result: SweepResult
 ) -> None:
-    """Add the tests that fail to the result. They cost too much for a sweep that did nothing."""
+    """Add the tests that fail to the result. They cost too much for a sweep that wrote nothing."""
     if not isinstance(session.reader, HasFacts) or result.stopped:
         return
     tests = settings.tests_for(session.target)
-    if tests and result.is_uneventful:
+    if tests and not result.changes:
         result.notes.append("The recall tests were not run, since nothing was written.")
     elif tests:
         recaller = Recaller(session.registry, session.reader, session.target)

@@ -91,7 +91,8 @@ class Decided:
     def allows_adding(self, tag: str, origin: str | None, classifier: str = "") -> bool:
         """Whether a tag may be added for this reason.
 
-        A withheld tag gets a fresh hearing from another classifier, or for a new text.
+        A withheld tag gets a fresh hearing from another classifier, and a dropped one for a new
+        text too.
         """
         if self.forbids(tag):
             return False
@@ -104,7 +105,7 @@ class Decided:
         chooser = decision.classifiers.get(meaning)
         if chooser is None and meaning in self._chosen:
             chooser = self._chosen[meaning].classifier
-        if decision.hash != self._text:
+        if decision.hash != self._text and self.is_dropped(tag):
             return True
         if chooser is None:
             return self.is_dropped(tag)  # That is how a wrong stamp is handed back to a sweep.

@@ -79,7 +79,9 @@ def _print_hit(out: Terminal, hit: Hit, style: str) -> None:
 def _print_cause(out: Terminal, hit: Hit) -> None:
     out.paragraph((hit.why or "", "yellow"), (_who(hit.set_by), "dim"), indent=_INDENT)
     if hit.mend:
-        out.line(" " * _INDENT, (out.invocation.command(*hit.mend), "dim"))
+        out.line(
+            " " * _INDENT, (f"{out.invocation.command(*hit.mend)}  # if it belongs here", "dim")
+        )
 
 
 def _print_expected(out: Terminal, expected: Expected) -> None:

@@ -67,6 +67,14 @@ def print_text(out: Terminal, result: SweepResult) -> None:
     out.suggest(*_next_steps(out, result))
 
 
+def print_news(out: Terminal, result: SweepResult) -> None:
+    """Print only what a sweep that went well has written, which may be nothing."""
+    if result.applied and result.applied.verified:
+        banks.print_heading(out, result.target, result)
+        apply.print_receipt(out, result.applied)
+        _print_summary(out, result)
+
+
 def _print_summary(out: Terminal, result: SweepResult) -> None:
     """Print the few lines that matter in a mail from cron."""
     out.heading("Summary")

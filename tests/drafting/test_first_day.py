@@ -96,6 +96,13 @@ def test_a_half_tagged_store_gets_the_starters_settings_with_its_own_values(empt
     empty.run("label", "--namespace", "scope", "--namespace", "project", keys="q\n", expect=0)
 
 
+def test_a_store_that_has_only_projects_is_not_asked_for_a_scope(empty, corpus):
+    corpus.put(row("a", "project:shop"), row("b"))
+    empty.run("init", "--from", corpus.target, "--starter", expect=0)
+    (finding,) = empty.json("audit", expect=1)["findings"]
+    assert (finding["document"], finding["namespace"]) == ("b", "project")
+
+
 def test_a_namespace_keeps_the_stores_spelling(empty, corpus):
     corpus.put(row("a", "Scope:Global"))
     empty.run("init", "--from", corpus.target, "--starter", expect=0)

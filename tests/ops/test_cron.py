@@ -125,7 +125,7 @@ def test_a_sweep_with_nothing_to_do_reads_no_text_and_leaves_the_state_as_it_was
         *(row(f"s{n}", "area:stars", text=f"Comet, orbit and moon {n}.") for n in range(20)),
         row("loaf", text="Flour, yeast and oven."),
         row("page", text="---\ntags: [area:stars]\npassword: hunter2\n---\nA page."),
-        row("puzzle", text="Nothing that it has seen."),
+        row("puzzle", text=" ".join(f"Nothing {n} that it has seen." for n in range(9))),
     )
     project.open_gate()
     first = project.json("sweep", fake_bank.target, "--apply")
@@ -143,6 +143,11 @@ def test_a_sweep_with_nothing_to_do_reads_no_text_and_leaves_the_state_as_it_was
     assert not [path for path in paths if "/documents/" in path]
     quiet = project.run("sweep", fake_bank.target, "--apply", "--quiet", expect=0)
     assert (quiet.out, quiet.err) == ("", "")
+
+    fake_bank.append("b0", "Ok.", "area:bread")
+    fake_bank.append("puzzle", "Ok.")
+    after_a_turn = project.json("sweep", fake_bank.target, "--apply")
+    assert (after_a_turn["applied"]["run"], after_a_turn["undecided"]) == (0, 1)
 
 
 def test_a_text_is_read_again_when_it_or_a_rule_changes(project, bank):

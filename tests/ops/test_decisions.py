@@ -736,3 +736,14 @@ def test_a_bank_whose_name_is_spelt_alike_in_files_is_another(project, fake, tag
     assert project.run("audit", second.target, expect=0).err == ""
     theirs = Records(project.root, None).of(second.name)
     assert ("s" in theirs.skips, theirs.decisions) == (False, None)
+
+
+def test_a_revert_outlasts_the_next_turn(project, bank, sweep):
+    bank.put(row("s", text=TEXT))
+    sweep(bank)
+    project.mend("revert", bank.target)
+    bank.append("s", "Ok.")
+
+    sweep(bank)
+
+    assert bank.tags() == {"s": set()}

@@ -218,3 +218,9 @@ def test_a_forecast_for_a_guarded_bank_finds_an_alias(project, fake_bank):
 def test_a_gap_is_blamed_before_a_hidden_value(project, bank):
     ask = ("recall", fill(bank, "lifecycle:superseded").target, QUERY, *STRICT)
     assert project.json(*ask, "--expect", "ports")["expected"]["hit"]["cause"] == "gap"
+
+
+def test_lint_names_an_unknown_tag_in_a_tests_filter(project, tests_file):
+    tests_file.write_text(TESTS.replace("project:shop", "project:nope"))
+    findings = project.json("lint", "--strict", expect=1)["findings"]
+    assert [(each["code"], each["line"]) for each in findings] == [("unknown-value", 4)]

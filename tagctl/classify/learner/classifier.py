@@ -57,11 +57,12 @@ class Learner(Classifier):
         self._tags_of = tags_of
         self._models: dict[Namespace, NamespaceModel] = {}
         # Untagged documents are left out, or each new one would have every gap asked about again.
-        examples = [
-            (each.text_key, sorted(each.labels.items()), each.left_out, each.asked)
+        # So are the texts, or each turn of a tagged session would.
+        examples = sorted(
+            (each.id, sorted(each.labels.items()), each.left_out, each.asked)
             for each in self._documents
             if each.labels
-        ]
+        )
         choices = [settings.precision, settings.embeddings, settings.explain, holds_out]
         digest = hashlib.sha256(json.dumps([ALGORITHM, choices, examples]).encode()).hexdigest()
         self.name = f"{BUILTIN_MODEL}:{digest[:12]}"

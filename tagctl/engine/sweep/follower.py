@@ -64,7 +64,7 @@ class Follower:
             self._log.save_watches(self._watches)
 
     def note_unfilled(self, documents: Iterable[Document]) -> None:
-        """Keep which texts were just paid for and left a gap, so that they wait for a change."""
+        """Keep which texts were just asked about and left a gap, so that they wait for a change."""
         watches = {d.id: Watch(d.content_hash, d.content_hash, self._now) for d in documents}
         self._log.save_watches(watches)
 

@@ -133,12 +133,15 @@ class SweepResult(Summed):
         return dict(Counter(tag for change in written for tag in change.add).most_common())
 
     @property
-    def is_uneventful(self) -> bool:
-        """Whether it asked and wrote nothing, and met nothing that a person must mend."""
-        if self.applied is None or self.applied.counts.total() > self.applied.deferred:
+    def went_well(self) -> bool:
+        """Whether it applied, and met nothing that a person must mend."""
+        receipt = self.applied
+        if receipt is None or self.errors or self.stopped or self.failures:
             return False
-        is_unguarded = any(each.code == GUARD_OFF for each in self.warnings)
-        return not (self.classified or self.errors or self.stopped or self.failures or is_unguarded)
+        if any(each.code == GUARD_OFF for each in self.warnings):
+            return False
+        fine = (Result.VERIFIED, Result.ALREADY, Result.DEFERRED)
+        return receipt.counts.total() == sum(map(receipt.count, fine))
 
     @property
     def impact_or_nulls(self) -> Impact | dict[str, None]:
@@ -342,5 +345,7 @@ def _is_left_undecided(planner: Planner, queue: WorkQueue, document: Document) -
     prior = planner.prior(document)
     if not is_undecided(registry, document, prior, queue.focus.chosen):
         return False
+    if document.id in queue.follower.waiting:
+        return True
     questions = questions_for(registry, document, prior, queue.focus.chosen)
     return not any(each in queue.askable for each in questions)

@@ -337,7 +337,7 @@ class Sweeper:
         if outcome.answered and not self._result.classified:
             self._adopt_verdicts()
         self._tally.count(outcome)
-        if self._options.chat_model and not self._options.focus.recheck:
+        if not self._options.focus.recheck:
             unfilled = (id for id, answer in outcome.answers.items() if _leaves_a_gap(answer))
             self._queue.follower.note_unfilled(filter(None, map(self._listing.get, unfilled)))
 
