@@ -128,7 +128,7 @@ def test_an_agents_recall_gets_its_project_and_what_is_undecided(rig):
 
 
 def test_the_skill_leads_to_a_tool_that_stores_a_page_with_its_tags(rig):
-    tags, shown = ["scope:global", "domain:storage"], []
+    tags, shown = ["scope:global", "project:nas"], []
 
     def script():
         shown.append((yield "tool_search", {"query": "tagctl"}))
@@ -172,7 +172,7 @@ def auto_recalled(bank, query):
 
 
 def test_a_page_that_the_plugin_ingests_has_its_tags_but_for_provenance(rig):
-    page = "---\ntags:\n  - scope:global\n  - source:correction\n---\nKeep thirty snapshots."
+    page = "---\ntags:\n  - scope:global\n  - source:upload\n---\nKeep thirty snapshots."
     retain_as_the_plugin(rig.bank, document_id="zfs-notes", content=page)
     assert rig.bank.tags()["zfs-notes"] == {"scope:global"}
 
