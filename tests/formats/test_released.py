@@ -153,6 +153,14 @@ def test_a_gate_that_names_guarded_banks_still_does(project):
     assert project.json("guard", "bundle", "bundle")["banks"] == ["default", "openclaw-*"]
 
 
+def test_a_state_with_extracts_and_watches_pays_for_nothing_again_and_reverts(tmp_path, model):
+    v4 = Project(shutil.copytree(SAMPLES / "v4", tmp_path / "v4"))
+    v4.run("sweep", "jsonl:notes.jsonl", "--apply", *model.flags, expect=0)
+    assert model.requests == []
+    v4.mend("revert", "jsonl:notes.jsonl")
+    assert not any(tags(v4).values())
+
+
 def test_a_plan_for_the_tags_in_a_setting_still_applies(v3, fake):
     config = fake.banks["main"].config
     config["default_observation_scopes"] = [["Scope:Global"]]

@@ -384,8 +384,14 @@ def test_a_slow_pattern_holds_up_no_retain_and_no_other_repair(rig, bank):
         eventually(lambda: "scope:code" in stored())
 
 
-def test_a_write_that_a_running_retain_overtakes_is_made_again(rig, bank, monkeypatch):
-    retain(bank, turn("One.", "scope:session"))
+@pytest.mark.parametrize(("origin", "writes"), [("rule", 2), ("person", 1)])
+def test_a_write_that_a_running_retain_overtakes_is_made_again(
+    rig, bank, monkeypatch, origin, writes
+):
+    """A person's needs no second write, since the guard reads the decision for that retain."""
+    retain(bank, turn("One."))
+    rig.project.run("plan", bank.target, "--out", rig.project.plan, expect=0)
+    rig.project.edit_plan({"id": "s", "add": ["scope:global"], "why": {"scope:global": origin}})
     reached, released = threading.Event(), threading.Event()
 
     def hold(texts):
@@ -404,9 +410,9 @@ def test_a_write_that_a_running_retain_overtakes_is_made_again(rig, bank, monkey
     patch, patches = HindsightWriter._patch, []
     monkeypatch.setattr(HindsightWriter, "_patch", patch_in_the_window)
     monkeypatch.setattr(rig.server.embeddings, "before_answering", hold)
-    rig.project.run("tag", bank.target, "s", "--set", "scope:global", "--apply", expect=0)
+    rig.project.run("apply", rig.project.plan, expect=0)
     retain(bank, turn("Three."), queued=True)
-    assert (bank.tags()["s"], len(patches)) == ({"scope:global", *PLUGIN}, 2)
+    assert (bank.tags()["s"], len(patches)) == ({"scope:global", *PLUGIN}, writes)
 
 
 def test_a_page_is_replaced_and_reverted_exactly_behind_the_guard(rig, bank):
