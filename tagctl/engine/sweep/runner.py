@@ -22,7 +22,8 @@ from tagctl.engine.sweep.classifiers import ask_learner_first, make_learner
 from tagctl.engine.sweep.dispatcher import BatchOutcome, Dispatcher, ModelShare
 from tagctl.engine.sweep.exam import Exam, refusal
 from tagctl.engine.sweep.focus import Focus
-from tagctl.engine.sweep.result import Outcome, SweepResult, Tally
+from tagctl.engine.sweep.result import Outcome, SweepResult
+from tagctl.engine.sweep.tally import Tally
 from tagctl.engine.sweep.work_queue import Round, Workload, WorkQueue
 from tagctl.engine.write.decisions import Source
 from tagctl.engine.write.receipt import NO_RUN, Receipt, Result, run_outcome
