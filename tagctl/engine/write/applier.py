@@ -113,8 +113,7 @@ class Applier:
             if self._limit.spent:
                 break
             self._pacer.wait_for_turn()
-            if planned.is_to_document:
-                self._holdback.look_again()
+            self._holdback.look_ahead(planned)
             with self._one_at_a_time:
                 for change, live in self._due([planned], self._read_beside_read_back(planned)):
                     self._write_one(change, live)

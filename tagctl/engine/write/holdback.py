@@ -5,7 +5,7 @@ from time import monotonic
 from tagctl.bank.irreversible import WAY_ON, Hazards, irreversible, reversible_part
 from tagctl.gate import Permit, allows_irreversible
 from tagctl.policy.change import Change
-from tagctl.policy.document import Document
+from tagctl.policy.document import NO_PAGE, Document
 from tagctl.stores.interface import Reader
 from tagctl.util.patterns import glob_matches
 
@@ -41,8 +41,9 @@ class Holdback:
                 return None, f'it keeps "{entry}", as the documents that were not written do'
         return change, None
 
-    def look_again(self) -> None:
-        """Read the bank's hazards if they are old. Call it before reading a change's subject."""
-        if monotonic() >= self._fresh_until:
+    def look_ahead(self, change: Change) -> None:
+        """Read any hazards that bear on a change. Call it before reading the change's subject."""
+        is_new_page = change.is_to_page and change.content_hash == NO_PAGE
+        if change.is_to_document and not is_new_page and monotonic() >= self._fresh_until:
             self._hazards = self._reader.hazards()
             self._fresh_until = monotonic() + FRESH_SECONDS

@@ -20,7 +20,7 @@ def read_hazards(
     documents: Callable[[], Iterable[Document]],
     read_memory: Callable[[], Memory],
 ) -> Hazards:
-    """Read a bank's hazards. Its facts are listed only if a cheaper request shows a need."""
+    """Read a bank's hazards. Its facts are listed unless none has a tag that could be a label."""
     labelled = labelled_namespaces(config)
     # A PATCH spares the bank's own labels, and not a strategy's. An old server spares none.
     spared = own_labelled_namespaces(config)
